@@ -1,0 +1,9 @@
+"""What is known of a block's cells, as columns of arrays.
+
+Row i of every table of a block describes the same cell. Positions are in micrometres.
+"""
+
+from pathotyper.cells.outlines import Outlines
+from pathotyper.cells.tables import Context, Measures, Nuclei, Types
+
+__all__ = ["Context", "Measures", "Nuclei", "Outlines", "Types"]

@@ -1,0 +1,55 @@
+"""The tables that each stage adds to a block's cells."""
+
+from dataclasses import dataclass
+
+from pathotyper.arrays import Bytes, Floats, Ints
+from pathotyper.cells.outlines import Outlines
+
+
+@dataclass(frozen=True)
+class Nuclei:
+    """The nuclei that one block owns."""
+
+    centres_um: Floats
+    """(n, 2) centroids."""
+    vertices_um: Floats
+    offsets: Ints
+    activations: Floats
+    """(n, k) activations of the network, pooled over each nucleus and then around it."""
+    tissue: Bytes
+    """(n,) indices into the tissue bundle's classes."""
+    device: str
+    """The processor that ran the network: `cpu` or `cuda`."""
+
+    def __len__(self) -> int:
+        return len(self.centres_um)
+
+    @property
+    def outlines_um(self) -> Outlines:
+        return Outlines(self.vertices_um, self.offsets)
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Each cell's own shape and stain: `values` is (n, len(names))."""
+
+    names: tuple[str, ...]
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Context:
+    """Features of each cell's neighbourhood: `values` is (n, len(names)), NaN where undefined."""
+
+    names: tuple[str, ...]
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Types:
+    """Each cell's type."""
+
+    probabilities: Floats
+    """(n, k) calibrated probabilities, in the order of the cell bundle's classes."""
+    called: Bytes
+    """(n,) indices into those classes."""

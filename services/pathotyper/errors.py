@@ -1,0 +1,33 @@
+"""Errors, classed by what happens next.
+
+A message is one line that names the cause and the remedy. Below the command line it never holds
+a file name or header text, since either may identify a patient.
+"""
+
+
+class PathotyperError(Exception):
+    """A failure whose message is fit to show to the user."""
+
+
+class InputRejected(PathotyperError):
+    """A manifest, region, recipe or option cannot be used. Trying again will not help."""
+
+
+class SlideRejected(InputRejected):
+    """The slide cannot be analysed as it is."""
+
+
+class BundleRejected(InputRejected):
+    """A model bundle is damaged, or does not fit the models beside it."""
+
+
+class DeviceUnavailable(PathotyperError):
+    """The processor that was asked for cannot run the networks."""
+
+
+class StoreUnavailable(PathotyperError):
+    """An object could not be read or written. The same work may succeed later."""
+
+
+class TaskCrashed(PathotyperError):
+    """A task killed the process that ran it, on every try."""

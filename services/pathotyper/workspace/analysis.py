@@ -1,0 +1,56 @@
+"""An analysis: everything that decides a biopsy's result, frozen before work starts."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pathotyper.assays import Assay
+from pathotyper.geometry import STRIDE_PX, Grid
+from pathotyper.schema import Record
+
+Criterion = Literal["both", "plasma", "aggregates"]
+
+HALO_PX = 48
+"""Covers a nucleus, its ring of cytoplasm and the context that the networks use."""
+
+
+class Biopsy(Record):
+    """What the user says about the specimen."""
+
+    subject: str | None = None
+    visit: str | None = None
+    site: str | None = None
+    joint: str | None = None
+    batch: str | None = None
+
+
+class SlideInput(Record):
+    sha256: str
+    mpp: float | None = None
+    """The user's pixel size, which overrides the file's."""
+    region_wkb: bytes | None = None
+    """The only part to analyse, in slide pixels."""
+
+
+class Settings(Record):
+    criterion: Criterion = "both"
+    threshold_percent: float | None = Field(default=None, gt=0, lt=100)
+    """Overrides the cell bundle's threshold."""
+    block_px: int = Field(default=1024, ge=256, le=4096, multiple_of=STRIDE_PX)
+    all_features: bool = False
+    """Compute every neighbourhood feature, and write them all to `features.parquet`."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class Analysis(Record):
+    """It holds no file names, so any part of it may be shown in a report or a log."""
+
+    biopsy: Biopsy
+    slides: tuple[SlideInput, ...] = Field(min_length=1)
+    assay: Assay
+    bundle_hashes: dict[str, str]
+    settings: Settings
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.assay.resolution.working_mpp, self.settings.block_px, HALO_PX)

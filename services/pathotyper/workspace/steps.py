@@ -1,0 +1,54 @@
+"""What each step reads and writes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pathotyper.assays import Step
+from pathotyper.cells import Context, Measures, Nuclei, Types
+from pathotyper.workspace.analysis import Analysis
+from pathotyper.workspace.artefacts import (
+    BlockPixels,
+    NucleusLabels,
+    Overview,
+    Preview,
+    Survey,
+    TissueLabels,
+    TissueMap,
+)
+
+
+class Contract(NamedTuple):
+    version: int
+    """Raised whenever the step would give another output for the same input."""
+    reads: tuple[Step, ...]
+    writes: tuple[type, ...]
+    parameters: Callable[[Analysis], object] = lambda analysis: None
+    """Whatever else the output depends on."""
+
+
+CONTRACTS = {
+    Step.SURVEY: Contract(1, (), (Survey, Overview), lambda a: (a.grid, a.assay.resolution)),
+    Step.CUT: Contract(1, (Step.SURVEY,), (BlockPixels, Preview)),
+    Step.LABEL: Contract(1, (Step.CUT,), (TissueLabels,), lambda a: a.bundle_hashes.get("tissue")),
+    Step.MERGE: Contract(1, (Step.LABEL,), (TissueMap,)),
+    Step.DETECT: Contract(
+        1,
+        (Step.CUT, Step.LABEL),
+        (Nuclei, NucleusLabels),
+        lambda a: (a.bundle_hashes.get("nuclei"), a.settings.device),
+    ),
+    Step.MEASURE: Contract(1, (Step.CUT, Step.DETECT), (Measures,)),
+    Step.CONTEXT: Contract(
+        1,
+        (Step.MEASURE,),
+        (Context,),
+        lambda a: a.settings.all_features or a.bundle_hashes.get("cells"),
+    ),
+    Step.TYPE: Contract(1, (Step.CONTEXT,), (Types,), lambda a: a.bundle_hashes.get("cells")),
+    Step.REPORT: Contract(1, (Step.MERGE, Step.TYPE), ()),
+}
+
+WRITER = {kind: step for step, contract in CONTRACTS.items() for kind in contract.writes}
+
+SCRATCH = (BlockPixels, NucleusLabels)
+"""Large artefacts that nothing reads once their block has been measured."""

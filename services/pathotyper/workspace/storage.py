@@ -1,0 +1,75 @@
+"""A stage's view of one analysis."""
+
+import hashlib
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+from pathotyper.assays import Step
+from pathotyper.bundles import Models
+from pathotyper.geometry import Block, Frame
+from pathotyper.store import Store
+from pathotyper.workspace.analysis import Analysis
+from pathotyper.workspace.artefacts import Survey
+from pathotyper.workspace.codec import Artefact, decode, encode
+from pathotyper.workspace.steps import CONTRACTS, WRITER
+
+REPORT_PREFIX = "report"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The analysis, its models and slides, and the store that holds this biopsy's objects."""
+
+    analysis: Analysis
+    models: Models
+    store: Store
+    slide_paths: tuple[Path, ...]
+
+    def save(self, artefact: object, slide: int, block: Block | None = None) -> None:
+        with self.store.writer(self.key(type(artefact), slide, block)) as stream:
+            stream.write(encode(artefact))
+
+    def load(self, kind: type[Artefact], slide: int, block: Block | None = None) -> Artefact:
+        return decode(kind, self.store.read(self.key(kind, slide, block)))
+
+    def publish(self, file_name: str) -> AbstractContextManager[BinaryIO]:
+        """A stream for one of the files that the user receives."""
+        return self.store.writer(f"{REPORT_PREFIX}/{file_name}")
+
+    def survey(self, slide: int) -> Survey:
+        if slide not in self._surveys:
+            self._surveys[slide] = self.load(Survey, slide)
+        return self._surveys[slide]
+
+    def frame(self, slide: int, block: Block) -> Frame:
+        return self.analysis.grid.frame(block, self.survey(slide).scenes[block.scene].extent)
+
+    def key(self, kind: type, slide: int, block: Block | None = None) -> str:
+        """Where an artefact is stored. The key changes with anything that it depends on."""
+        name = kind.__name__ + ("" if block is None else "-{}-{}-{}".format(*block))
+        step = WRITER[kind]
+        return f"{step}/{self._fingerprints[slide][step]}/{name}"
+
+    @cached_property
+    def _surveys(self) -> dict[int, Survey]:
+        return {}
+
+    @cached_property
+    def _fingerprints(self) -> list[dict[Step, str]]:
+        fingerprints = []
+        for number, slide in enumerate(self.analysis.slides):
+            by_step: dict[Step, str] = {}
+            for step, contract in CONTRACTS.items():
+                inputs = [by_step[read] for read in contract.reads] or (number, slide)
+                identity = (
+                    step.value,
+                    contract.version,
+                    contract.parameters(self.analysis),
+                    inputs,
+                )
+                by_step[step] = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+            fingerprints.append(by_step)
+        return fingerprints

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public images and slides. Tests that use it are skipped without it."""
+    folder = os.environ.get("PATHOTYPER_TEST_DATA")
+    if not folder:
+        pytest.skip("PATHOTYPER_TEST_DATA is not set")
+    return Path(folder).resolve()
