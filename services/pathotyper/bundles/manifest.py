@@ -31,7 +31,7 @@ class Manifest(Record):
     classes: tuple[str, ...] = Field(min_length=1, max_length=250)
     training_data: tuple[Credit, ...]
     licence: str
-    validation: dict[str, float] = {}
+    validation: dict[str, float] = Field(default_factory=dict)
     """Scores on the validation split, measured when the model was trained."""
 
 
