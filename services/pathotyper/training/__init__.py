@@ -1,0 +1,1 @@
+"""Training and scoring of the starter models. The networks need the `train` extra."""
