@@ -41,6 +41,8 @@ class TissueManifest(Manifest):
     """The class that is no part of the specimen."""
     excluded: tuple[str, ...]
     """Classes in which cells are not counted, and whose area is reported as lost."""
+    hollow: tuple[str, ...] = ()
+    """Classes whose cells look like background inside, as fat does. Their holes are filled."""
 
     @property
     def analysed(self) -> tuple[str, ...]:
