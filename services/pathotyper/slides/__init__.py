@@ -1,0 +1,19 @@
+"""Slides in any supported format, as sRGB pixels at any resolution."""
+
+from pathotyper.slides.files import find_slides, slide_files, slide_sha256
+from pathotyper.slides.levels import Region
+from pathotyper.slides.pixel_size import check_mpp
+from pathotyper.slides.scene import Scene, resample
+from pathotyper.slides.slide import Slide, open_slide
+
+__all__ = [
+    "Region",
+    "Scene",
+    "Slide",
+    "check_mpp",
+    "find_slides",
+    "open_slide",
+    "resample",
+    "slide_files",
+    "slide_sha256",
+]

@@ -1,0 +1,76 @@
+"""A separable Lanczos filter whose result does not depend on the box that is asked for.
+
+Weights follow from a pixel's place in the whole scene and are summed as integers, so neighbouring
+reads agree to the bit. OpenCV's resizing takes no fractional origin, its warps do not anti-alias,
+and Pillow's is several times slower.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pathotyper.arrays import Bytes, Ints, Rgb
+from pathotyper.kernels import kernel
+
+_LOBES = 3
+_WEIGHT_BITS = 14
+
+
+class Taps(NamedTuple):
+    """For each output pixel along one axis, the source pixels that it sums and their weights."""
+
+    sources: Ints
+    """Counted from `start`."""
+    weights: Ints
+    start: int
+    stop: int
+
+
+def taps(start: int, stop: int, step: float, source_px: int) -> Taps:
+    """Taps of outputs `start` to `stop`, which each span `step` source pixels.
+
+    Beyond the source, its last pixel repeats, so a nucleus on the edge keeps its colour.
+    """
+    stretch = max(1.0, step)
+    centres = (np.arange(start, stop)[:, None] + 0.5) * step - 0.5
+    count = 4 * int(np.ceil(_LOBES * stretch / 2))
+    sources = np.floor(centres - _LOBES * stretch) + 1 + np.arange(count)
+    distances = (sources - centres) / stretch
+    weights = np.sinc(distances) * np.sinc(distances / _LOBES) * (np.abs(distances) < _LOBES)
+    # Rounding the running sum keeps the total exact, and so flat colours unchanged.
+    running = weights.cumsum(axis=1)
+    whole = np.diff(np.rint(running / running[:, -1:] * 2**_WEIGHT_BITS), axis=1, prepend=0)
+    inside = sources.clip(0, source_px - 1).astype(np.int64)
+    first, last = int(inside[0, 0]), int(inside[-1, -1])
+    return Taps(inside - first, whole.astype(np.int16), first, last + 1)
+
+
+def filtered(pixels: Rgb, across: Taps, down: Taps) -> Rgb:
+    """Resample pixels that cover the taps' `start` to `stop` on each axis."""
+    # Summing whole rows vectorises and summing along them does not, so the image is turned.
+    for axis in (down, across):
+        rows = _sum_rows(pixels.reshape(len(pixels), -1), axis.sources, axis.weights)
+        pixels = np.asarray(cv2.transpose(rows.reshape(len(rows), -1, 3)), dtype=np.uint8)
+    return pixels
+
+
+@kernel
+def _sum_rows(rows: Bytes, sources: Ints, weights: Ints) -> Bytes:
+    length = rows.shape[1]
+    result = np.empty((len(sources), length), np.uint8)
+    total = np.empty(length, np.int32)
+    for output in range(len(sources)):
+        total[:] = 1 << (_WEIGHT_BITS - 1)
+        source, weight = sources[output], weights[output]
+        # Four taps a pass, to load and store the totals less often.
+        for tap in range(0, len(source), 4):
+            a, b = rows[source[tap]], rows[source[tap + 1]]
+            c, d = rows[source[tap + 2]], rows[source[tap + 3]]
+            wa, wb, wc, wd = weight[tap], weight[tap + 1], weight[tap + 2], weight[tap + 3]
+            for i in range(length):
+                total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+        row = result[output]
+        for i in range(length):
+            row[i] = min(max(total[i] >> _WEIGHT_BITS, 0), 255)
+    return result

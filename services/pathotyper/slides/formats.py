@@ -1,0 +1,48 @@
+"""Which kind of file a slide is."""
+
+from pathlib import Path
+from typing import Literal
+
+from pathotyper.errors import SlideRejected
+
+Format = Literal["TIFF", "PNG", "JPEG", "MRXS", "DICOM", "VSI", "CZI"]
+
+SUFFIXES = frozenset(
+    {".svs", ".ndpi", ".mrxs", ".vsi", ".czi", ".dcm", ".qptiff", ".scn", ".bif"}
+    | {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".png", ".jpg", ".jpeg"}
+)
+
+_BY_SUFFIX: dict[str, Format] = {".mrxs": "MRXS", ".vsi": "VSI"}
+"""These files are themselves a JPEG and a TIFF, of a preview; the scan lies in a folder."""
+_BY_SIGNATURE: dict[Format, tuple[int, tuple[bytes, ...]]] = {
+    # First, since a DICOM file's preamble may be a TIFF header.
+    "DICOM": (128, (b"DICM",)),
+    "TIFF": (0, (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")),
+    "PNG": (0, (b"\x89PNG",)),
+    "JPEG": (0, (b"\xff\xd8\xff",)),
+    "CZI": (0, (b"ZISRAWFILE",)),
+}
+
+
+def identify(file: Path) -> Format:
+    """The format by the file's content, where that tells, so that a wrong suffix does no harm."""
+    try:
+        with file.open("rb") as stream:
+            header = stream.read(132)
+    except OSError as error:
+        raise unreadable(error) from None
+    if kind := _BY_SUFFIX.get(file.suffix.lower()):
+        return kind
+    for kind, (offset, signatures) in _BY_SIGNATURE.items():
+        if header.startswith(signatures, offset):
+            return kind
+    if not header:
+        raise SlideRejected("The file is empty. Copy it again.")
+    raise SlideRejected(
+        "The file is damaged, or is not a slide in a supported format "
+        "(SVS, NDPI, MRXS, VSI, CZI, DICOM, TIFF, PNG or JPEG)."
+    )
+
+
+def unreadable(error: OSError) -> SlideRejected:
+    return SlideRejected(f"The slide cannot be read: {(error.strerror or 'input error').lower()}.")

@@ -1,0 +1,99 @@
+"""SVS, OME-TIFF, QPTIFF and plain TIFF, through tifffile: which images are scans."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
+
+from pathotyper.slides.formats import Format
+from pathotyper.slides.readers.tiff_metadata import Description, colours_of, describe
+from pathotyper.slides.readers.tiff_pixels import stored_level
+from pathotyper.slides.scan import Scan, downsamples
+
+_NAMES = {"svs": "SVS", "ome": "OME-TIFF", "qpi": "QPTIFF"}
+_MAX_CHANNELS = 6
+"""Of a fluorescence scan, for its overview."""
+
+
+def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, list[Scan]]:
+    # An OME header may name other files, which the slide's hash would not cover.
+    tiff = resources.enter_context(TiffFile(file, _multifile=False))
+    first = tiff.pages.first
+    if name := _vendor_format(first):
+        from pathotyper.slides.readers.through_openslide import read_scan
+
+        fluorescent = bool((first.ndpi_tags or {}).get("Fluorescence"))
+        return name, [read_scan(file, resources, fluorescent=fluorescent)]
+    everything = tiff.series
+    layout = everything[0].kind
+    # These two formats hold one scan, followed by its thumbnail, label and macro.
+    candidates = everything[:1] if layout in ("svs", "qpi") else everything
+    described = list(zip(candidates, describe(tiff, candidates), strict=True))
+    return _NAMES.get(layout, kind), [
+        scan
+        for series, description in described
+        if not any(_accompanies(series, description, *other) for other in described)
+        for scan in _scans(series, description)
+    ]
+
+
+def _vendor_format(page: TiffPage) -> str | None:
+    """The name of a format whose tiles only OpenSlide places, or colours, rightly."""
+    formats = {
+        "NDPI": page.is_ndpi,
+        "SCN": page.is_scn,
+        "BIF": page.is_bif,
+        "Philips TIFF": page.is_philips,
+        "SVS": page.is_svs and page.compression == COMPRESSION.APERIO_JP2000_YCBC,
+    }
+    return next((name for name, matches in formats.items() if matches), None)
+
+
+def _accompanies(
+    series: TiffPageSeries, description: Description, other: TiffPageSeries, others: Description
+) -> bool:
+    """Whether an image is a reduced copy of another, or a photograph that goes with it."""
+    page, main = series.keyframe, other.keyframe
+    size, full = (page.imagewidth, page.imagelength), (main.imagewidth, main.imagelength)
+    if page.is_mask:
+        return True
+    if size[0] * size[1] >= full[0] * full[1]:
+        return False
+    if series.kind == "ome" and description.size and description.size == others.size:
+        # Converters that flatten a pyramid may repeat level 0's pixel size on every level.
+        across, down = downsamples(full, size)
+        return across == down > 1 and across.is_integer()
+    same_shape = abs(size[1] - full[1] * size[0] / full[0]) < 2
+    return page.is_reduced or same_shape or (main.is_tiled and not page.is_tiled)
+
+
+def _scans(series: TiffPageSeries, description: Description) -> list[Scan]:
+    planes = _planes(series)
+    colours = colours_of(series.keyframe, len(planes[0]), description)
+    return [
+        Scan(
+            [stored_level([level[index] for index in channels]) for level in series.levels],
+            colours,
+            description.size,
+            description.fluorescent,
+            description.name,
+        )
+        for channels in planes
+    ]
+
+
+def _planes(series: TiffPageSeries) -> list[list[int]]:
+    """For each scene of a series, the indices of the pages that hold its channels.
+
+    Of a focus stack this takes the middle, and of a time series the start. Colour pages along
+    any other axis are scenes, and grey ones channels.
+    """
+    page_axes = series.keyframe.axes
+    axes = [(a, n) for a, n in zip(series.axes, series.shape, strict=True) if a not in page_axes]
+    indices = np.arange(len(series)).reshape([count for _, count in axes])
+    chosen = indices[tuple({"Z": n // 2, "T": 0}.get(axis, slice(None)) for axis, n in axes)]
+    pages: list[int] = np.ravel(chosen).tolist()
+    if series.keyframe.samplesperpixel > 1:
+        return [[page] for page in pages]
+    return [pages[:_MAX_CHANNELS]]

@@ -1,0 +1,93 @@
+"""What a format's reader finds in a file, before any pixel is decoded."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pathotyper.errors import SlideRejected
+from pathotyper.geometry import Box, PixelSize
+from pathotyper.slides.colours import Colours, Samples
+from pathotyper.slides.pixel_size import is_plausible
+
+MAX_SIDE_PX = 1_000_000
+MAX_PIECE_PX = 200_000_000
+"""The most that is decoded at once: a whole PNG or JPEG, or one tile or strip of a TIFF."""
+
+_ASSOCIATED_NAME = re.compile(
+    r"(^|[ #-])(label|macro|thumbnail|overview|preview|map|mask)( image)?$", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class StoredLevel:
+    """One resolution of a scan, as a grid of tiles that decode, or fail, one by one."""
+
+    width_px: int
+    height_px: int
+    tile_width_px: int
+    tile_height_px: int
+    decode: Callable[[Box], Samples | None]
+    """The samples of one tile, given its box within the level; None where nothing was scanned."""
+
+    def __post_init__(self) -> None:
+        if not all(0 < side <= MAX_SIDE_PX for side in (self.width_px, self.height_px)):
+            raise SlideRejected(
+                f"The slide claims to be {self.width_px:,} × {self.height_px:,} pixels; a side "
+                f"must be from 1 to {MAX_SIDE_PX:,}."
+            )
+        check_piece(self.tile_width_px, self.tile_height_px)
+
+    def tile(self, row: int, column: int) -> Box:
+        left, top = column * self.tile_width_px, row * self.tile_height_px
+        whole = Box(left, top, left + self.tile_width_px, top + self.tile_height_px)
+        return whole.clipped_to(Box(0, 0, self.width_px, self.height_px))
+
+
+@dataclass(frozen=True)
+class Scan:
+    levels: Sequence[StoredLevel]
+    """Finest first."""
+    colours: Colours
+    stated_size: PixelSize | None
+    fluorescent: bool = False
+    name: str = ""
+    """Header text. It is only for telling a scan from a label, and goes no further."""
+
+
+def check_piece(width_px: int, height_px: int) -> None:
+    if not 0 < width_px * height_px <= MAX_PIECE_PX:
+        raise SlideRejected(
+            f"The image claims {width_px:,} × {height_px:,} pixels in one piece; the limit is "
+            f"{MAX_PIECE_PX // 10**6} megapixels. Save it as a tiled TIFF."
+        )
+
+
+def downsamples(full_px: tuple[int, int], level_px: tuple[int, int]) -> tuple[float, float]:
+    """How many level-0 pixels one pixel of a level spans, across and down.
+
+    Scanners reduce by a whole factor and round the size, so the ratio of sizes is slightly off.
+
+    >>> downsamples((46001, 32914), (2875, 2057))
+    (16.0, 16.0)
+    """
+    ratio = max(full_px) / max(level_px)
+    for factor in (2 ** round(math.log2(ratio)), max(1, round(ratio))):
+        if all(abs(full / factor - side) < 1 for full, side in zip(full_px, level_px, strict=True)):
+            return float(factor), float(factor)
+    return full_px[0] / level_px[0], full_px[1] / level_px[1]
+
+
+def without_associated(scans: Sequence[Scan]) -> list[Scan]:
+    """Drop the label, macro and overview images that a file lists beside its scans.
+
+    They are known by name or, beside a scan with a pixel size, by a much coarser one or none.
+    """
+    if len(scans) > 1:
+        scans = [scan for scan in scans if not _ASSOCIATED_NAME.search(scan.name.strip())]
+    sizes = [size.mpp for scan in scans if (size := scan.stated_size) and is_plausible(size)]
+    if not sizes:
+        return list(scans)
+    # One slide may hold scans at both 20x and 40x.
+    coarsest = 2.5 * min(sizes)
+    return [scan for scan in scans if scan.stated_size and scan.stated_size.mpp <= coarsest]

@@ -1,0 +1,105 @@
+"""One scanned area, readable at any resolution."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from pathotyper.arrays import Rgb
+from pathotyper.geometry import Box, Extent, PixelSize
+from pathotyper.slides.colours import WHITE, Colours, Samples, srgb_converter
+from pathotyper.slides.levels import Level, Region, assembled, binned, covering, decode_tile, white
+from pathotyper.slides.scan import Scan, StoredLevel, downsamples
+
+_LEVEL_TOLERANCE = 1.02
+"""A level this little coarser than the request serves it: 0.506 µm will do for 0.5."""
+_SAMPLED_TILES = 5
+"""Along each axis, to find the range of samples deeper than 8 bits."""
+
+
+class Scene:
+    """`brightfield` is False where the file says fluorescence, or its channels are not colours."""
+
+    def __init__(self, scan: Scan, pixel_size: PixelSize) -> None:
+        full = scan.levels[0]
+        self.extent = Extent(full.width_px, full.height_px, pixel_size)
+        self.brightfield = scan.colours.has_hues and not scan.fluorescent
+        self._scan = scan
+        self._levels = [assembled(stored, self._to_rgb) for stored in scan.levels]
+
+    def read(self, box: Box, mpp: float) -> Region:
+        """The pixels of `box`, in the plane of the scene resampled to `mpp`. White beyond it.
+
+        A pixel has the same value whichever box it is read in.
+        """
+        region = Region(white(box), [])
+        inside = box.clipped_to(self.extent.box_at(mpp))
+        if inside.area == 0:
+            return region
+        level, across, down = self._level_for(mpp)
+        for patch in level.patches(inside, across, down):
+            pixels, unreadable = _resampled(level, patch, across, down)
+            region.pixels[patch.slices_in(box)] = self._to_srgb(pixels)
+            region.unreadable.extend(lost for lost in unreadable if lost.area)
+        for lost in region.unreadable:
+            region.pixels[lost.slices_in(box)] = WHITE
+        return region
+
+    def _level_for(self, mpp: float) -> tuple[Level, float, float]:
+        """The level to read, and how many of its pixels an output pixel spans across and down."""
+        width_px, height_px, size = self.extent
+        for level in reversed(self._levels):
+            x, y = downsamples((width_px, height_px), (level.box.width, level.box.height))
+            across, down = mpp / (size.x_um * x), mpp / (size.y_um * y)
+            if min(across, down) * _LEVEL_TOLERANCE >= 1:
+                break
+        # Means are far cheaper than the filter, and alias little if it still has half the work.
+        factor = int(min(across, down) / 2)
+        if factor > 1:
+            return binned(level, factor), across / factor, down / factor
+        return level, across, down
+
+    def _to_rgb(self, samples: Samples) -> Rgb:
+        return self._scan.colours.to_rgb(samples, lambda: self._brightest)
+
+    @cached_property
+    def _to_srgb(self) -> Callable[[Rgb], Rgb]:
+        return srgb_converter(self._scan.colours.icc_profile)
+
+    @cached_property
+    def _brightest(self) -> float:
+        level, brightest = self._scan.levels[-1], 0.0
+        colour = slice(-1 if self._scan.colours.alpha else None)
+        for row in _spread(math.ceil(level.height_px / level.tile_height_px)):
+            for column in _spread(math.ceil(level.width_px / level.tile_width_px)):
+                with contextlib.suppress(ValueError):
+                    if (samples := decode_tile(level, level.tile(row, column))) is not None:
+                        brightest = max(brightest, float(np.nan_to_num(samples[..., colour]).max()))
+        return brightest
+
+
+def resample(image: Rgb, from_mpp: float, to_mpp: float) -> Rgb:
+    """An image at another pixel size, exactly as `Scene.read` would give it from a file."""
+    height, width = image.shape[:2]
+    level = StoredLevel(width, height, width, height, lambda tile: image)
+    scene = Scene(Scan([level], Colours(), None), PixelSize(from_mpp, from_mpp))
+    return scene.read(scene.extent.box_at(to_mpp), to_mpp).pixels
+
+
+def _spread(count: int) -> set[int]:
+    return {round(i * (count - 1) / (_SAMPLED_TILES - 1)) for i in range(_SAMPLED_TILES)}
+
+
+def _resampled(level: Level, box: Box, across: float, down: float) -> Region:
+    if across == down == 1 and box.clipped_to(level.box) == box:
+        return level.read(box)
+    # Numba takes half a second to import, which a caller who only opens slides should not pay.
+    from pathotyper.slides.filtering import filtered, taps
+
+    columns = taps(box.left, box.right, across, level.box.width)
+    rows = taps(box.top, box.bottom, down, level.box.height)
+    pixels, unreadable = level.read(Box(columns.start, rows.start, columns.stop, rows.stop))
+    lost = [covering(part, across, down).clipped_to(box) for part in unreadable]
+    return Region(filtered(pixels, columns, rows), lost)
