@@ -48,14 +48,19 @@ class Box(NamedTuple):
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
         return Box(left, top, max(left, right), max(top, bottom))
 
+    def relative_to(self, outer: "Box") -> "Box":
+        """The same box, counted from the corner of `outer`."""
+        left, top = self.left - outer.left, self.top - outer.top
+        return Box(left, top, left + self.width, top + self.height)
+
     def slices_in(self, outer: "Box") -> tuple[slice, slice]:
         """Rows and columns of this box in an array that holds the pixels of `outer`.
 
         >>> Box(12, 25, 14, 28).slices_in(Box(10, 20, 50, 50))
         (slice(5, 8, None), slice(2, 4, None))
         """
-        top, left = self.top - outer.top, self.left - outer.left
-        return slice(top, top + self.height), slice(left, left + self.width)
+        left, top, right, bottom = self.relative_to(outer)
+        return slice(top, bottom), slice(left, right)
 
 
 class PixelSize(NamedTuple):

@@ -1,0 +1,1 @@
+"""Finding nuclei: the network's maps become outlines, each with its pooled activations."""

@@ -47,6 +47,7 @@ def fit(
     optimiser = _optimiser(network, schedule)
     done = _resume(network, optimiser, schedule, checkpoint)
     torch.manual_seed(done)
+    torch.backends.cudnn.benchmark = True
     network.train()
     steps = range(done, schedule.steps)
     progress = tqdm(steps, initial=done, total=schedule.steps, unit="step", mininterval=2)

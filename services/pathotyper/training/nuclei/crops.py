@@ -1,0 +1,114 @@
+"""Random crops of the training fields, cut on the training device."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from pathotyper.training.datasets import Field
+
+CROP_PX = 128
+
+_SOURCE_SHARES = {"consep": 0.24, "monuseg": 0.16, "nuinsseg": 0.12, "conic": 0.16, "nucls": 0.32}
+_ATLAS_WIDTH_PX = 4096
+_OVERHANG_PX = 20  # so that the network also learns nuclei that an image's edge cuts
+_ZOOM = 0.2
+_SQUEEZE = 0.08
+
+
+class Placement(NamedTuple):
+    """Where a batch of crops lies. Lengths are in pixels of the targets."""
+
+    corners: Tensor
+    """(n, 2) of each crop's field in the atlas."""
+    sizes: Tensor
+    centres: Tensor
+    """(n, 2) within the field."""
+    axes: Tensor
+    """(n, 2, 2) from a step in the crop to a step in the field."""
+
+
+class Atlas:
+    """Maps of many fields side by side in one tensor, so that one call cuts a whole batch."""
+
+    def __init__(self, corners: Tensor, maps: Sequence[Tensor], magnification: int) -> None:
+        self._magnification = magnification
+        placed = [(x * magnification, y * magnification) for x, y in corners.long().tolist()]
+        height = max(y + m.shape[1] for (_, y), m in zip(placed, maps, strict=True))
+        width = max(x + m.shape[2] for (x, _), m in zip(placed, maps, strict=True))
+        self._sheet = torch.zeros(1, len(maps[0]), height, width, device=corners.device)
+        for (x, y), piece in zip(placed, maps, strict=True):
+            self._sheet[0, :, y : y + piece.shape[1], x : x + piece.shape[2]] = piece
+        self._extent = torch.tensor([width, height], device=corners.device) / magnification
+
+    def cut(self, placement: Placement) -> tuple[Tensor, Tensor]:
+        """The crops, and (n, 1, side, side) which of their pixels lie inside the field."""
+        side = CROP_PX * self._magnification
+        steps = (torch.arange(side, device=self._sheet.device) + 0.5) / self._magnification
+        steps -= CROP_PX / 2
+        across, down = placement.axes[:, None, None].unbind(-1)
+        xy = placement.centres[:, None, None] + across * steps[:, None]
+        xy = xy + down * steps[:, None, None]
+        sizes, margin = placement.sizes[:, None, None], 0.5 / self._magnification
+        inside = ((xy >= 0) & (xy <= sizes)).all(-1)[:, None]
+        xy = torch.minimum(xy.clamp(min=margin), sizes - margin) + placement.corners[:, None, None]
+        grid = (xy * (2 / self._extent) - 1).reshape(1, -1, side, 2)
+        crops = F.grid_sample(self._sheet, grid, align_corners=False)
+        return crops.reshape(-1, len(xy), side, side).transpose(0, 1), inside
+
+
+class Sampler:
+    """Lays the fields out for an atlas, and draws placements."""
+
+    def __init__(
+        self, fields: Sequence[Field], sizes: Sequence[tuple[int, int]], device: torch.device
+    ) -> None:
+        self.corners = torch.tensor(_shelved(sizes), dtype=torch.float32, device=device)
+        self._sizes = torch.tensor(sizes, dtype=torch.float32, device=device)
+        self._cumulative = torch.tensor(_chances(fields), device=device).cumsum(0)
+
+    def draw(self, count: int) -> Placement:
+        def uniform(*shape: int) -> Tensor:
+            return 2 * torch.rand(count, *shape, device=self.corners.device) - 1
+
+        lots = (uniform() + 1) / 2 * self._cumulative[-1]
+        chosen = torch.searchsorted(self._cumulative[:-1], lots)
+        sizes = self._sizes[chosen]
+        centres = sizes / 2 + uniform(2) * ((sizes - CROP_PX).clamp(min=0) / 2 + _OVERHANG_PX)
+        angle = math.pi * uniform()
+        quarter_turns = torch.round(angle / (math.pi / 2)) * (math.pi / 2)
+        angle = torch.where(uniform() < 0, angle, quarter_turns)
+        turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
+        scales = torch.exp(_ZOOM * uniform(1) + _SQUEEZE * uniform(2))
+        scales = torch.where(uniform(2) < 0, -scales, scales)
+        return Placement(self.corners[chosen], sizes, centres, turn * scales[:, None, :])
+
+
+def _chances(fields: Sequence[Field]) -> list[float]:
+    """Each source gets its share, and within it a patient with many fields does not dominate."""
+    of_patient = Counter(field.patient for field in fields)
+    weights = [of_patient[field.patient] ** -0.3 for field in fields]
+    totals = dict.fromkeys(_SOURCE_SHARES, 0.0)
+    for field, weight in zip(fields, weights, strict=True):
+        totals[field.source] += weight
+    return [
+        _SOURCE_SHARES[field.source] * weight / totals[field.source]
+        for field, weight in zip(fields, weights, strict=True)
+    ]
+
+
+def _shelved(sizes: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Corners that pack rectangles of these (width, height) into rows, tallest first."""
+    corners = [(0, 0)] * len(sizes)
+    x = y = shelf_height = 0
+    for index in sorted(range(len(sizes)), key=lambda i: -sizes[i][1]):
+        width, height = sizes[index]
+        if x + width > _ATLAS_WIDTH_PX:
+            x, y, shelf_height = 0, y + shelf_height, 0
+        corners[index] = (x, y)
+        x, shelf_height = x + width, max(shelf_height, height)
+    return corners

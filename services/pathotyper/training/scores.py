@@ -1,0 +1,71 @@
+"""Scores of found nuclei against labelled ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from scipy.optimize import linear_sum_assignment
+
+from pathotyper.arrays import Floats, Geometries, Ints
+
+
+class Overlap(NamedTuple):
+    """How one image's outlines match its labels, at an IoU above one half."""
+
+    matched: int
+    found: int
+    labelled: int
+    iou_sum: float
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.matched / max(self.found + self.labelled, 1)
+
+    @property
+    def panoptic_quality(self) -> float:
+        """PQ (Kirillov et al., 2019): F1 times the mean IoU of the matches."""
+        return 2 * self.iou_sum / max(self.found + self.labelled, 1)
+
+
+def rasterise(outlines: Geometries, shape: tuple[int, ...]) -> Ints:
+    """An image in which i + 1 marks the pixels whose centres lie in outline i."""
+    labels = np.zeros(shape, dtype=np.int32)
+    boxes = np.round(shapely.bounds(outlines).reshape(-1, 4)).astype(int).clip(0, shape[::-1] * 2)
+    for index, (left, top, right, bottom) in enumerate(boxes):
+        y, x = np.ogrid[top:bottom, left:right]
+        inside = shapely.contains_xy(outlines[index], x + 0.5, y + 0.5)
+        labels[top:bottom, left:right][inside] = index + 1
+    return labels
+
+
+def overlap(found: Ints, labelled: Ints) -> Overlap:
+    """Compare two label images. Above an IoU of one half, matches are always one to one."""
+    found_area, labelled_area = np.bincount(found.ravel()), np.bincount(labelled.ravel())
+    both = (found > 0) & (labelled > 0)
+    pairs, shared = np.unique(
+        found[both].astype(np.int64) * len(labelled_area) + labelled[both], return_counts=True
+    )
+    a, b = np.divmod(pairs, len(labelled_area))
+    iou = shared / (found_area[a] + labelled_area[b] - shared)
+    return Overlap(
+        matched=int((iou > 0.5).sum()),
+        found=int(np.count_nonzero(found_area[1:])),
+        labelled=int(np.count_nonzero(labelled_area[1:])),
+        iou_sum=float(iou[iou > 0.5].sum()),
+    )
+
+
+def match_to_boxes(centres: Floats, boxes: Floats) -> Ints:
+    """For each centre, the box that holds it, or -1. A box takes one centre, the most central."""
+    middles, halves = (boxes[:, 2:] + boxes[:, :2]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
+    away = np.abs(centres[:, None] - middles) / halves.clip(min=1)
+    inside = (away <= 1).all(axis=2)
+    rows, columns = linear_sum_assignment(np.where(inside, (away**2).sum(axis=2) - 2.01, 0))
+    matches = np.full(len(centres), -1)
+    matches[rows] = np.where(inside[rows, columns], columns, -1)
+    return matches
+
+
+def f1_scores(confusion: Ints) -> Floats:
+    """F1 of each class, from counts by [labelled][called]."""
+    return np.asarray(2 * np.diag(confusion) / (confusion.sum(0) + confusion.sum(1)).clip(min=1))
