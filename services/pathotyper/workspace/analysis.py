@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+import shapely
 from pydantic import Field
+from shapely.geometry.base import BaseGeometry
 
 from pathotyper.assays import Assay
-from pathotyper.geometry import STRIDE_PX, Grid
+from pathotyper.geometry import STRIDE_PX, Extent, Grid
 from pathotyper.schema import Record
 
 Criterion = Literal["both", "plasma", "aggregates"]
@@ -30,6 +32,16 @@ class SlideInput(Record):
     """The user's pixel size, which overrides the file's."""
     region_wkb: bytes | None = None
     """The only part to analyse, in slide pixels."""
+
+    def region_um(self, extent: Extent) -> BaseGeometry | None:
+        if self.region_wkb is None:
+            return None
+        return shapely.transform(shapely.from_wkb(self.region_wkb), extent.pixel_size.slide_to_um)
+
+    def window_um(self, extent: Extent) -> BaseGeometry:
+        """The part of a scene that is analysed."""
+        scene, region = shapely.box(0, 0, extent.width_um, extent.height_um), self.region_um(extent)
+        return scene if region is None else scene.intersection(region)
 
 
 class Settings(Record):
