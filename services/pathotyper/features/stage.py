@@ -1,0 +1,84 @@
+"""The `measure` and `context` steps."""
+
+import numpy as np
+import shapely
+from shapely import affinity
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.cells import Measures, Nuclei
+from pathotyper.errors import BundleRejected
+from pathotyper.features.measures import measure_cells
+from pathotyper.features.names import CONTEXT_COLUMNS, CONTEXT_NAMES, FEATURE_VERSION
+from pathotyper.features.neighbourhoods import describe_neighbourhoods
+from pathotyper.features.neighbours import REACH_UM
+from pathotyper.geometry import Box, Extent
+from pathotyper.workspace import BlockPixels, NucleusLabels, Task, Workspace
+
+
+def measure(task: Task, workspace: Workspace) -> None:
+    slide, block = task.slide, task.block
+    frame = workspace.frame(slide, block)
+    scan = workspace.load(BlockPixels, slide, block)
+    labels = workspace.load(NucleusLabels, slide, block).labels
+    outlines_um = workspace.load(Nuclei, slide, block).outlines_um
+
+    seen = np.zeros(labels.shape, bool)
+    scene = _extent(task, workspace).box_at(frame.mpp)
+    seen[scene.clipped_to(frame.padded).slices_in(frame.padded)] = True
+    for box in scan.unreadable.tolist():
+        seen[Box(*box).clipped_to(frame.padded).slices_in(frame.padded)] = False
+    workspace.save(measure_cells(outlines_um, scan.pixels, labels, frame.mpp, seen), slide, block)
+
+
+def context(task: Task, workspace: Workspace) -> None:
+    names = _wanted_columns(workspace)
+    slide, block = task.slide, task.block
+    surveyed = set(workspace.survey(slide).scenes[block.scene].blocks)
+    blocks = [block, *(other for other in block.neighbours() if other in surveyed)]
+    centres = [workspace.load(Nuclei, slide, each).centres_um for each in blocks]
+    measures = [workspace.load(Measures, slide, each).values for each in blocks]
+
+    centres_um = np.concatenate(centres)
+    low_um = centres[0].min(axis=0, initial=np.inf) - REACH_UM
+    high_um = centres[0].max(axis=0, initial=-np.inf) + REACH_UM
+    near = ((centres_um >= low_um) & (centres_um <= high_um)).all(axis=1)
+    described = describe_neighbourhoods(
+        centres_um[near],
+        np.concatenate(measures)[near],
+        len(centres[0]),
+        _searched_area_um(task, workspace),
+        names,
+    )
+    workspace.save(described, slide, block)
+
+
+def _wanted_columns(workspace: Workspace) -> tuple[str, ...]:
+    if workspace.analysis.settings.all_features:
+        return CONTEXT_NAMES
+    manifest = workspace.models.cells.manifest
+    remedy = "Train it again with `pathotyper train cells`."
+    if manifest.feature_version != FEATURE_VERSION:
+        raise BundleRejected(
+            f"The cell classifier reads features of version {manifest.feature_version}, "
+            f"and this release computes version {FEATURE_VERSION}. {remedy}"
+        )
+    for name in manifest.context_features:
+        if name not in CONTEXT_COLUMNS:
+            raise BundleRejected(
+                f"The cell classifier reads an unknown feature, {name!r}. {remedy}"
+            )
+    return manifest.context_features
+
+
+def _extent(task: Task, workspace: Workspace) -> Extent:
+    return workspace.survey(task.slide).scenes[task.block.scene].extent
+
+
+def _searched_area_um(task: Task, workspace: Workspace) -> BaseGeometry:
+    extent = _extent(task, workspace)
+    scene_um = shapely.box(0, 0, extent.width_um, extent.height_um)
+    region_wkb = workspace.analysis.slides[task.slide].region_wkb
+    if region_wkb is None:
+        return scene_um
+    region_um = affinity.scale(shapely.from_wkb(region_wkb), *extent.pixel_size, origin=(0, 0))
+    return scene_um.intersection(region_um)
