@@ -1,0 +1,1 @@
+"""Tissue classes for each block, and the map of fragments that they add up to."""

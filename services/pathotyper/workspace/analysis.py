@@ -4,6 +4,7 @@ from typing import Literal
 
 import shapely
 from pydantic import Field
+from shapely.affinity import scale
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.assays import Assay
@@ -36,7 +37,8 @@ class SlideInput(Record):
     def region_um(self, extent: Extent) -> BaseGeometry | None:
         if self.region_wkb is None:
             return None
-        return shapely.transform(shapely.from_wkb(self.region_wkb), extent.pixel_size.slide_to_um)
+        x_um, y_um = extent.pixel_size
+        return scale(shapely.from_wkb(self.region_wkb), x_um, y_um, origin=(0, 0))
 
     def window_um(self, extent: Extent) -> BaseGeometry:
         """The part of a scene that is analysed."""

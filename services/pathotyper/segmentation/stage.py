@@ -1,0 +1,76 @@
+"""The `label` and `merge` steps."""
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.bundles.network import load_network
+from pathotyper.geometry import UM2_PER_MM2
+from pathotyper.segmentation.labels import label_block
+from pathotyper.segmentation.scene_map import map_scene
+from pathotyper.workspace import (
+    BlockPixels,
+    Fragment,
+    Task,
+    TissueLabels,
+    TissueMap,
+    TissueRegion,
+    Workspace,
+)
+
+SIMPLIFY_UM = 3.0
+"""Just enough to straighten the steps of a mask at 4 µm per element."""
+
+
+def label(task: Task, workspace: Workspace) -> None:
+    bundle = workspace.models.tissue
+    frame = workspace.frame(task.slide, task.block)
+    extent = workspace.survey(task.slide).scenes[task.block.scene].extent
+    labels = label_block(
+        workspace.load(BlockPixels, task.slide, task.block),
+        frame,
+        extent.box_at(frame.mpp),
+        workspace.analysis.slides[task.slide].region_um(extent),
+        load_network(bundle, workspace.analysis.settings.device),
+        bundle.manifest,
+    )
+    workspace.save(labels, task.slide, task.block)
+
+
+def merge(task: Task, workspace: Workspace) -> None:
+    slide, manifest = task.slide, workspace.models.tissue.manifest
+    areas_mm2 = {name: 0.0 for name in manifest.classes if name != manifest.background}
+    unreadable_mm2 = 0.0
+    fragments: list[Fragment] = []
+    regions: list[TissueRegion] = []
+    for number, scene in enumerate(workspace.survey(slide).scenes):
+        blocks = (
+            (workspace.frame(slide, block), workspace.load(TissueLabels, slide, block).classes)
+            for block in scene.blocks
+        )
+        window_um = workspace.analysis.slides[slide].window_um(scene.extent)
+        mapped = map_scene(blocks, window_um, manifest)
+        unreadable_mm2 += mapped.unreadable.area / UM2_PER_MM2
+        for name, outline in mapped.by_class.items():
+            areas_mm2[name] += outline.area / UM2_PER_MM2
+            if not outline.is_empty:
+                regions.append(TissueRegion(scene=number, tissue=name, outline_wkb=_wkb(outline)))
+        for outline in mapped.fragments:
+            fragment = Fragment(
+                number=len(fragments) + 1,
+                scene=number,
+                area_mm2=outline.area / UM2_PER_MM2,
+                outline_wkb=_wkb(outline),
+            )
+            fragments.append(fragment)
+    tissue_map = TissueMap(
+        areas_mm2=areas_mm2,
+        unreadable_mm2=unreadable_mm2,
+        fragments=tuple(fragments),
+        regions=tuple(regions),
+    )
+    workspace.save(tissue_map, slide)
+
+
+def _wkb(outline_um: BaseGeometry) -> bytes:
+    simplified = outline_um.simplify(SIMPLIFY_UM)
+    return shapely.make_valid(simplified, method="structure", keep_collapsed=False).wkb
