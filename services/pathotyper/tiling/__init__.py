@@ -1,0 +1,1 @@
+"""The first look at a slide, and the cutting of its tissue into blocks."""

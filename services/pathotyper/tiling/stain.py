@@ -1,0 +1,99 @@
+"""Which stain a slide has, from its colours.
+
+A stain's hue is the direction of its optical density around the grey axis, which does not change
+with its amount. Pure haematoxylin lies at 66°, eosin at 122°, red cells near 175° and DAB at 204°.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from pathotyper.arrays import Bools, Floats, Rgb
+from pathotyper.tiling.signs import BLACK
+
+Stain = Literal["H&E", "DAB", "fluorescence", "other", "none"]
+
+PATCH_MPP = 2.0
+"""Nuclei are still apart from cytoplasm at this size, and the noise of compression is gone."""
+
+_EOSIN_HUES = (76, 185)
+_PINK_HUES = (95, 165)
+_BROWN_HUES = (185, 250)
+_WHITE = np.full(3, 255.0)
+_DIM, _PALE = 40, 60
+_MIN_CHROMA = 0.03
+_MIN_CONTRAST = 8
+_MAX_GLASS_EOSIN = 0.1
+_MIN_STAINED_SHARE = 0.01
+_MIN_GREY_SHARE = 0.15
+_MIN_EOSIN_SHARE = 0.08
+_MIN_BROWN_SHARE = 0.02
+_VOTES = 16
+_MIN_VOTE_SHARE = 0.2
+
+
+def slide_stain(patches: Iterable[Rgb]) -> Stain:
+    """The stain that patches of a slide agree on. Ink and dirt may spoil most of them.
+
+    Patches are drawn only until enough have shown something.
+    """
+    shown = (stain for stain in map(patch_stain, patches) if stain != "none")
+    votes: Counter[Stain] = Counter(islice(shown, _VOTES))
+    if not votes:
+        return "none"
+    named: Stain = "DAB" if 2 * votes["DAB"] > votes["H&E"] else "H&E"
+    return named if votes[named] >= _MIN_VOTE_SHARE * votes.total() else votes.most_common(1)[0][0]
+
+
+def patch_stain(patch: Rgb) -> Stain:
+    """The stain of one patch at `PATCH_MPP`, judged where it has detail as fine as cells'."""
+    detail = _detail(patch)
+    hues = _hues(patch[detail], _glass(patch), _MIN_CHROMA)
+    if len(hues) < max(_MIN_STAINED_SHARE * detail.size, 0.2 * detail.sum()):
+        return "other" if detail.mean() > _MIN_GREY_SHARE else "none"
+    brown = _between(hues, _BROWN_HUES).mean()
+    if brown >= _MIN_BROWN_SHARE and brown > _between(hues, _PINK_HUES).mean():
+        return "DAB"
+    return "H&E" if _between(hues, _EOSIN_HUES).mean() >= _MIN_EOSIN_SHARE else "other"
+
+
+def glows(scene: Rgb) -> bool:
+    """Whether a whole scene shows light from the specimen: shapes on black, and nothing pale."""
+    red, green, blue = cv2.split(scene)
+    lightest = np.maximum(np.maximum(red, green), blue)
+    darkest = np.minimum(np.minimum(red, green), blue)[lightest >= BLACK]
+    mostly_dark = np.mean(lightest < _DIM) > 0.5
+    return bool(darkest.size and np.mean(darkest < (_PALE if mostly_dark else BLACK)) > 0.9)
+
+
+def _detail(patch: Rgb) -> Bools:
+    """Pixels near something small and dark. Ink lies out of focus, and has none."""
+    small = cv2.morphologyEx(patch[..., 1], cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
+    return np.asarray((small >= _MIN_CONTRAST) & (patch.max(axis=2) >= BLACK))
+
+
+def _glass(patch: Rgb) -> Floats:
+    """The colour of the light: that of the lightest even area, or white if there is none."""
+    green = patch[..., 1]
+    even = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 10
+    glass = even & (green >= 0.9 * np.percentile(green, 99))
+    if glass.mean() < 0.1:
+        return _WHITE
+    colour: Floats = np.median(patch[glass], axis=0)
+    is_cytoplasm = _between(_hues(colour[None], _WHITE, _MAX_GLASS_EOSIN), _PINK_HUES).any()
+    return _WHITE if is_cytoplasm else colour
+
+
+def _hues(pixels: Rgb | Floats, glass: Floats, min_chroma: float) -> Floats:
+    """In degrees, for the pixels that have a colour."""
+    red, green, blue = -np.log((pixels + 1.0) / (glass + 1)).T
+    around: Floats = red - (green + blue) / 2 + 1j * np.sqrt(0.75) * (green - blue)
+    return np.angle(around[np.abs(around) >= min_chroma], deg=True) % 360
+
+
+def _between(hues: Floats, limits: tuple[int, int]) -> Bools:
+    return (hues >= limits[0]) & (hues < limits[1])
