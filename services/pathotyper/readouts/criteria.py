@@ -1,0 +1,95 @@
+"""The two criteria of the pathotype: the plasma check and the pathologists' aggregate rule."""
+
+from typing import Literal
+
+import numpy as np
+
+from pathotyper.bundles import CellsManifest
+from pathotyper.readouts.evidence import Evidence, immune_types
+from pathotyper.readouts.plasma import estimate_share
+from pathotyper.schema import Record
+
+LOW_INFILTRATE_PER_MM2 = 300.0
+"""Provisional: about a tenth of the cells of quiet stroma. It sets a flag, and never a call."""
+
+
+class PlasmaCheck(Record):
+    """Only the threshold is given when the biopsy is not evaluable."""
+
+    percent: float | None = None
+    """Plasma cells among all cells, corrected for the classifier's measured errors."""
+    threshold_percent: float
+    call: Literal["lymphoid", "diffuse"] | None = None
+    interval: tuple[float, float] | None = None
+    """The 95% interval of `percent`."""
+    decisive: bool | None = None
+    """Whether the whole interval lies on the call's side of the threshold."""
+    counted_percent: float | None = None
+    """Cells called plasma, without correction."""
+    threshold_provisional: bool
+
+
+class AggregateRule(Record):
+    """Only the cut-off is given when the biopsy is not evaluable."""
+
+    call: Literal["lymphoid", "diffuse", "pauci_immune"] | None = None
+    low_infiltrate: bool | None = None
+    infiltrate_per_mm2: float | None = None
+    """Lymphocytes and plasma cells, corrected for those that detection misses."""
+    infiltrate_cutoff_per_mm2: float
+    infiltrate_cutoff_provisional: bool
+
+
+def plasma_threshold(manifest: CellsManifest, override_percent: float | None) -> PlasmaCheck:
+    """The check before any cell is counted."""
+    return PlasmaCheck(
+        threshold_percent=override_percent or manifest.threshold_percent,
+        threshold_provisional=manifest.threshold_provisional and override_percent is None,
+    )
+
+
+def check_plasma(check: PlasmaCheck, evidence: Evidence, manifest: CellsManifest) -> PlasmaCheck:
+    plasma = immune_types(manifest).plasma
+    share = estimate_share(evidence.counts, np.array(manifest.confusions), plasma)
+    # The call is made on the figures as published, so that a reader can check it.
+    percent, low, high = (round(value, 6) for value in (share.percent, *share.interval))
+    threshold = check.threshold_percent
+    return check.model_copy(
+        update={
+            "percent": percent,
+            "call": "lymphoid" if percent >= threshold else "diffuse",
+            "interval": (low, high),
+            "decisive": low >= threshold or high < threshold,
+            "counted_percent": round(share.counted_percent, 6),
+        }
+    )
+
+
+def infiltrate_cutoff(manifest: CellsManifest) -> AggregateRule:
+    """The rule before any cell is counted."""
+    return AggregateRule(
+        infiltrate_cutoff_per_mm2=manifest.infiltrate_cutoff_per_mm2 or LOW_INFILTRATE_PER_MM2,
+        infiltrate_cutoff_provisional=manifest.infiltrate_cutoff_per_mm2 is None,
+    )
+
+
+def apply_rule(rule: AggregateRule, evidence: Evidence, manifest: CellsManifest) -> AggregateRule:
+    immune_cells = int(evidence.counts[list(immune_types(manifest))].sum())
+    density = round(immune_cells / manifest.detection_recall / evidence.searched_mm2, 1)
+    low = density < rule.infiltrate_cutoff_per_mm2
+    if any(is_lymphoid(slide.piece_grades) for slide in evidence.used.values()):
+        call = "lymphoid"
+    else:
+        call = "pauci_immune" if low and not rule.infiltrate_cutoff_provisional else "diffuse"
+    return rule.model_copy(
+        update={"call": call, "low_infiltrate": low, "infiltrate_per_mm2": density}
+    )
+
+
+def is_lymphoid(piece_grades: tuple[int, ...]) -> bool:
+    """The Birmingham rule, on the highest aggregate grade of each distinct piece of one slide.
+
+    >>> is_lymphoid((1, 0, 0)), is_lymphoid((1, 1)), is_lymphoid((2,))
+    (False, True, True)
+    """
+    return max(piece_grades, default=0) >= 2 or piece_grades.count(1) >= 2

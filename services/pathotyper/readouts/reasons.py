@@ -1,0 +1,70 @@
+"""The call, in plain sentences."""
+
+from pathotyper.readouts.criteria import AggregateRule, PlasmaCheck
+from pathotyper.readouts.evidence import Evidence
+
+
+def percent_text(percent: float, threshold_percent: float) -> str:
+    """A percentage, with enough decimals to show on which side of the threshold it lies.
+
+    >>> percent_text(12.345, 0.82), percent_text(0.5, 0.82), percent_text(0.8196, 0.82)
+    ('12.3%', '0.50%', '0.8196%')
+    """
+    for decimals in range(1 if percent >= 10 else 2, 7):
+        if (round(percent, decimals) >= threshold_percent) == (percent >= threshold_percent):
+            break
+    return f"{percent:.{decimals}f}%"
+
+
+def explain_plasma(check: PlasmaCheck) -> str:
+    assert check.percent is not None
+    assert check.interval is not None
+    threshold = check.threshold_percent
+    percent, low, high = (percent_text(p, threshold) for p in (check.percent, *check.interval))
+    side = "at or above" if check.call == "lymphoid" else "below"
+    certainty = (
+        "lies wholly on that side"
+        if check.decisive
+        else "spans the threshold, so this check is not decisive"
+    )
+    return (
+        f"Plasma cells are an estimated {percent} of all cells, {side} the threshold of "
+        f"{threshold:g}%. The 95% interval, {low} to {high}, {certainty}."
+    )
+
+
+def explain_rule(rule: AggregateRule, evidence: Evidence) -> str:
+    slides = evidence.used.values()
+    highest = max(max(slide.piece_grades, default=0) for slide in slides)
+    pieces = max(slide.piece_grades.count(1) for slide in slides)
+    if highest >= 2:
+        text = f"There is a grade {highest} aggregate; one of grade 2 or 3 meets the lymphoid rule."
+    elif pieces >= 2:
+        text = f"Grade 1 aggregates lie in {pieces} distinct fragments; two meet the lymphoid rule."
+    elif pieces:
+        text = (
+            "Aggregates reach only grade 1, and in only one distinct fragment of a slide; "
+            "the lymphoid rule needs two."
+        )
+    else:
+        text = "No aggregate of lymphocytes and plasma cells reaches grade 1."
+    if rule.low_infiltrate:
+        kind = "provisional" if rule.infiltrate_cutoff_provisional else "calibrated"
+        text += (
+            f" The infiltrate is low: {rule.infiltrate_per_mm2:,.0f} cells per mm², under the "
+            f"{kind} cut-off of {rule.infiltrate_cutoff_per_mm2:,.0f}."
+        )
+        if rule.call == "diffuse":
+            text += " Without a calibrated cut-off, no biopsy is called pauci-immune."
+    return text
+
+
+def explain_result(criterion: str, agree: bool) -> str:
+    if criterion == "both":
+        if agree:
+            return "The plasma check and the aggregate rule agree."
+        return "The plasma check and the aggregate rule disagree, so a pathologist must decide."
+    names = ["the plasma check", "the aggregate rule"]
+    chosen, other = names if criterion == "plasma" else reversed(names)
+    stance = "agrees" if agree else "disagrees"
+    return f"The result rests on {chosen} alone, as was asked; {other} {stance}."

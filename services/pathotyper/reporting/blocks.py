@@ -1,0 +1,63 @@
+"""One block's cells, as the exports describe them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from pathotyper.arrays import Floats, Geometries, Ints
+from pathotyper.cells import Measures, Nuclei, Outlines, Types
+from pathotyper.geometry import Block, PixelSize
+from pathotyper.workspace import Fragment
+
+NO_FRAGMENT = 0
+
+_REACH_UM = 12.0
+"""A surface cell may be centred just outside the outline of its fragment."""
+
+
+@dataclass(frozen=True)
+class BlockCells:
+    slide: int
+    block: Block
+    ids: Ints
+    nuclei: Nuclei
+    measures: Measures
+    types: Types
+    fragments: Ints
+    """Each cell's fragment number, or `NO_FRAGMENT`."""
+    centres_px: Floats
+    outlines_px: Geometries
+
+
+def slide_outlines(outlines_um: Outlines, pixel_size: PixelSize) -> Geometries:
+    """Polygons in slide pixels, to a tenth of a pixel unless that would make one invalid."""
+    exact = outlines_um._replace(vertices=pixel_size.um_to_slide(outlines_um.vertices))
+    polygons = exact._replace(vertices=exact.vertices.round(1)).polygons()
+    if (spoilt := ~shapely.is_valid(polygons)).any():
+        polygons[spoilt] = exact.polygons()[spoilt]
+    return polygons
+
+
+class FragmentFinder:
+    """Says which of one scene's fragments each cell belongs to."""
+
+    def __init__(self, fragments: Sequence[Fragment]) -> None:
+        self._numbers = [fragment.number for fragment in fragments]
+        self._tree = shapely.STRtree([shapely.from_wkb(f.outline_wkb) for f in fragments])
+        shapely.prepare(self._tree.geometries)
+
+    def numbers(self, centres_um: Floats) -> Ints:
+        numbers = np.full(len(centres_um), NO_FRAGMENT, np.int32)
+        low, high = centres_um.min(axis=0) - _REACH_UM, centres_um.max(axis=0) + _REACH_UM
+        near = np.sort(self._tree.query(shapely.box(low[0], low[1], high[0], high[1])))
+        for index in near:
+            inside = shapely.contains_xy(self._tree.geometries[index], centres_um)
+            numbers[inside] = self._numbers[index]
+        strays = np.flatnonzero(numbers == NO_FRAGMENT)
+        points = np.asarray(shapely.points(centres_um[strays]))
+        for index in near:
+            close = shapely.dwithin(self._tree.geometries[index], points, _REACH_UM)
+            numbers[strays[close]] = self._numbers[index]
+        return numbers

@@ -1,0 +1,103 @@
+"""Fields at full working resolution: the largest aggregates and the densest infiltrate."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pathotyper.arrays import Floats
+from pathotyper.cells import Nuclei, Types
+from pathotyper.geometry import Box
+from pathotyper.readouts.evidence import immune_types
+from pathotyper.reporting.census import SlideCensus
+from pathotyper.reporting.figures.marks import Canvas
+from pathotyper.reporting.figures.pixels import ScenePixels, encode_jpeg
+
+_FIELD_UM = 160.0
+
+
+class Closeup(NamedTuple):
+    slide: int
+    scene: int
+    title: str
+    centre_um: tuple[float, float]
+    canvas: Canvas
+    jpeg: bytes
+    paths: dict[str, str]
+    """The outlines of each cell type."""
+
+
+class _Field(NamedTuple):
+    pixels: ScenePixels
+    title: str
+    centre_um: Floats
+
+
+def draw_closeups(scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus]) -> list[Closeup]:
+    """Up to four fields that do not overlap."""
+    chosen: list[_Field] = []
+    for field in _candidates(scenes, slides):
+        others = [other.centre_um for other in chosen if other.pixels is field.pixels]
+        if all(np.abs(other - field.centre_um).max() >= _FIELD_UM for other in others):
+            chosen.append(field)
+    return [_draw(field) for field in chosen[:4]]
+
+
+def _candidates(scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus]) -> Iterator[_Field]:
+    aggregates = [
+        (aggregate, found.fragment.number, pixels)
+        for pixels in scenes
+        for found in slides[pixels.slide].fragments
+        if found.fragment.scene == pixels.scene
+        for aggregate in found.aggregates
+    ]
+    for aggregate, number, pixels in sorted(aggregates, key=lambda a: -a[0].radial_count)[:2]:
+        title = f"Grade {aggregate.grade} aggregate in fragment {number}"
+        yield _Field(pixels, title, np.array(aggregate.centre_um))
+
+    manifest = scenes[0].workspace.models.cells.manifest
+    immune = immune_types(manifest)
+    for title, types in {
+        "Densest infiltrate": list(immune),
+        "Most plasma-cell calls": [immune.plasma],
+        "Most cells": list(range(len(manifest.classes))),
+    }.items():
+        squares = []
+        for pixels in scenes:
+            cells = slides[pixels.slide].cells[pixels.scene]
+            if len(centres_um := cells["centre_um"][np.isin(cells["called"], types)]):
+                squares.append((*_fullest_square(centres_um), pixels))
+        if squares:
+            _, centre_um, pixels = max(squares, key=lambda square: square[0])
+            yield _Field(pixels, title, centre_um)
+
+
+def _fullest_square(centres_um: Floats) -> tuple[int, Floats]:
+    """The most points in a square of half a field's side, and their mean."""
+    columns, rows = (centres_um // (_FIELD_UM / 2)).astype(np.int64).T
+    squares = (rows << 32) + columns
+    distinct, counts = np.unique(squares, return_counts=True)
+    return int(counts.max()), centres_um[squares == distinct[counts.argmax()]].mean(axis=0)
+
+
+def _draw(field: _Field) -> Closeup:
+    pixels, workspace = field.pixels, field.pixels.workspace
+    side = round(_FIELD_UM / pixels.mpp)
+    last = np.maximum(np.subtract(pixels.box[2:], side), 0)
+    left, top = np.clip(field.centre_um / pixels.mpp - side / 2, 0, last).astype(int).tolist()
+    box = Box(left, top, left + side, top + side).clipped_to(pixels.box)
+    canvas, classes = Canvas(box, pixels.mpp), workspace.models.cells.manifest.classes
+    paths = dict.fromkeys(classes, "")
+    for block in pixels.blocks_in(box):
+        nuclei = workspace.load(Nuclei, pixels.slide, block)
+        if not len(nuclei):
+            continue
+        called = workspace.load(Types, pixels.slide, block).called
+        centres = nuclei.centres_um / pixels.mpp
+        inside = ((centres >= box[:2]) & (centres < box[2:])).all(axis=1)
+        outlines_um = nuclei.outlines_um.polygons()
+        for index, name in enumerate(classes):
+            paths[name] += canvas.path(outlines_um[inside & (called == index)])
+    x_um, y_um = field.centre_um
+    jpeg = encode_jpeg(pixels.read(box), 90)
+    return Closeup(pixels.slide, pixels.scene, field.title, (x_um, y_um), canvas, jpeg, paths)

@@ -1,0 +1,81 @@
+"""One scene's outlines as a FeatureCollection that QuPath imports."""
+
+import json
+from collections.abc import Mapping
+from typing import BinaryIO
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.geometry import PixelSize
+from pathotyper.reporting.blocks import BlockCells
+from pathotyper.reporting.palette import rgb
+
+_OPENING = '{"type":"Feature","geometry":'
+
+
+def geojson_name(slide: int, slides: int, scene: int, scenes: int) -> str:
+    """QuPath opens each scene as an image of its own, so each has a file.
+
+    >>> geojson_name(0, 1, 0, 1), geojson_name(1, 2, 0, 1), geojson_name(0, 1, 1, 2)
+    ('cells.geojson', 'cells-2.geojson', 'cells-1-scene-2.geojson')
+    """
+    if scenes > 1:
+        return f"cells-{slide + 1}-scene-{scene + 1}.geojson"
+    return f"cells-{slide + 1}.geojson" if slides > 1 else "cells.geojson"
+
+
+class FeatureWriter:
+    """Writes a feature to each line. `cell_colours` is in the order of the bundle's classes."""
+
+    def __init__(
+        self, stream: BinaryIO, pixel_size: PixelSize, cell_colours: Mapping[str, str]
+    ) -> None:
+        self._stream = stream
+        self._pixel_size = pixel_size
+        self._separator = b"\n"
+        properties = [
+            f',"properties":{{"objectType":"detection","classification":'
+            f'{_json(_classification(name, colour))},"measurements":{{"cell_id":'
+            for name, colour in cell_colours.items()
+        ]
+        self._properties = np.array(properties, dtype=object)
+        stream.write(b'{"type":"FeatureCollection","features":[')
+
+    def add_cells(self, cells: BlockCells) -> None:
+        ids = cells.ids.astype(str).astype(object)
+        endings = self._properties[cells.types.called] + ids + "}}}"
+        self._write(",\n".join(_OPENING + shapely.to_geojson(cells.outlines_px) + endings))
+
+    def add_annotation(
+        self, outline_um: BaseGeometry, kind: str, colour: str, name: str | None = None
+    ) -> None:
+        outline_px = shapely.transform(outline_um, lambda xy: xy / self._pixel_size)
+        outline_px = shapely.set_precision(outline_px, 0.1)
+        if outline_px.is_empty:
+            return
+        properties = {
+            "objectType": "annotation",
+            "classification": _classification(kind, colour),
+            "isLocked": True,
+        } | ({"name": name} if name else {})
+        self._write(
+            f'{_OPENING}{shapely.to_geojson(outline_px)},"properties":{_json(properties)}}}'
+        )
+
+    def close(self) -> None:
+        self._stream.write(b"\n]}\n")
+
+    def _write(self, features: str) -> None:
+        self._stream.write(self._separator)
+        self._stream.write(features.encode())
+        self._separator = b",\n"
+
+
+def _classification(name: str, colour: str) -> dict[str, object]:
+    return {"name": name, "color": rgb(colour)}
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))

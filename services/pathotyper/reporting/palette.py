@@ -1,0 +1,34 @@
+"""The colours of cell types and tissue classes, alike in the page and in QuPath.
+
+They follow Okabe and Ito's set for colour-blind readers, less its pink, which H&E would hide.
+"""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+from pathotyper.bundles import TissueManifest
+
+AGGREGATE_COLOUR = "#0033cc"
+
+_IMMUNE = {"plasma": "#ffe100", "lymphocyte": "#1fc3ff"}
+_OTHER_CELLS = ("#009e73", "#d55e00", "#202020", "#0058a8", "#ffffff", "#e69f00", "#8c8c8c")
+_ANALYSED = ("#009e73", "#f0c800", "#56b4e9", "#0072b2", "#d55e00")
+_EXCLUDED = "#303030"
+
+
+def cell_colours(classes: Sequence[str]) -> dict[str, str]:
+    spare = cycle(_OTHER_CELLS)
+    return {name: _IMMUNE.get(name) or next(spare) for name in classes}
+
+
+def tissue_colours(manifest: TissueManifest) -> dict[str, str]:
+    analysed = dict(zip(manifest.analysed, cycle(_ANALYSED)))
+    return analysed | dict.fromkeys(manifest.excluded, _EXCLUDED)
+
+
+def rgb(colour: str) -> list[int]:
+    """
+    >>> rgb("#ff8000")
+    [255, 128, 0]
+    """
+    return list(bytes.fromhex(colour[1:]))

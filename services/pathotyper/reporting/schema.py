@@ -1,0 +1,120 @@
+"""The form of `report.json`.
+
+`slide` and `scene` are indices from 0. Positions are in level-0 pixels of their scene.
+"""
+
+from typing import Any
+
+from pathotyper.assays import Assay
+from pathotyper.readouts.criteria import AggregateRule, PlasmaCheck
+from pathotyper.readouts.quality import Quality
+from pathotyper.readouts.verdict import Pathotype
+from pathotyper.schema import Record
+from pathotyper.workspace import Biopsy, Settings
+
+
+class AggregateItem(Record):
+    slide: int
+    scene: int
+    fragment: int
+    x: float
+    y: float
+    radius_um: float
+    cell_count: int
+    radial_count: int
+    grade: int
+
+
+class Aggregates(AggregateRule):
+    items: tuple[AggregateItem, ...]
+    """The largest first."""
+
+
+class CellCounts(Record):
+    """Cells as they were called, over all slides."""
+
+    total: int
+    by_type: dict[str, int]
+    per_mm2: dict[str, float] | None
+    """Null without tissue."""
+
+
+class FragmentItem(Record):
+    slide: int
+    scene: int
+    number: int
+    """From 1 within the slide."""
+    area_mm2: float
+    cells: int
+    by_type: dict[str, int]
+    aggregate_grade: int
+    """The highest in the fragment, or 0."""
+    section_of: int | None
+    """The number of an earlier fragment of the slide that is a section of the same piece."""
+
+
+class SceneDetails(Record):
+    width_px: int
+    height_px: int
+    pixel_size_um: tuple[float, float]
+    geojson: str
+    """The output file that holds this scene's outlines."""
+
+
+class SlideDetails(Record):
+    sha256: str
+    format: str
+    mpp: float
+    """Of the first scene."""
+    mpp_source: str
+    stain: str
+    region: dict[str, Any] | None
+    """The only part that was analysed, as a GeoJSON geometry."""
+    scenes: tuple[SceneDetails, ...]
+    blank: bool
+    """Left out of the averages, because other slides hold tissue and this one does not."""
+    cells: int
+    tissue_area_mm2: float
+    areas_mm2: dict[str, float]
+    """By tissue class, artefact included."""
+    unreadable_area_mm2: float
+
+
+class BundleDetails(Record):
+    name: str
+    version: str
+    sha256: str
+
+
+class Provenance(Record):
+    mpp: float
+    """Of the first slide."""
+    slides: tuple[SlideDetails, ...]
+    bundles: dict[str, BundleDetails]
+    assay: Assay
+    settings: Settings
+    software_version: str
+    device: str | None
+    """What ran the nucleus network: `cpu`, `cuda` or `cpu+cuda`. Null if it never ran."""
+
+
+class Report(Record):
+    plasma: PlasmaCheck
+    pathotype: Pathotype
+    model_pathotype: Pathotype
+    """The result before any review."""
+    reasons: tuple[str, ...]
+    aggregates: Aggregates
+    version: int = 1
+    supersedes: int | None = None
+    review: None = None
+    synovium_confirmed: bool = False
+    biopsy: Biopsy
+    cells: CellCounts
+    tissue_area_mm2: float
+    """The mean over the slides that are not blank."""
+    fragments: tuple[FragmentItem, ...]
+    quality: Quality
+    limitations: tuple[str, ...]
+    """What the call rests on."""
+    provenance: Provenance

@@ -1,0 +1,17 @@
+"""The `report` task."""
+
+from pathotyper.reporting.compose import compose_report
+from pathotyper.reporting.export import export_cells
+from pathotyper.reporting.page import render_page
+from pathotyper.reporting.view import build_view
+from pathotyper.workspace import Task, Workspace
+
+
+def report(task: Task, workspace: Workspace) -> None:
+    slides, devices = export_cells(workspace)
+    result = compose_report(workspace.analysis, workspace.models, slides, devices)
+    with workspace.publish("report.html") as stream:
+        stream.write(render_page(build_view(result, slides, workspace)).encode())
+    # Last, so that its presence shows that every other file is whole.
+    with workspace.publish("report.json") as stream:
+        stream.write(result.model_dump_json(indent=2).encode() + b"\n")

@@ -1,0 +1,39 @@
+"""Manifests and evidence with known contents."""
+
+import numpy as np
+
+from pathotyper.bundles import CellsManifest
+from pathotyper.readouts.evidence import SlideEvidence
+
+CLASSES = ("lymphocyte", "plasma", "stromal", "other")
+COMMON = {"name": "test", "version": "1", "mpp": 0.5, "training_data": (), "licence": "CC0"}
+
+
+def cells_manifest(**changes):
+    """By default, of a classifier that made no mistake on 40 patients."""
+    fields = {
+        "classes": CLASSES,
+        "nuclei_sha256": "",
+        "feature_version": 1,
+        "context_features": (),
+        "temperature": 1,
+        "call_weights": (1, 1, 1, 1),
+        "confusions": [(1000 * np.eye(4, dtype=int)).tolist()] * 40,
+        "detection_recall": 1,
+        "threshold_percent": 0.82,
+        "threshold_provisional": True,
+    }
+    return CellsManifest(**COMMON, **fields | changes)
+
+
+def slide_evidence(plasma=0, lymphocytes=4000, stromal=6000, **changes):
+    fields = {
+        "stain": "H&E",
+        "mpp": 0.25,
+        "tissue_mm2": 2.0,
+        "artefact_mm2": 0.0,
+        "unreadable_mm2": 0.0,
+        "counts": np.array([lymphocytes, plasma, stromal, 0]),
+        "piece_grades": (0,),
+    }
+    return SlideEvidence(**fields | changes)
