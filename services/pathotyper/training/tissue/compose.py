@@ -54,6 +54,10 @@ class Composer:
 
     def _specimen(self, canvas: Canvas) -> Picture:
         glass, everywhere = self._glass.draw(canvas)
+        # Mounting medium and grime mottle real glass, and must not pass for faint fat.
+        mottle = canvas.waves(10) + canvas.waves(32) + canvas.waves(80) * canvas.uniform(0, 1)
+        cast = canvas.uniform(0.6, 1.4, 3) * canvas.uniform(-0.01, 0.012).clamp(min=0)
+        glass = glass ** canvas.log_uniform(0.7, 2.5) * (1 - cast * (mottle + 2)).clamp(max=1)
         empty = Picture(glass, everywhere.new_zeros(1, len(CLASSES), 1, 1))
         picture = empty.covered(everywhere, glass, GLASS, everywhere)
 
@@ -67,19 +71,22 @@ class Composer:
         picture = picture.covered(where, fat, FAT, sure)
 
         where = canvas.chance(0.72) * torch.maximum(canvas.outline(), canvas.chance(0.25))
-        picture = picture.covered(where, *self._stained(canvas))
+        picture = self._with_tissue(picture, where, canvas)
         # A band or island of other tissue, however dark, is no fold.
         band = canvas.stroke(canvas.uniform(10, 70))
         where = canvas.chance(0.25) * torch.lerp(canvas.outline(), band, canvas.chance(0.5))
-        return picture.covered(where, *self._stained(canvas))
+        return self._with_tissue(picture, where, canvas)
 
-    def _stained(self, canvas: Canvas) -> tuple[Tensor, int, Tensor]:
+    def _with_tissue(self, picture: Picture, where: Tensor, canvas: Canvas) -> Picture:
         """Tissue, a fifth of it as pale as oedema."""
         pixels, sure = self._tissue.draw(canvas)
         depth = torch.lerp(
             canvas.log_uniform(0.7, 1.35), canvas.log_uniform(0.15, 0.7), canvas.chance(0.2)
         )
-        return colour.restain(pixels) ** depth, TISSUE, sure
+        picture = picture.covered(where, colour.restain(pixels, 0.7) ** depth, TISSUE, sure)
+        # A wide gap in real tissue is usually glass, though it may be a fat cell.
+        picture.shares[:, GLASS, None] += 0.5 * where * (1 - sure)
+        return picture
 
     def _folded(self, picture: Picture, canvas: Canvas) -> Picture:
         """A band in which the section lies two or three deep, and so partly out of focus."""
@@ -107,19 +114,22 @@ class Composer:
         # Tissue under thin pink, purple, blue or grey ink only looks deeply stained.
         red, green, blue = density.chunk(3, dim=1)
         unlike_stain = (red > 1.4 * green) | (blue > 0.85 * green + 0.2 * red)
-        opacity = torch.maximum(canvas.uniform(0, 1) ** 2, 0.85 * ~unlike_stain)
+        opacity = torch.maximum(canvas.uniform(-1, 1).clamp(min=0), 0.85 * ~unlike_stain)
         inked = ink * torch.lerp(picture.pixels, torch.ones_like(ink), opacity)
         stroke = canvas.stroke(canvas.log_uniform(20, 400), canvas.log_uniform(1, 30))
-        where = canvas.chance(0.2) * torch.lerp(stroke, canvas.blob(), canvas.chance(0.2))
+        where = canvas.chance(0.25) * torch.lerp(stroke, canvas.blob(), canvas.chance(0.2))
         return picture.covered(where, inked, ARTEFACT, torch.ones_like(where))
 
 
 def _dirtied(picture: Picture, canvas: Canvas) -> Picture:
     """Dust, and the edge of a cover slip or bubble. Neither changes the class beneath."""
-    specks = ramp((canvas.waves(24) - canvas.uniform(2.2, 3.2)) * 3) * canvas.chance(0.15)
+    height = (canvas.waves(24) - canvas.uniform(1.8, 3.2)) * 3
+    rings = ramp(0.4 - height.abs() / 2)
+    specks = torch.lerp(ramp(height), rings, canvas.chance(0.4)) * canvas.chance(0.2)
     line = canvas.stroke(canvas.log_uniform(1.5, 14), canvas.uniform(1, 3)) * canvas.chance(0.15)
     on_glass = picture.shares[:, GLASS, None]
-    density = torch.maximum(specks, line * on_glass) * canvas.log_uniform(0.5, 3)
+    density = torch.maximum(specks * canvas.log_uniform(0.1, 1), line * on_glass)
+    density = density * canvas.log_uniform(0.5, 3)
     return picture.showing(picture.pixels * torch.exp(-density * canvas.uniform(0.93, 1.07, 3)))
 
 

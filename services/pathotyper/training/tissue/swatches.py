@@ -17,7 +17,7 @@ from pathotyper.training.tissue.sources import Tile
 
 _SIDE_PX = 160
 _GAP_PX = {TISSUE: 17, FAT: 29}
-"""An empty space this wide is not labelled: from within, it cannot be told from glass."""
+"""An empty space this wide is not labelled as its class: from within, it looks like glass."""
 
 
 class Swatches:
