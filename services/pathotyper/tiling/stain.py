@@ -28,6 +28,7 @@ _DIM, _PALE = 40, 60
 _MIN_CHROMA = 0.03
 _MIN_CONTRAST = 8
 _MAX_GLASS_EOSIN = 0.1
+_MIN_STAINED_PX = 22
 _MIN_STAINED_SHARE = 0.01
 _MIN_GREY_SHARE = 0.15
 _MIN_EOSIN_SHARE = 0.08
@@ -53,7 +54,7 @@ def patch_stain(patch: Rgb) -> Stain:
     """The stain of one patch at `PATCH_MPP`, judged where it has detail as fine as cells'."""
     detail = _detail(patch)
     hues = _hues(patch[detail], _glass(patch), _MIN_CHROMA)
-    if len(hues) < max(_MIN_STAINED_SHARE * detail.size, 0.2 * detail.sum()):
+    if len(hues) < max(_MIN_STAINED_PX, _MIN_STAINED_SHARE * detail.size, 0.2 * detail.sum()):
         return "other" if detail.mean() > _MIN_GREY_SHARE else "none"
     brown = _between(hues, _BROWN_HUES).mean()
     if brown >= _MIN_BROWN_SHARE and brown > _between(hues, _PINK_HUES).mean():

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from pathotyper.slides import resample
+from pathotyper.tiling.stain import PATCH_MPP, patch_stain, slide_stain
+from tests.tiling.builders import DAB, HAEMATOXYLIN, glass, tissue
+
+
+def patch(**stains):
+    return resample(tissue(512, 512, **stains), 0.5, PATCH_MPP)
+
+
+@pytest.mark.parametrize(
+    ("stains", "expected"),
+    [
+        ({}, "H&E"),
+        ({"nuclei": DAB, "cytoplasm": 0.3 * HAEMATOXYLIN}, "DAB"),
+        ({"cytoplasm": 0.8 * DAB}, "DAB"),
+        ({"cytoplasm": 0.2 * HAEMATOXYLIN}, "other"),
+        ({"nuclei": np.full(3, 0.6), "cytoplasm": np.full(3, 0.3)}, "other"),
+    ],
+)
+def test_patch_is_named_for_its_dyes(stains, expected):
+    assert patch_stain(patch(**stains)) == expected
+
+
+def test_small_biopsy_is_found_among_much_ink():
+    ink = glass(128, 128, (30, 60, 180))
+    assert slide_stain([ink] * 100 + [patch()]) == "H&E"
+
+
+def test_one_pink_patch_does_not_make_an_immunostain_h_and_e():
+    counterstain = patch(cytoplasm=0.2 * HAEMATOXYLIN)
+    assert slide_stain([patch()] + [counterstain] * 15) == "other"
