@@ -1,13 +1,13 @@
 """From a block's pixels to its tissue classes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import cv2
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.arrays import Bytes, Floats, Rgb
+from pathotyper.arrays import Bools, Bytes, Floats, Rgb
 from pathotyper.bundles import TissueManifest
 from pathotyper.geometry import Box, Frame
 from pathotyper.workspace import NO_HOST, OUTSIDE, UNREADABLE, BlockPixels, TissueLabels
@@ -35,15 +35,15 @@ def label_block(
     classes = classify(_mirrored_beyond(scene, block.pixels, frame), frame.mpp, network, manifest)
     step_px = frame.padded.width // classes.shape[1]
     step_um = step_px * frame.mpp
-    padded = _elements(frame.padded, step_px)
-    core = _elements(frame.core, step_px)
+    padded = elements_under(frame.padded, step_px)
+    core = elements_under(frame.core, step_px)
     hosts = find_hosts(classes, step_um, manifest)[core.slices_in(padded)]
     classes = classes[core.slices_in(padded)]
 
     for box in block.unreadable.tolist():
-        classes[_elements(Box(*box), step_px).clipped_to(core).slices_in(core)] = UNREADABLE
+        classes[elements_under(Box(*box), step_px).clipped_to(core).slices_in(core)] = UNREADABLE
     outside = np.ones(classes.shape, dtype=bool)
-    outside[_elements(scene, step_px).clipped_to(core).slices_in(core)] = False
+    outside[elements_under(scene, step_px).clipped_to(core).slices_in(core)] = False
     if region_um is not None:
         rows, columns = np.mgrid[core.top : core.bottom, core.left : core.right]
         x_um, y_um = (columns + 0.5) * step_um, (rows + 0.5) * step_um
@@ -67,12 +67,18 @@ def find_hosts(classes: Bytes, step_um: float, manifest: TissueManifest) -> Byte
     """Each analysed class where it lies, and spread over the background next to it."""
     analysed = [manifest.classes.index(name) for name in manifest.analysed]
     background = classes == manifest.classes.index(manifest.background)
-    hosts = np.where(np.isin(classes, analysed), classes, NO_HOST).astype(np.uint8)
+    hosts = np.where(has_class(classes, analysed), classes, NO_HOST).astype(np.uint8)
     for _ in range(round(HOST_REACH_UM / step_um)):
         # NO_HOST is the greatest value, so the least neighbour is a host wherever there is one.
         neighbour = cv2.erode(hosts, np.ones((3, 3), np.uint8))
         np.copyto(hosts, neighbour, where=background & (hosts == NO_HOST))
     return hosts
+
+
+def has_class(classes: Bytes, codes: Iterable[int]) -> Bools:
+    """Where the class is one of `codes`."""
+    found: Bools = np.isin(np.arange(256), list(codes))[classes]
+    return found
 
 
 def _mirrored_beyond(scene: Box, pixels: Rgb, frame: Frame) -> Rgb:
@@ -89,7 +95,7 @@ def _mirrored_beyond(scene: Box, pixels: Rgb, frame: Frame) -> Rgb:
     return np.asarray(mirrored, np.uint8)
 
 
-def _elements(box: Box, step_px: int) -> Box:
+def elements_under(box: Box, step_px: int) -> Box:
     """The squares of `step_px` that a box of working pixels touches."""
     left, top, right, bottom = box
     return Box(left // step_px, top // step_px, -(-right // step_px), -(-bottom // step_px))

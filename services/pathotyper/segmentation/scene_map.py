@@ -1,75 +1,132 @@
-"""A scene's blocks, joined as polygons. Memory follows the length of outlines, not their span."""
+"""A scene's blocks, joined. Each island of touching blocks is mapped alone, so that the glass
+between fragments costs neither memory nor time."""
 
-from collections.abc import Iterable
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.arrays import Bools, Bytes, Geometries
+from pathotyper.arrays import Bools, Bytes, Geometries, Ints
 from pathotyper.bundles import TissueManifest
-from pathotyper.geometry import Frame
-from pathotyper.segmentation.fragments import group_fragments
-from pathotyper.segmentation.tracing import polygons_of, trace
-from pathotyper.workspace import UNREADABLE
+from pathotyper.geometry import Block, Box, Frame
+from pathotyper.segmentation.labels import elements_under, has_class
+from pathotyper.segmentation.masks import MAX_HOLLOW_UM, inside_cells, number_fragments
+from pathotyper.segmentation.tracing import trace
+from pathotyper.workspace import OUTSIDE, UNREADABLE
 
-MAX_HOLLOW_UM2 = 31_500.0
-"""The inside of the largest fat cell, 200 µm across."""
-MIN_WALL_SHARE = 0.4
-"""Of a hole's outline, for the hole to be a fat cell. One cut by an image's corner has 0.44."""
-WALL_SAMPLE_UM = 4.0
+MIN_FRAGMENT_UM2 = 2_500.0
+"""Anything smaller than 50 × 50 µm is a crumb."""
 
 
 class SceneMap(NamedTuple):
-    """Everything is in micrometres, and follows the edges of the labels' elements."""
+    """Valid outlines, in micrometres."""
 
     by_class: dict[str, shapely.MultiPolygon]
     """For every class but the background."""
     unreadable: shapely.MultiPolygon
     fragments: list[shapely.MultiPolygon]
+    """Ordered by their top edge, and then their left."""
 
 
 def map_scene(
-    blocks: Iterable[tuple[Frame, Bytes]], window_um: BaseGeometry, manifest: TissueManifest
+    frames: Mapping[Block, Frame],
+    classes_of: Callable[[Block], Bytes],
+    window_um: BaseGeometry,
+    manifest: TissueManifest,
 ) -> SceneMap:
     """Join the classes of blocks' cores, and cut them to the part of the scene to analyse."""
-    codes = {name: code for code, name in enumerate(manifest.classes)}
-    del codes[manifest.background]
-    traced: dict[int, list[BaseGeometry]] = {code: [] for code in (*codes.values(), UNREADABLE)}
-    for frame, classes in blocks:
-        origin_um = (frame.core.left * frame.mpp, frame.core.top * frame.mpp)
-        step_um = frame.core.width * frame.mpp / classes.shape[1]
-        for code, polygons in traced.items():
-            polygons += trace(classes == code, origin_um, step_um)
+    shapely.prepare(window_um)
+    code = manifest.classes.index
+    background = code(manifest.background)
+    outlines: dict[int, list[shapely.Polygon]] = defaultdict(list)
+    fragments = []
+    # Empty blocks along a cover slip's edge would join the whole slide into one island.
+    occupied = {
+        block: classes
+        for block in frames
+        if not has_class(classes := classes_of(block), [background, OUTSIDE]).all()
+    }
+    for blocks in _islands(list(occupied)):
+        cores = [(frames[block], occupied.pop(block)) for block in blocks]
+        island = _assembled(cores, window_um, background)
+        classes, step_um = island.classes, island.step_um
+        for hollow in map(code, manifest.hollow):
+            if (walls := classes == hollow).any():
+                classes[inside_cells(walls, classes == background, step_um)] = hollow
+        for value in {*range(len(manifest.classes)), UNREADABLE} - {background}:
+            outlines[value] += list(island.outlines(classes == value)[0])
 
-    def joined(code: int) -> shapely.MultiPolygon:
-        return _multipolygon(shapely.union_all(traced.pop(code)).intersection(window_um))
+        analysed = has_class(classes, map(code, manifest.analysed))
+        obscured = has_class(classes, [UNREADABLE, *map(code, manifest.excluded)])
+        pieces, elements = island.outlines(analysed)
+        if len(pieces):
+            numbers = number_fragments(analysed, obscured, step_um)[tuple(elements.T)]
+            fragments += _grouped(pieces, numbers)
 
-    by_class = {name: joined(code) for name, code in codes.items()}
-    unreadable = joined(UNREADABLE)
-    for name in manifest.hollow:
-        if not by_class[name].is_empty:
-            gaps = window_um.difference(shapely.union_all([*by_class.values(), unreadable]))
-            by_class[name] = fill_cells(by_class[name], polygons_of(gaps))
-
-    analysed = shapely.union_all([by_class[name] for name in manifest.analysed])
-    obscured = shapely.union_all([unreadable, *(by_class[name] for name in manifest.excluded)])
-    fragments = group_fragments(polygons_of(analysed), polygons_of(obscured))
-    return SceneMap(by_class, unreadable, fragments)
-
-
-def fill_cells(walls_um: BaseGeometry, gaps_um: Geometries) -> shapely.MultiPolygon:
-    """`walls_um`, with the gaps that are small enough and walled enough to be inside its cells."""
-    small = gaps_um[shapely.area(gaps_um) <= MAX_HOLLOW_UM2]
-    points, gap = shapely.get_coordinates(
-        shapely.segmentize(small, WALL_SAMPLE_UM), return_index=True
+    fragments = [fragment for fragment in fragments if fragment.area >= MIN_FRAGMENT_UM2]
+    names = [name for name in manifest.classes if name != manifest.background]
+    return SceneMap(
+        {name: shapely.MultiPolygon(outlines[code(name)]) for name in names},
+        shapely.MultiPolygon(outlines[UNREADABLE]),
+        sorted(fragments, key=lambda fragment: (fragment.bounds[1], fragment.bounds[0])),
     )
-    shapely.prepare(walls_um)
-    on_wall = shapely.intersects_xy(walls_um, points[:, 0], points[:, 1])
-    walled: Bools = np.bincount(gap, weights=on_wall) >= MIN_WALL_SHARE * np.bincount(gap)
-    return _multipolygon(walls_um.union(shapely.union_all(small[walled])))
 
 
-def _multipolygon(geometry: BaseGeometry) -> shapely.MultiPolygon:
-    return shapely.MultiPolygon(list(polygons_of(geometry)))
+class _Island(NamedTuple):
+    classes: Bytes
+    box: Box
+    """Where `classes` lies in the scene, in its own elements."""
+    step_um: float
+    window_um: BaseGeometry
+
+    def outlines(self, mask: Bools) -> tuple[Geometries, Ints]:
+        """Polygons within the window, and for each an element of the piece that it is from."""
+        origin_um = (self.box.left * self.step_um, self.box.top * self.step_um)
+        polygons, elements = trace(mask, origin_um, self.step_um)
+        crossed = ~shapely.covers(self.window_um, shapely.envelope(polygons))
+        polygons[crossed] = shapely.intersection(polygons[crossed], self.window_um)
+        parts, source = shapely.get_parts(polygons, return_index=True)
+        is_polygon = shapely.area(parts) > 0
+        return parts[is_polygon], elements[source[is_polygon]]
+
+
+def _islands(blocks: list[Block]) -> list[list[Block]]:
+    if not blocks:
+        return []
+    places = np.array(blocks)[:, 1:]
+    present = np.zeros(places.max(axis=0) + 1, np.uint8)
+    present[tuple(places.T)] = 1
+    _, numbers = cv2.connectedComponents(present)
+    islands = defaultdict(list)
+    for block in blocks:
+        islands[numbers[block.row, block.column]].append(block)
+    return list(islands.values())
+
+
+def _assembled(
+    cores: list[tuple[Frame, Bytes]], window_um: BaseGeometry, background: int
+) -> _Island:
+    first_frame, first_classes = cores[0]
+    step_px = first_frame.core.width // first_classes.shape[1]
+    step_um = step_px * first_frame.mpp
+    boxes = [elements_under(frame.core, step_px) for frame, _ in cores]
+    window_px = Box(0, 0, *(math.ceil(edge / first_frame.mpp) for edge in window_um.bounds[2:]))
+    # With this margin, the glass around the island is too large to pass for a fat cell.
+    margin = math.ceil(MAX_HOLLOW_UM / step_um)
+    box = Box.around(boxes).grown(margin).clipped_to(elements_under(window_px, step_px))
+    joined = np.full((box.height, box.width), background, np.uint8)
+    for core, (_, classes) in zip(boxes, cores, strict=True):
+        shared = core.clipped_to(box)
+        joined[shared.slices_in(box)] = classes[shared.slices_in(core)]
+    return _Island(joined, box, step_um, window_um)
+
+
+def _grouped(pieces: Geometries, numbers: Ints) -> list[shapely.MultiPolygon]:
+    order = np.argsort(numbers, kind="stable")
+    _, groups = np.unique(numbers[order], return_inverse=True)
+    return list(np.asarray(shapely.multipolygons(pieces[order], indices=groups)))

@@ -1,8 +1,5 @@
 """The `label` and `merge` steps."""
 
-import shapely
-from shapely.geometry.base import BaseGeometry
-
 from pathotyper.bundles.network import load_network
 from pathotyper.geometry import UM2_PER_MM2
 from pathotyper.segmentation.labels import label_block
@@ -16,9 +13,6 @@ from pathotyper.workspace import (
     TissueRegion,
     Workspace,
 )
-
-SIMPLIFY_UM = 3.0
-"""Just enough to straighten the steps of a mask at 4 µm per element."""
 
 
 def label(task: Task, workspace: Workspace) -> None:
@@ -43,23 +37,23 @@ def merge(task: Task, workspace: Workspace) -> None:
     fragments: list[Fragment] = []
     regions: list[TissueRegion] = []
     for number, scene in enumerate(workspace.survey(slide).scenes):
-        blocks = (
-            (workspace.frame(slide, block), workspace.load(TissueLabels, slide, block).classes)
-            for block in scene.blocks
+        mapped = map_scene(
+            {block: workspace.frame(slide, block) for block in scene.blocks},
+            lambda block: workspace.load(TissueLabels, slide, block).classes,
+            workspace.analysis.slides[slide].window_um(scene.extent),
+            manifest,
         )
-        window_um = workspace.analysis.slides[slide].window_um(scene.extent)
-        mapped = map_scene(blocks, window_um, manifest)
         unreadable_mm2 += mapped.unreadable.area / UM2_PER_MM2
         for name, outline in mapped.by_class.items():
             areas_mm2[name] += outline.area / UM2_PER_MM2
             if not outline.is_empty:
-                regions.append(TissueRegion(scene=number, tissue=name, outline_wkb=_wkb(outline)))
+                regions.append(TissueRegion(scene=number, tissue=name, outline_wkb=outline.wkb))
         for outline in mapped.fragments:
             fragment = Fragment(
                 number=len(fragments) + 1,
                 scene=number,
                 area_mm2=outline.area / UM2_PER_MM2,
-                outline_wkb=_wkb(outline),
+                outline_wkb=outline.wkb,
             )
             fragments.append(fragment)
     tissue_map = TissueMap(
@@ -69,8 +63,3 @@ def merge(task: Task, workspace: Workspace) -> None:
         regions=tuple(regions),
     )
     workspace.save(tissue_map, slide)
-
-
-def _wkb(outline_um: BaseGeometry) -> bytes:
-    simplified = outline_um.simplify(SIMPLIFY_UM)
-    return shapely.make_valid(simplified, method="structure", keep_collapsed=False).wkb

@@ -1,32 +1,53 @@
-"""Masks as polygons that follow the edges of their elements, so that areas are kept exactly."""
+"""Masks as polygons that are valid by construction, since repairing large ones is slow."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import shapely
-from shapely.geometry.base import BaseGeometry
 
-from pathotyper.arrays import Bools, Geometries
+from pathotyper.arrays import Bools, Floats, Geometries, Ints
+
+_TOLERANCE = 0.34
+"""In elements. Two outlines are never closer than 0.707, so moving each by less than half of
+that cannot make them meet."""
 
 
-def trace(mask: Bools, origin_um: tuple[float, float], step_um: float) -> list[BaseGeometry]:
-    """Valid polygons that together cover the true elements of `mask`."""
+class Traced(NamedTuple):
+    polygons: Geometries
+    """One for each piece of the mask; elements that meet at a corner are one piece."""
+    elements: Ints
+    """(n, 2) row and column of an element of each piece."""
+
+
+def trace(mask: Bools, origin_um: tuple[float, float], step_um: float) -> Traced:
+    """Outlines through the middle of the mask's edges, which keep its area but for the corners."""
     if not mask.any():
-        return []
+        return Traced(np.empty(0, object), np.empty((0, 2), int))
     # OpenCV traces pixel centres. At twice the size, each such pixel lies at one element's corner.
-    doubled = mask.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
-    contours, hierarchy = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    rings = [(contour[:, 0] + 1) // 2 * step_um + origin_um for contour in contours]
-    parents = hierarchy[0, :, 3].tolist()
-    holes: dict[int, list[int]] = {i: [] for i, parent in enumerate(parents) if parent < 0}
-    for index, parent in enumerate(parents):
-        if parent >= 0:
-            holes[parent].append(index)
-    traced = [shapely.Polygon(rings[i], [rings[j] for j in inner]) for i, inner in holes.items()]
-    # A ring touches itself where two elements meet only at a corner.
-    return list(shapely.make_valid(traced, method="structure", keep_collapsed=False))
+    doubled = cv2.resize(mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    contours, hierarchy = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    parents = hierarchy[0, :, 3]
+    is_hole = parents >= 0
+    _, piece = np.unique(np.where(is_hole, parents, np.arange(len(parents))), return_inverse=True)
+    order = np.lexsort((is_hole, piece))  # each shell, then its holes
+    rings = [_ring(contours[index].reshape(-1, 2)) for index in order.tolist()]
+    lines = shapely.linestrings(np.concatenate(rings), indices=_owners(rings))
+    simplified = shapely.simplify(lines, _TOLERANCE, preserve_topology=False)
+    points, ring = shapely.get_coordinates(simplified, return_index=True)
+    rings_um = np.asarray(shapely.linearrings(points * step_um + origin_um, indices=ring))
+    starts = np.array([contours[index][0, 0] for index in np.flatnonzero(~is_hole).tolist()])
+    return Traced(
+        np.asarray(shapely.polygons(rings_um, indices=piece[order])), starts[:, ::-1] // 2
+    )
 
 
-def polygons_of(geometry: BaseGeometry) -> Geometries:
-    """The separate polygons, without the lines and points that an intersection may leave."""
-    parts: Geometries = shapely.get_parts(geometry)
-    return parts[shapely.area(parts) > 0]
+def _ring(doubled_contour: Ints) -> Floats:
+    corners = (doubled_contour + 1) // 2
+    following = np.roll(corners, -1, axis=0)
+    middles = (corners + following)[(corners != following).any(axis=1)] / 2
+    return np.concatenate([middles, middles[:1]])
+
+
+def _owners(rings: list[Floats]) -> Ints:
+    return np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])

@@ -30,8 +30,7 @@ def survey(task: Task, workspace: Workspace) -> None:
 def cut(task: Task, workspace: Workspace) -> None:
     """Read the whole run at once, so that the halos between its blocks are decoded only once."""
     boxes = [workspace.frame(task.slide, block).padded for block in task.blocks]
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    run = Box(min(lefts), min(tops), max(rights), max(bottoms))
+    run = Box.around(boxes)
     scene = _last_slide.get(task, workspace).scenes[task.blocks[0].scene]
     region = scene.read(run, workspace.analysis.grid.mpp)
     for block, box in zip(task.blocks, boxes, strict=True):
