@@ -117,7 +117,7 @@ def _save_cells(workspace, slide, block, scene, core_um):
     own = np.flatnonzero(((scene.centres >= core_um[:2]) & (scene.centres < core_um[2:])).all(1))
     centres, called = scene.centres[own], scene.called[own]
     if scene.outlines is None:
-        turns = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        turns = np.linspace(0, 2 * np.pi, 48, endpoint=False)
         rings = centres[:, None] + NUCLEUS_RADIUS_UM * np.c_[np.cos(turns), np.sin(turns)]
     else:
         rings = [scene.outlines[index] for index in own]

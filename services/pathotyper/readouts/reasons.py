@@ -10,6 +10,8 @@ def percent_text(percent: float, threshold_percent: float) -> str:
     >>> percent_text(12.345, 0.82), percent_text(0.5, 0.82), percent_text(0.8196, 0.82)
     ('12.3%', '0.50%', '0.8196%')
     """
+    if not percent:
+        return "0%"
     for decimals in range(1 if percent >= 10 else 2, 7):
         if (round(percent, decimals) >= threshold_percent) == (percent >= threshold_percent):
             break

@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from pathotyper.geometry import PixelSize
 from pathotyper.reporting.blocks import BlockCells
 from pathotyper.reporting.palette import rgb
+from pathotyper.reporting.polygon_text import polygon_texts
 
 _OPENING = '{"type":"Feature","geometry":'
 
@@ -46,7 +47,7 @@ class FeatureWriter:
     def add_cells(self, cells: BlockCells) -> None:
         ids = cells.ids.astype(str).astype(object)
         endings = self._properties[cells.types.called] + ids + "}}}"
-        self._write(",\n".join(_OPENING + shapely.to_geojson(cells.outlines_px) + endings))
+        self._write(",\n".join(_OPENING + polygon_texts(cells.outlines_px) + endings))
 
     def add_annotation(
         self, outline_um: BaseGeometry, kind: str, colour: str, name: str | None = None

@@ -34,11 +34,11 @@ class _Field(NamedTuple):
 
 
 def draw_closeups(scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus]) -> list[Closeup]:
-    """Up to four fields that do not overlap."""
+    """Up to four fields that overlap by half at most."""
     chosen: list[_Field] = []
     for field in _candidates(scenes, slides):
         others = [other.centre_um for other in chosen if other.pixels is field.pixels]
-        if all(np.abs(other - field.centre_um).max() >= _FIELD_UM for other in others):
+        if all(np.abs(other - field.centre_um).max() >= _FIELD_UM / 2 for other in others):
             chosen.append(field)
     return [_draw(field) for field in chosen[:4]]
 

@@ -18,7 +18,8 @@ from pathotyper.reporting.figures.pixels import ScenePixels, encode_jpeg
 from pathotyper.reporting.palette import cell_colours, tissue_colours
 
 _LONGEST_PX = 1800
-_DOT_RADIUS_UM = 2.5
+_DOT_RADIUS_UM = 3.0
+_RIM_COLOUR = "#241c30"
 _MOST_LABELS = 40
 
 
@@ -115,6 +116,7 @@ def _dot_layers(
 ) -> dict[str, bytes]:
     side = 2 * round(radius_px) + 1
     dot = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    rim = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3) if radius_px >= 1.5 else (1, 1))
     layers = {}
     for name in sorted(centres, key=lambda name: -len(centres[name])):
         inside = ((centres[name] >= 0) & (centres[name] < shape[::-1])).all(axis=1)
@@ -122,5 +124,6 @@ def _dot_layers(
             columns, rows = centres[name][inside].astype(int).T
             mask = np.zeros(shape, np.uint8)
             mask[rows, columns] = 1
-            layers[name] = encode_layer(np.asarray(cv2.dilate(mask, dot)), [colours[name]])
+            dots = np.asarray(cv2.dilate(mask, dot))
+            layers[name] = encode_layer(dots + cv2.dilate(dots, rim), [_RIM_COLOUR, colours[name]])
     return layers
