@@ -13,6 +13,7 @@ from pathotyper.arrays import Rgb
 
 Samples: TypeAlias = NDArray[Any]
 """(height, width, channels), in the file's own type and colour model."""
+Alpha: TypeAlias = Literal["straight", "premultiplied"]
 
 WHITE = 255
 _CAMERA_MAXIMA = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1, 2**32 - 1)
@@ -23,7 +24,7 @@ class Colours:
     """What a scan's samples mean. `channels` are independent signals, as in fluorescence."""
 
     model: Literal["RGB", "YCbCr", "CMYK", "palette", "grey", "inverted grey", "channels"] = "RGB"
-    alpha: Literal["straight", "premultiplied"] | None = None
+    alpha: Alpha | None = None
     """Whether the last sample is opacity."""
     palette: Rgb | None = None
     icc_profile: bytes | None = None

@@ -13,11 +13,11 @@ def group_series(files: list[Path]) -> list[list[Path]]:
     """Files by series, in the order given. A damaged file stands alone, to fail when opened."""
     series: dict[str | Path, list[Path]] = {}
     for file in files:
-        series.setdefault(_series_uid(file) or file, []).append(file)
+        series.setdefault(series_uid(file) or file, []).append(file)
     return list(series.values())
 
 
-def _series_uid(file: Path) -> str | None:
+def series_uid(file: Path) -> str | None:
     try:
         with file.open("rb") as stream, warnings.catch_warnings(action="ignore"):
             # What follows the UID includes a record for each of up to a million frames.

@@ -1,5 +1,6 @@
 """Which files make up a slide, and which slides a folder holds."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -51,6 +52,18 @@ def slide_files(path: Path) -> list[Path]:
     return [file]
 
 
+def slide_identity(path: Path) -> tuple[Path, str | None]:
+    """Equal for any two paths to one slide, whether or not it can be read."""
+    with contextlib.suppress(SlideRejected):
+        path = main_file(path)
+    if _is_dicom(path):
+        from pathotyper.slides.dicom_series import series_uid
+
+        if uid := series_uid(path):
+            return path.parent.resolve(), uid
+    return Path(os.path.realpath(path)), None
+
+
 def slide_sha256(path: Path | str) -> str:
     """A file's SHA-256 or, for a slide of several files, that of their sorted digests."""
     digests = []
@@ -66,12 +79,13 @@ def slide_sha256(path: Path | str) -> str:
 
 
 def find_slides(folder: Path, exclude: Path | None = None) -> list[Path]:
-    """The slides under a folder, in order of name, but none under `exclude`.
+    """The slides under a folder, in order of name, leaving out its subfolder `exclude`.
 
     A DICOM series of several files is listed as its folder if it has one to itself, and otherwise
     as its first file.
     """
-    return [entry for _, entry in _walk(folder, {exclude.resolve()} if exclude else set())]
+    skipped = {exclude.resolve()} - {folder.resolve()} if exclude else set()
+    return [entry for _, entry in _walk(folder, skipped)]
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[tuple[Path, Path]]:
@@ -110,7 +124,7 @@ def _natural_order(path: Path) -> tuple[str, str]:
 def _is_dicom(file: Path) -> bool:
     try:
         return file.name.upper() != "DICOMDIR" and file.is_file() and identify(file) == "DICOM"
-    except SlideRejected:
+    except (OSError, SlideRejected):
         return False
 
 

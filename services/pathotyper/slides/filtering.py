@@ -49,10 +49,14 @@ def taps(start: int, stop: int, step: float, source_px: int) -> Taps:
 def filtered(pixels: Rgb, across: Taps, down: Taps) -> Rgb:
     """Resample pixels that cover the taps' `start` to `stop` on each axis."""
     # Summing whole rows vectorises and summing along them does not, so the image is turned.
-    for axis in (down, across):
-        rows = _sum_rows(pixels.reshape(len(pixels), -1), axis.sources, axis.weights)
-        pixels = np.asarray(cv2.transpose(rows.reshape(len(rows), -1, 3)), dtype=np.uint8)
-    return pixels
+    # It is turned as single bytes, which OpenCV does far faster than as pixels.
+    height, width = len(down.sources), len(across.sources)
+    rows = _sum_rows(pixels.reshape(len(pixels), -1), down.sources, down.weights)
+    turned = np.asarray(cv2.transpose(rows), np.uint8).reshape(-1, 3 * height)
+    columns = _sum_rows(turned, across.sources, across.weights)
+    return np.asarray(cv2.transpose(columns.reshape(-1, height)), np.uint8).reshape(
+        height, width, 3
+    )
 
 
 @kernel

@@ -36,12 +36,18 @@ def identify(file: Path) -> Format:
     for kind, (offset, signatures) in _BY_SIGNATURE.items():
         if header.startswith(signatures, offset):
             return kind
+    if header.startswith(b"PK\3\4"):
+        raise SlideRejected("The file is a zip archive or a workbook, not a slide. Unpack it.")
     if not header:
         raise SlideRejected("The file is empty. Copy it again.")
     raise SlideRejected(
         "The file is damaged, or is not a slide in a supported format "
         "(SVS, NDPI, MRXS, VSI, CZI, DICOM, TIFF, PNG or JPEG)."
     )
+
+
+def damaged(kind: Format) -> SlideRejected:
+    return SlideRejected(f"The {kind} file is damaged or incomplete. Copy or export it again.")
 
 
 def unreadable(error: OSError) -> SlideRejected:

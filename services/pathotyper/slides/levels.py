@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from pathotyper.arrays import Rgb
@@ -13,9 +14,10 @@ from pathotyper.geometry import Box
 from pathotyper.slides.colours import WHITE, Samples
 from pathotyper.slides.scan import StoredLevel
 
-PATCH_PX = 2048
+PATCH_PX = 1024
 """Large reads go patch by patch, so that their memory follows the output."""
-_CACHED_PX = 2 * PATCH_PX**2
+_CACHED_PX = 8 * PATCH_PX**2
+"""Keeps the tiles that one row of a block's patches shares with the next."""
 
 
 class Region(NamedTuple):
@@ -71,12 +73,13 @@ def assembled(stored: StoredLevel, to_rgb: Callable[[Samples], Rgb]) -> Level:
         return white(tile) if samples is None else to_rgb(samples)
 
     def read(box: Box) -> Region:
-        region = Region(white(box), [])
+        region = Region(np.empty((box.height, box.width, 3), np.uint8), [])
         for row in range(box.top // tile_height, math.ceil(box.bottom / tile_height)):
             for column in range(box.left // tile_width, math.ceil(box.right / tile_width)):
                 tile = stored.tile(row, column)
                 part = tile.clipped_to(box)
                 if (pixels := tile_pixels(tile)) is None:
+                    region.pixels[part.slices_in(box)] = WHITE
                     region.unreadable.append(part)
                 else:
                     region.pixels[part.slices_in(box)] = pixels[part.slices_in(tile)]
@@ -87,7 +90,6 @@ def assembled(stored: StoredLevel, to_rgb: Callable[[Samples], Rgb]) -> Level:
 
 def binned(level: Level, factor: int) -> Level:
     """A coarser level, whose pixels are the means of squares of `factor` pixels a side."""
-    import cv2
 
     def read(box: Box) -> Region:
         region = Region(white(box), [])

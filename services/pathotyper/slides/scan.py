@@ -11,6 +11,8 @@ from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.pixel_size import is_plausible
 
 MAX_SIDE_PX = 1_000_000
+MAX_CHANNELS = 6
+"""Of a fluorescence scan, for its overview."""
 MAX_PIECE_PX = 200_000_000
 """The most that is decoded at once: a whole PNG or JPEG, or one tile or strip of a TIFF."""
 

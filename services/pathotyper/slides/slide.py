@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 from pathotyper.errors import SlideRejected
 from pathotyper.slides.files import main_file
-from pathotyper.slides.formats import Format, identify
+from pathotyper.slides.formats import Format, damaged, identify
 from pathotyper.slides.pixel_size import decide_pixel_size
 from pathotyper.slides.scan import without_associated
 from pathotyper.slides.scene import Scene
@@ -66,9 +66,7 @@ def open_slide(path: Path | str, mpp: float | None = None) -> Slide:
             raise
         except Exception:
             # Parsers fail in every way on a damaged header, and their messages may quote it.
-            raise SlideRejected(
-                f"The {kind} file is damaged or incomplete. Copy or export it again."
-            ) from None
+            raise damaged(kind) from None
         scenes = tuple(
             Scene(scan, decide_pixel_size(scan.stated_size, mpp))
             for scan in without_associated(scans)

@@ -1,5 +1,6 @@
 """Olympus VSI and Zeiss CZI, through SlideIO."""
 
+import struct
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,10 +14,10 @@ from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.files import slide_files
 from pathotyper.slides.formats import Format
 from pathotyper.slides.pixel_size import stated_size
-from pathotyper.slides.scan import Scan, StoredLevel
+from pathotyper.slides.scan import MAX_CHANNELS, Scan, StoredLevel
 
-_TILE_PX = 1024
-_MAX_CHANNELS = 6
+_TILE_PX = 512
+_RGB, _BGR = [0, 1, 2], [2, 1, 0]
 
 
 def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, list[Scan]]:
@@ -32,26 +33,71 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
     slideio.set_log_level("FATAL")
     slide = resources.enter_context(slideio.open_slide(str(file), kind))
     scenes = [resources.enter_context(slide.get_scene(i)) for i in range(slide.num_scenes)]
-    return kind, [_scan(scene) for scene in scenes]
+    if kind == "VSI":
+        return kind, [_scan(scene, _olympus_colours(scene, file)) for scene in scenes]
+    orders = [_zeiss_colours(scene) for scene in scenes]
+    if any(orders) and any(scene.compression.name == "Unknown" for scene in scenes):
+        # Recent scanners use Zstandard, which of the two libraries only OpenSlide decodes.
+        from pathotyper.slides.readers.through_openslide import read_scan
+
+        return kind, [read_scan(file, resources)]
+    return kind, [_scan(scene, order) for scene, order in zip(scenes, orders, strict=True)]
 
 
-def _scan(scene: Any) -> Scan:
-    channels = list(range(min(scene.num_channels, _MAX_CHANNELS)))
-    is_rgb = len(channels) == 3
-    sizes = [scene.get_zoom_level_info(index).size for index in range(scene.num_zoom_levels)]
-    levels = [
-        StoredLevel(s.width, s.height, _TILE_PX, _TILE_PX, partial(_decode, scene, i, channels))
-        for i, s in enumerate(sizes)
-    ]
-    colours = Colours("RGB" if is_rgb else "channels")
-    return Scan(levels, colours, stated_size(*scene.resolution, "m"), name=scene.name)
+def _olympus_colours(scene: Any, file: Path) -> list[int] | None:
+    """Which channels are red, green and blue, if any are. SlideIO gives them as they are stored."""
+    if scene.num_channels != 3:
+        return None
+    named_apart = len({scene.get_channel_name(index) for index in _RGB} - {""}) == 3
+    if named_apart and scene.get_channel_data_type(0) != np.uint8:
+        return None
+    raw = scene.compression.name == "Uncompressed"
+    return _BGR if raw and any(map(_is_raw_bgr, slide_files(file)[1:])) else _RGB
 
 
-def _decode(scene: Any, level: int, channels: list[int], tile: Box) -> Samples:
+def _is_raw_bgr(ets: Path) -> bool:
+    with ets.open("rb") as stream:
+        (second_header,) = struct.unpack("<16xQ", stream.read(24))
+        stream.seek(second_header)
+        compression, order = struct.unpack("<20xi124xi", stream.read(152))
+    return bool(compression == 0 and order == 1)
+
+
+def _zeiss_colours(scene: Any) -> list[int] | None:
+    # SlideIO names the parts of one colour channel NAME:1, NAME:2 and NAME:3.
+    names = [scene.get_channel_name(index) for index in range(scene.num_channels)]
+    if names != [f"{names[0][:-2]}:{part}" for part in (1, 2, 3)]:
+        return None
+    # CZI stores blue first, but JPEG XR has no such layout for 16 bits.
+    deep = scene.get_channel_data_type(0) != np.uint8
+    return _RGB if deep and scene.compression.name == "JpegXR" else _BGR
+
+
+def _scan(scene: Any, rgb: list[int] | None) -> Scan:
+    channels = rgb or list(range(min(scene.num_channels, MAX_CHANNELS)))
+    # SlideIO fills what was not scanned with white in 8-bit scenes, but with black in deeper ones.
+    black_gaps = rgb is not None and scene.get_channel_data_type(0) == np.uint16
+    levels = []
+    for index in range(scene.num_zoom_levels):
+        scale = scene.get_zoom_level_info(index).scale
+        width, height = (max(1, int(side * scale)) for side in scene.size)
+        decode = partial(_decode, scene, index, channels, black_gaps)
+        levels.append(StoredLevel(width, height, _TILE_PX, _TILE_PX, decode))
+    colours = Colours(
+        "RGB" if rgb else "channels",
+        alpha="straight" if black_gaps else None,
+        icc_profile=scene.get_color_profile(),
+    )
+    x_m, y_m = scene.resolution
+    return Scan(levels, colours, stated_size(x_m, y_m, "m"), name=scene.name)
+
+
+def _decode(scene: Any, level: int, channels: list[int], black_gaps: bool, tile: Box) -> Samples:
     focus = scene.num_z_slices // 2
     rectangle = (tile.left, tile.top, tile.width, tile.height)
-    return np.asarray(
-        scene.read_block_from_level(
-            level, rectangle, channel_indices=channels, slices=(focus, focus + 1)
-        )
+    samples: Samples = scene.read_block_from_level(
+        level, rectangle, channel_indices=channels, slices=(focus, focus + 1)
     )
+    if black_gaps:
+        return np.dstack([samples, samples.any(axis=2) * np.uint16(2**16 - 1)])
+    return samples

@@ -9,11 +9,9 @@ from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
 from pathotyper.slides.formats import Format
 from pathotyper.slides.readers.tiff_metadata import Description, colours_of, describe
 from pathotyper.slides.readers.tiff_pixels import stored_level
-from pathotyper.slides.scan import Scan, downsamples
+from pathotyper.slides.scan import MAX_CHANNELS, Scan, downsamples
 
 _NAMES = {"svs": "SVS", "ome": "OME-TIFF", "qpi": "QPTIFF"}
-_MAX_CHANNELS = 6
-"""Of a fluorescence scan, for its overview."""
 
 
 def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, list[Scan]]:
@@ -30,11 +28,13 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
     # These two formats hold one scan, followed by its thumbnail, label and macro.
     candidates = everything[:1] if layout in ("svs", "qpi") else everything
     described = list(zip(candidates, describe(tiff, candidates), strict=True))
+    mains = [one for one in described if not any(_accompanies(*one, *other) for other in described)]
+    # tifffile lists a level as an image of its own if the steps of the pyramid are uneven.
+    strays = [series for series in candidates if all(series is not main for main, _ in mains)]
     return _NAMES.get(layout, kind), [
         scan
-        for series, description in described
-        if not any(_accompanies(series, description, *other) for other in described)
-        for scan in _scans(series, description)
+        for series, description in mains
+        for scan in _scans(_pyramid(series, strays if len(mains) == 1 else []), description)
     ]
 
 
@@ -64,16 +64,37 @@ def _accompanies(
         # Converters that flatten a pyramid may repeat level 0's pixel size on every level.
         across, down = downsamples(full, size)
         return across == down > 1 and across.is_integer()
-    same_shape = abs(size[1] - full[1] * size[0] / full[0]) < 2
-    return page.is_reduced or same_shape or (main.is_tiled and not page.is_tiled)
+    return page.is_reduced or _same_shape(page, main) or (main.is_tiled and not page.is_tiled)
 
 
-def _scans(series: TiffPageSeries, description: Description) -> list[Scan]:
-    planes = _planes(series)
-    colours = colours_of(series.keyframe, len(planes[0]), description)
+def _same_shape(page: TiffPage, main: TiffPage) -> bool:
+    return abs(page.imagelength - main.imagelength * page.imagewidth / main.imagewidth) < 2
+
+
+def _pyramid(main: TiffPageSeries, strays: list[TiffPageSeries]) -> list[TiffPageSeries]:
+    """The levels of an image, finest first."""
+    levels = list(main.levels)
+    for stray in strays:
+        page = stray.keyframe
+        alike = _same_shape(page, main.keyframe) and len(stray) == len(main)
+        if alike and page.is_tiled and not page.is_mask:
+            levels += stray.levels
+    # One colour model serves the whole pyramid.
+    usable = [level for level in levels if _encoding(level) == _encoding(main)]
+    return sorted(usable, key=lambda level: -level.keyframe.imagewidth)
+
+
+def _encoding(series: TiffPageSeries) -> tuple[object, ...]:
+    page = series.keyframe
+    return colours_of(page, 1, Description(None)).model, page.samplesperpixel, page.dtype
+
+
+def _scans(levels: list[TiffPageSeries], description: Description) -> list[Scan]:
+    planes = _planes(levels[0])
+    colours = colours_of(levels[0].keyframe, len(planes[0]), description)
     return [
         Scan(
-            [stored_level([level[index] for index in channels]) for level in series.levels],
+            [stored_level(level, channels) for level in levels],
             colours,
             description.size,
             description.fluorescent,
@@ -96,4 +117,4 @@ def _planes(series: TiffPageSeries) -> list[list[int]]:
     pages: list[int] = np.ravel(chosen).tolist()
     if series.keyframe.samplesperpixel > 1:
         return [[page] for page in pages]
-    return [pages[:_MAX_CHANNELS]]
+    return [pages[:MAX_CHANNELS]]

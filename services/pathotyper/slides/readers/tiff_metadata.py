@@ -12,12 +12,16 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, 
 
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import PixelSize
-from pathotyper.slides.colours import Colours
+from pathotyper.slides.colours import Alpha, Colours
 from pathotyper.slides.pixel_size import stated_size
 
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _PRINTING_DPI = {720, 1000, 1200, 1440, 2400, 4800, 9600}
 """Settings of printers and flatbeds that are fine enough to pass for a slide's overview."""
+_ALPHA: dict[int, Alpha] = {
+    EXTRASAMPLE.ASSOCALPHA: "premultiplied",
+    EXTRASAMPLE.UNASSALPHA: "straight",
+}
 _FLUORESCENCE = {"Fluor", "EmissionWavelength", "ExcitationWavelength"}
 _CONVERTING_CODECS = {
     COMPRESSION.JPEG,
@@ -92,11 +96,8 @@ def colours_of(page: TiffPage, page_count: int, description: Description) -> Col
     if page_count > 1:
         is_rgb = page_count == 3 and description.split_rgb
         return Colours("RGB", icc_profile=profile) if is_rgb else Colours("channels")
-    last = page.extrasamples[-1] if page.extrasamples else None
-    plain = Colours(icc_profile=profile)
-    if last in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
-        alpha = "straight" if last == EXTRASAMPLE.UNASSALPHA else "premultiplied"
-        plain = replace(plain, alpha=alpha)
+    alpha = _ALPHA.get(page.extrasamples[-1]) if page.extrasamples else None
+    plain = Colours(alpha=alpha, icc_profile=profile)
     match page.photometric:
         case PHOTOMETRIC.RGB if page.samplesperpixel >= 3:
             return plain

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from tifffile import TIFF, TiffFrame, TiffPage
+from tifffile import TIFF, TiffFrame, TiffPage, TiffPageSeries
 
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
@@ -15,9 +15,10 @@ _RAW_ROWS = 64
 _MAX_SAMPLES = 64
 
 
-def stored_level(pages: Sequence[TiffPage | TiffFrame]) -> StoredLevel:
-    """A level whose channels are those of `pages`, which share one layout."""
-    layout = pages[0].keyframe
+def stored_level(series: TiffPageSeries, indices: Sequence[int]) -> StoredLevel:
+    """A level whose channels are those of some pages of a series."""
+    layout = series.keyframe
+    pages = [page for index in indices if (page := series[index]) is not None]
     if layout.compression not in TIFF.DECOMPRESSORS:
         raise SlideRejected(
             f"The TIFF uses an unknown compression ({int(layout.compression)}). "
@@ -37,7 +38,9 @@ def stored_level(pages: Sequence[TiffPage | TiffFrame]) -> StoredLevel:
     def decode(tile: Box) -> Samples | None:
         index = tile.top // tile_height * columns + tile.left // tile_width
         parts = [
-            _raw_rows(page, plane, tile) if raw else _segment(page, plane * per_plane + index)
+            _raw_rows(layout, page, plane, tile)
+            if raw
+            else _segment(layout, page, plane * per_plane + index)
             for page in pages
             for plane in range(planes)
         ]
@@ -53,7 +56,7 @@ def stored_level(pages: Sequence[TiffPage | TiffFrame]) -> StoredLevel:
         complete = all(sum(page.databytecounts) >= layout.nbytes for page in pages)
     else:
         complete = all(len(page.dataoffsets) >= planes * per_plane for page in pages)
-    if not complete or planes * samples > _MAX_SAMPLES:
+    if not complete or len(pages) < len(indices) or planes * samples > _MAX_SAMPLES:
         raise SlideRejected(
             f"The TIFF claims {width:,} × {height:,} pixels of {planes * samples} samples, which "
             "it does not hold. Export it again."
@@ -61,18 +64,18 @@ def stored_level(pages: Sequence[TiffPage | TiffFrame]) -> StoredLevel:
     return level
 
 
-def _segment(page: TiffPage | TiffFrame, index: int) -> Samples | None:
+def _segment(layout: TiffPage, page: TiffPage | TiffFrame, index: int) -> Samples | None:
     offset, length = page.dataoffsets[index], page.databytecounts[index]
     if length == 0:
         return None
     data = _read(page, offset, length)
-    segment = page.keyframe.decode(data, index, jpegtables=page.jpegtables)[0]
+    segment = layout.decode(data, index, jpegtables=page.jpegtables)[0]
     return None if segment is None else np.asarray(segment[0])
 
 
-def _raw_rows(page: TiffPage | TiffFrame, plane: int, tile: Box) -> Samples:
-    _, _, height, width, samples = page.keyframe.shaped
-    dtype = np.dtype(page.keyframe.dtype).newbyteorder(page.parent.byteorder)
+def _raw_rows(layout: TiffPage, page: TiffPage | TiffFrame, plane: int, tile: Box) -> Samples:
+    _, _, height, width, samples = layout.shaped
+    dtype = np.dtype(layout.dtype).newbyteorder(page.parent.byteorder)
     row_bytes = width * samples * dtype.itemsize
     offset = page.dataoffsets[0] + (plane * height + tile.top) * row_bytes
     data = _read(page, offset, tile.height * row_bytes)
