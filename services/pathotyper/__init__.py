@@ -1,1 +1,16 @@
 """From a scanned H&E synovial biopsy to its pathotype, with the evidence."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathotyper.pipeline.library import Result, analyze
+
+__all__ = ["Result", "analyze"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, since every command and worker imports this package.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("pathotyper.pipeline.library"), name)

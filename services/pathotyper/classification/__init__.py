@@ -1,0 +1,1 @@
+"""Typing cells, with gradient-boosted trees."""

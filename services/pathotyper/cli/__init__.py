@@ -1,0 +1,31 @@
+"""The `pathotyper` command.
+
+Each command imports its work inside its own body, so that `--help` answers at once.
+"""
+
+from typing import Any
+
+import click
+
+from pathotyper.cli.analyze import analyze
+from pathotyper.cli.evaluate import evaluate
+from pathotyper.cli.train import train
+from pathotyper.errors import PathotyperError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PathotyperError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pathotyper")
+def main() -> None:
+    """From a scanned H&E synovial biopsy to its pathotype, with the evidence."""
+
+
+for command in (analyze, train, evaluate):
+    main.add_command(command)

@@ -1,0 +1,1 @@
+"""Teaching the cell classifier from labelled cells."""

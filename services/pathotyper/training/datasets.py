@@ -1,6 +1,7 @@
 """The public nucleus sets: their fields, fixed splits and credits."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -54,18 +55,18 @@ class Field:
             return np.asarray(image.convert("RGB"))
 
 
-def list_fields(data: Path, *splits: Split) -> list[Field]:
+def list_fields(data: Path, *splits: Split, sources: Sequence[str] = tuple(CREDITS)) -> list[Field]:
     """The fields under `data`/nuclei/SET/images that belong to any of `splits`."""
     fields = [
         _field(source, path)
-        for source in CREDITS
-        for path in sorted((data / "nuclei" / source / "images").glob("*"))
+        for source in sources
+        for path in sorted((data.absolute() / "nuclei" / source / "images").glob("*"))
     ]
     chosen = [field for field in fields if field.split in splits]
     if not chosen:
         raise InputRejected(
             f"{data} has no {' or '.join(splits)} images under nuclei/SET/images, "
-            f"where SET is one of {', '.join(CREDITS)}."
+            f"where SET is one of {', '.join(sources)}."
         )
     return chosen
 

@@ -64,8 +64,3 @@ def match_to_boxes(centres: Floats, boxes: Floats) -> Ints:
     matches = np.full(len(centres), -1)
     matches[rows] = np.where(inside[rows, columns], columns, -1)
     return matches
-
-
-def f1_scores(confusion: Ints) -> Floats:
-    """F1 of each class, from counts by [labelled][called]."""
-    return np.asarray(2 * np.diag(confusion) / (confusion.sum(0) + confusion.sum(1)).clip(min=1))

@@ -14,7 +14,8 @@ from pathotyper.store import Store
 from pathotyper.workspace.analysis import Analysis
 from pathotyper.workspace.artefacts import Survey
 from pathotyper.workspace.codec import Artefact, decode, encode
-from pathotyper.workspace.steps import CONTRACTS, WRITER
+from pathotyper.workspace.steps import CONTRACTS, SCRATCH, WRITER
+from pathotyper.workspace.tasks import Task
 
 REPORT_PREFIX = "report"
 
@@ -52,6 +53,15 @@ class Workspace:
         name = kind.__name__ + ("" if block is None else "-{}-{}-{}".format(*block))
         step = WRITER[kind]
         return f"{step}/{self._fingerprints[slide][step]}/{name}"
+
+    def output_keys(self, task: Task) -> list[str]:
+        """What a task leaves for later ones."""
+        kinds, blocks = CONTRACTS[task.step].writes, task.blocks or (None,)
+        return [self.key(kind, task.slide, block) for kind in kinds for block in blocks]
+
+    def release_scratch(self, slide: int, block: Block) -> None:
+        for kind in SCRATCH:
+            self.store.delete(self.key(kind, slide, block))
 
     @cached_property
     def _surveys(self) -> dict[int, Survey]:

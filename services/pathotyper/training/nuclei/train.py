@@ -81,7 +81,7 @@ def train_teacher(data: Path, out: Path, steps: int, crops: int = 32) -> None:
 
 
 def train_nuclei(
-    data: Path, out: Path, steps: int, teacher_weights: Path | None = None, crops: int = 96
+    data: Path, out: Path, steps: int, teacher_weights: Path | None = None, crops: int = 144
 ) -> None:
     """Train the small network, on the labels and on any teacher's maps, and write its bundle."""
     teacher = None

@@ -1,0 +1,69 @@
+"""`pathotyper evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from pathotyper.cli import options
+
+_split = click.option(
+    "--split", type=click.Choice(["test", "validation"]), default="test", show_default=True
+)
+
+
+@click.group()
+def evaluate() -> None:
+    """Score models on data left out of their training, and print the scores as JSON."""
+
+
+@evaluate.command()
+@options.data
+@_split
+@options.models
+@options.workers
+def nuclei(
+    data: Path, split: Literal["test", "validation"], models: tuple[Path, ...], workers: int | None
+) -> None:
+    """Outlines, as `analyze` writes them: panoptic quality and detection F1."""
+    from pathotyper.pipeline.protocol import choose_protocol
+    from pathotyper.training.datasets import list_fields
+    from pathotyper.training.evaluation import OUTLINED_SOURCES, evaluate_outlines
+
+    fields = list_fields(data, split, sources=OUTLINED_SOURCES)
+    _print(evaluate_outlines(fields, choose_protocol(models=models), workers))
+
+
+@evaluate.command()
+@options.data
+@_split
+@options.models
+@options.workers
+def cells(
+    data: Path, split: Literal["test", "validation"], models: tuple[Path, ...], workers: int | None
+) -> None:
+    """Cell types, as `analyze` writes them: F1, shares by patient and the plasma interval."""
+    from pathotyper.pipeline.protocol import choose_protocol
+    from pathotyper.training.cell_labels import SOURCES
+    from pathotyper.training.datasets import list_fields
+    from pathotyper.training.type_evaluation import evaluate_types
+
+    fields = list_fields(data, split, sources=SOURCES)
+    _print(evaluate_types(fields, choose_protocol(models=models), workers))
+
+
+@evaluate.command()
+@options.data
+@options.models
+def tissue(data: Path, models: tuple[Path, ...]) -> None:
+    """Tissue classes, on real tiles and on images composed from them. Needs the train extra."""
+    options.need_torch()
+    from pathotyper.bundles import select_models
+    from pathotyper.training.tissue.evaluate import evaluate_tissue
+
+    _print(evaluate_tissue(data, select_models({"tissue": "tissue"}, models).tissue.folder))
+
+
+def _print(scores: object) -> None:
+    click.echo(json.dumps(scores, indent=2))

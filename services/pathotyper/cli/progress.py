@@ -1,0 +1,66 @@
+"""What `analyze` shows while it works."""
+
+import sys
+from pathlib import Path
+from typing import Self
+
+import click
+from tqdm import tqdm
+
+from pathotyper.pipeline.batch import Outcome
+from pathotyper.reporting.schema import Report
+
+
+class Progress:
+    """A line for each biopsy that ends and, on a terminal, a bar for the whole call."""
+
+    def __init__(self, biopsies: int) -> None:
+        self._ended = 0
+        self._shares: dict[str, float] = {}
+        self._bar = tqdm(
+            total=biopsies,
+            desc="Analysing",
+            bar_format="{l_bar}{bar}| {elapsed} gone, {remaining} left{postfix}",
+            disable=None,
+            leave=False,
+            miniters=0,
+            smoothing=0.05,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._bar.close()
+
+    def advance(self, name: str, share_done: float) -> None:
+        self._shares[name] = share_done
+        self._show()
+
+    def announce(self, outcome: Outcome, out: Path) -> None:
+        name = outcome.folder.name
+        self._shares.pop(name, None)
+        self._ended += 1
+        with tqdm.external_write_mode(file=sys.stdout):
+            if outcome.report is None:
+                click.echo(click.format_filename(f"Error: {outcome.message}"), err=True)
+            else:
+                page = click.format_filename(out / name / "report.html")
+                click.echo(f"{name}: {_headline(outcome.report)}\n  {page}")
+        self._show()
+
+    def _show(self) -> None:
+        if not self._bar.disable:
+            self._bar.set_postfix_str(f"{self._ended} of {self._bar.total} done", refresh=False)
+            self._bar.update(self._ended + sum(self._shares.values()) - self._bar.n)
+
+
+def _headline(report: Report) -> str:
+    plasma = report.plasma
+    if plasma.interval is None:
+        return f"not evaluable. {' '.join(report.reasons)}"
+    low, high = plasma.interval
+    return (
+        f"plasma cells {plasma.percent:.2f}% ({low:.2f} to {high:.2f}) of {report.cells.total:,}, "
+        f"threshold {plasma.threshold_percent:g}%: {report.pathotype.replace('_', '-')}"
+    )

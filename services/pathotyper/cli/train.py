@@ -1,0 +1,65 @@
+"""`pathotyper train`."""
+
+from pathlib import Path
+
+import click
+
+from pathotyper.cli import options
+
+_bundle = click.option(
+    "--out", type=options.NEW_FOLDER, required=True, metavar="BUNDLE", help="The bundle to write."
+)
+
+
+@click.group()
+def train() -> None:
+    """Train a model. A network uses a GPU if there is one, and resumes after an interruption."""
+
+
+@train.command()
+@options.data
+@_bundle
+@click.option("--steps", type=click.IntRange(min=1), default=6000, show_default=True)
+def tissue(data: Path, out: Path, steps: int) -> None:
+    """The network that tells tissue from glass, fat and artefact."""
+    options.need_torch()
+    from pathotyper.training.tissue.train import train_tissue
+
+    train_tissue(data, out, steps)
+
+
+@train.command()
+@options.data
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True)
+@click.option("--steps", type=click.IntRange(min=1), default=5500, show_default=True)
+def teacher(data: Path, out: Path, steps: int) -> None:
+    """A large nucleus network for `train nuclei --teacher`. Downloads an ImageNet encoder."""
+    options.need_torch()
+    from pathotyper.training.nuclei.train import train_teacher
+
+    train_teacher(data, out, steps)
+
+
+@train.command()
+@options.data
+@_bundle
+@click.option("--teacher", type=options.EXISTING_FILE, help="Weights from `train teacher`.")
+@click.option("--steps", type=click.IntRange(min=1), default=30000, show_default=True)
+def nuclei(data: Path, out: Path, teacher: Path | None, steps: int) -> None:
+    """The network that outlines nuclei."""
+    options.need_torch()
+    from pathotyper.training.nuclei.train import train_nuclei
+
+    train_nuclei(data, out, steps, teacher)
+
+
+@train.command()
+@options.data
+@_bundle
+@options.models
+@options.workers
+def cells(data: Path, out: Path, models: tuple[Path, ...], workers: int | None) -> None:
+    """The classifier of cell types, for the starter nucleus network or a given one."""
+    from pathotyper.training.cells import train_cells
+
+    train_cells(data, out, models, workers)

@@ -1,0 +1,56 @@
+"""Adjusting and measuring a classifier on cells that its trees did not learn from."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from pathotyper.arrays import Floats, Ints
+from pathotyper.classification.classifier import call_types
+
+_CALL_WEIGHTS = np.geomspace(1 / 4, 8, 21)
+
+
+def confusion(labels: Ints, called: Ints, classes: int, weights: Floats | None = None) -> Floats:
+    """Cells by [labelled][called]."""
+    pairs = labels.astype(np.int64) * classes + called
+    return np.bincount(pairs, weights, classes**2).reshape(classes, classes).astype(float)
+
+
+def confusion_by_patient(labels: Ints, called: Ints, patients: Ints, classes: int) -> Ints:
+    of_each = (patients == patient for patient in np.unique(patients))
+    return np.array([confusion(labels[own], called[own], classes) for own in of_each], dtype=int)
+
+
+def f1_scores(counts: Floats) -> Floats:
+    """F1 of each class, from a `confusion`."""
+    return np.asarray(2 * np.diag(counts) / (counts.sum(axis=0) + counts.sum(axis=1)).clip(1e-9))
+
+
+def fit_temperature(scores: Floats, labels: Ints, weights: Floats) -> float:
+    """The divisor of `scores` under which the labels are most likely (Guo et al., 2017)."""
+
+    def surprise(temperature: float) -> float:
+        logs = log_softmax(scores / temperature, axis=1)
+        return -float(weights @ logs[np.arange(len(labels)), labels])
+
+    return round(float(minimize_scalar(surprise, bounds=(0.2, 5), method="bounded").x), 3)
+
+
+def fit_call_weights(
+    scores: Floats, labels: Ints, weights: Floats, temperature: float, rare: int
+) -> tuple[float, ...]:
+    """Weights of 1, but for the `rare` class, whose weight gives the best mean F1.
+
+    The likeliest class is seldom a rare one, so calling that alone would miss most of its cells.
+    """
+    classes = scores.shape[1]
+
+    def mean_f1(call_weights: tuple[float, ...]) -> float:
+        called = call_types(scores, temperature, call_weights).called
+        return float(f1_scores(confusion(labels, called, classes, weights)).mean())
+
+    candidates = [
+        tuple(round(float(weight), 3) if index == rare else 1.0 for index in range(classes))
+        for weight in _CALL_WEIGHTS
+    ]
+    return max(candidates, key=mean_f1)

@@ -1,0 +1,87 @@
+"""Analysing many biopsies into one output folder."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathotyper.assays import Step
+from pathotyper.errors import PathotyperError
+from pathotyper.pipeline.inputs import BiopsyRequest
+from pathotyper.pipeline.protocol import Protocol
+from pathotyper.pipeline.results import REPORT_FILE, ResultsFolder
+from pathotyper.pipeline.run import Run
+from pathotyper.pipeline.runner import drive
+from pathotyper.reporting.schema import Report
+from pathotyper.reporting.summary import summary_row
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one biopsy ended: with a report in `folder`, or with an error."""
+
+    request: BiopsyRequest
+    folder: Path
+    report: Report | None = None
+    error: PathotyperError | None = None
+    slide_at_fault: int | None = None
+
+    @property
+    def message(self) -> str | None:
+        """The error, after the names of the files that it concerns."""
+        slides = self.request.slides
+        blamed = slides if self.slide_at_fault is None else [slides[self.slide_at_fault]]
+        return self.error and f"{', '.join(slide.path.name for slide in blamed)}: {self.error}"
+
+
+def analyze_biopsies(
+    requests: Sequence[BiopsyRequest],
+    protocol: Protocol,
+    out: Path,
+    workers: int | None = None,
+    on_progress: Callable[[str, float], None] = lambda name, share_done: None,
+) -> Iterator[Outcome]:
+    """Yield each biopsy's outcome as it ends, and write `summary.csv`. A failure stops no other."""
+    results = ResultsFolder(out, [request.name for request in requests])
+    named: dict[Run, tuple[BiopsyRequest, str]] = {}
+    refused: deque[Outcome] = deque()
+
+    def runs() -> Iterator[Run]:
+        for request in requests:
+            try:
+                analysis = protocol.freeze(request)
+            except PathotyperError as error:
+                folder = results.root / results.claim(request.name, None)
+                refused.append(Outcome(request, folder, error=error))
+                continue
+            name = results.claim(request.name, analysis)
+            run = Run(protocol.workspace(request, analysis, results.store(name)))
+            named[run] = request, name
+            yield run
+
+    def outcomes() -> Iterator[Outcome]:
+        for run in drive(runs(), workers, lambda run: on_progress(named[run][1], run.share_done)):
+            yield _conclude(run, *named.pop(run), results)
+            while refused:
+                yield refused.popleft()
+        yield from refused
+
+    rows = {}
+    try:
+        for outcome in outcomes():
+            files = [slide.path.name for slide in outcome.request.slides]
+            row = summary_row(outcome.folder.name, files, outcome.report, outcome.message)
+            rows[outcome.request.name] = row | outcome.request.biopsy.model_dump()
+            yield outcome
+    finally:
+        results.summarise([rows[request.name] for request in requests if request.name in rows])
+
+
+def _conclude(run: Run, request: BiopsyRequest, name: str, results: ResultsFolder) -> Outcome:
+    if run.failed_task is not None:
+        results.discard_store(name)
+        slide = None if run.failed_task.step is Step.REPORT else run.failed_task.slide
+        return Outcome(request, results.root / name, error=run.error, slide_at_fault=slide)
+    folder = results.deliver(name)
+    results.discard_store(name)
+    return Outcome(request, folder, Report.model_validate_json((folder / REPORT_FILE).read_bytes()))

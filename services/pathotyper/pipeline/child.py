@@ -1,0 +1,42 @@
+"""The program of a `TaskProcess`: tasks come on standard input, and outcomes go back on output."""
+
+import os
+import pickle
+import signal
+import sys
+import traceback
+
+from pathotyper.errors import PathotyperError
+from pathotyper.pipeline.execution import execute
+from pathotyper.workspace import Task, Workspace
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no outcome
+    try:
+        while True:
+            task, changed = pickle.load(sys.stdin.buffer)
+            if changed is not None:
+                workspace = changed
+            pickle.dump(_attempt(task, workspace), outcomes)
+    except (EOFError, BrokenPipeError):  # the parent has gone
+        return
+
+
+def _attempt(task: Task, workspace: Workspace) -> PathotyperError | None:
+    try:
+        execute(task, workspace)
+    except PathotyperError as error:
+        return error
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        failure = PathotyperError(f"The {task.step} step failed unexpectedly ({cause}).")
+        failure.add_note(traceback.format_exc())
+        return failure
+    return None
+
+
+if __name__ == "__main__":
+    main()

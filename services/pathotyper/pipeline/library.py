@@ -1,0 +1,80 @@
+"""`pathotyper.analyze`: the analysis of one biopsy, for Python programs."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+
+from pathotyper.errors import InputRejected
+from pathotyper.pipeline.batch import analyze_biopsies
+from pathotyper.pipeline.inputs import BiopsyRequest, collect_biopsies
+from pathotyper.pipeline.protocol import choose_protocol
+from pathotyper.workspace import Criterion
+
+AnyPath: TypeAlias = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    report: dict[str, Any]
+    """The content of `report.json`."""
+    cells: pd.DataFrame
+    """The content of `cells.parquet`."""
+
+
+def analyze(
+    path: AnyPath | Sequence[AnyPath],
+    mpp: float | None = None,
+    *,
+    out: AnyPath | None = None,
+    roi: AnyPath | None = None,
+    assay: str = "synovium",
+    models: Sequence[AnyPath] = (),
+    criterion: Criterion = "both",
+    threshold: float | None = None,
+    min_cells: int | None = None,
+    min_fragments: int | None = None,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    workers: int | None = None,
+) -> Result:
+    """Analyse one biopsy: a slide, or a list of the slides that are its levels.
+
+    The options are those of `pathotyper analyze`. Files are kept only if `out` names a folder.
+    Input that cannot be used raises a `pathotyper.errors.PathotyperError`.
+    """
+    if workers is not None and workers < 1:
+        raise InputRejected("workers must be at least 1.")
+    protocol = choose_protocol(
+        assay,
+        map(Path, models),
+        criterion=criterion,
+        threshold_percent=threshold,
+        min_cells=min_cells,
+        min_fragments=min_fragments,
+        device=device,
+    )
+    paths = [Path(path)] if isinstance(path, str | PathLike) else [Path(each) for each in path]
+    with tempfile.TemporaryDirectory(prefix="pathotyper-") as scratch:
+        folder = Path(scratch if out is None else out)
+        request = _one_biopsy(paths, mpp, None if roi is None else Path(roi), folder)
+        (outcome,) = analyze_biopsies([request], protocol, folder, workers)
+        if outcome.report is None:
+            assert outcome.error is not None
+            raise outcome.error
+        cells = pd.read_parquet(outcome.folder / "cells.parquet")
+        return Result(outcome.report.model_dump(mode="json"), cells)
+
+
+def _one_biopsy(paths: list[Path], mpp: float | None, roi: Path | None, out: Path) -> BiopsyRequest:
+    found = collect_biopsies(paths, mpp=mpp, roi=roi, exclude=out)
+    if not 1 <= len(found) <= len(paths):
+        raise InputRejected(
+            f"This function takes one biopsy, and was given {len(found)}. "
+            "Call it for each, or use the `pathotyper analyze` command."
+        )
+    slides = tuple(slide for biopsy in found for slide in biopsy.slides)
+    return BiopsyRequest(found[0].name, found[0].biopsy, slides)

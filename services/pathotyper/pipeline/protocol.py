@@ -1,0 +1,57 @@
+"""What the biopsies of one call share, and how each becomes a frozen analysis."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from pathotyper.annotations import read_region
+from pathotyper.assays import Assay, Gates, load_assay
+from pathotyper.bundles import Models, select_models
+from pathotyper.errors import InputRejected
+from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
+from pathotyper.schema import first_problem
+from pathotyper.slides import slide_sha256
+from pathotyper.store import Store
+from pathotyper.workspace import Analysis, Settings, SlideInput, Workspace
+
+
+@dataclass(frozen=True)
+class Protocol:
+    assay: Assay
+    models: Models
+    settings: Settings
+
+    def freeze(self, request: BiopsyRequest) -> Analysis:
+        return Analysis(
+            biopsy=request.biopsy,
+            slides=tuple(map(_slide_input, request.slides)),
+            assay=self.assay,
+            bundle_hashes={kind: bundle.sha256 for kind, bundle in self.models.by_kind.items()},
+            settings=self.settings,
+        )
+
+    def workspace(self, request: BiopsyRequest, analysis: Analysis, store: Store) -> Workspace:
+        paths = tuple(slide.path.absolute() for slide in request.slides)
+        return Workspace(analysis, self.models, store, paths)
+
+
+def choose_protocol(
+    assay: str = "synovium", models: Iterable[Path] = (), **options: Any
+) -> Protocol:
+    """`options` are fields of `Settings` or of the assay's `Gates`. None leaves the default."""
+    recipe = load_assay(assay)
+    given = {name: value for name, value in options.items() if value is not None}
+    gates = {name: given.pop(name, default) for name, default in recipe.gates}
+    try:
+        recipe, settings = recipe.model_copy(update={"gates": Gates(**gates)}), Settings(**given)
+    except ValidationError as error:
+        raise InputRejected(f"{first_problem(error)}.") from None
+    return Protocol(recipe, select_models(recipe.models, models), settings)
+
+
+def _slide_input(slide: SlideRequest) -> SlideInput:
+    region = None if slide.roi is None else read_region(slide.roi).wkb
+    return SlideInput(sha256=slide_sha256(slide.path), mpp=slide.mpp, region_wkb=region)
