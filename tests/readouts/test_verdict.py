@@ -67,6 +67,7 @@ def test_scant_infiltrate_is_pauci_immune_only_with_a_calibrated_cutoff():
     ("slide", "cause"),
     [
         (BLANK, "No tissue"),
+        (slide_evidence(0, 0, 0, tissue_mm2=1e-4, piece_grades=()), "No tissue"),
         (slide_evidence(0, 0, 999), "Too few cells: 999"),
         (slide_evidence(piece_grades=()), "Too few fragments"),
         (slide_evidence(artefact_mm2=3.0), "Artefact covers 60%"),

@@ -91,7 +91,7 @@ def _of_lost_area(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
 
 def _of_amount(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
     gates, cells = assay.gates, evidence.counts.sum()
-    if not evidence.searched_mm2:
+    if not evidence.searched_mm2 or not (cells or evidence.pieces):
         yield Finding(code="no_tissue", blocking=True, message="No tissue was found.")
         return
     if cells < gates.min_cells:

@@ -124,6 +124,7 @@ def _dot_layers(
             columns, rows = centres[name][inside].astype(int).T
             mask = np.zeros(shape, np.uint8)
             mask[rows, columns] = 1
-            dots = np.asarray(cv2.dilate(mask, dot))
-            layers[name] = encode_layer(dots + cv2.dilate(dots, rim), [_RIM_COLOUR, colours[name]])
+            dots: Bytes = np.asarray(cv2.dilate(mask, dot))
+            rimmed: Bytes = np.asarray(cv2.dilate(dots, rim))
+            layers[name] = encode_layer(dots + rimmed, [_RIM_COLOUR, colours[name]])
     return layers
