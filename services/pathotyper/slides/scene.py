@@ -2,8 +2,9 @@
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from pathotyper.slides.scan import Scan, StoredLevel, downsamples
 
 _LEVEL_TOLERANCE = 1.02
 """A level this little coarser than the request serves it: 0.506 µm will do for 0.5."""
-_SAMPLED_TILES = 5
-"""Along each axis, to find the range of samples deeper than 8 bits."""
+_SAMPLED_TILES = 25
+"""To find the range of samples deeper than 8 bits."""
 
 
 class Scene:
@@ -70,14 +71,9 @@ class Scene:
 
     @cached_property
     def _brightest(self) -> float:
-        level, brightest = self._scan.levels[-1], 0.0
         colour = slice(-1 if self._scan.colours.alpha else None)
-        for row in _spread(math.ceil(level.height_px / level.tile_height_px)):
-            for column in _spread(math.ceil(level.width_px / level.tile_width_px)):
-                with contextlib.suppress(ValueError):
-                    if (samples := decode_tile(level, level.tile(row, column))) is not None:
-                        brightest = max(brightest, float(np.nan_to_num(samples[..., colour]).max()))
-        return brightest
+        tiles = islice(_scattered_tiles(self._scan.levels[-1]), _SAMPLED_TILES)
+        return max((float(np.nan_to_num(tile[..., colour]).max()) for tile in tiles), default=0)
 
 
 def resample(image: Rgb, from_mpp: float, to_mpp: float) -> Rgb:
@@ -88,8 +84,15 @@ def resample(image: Rgb, from_mpp: float, to_mpp: float) -> Rgb:
     return scene.read(scene.extent.box_at(to_mpp), to_mpp).pixels
 
 
-def _spread(count: int) -> set[int]:
-    return {round(i * (count - 1) / (_SAMPLED_TILES - 1)) for i in range(_SAMPLED_TILES)}
+def _scattered_tiles(level: StoredLevel) -> Iterator[Samples]:
+    """The tiles that hold anything, in a fixed order that soon visits all parts of the level."""
+    rows = math.ceil(level.height_px / level.tile_height_px)
+    columns = math.ceil(level.width_px / level.tile_width_px)
+    for index in np.random.default_rng(0).permutation(rows * columns):
+        with contextlib.suppress(ValueError):
+            samples = decode_tile(level, level.tile(*divmod(int(index), columns)))
+            if samples is not None and samples.any():
+                yield samples
 
 
 def _resampled(level: Level, box: Box, across: float, down: float) -> Region:

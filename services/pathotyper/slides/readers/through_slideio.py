@@ -1,6 +1,5 @@
 """Olympus VSI and Zeiss CZI, through SlideIO."""
 
-import struct
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -34,7 +33,7 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
     slide = resources.enter_context(slideio.open_slide(str(file), kind))
     scenes = [resources.enter_context(slide.get_scene(i)) for i in range(slide.num_scenes)]
     if kind == "VSI":
-        return kind, [_scan(scene, _olympus_colours(scene, file)) for scene in scenes]
+        return kind, [_scan(scene, _olympus_colours(scene)) for scene in scenes]
     orders = [_zeiss_colours(scene) for scene in scenes]
     if any(orders) and any(scene.compression.name == "Unknown" for scene in scenes):
         # Recent scanners use Zstandard, which of the two libraries only OpenSlide decodes.
@@ -44,23 +43,17 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
     return kind, [_scan(scene, order) for scene, order in zip(scenes, orders, strict=True)]
 
 
-def _olympus_colours(scene: Any, file: Path) -> list[int] | None:
+def _olympus_colours(scene: Any) -> list[int] | None:
     """Which channels are red, green and blue, if any are. SlideIO gives them as they are stored."""
     if scene.num_channels != 3:
         return None
     named_apart = len({scene.get_channel_name(index) for index in _RGB} - {""}) == 3
     if named_apart and scene.get_channel_data_type(0) != np.uint8:
         return None
-    raw = scene.compression.name == "Uncompressed"
-    return _BGR if raw and any(map(_is_raw_bgr, slide_files(file)[1:])) else _RGB
-
-
-def _is_raw_bgr(ets: Path) -> bool:
-    with ets.open("rb") as stream:
-        (second_header,) = struct.unpack("<16xQ", stream.read(24))
-        stream.seek(second_header)
-        compression, order = struct.unpack("<20xi124xi", stream.read(152))
-    return bool(compression == 0 and order == 1)
+    if scene.compression.name == "Uncompressed" and not named_apart:
+        # SlideIO takes such tiles for grey.
+        raise SlideRejected("Uncompressed colour VSI is not supported. Export it to OME-TIFF.")
+    return _RGB
 
 
 def _zeiss_colours(scene: Any) -> list[int] | None:
@@ -79,10 +72,9 @@ def _scan(scene: Any, rgb: list[int] | None) -> Scan:
     black_gaps = rgb is not None and scene.get_channel_data_type(0) == np.uint16
     levels = []
     for index in range(scene.num_zoom_levels):
-        scale = scene.get_zoom_level_info(index).scale
-        width, height = (max(1, int(side * scale)) for side in scene.size)
+        size = scene.get_zoom_level_info(index).size
         decode = partial(_decode, scene, index, channels, black_gaps)
-        levels.append(StoredLevel(width, height, _TILE_PX, _TILE_PX, decode))
+        levels.append(StoredLevel(size.width, size.height, _TILE_PX, _TILE_PX, decode))
     colours = Colours(
         "RGB" if rgb else "channels",
         alpha="straight" if black_gaps else None,

@@ -1,5 +1,6 @@
 """SVS, OME-TIFF, QPTIFF and plain TIFF, through tifffile: which images are scans."""
 
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -60,10 +61,12 @@ def _accompanies(
         return True
     if size[0] * size[1] >= full[0] * full[1]:
         return False
-    if series.kind == "ome" and description.size and description.size == others.size:
-        # Converters that flatten a pyramid may repeat level 0's pixel size on every level.
+    stated, main_stated = description.size, others.size
+    if series.kind == "ome" and stated and main_stated and stated.mpp < 1.1 * main_stated.mpp:
+        # Bio-Formats numbers the levels of a flattened pyramid, and may give them all one size.
         across, down = downsamples(full, size)
-        return across == down > 1 and across.is_integer()
+        numbered = re.search(r"#\d+$", description.name) is not None
+        return numbered and stated == main_stated and across == down > 1 and across.is_integer()
     return page.is_reduced or _same_shape(page, main) or (main.is_tiled and not page.is_tiled)
 
 

@@ -1,0 +1,185 @@
+import json
+import math
+import zipfile
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from roifile import ROI_TYPE, ImagejRoi, roiwrite
+
+from pathotyper.annotations import read_annotations, read_region
+from pathotyper.errors import InputRejected
+
+
+def square(left, top, side):
+    return [[left, top], [left + side, top], [left + side, top + side], [left, top + side]]
+
+
+def polygon(*rings):
+    return {"type": "Polygon", "coordinates": [[*ring, ring[0]] for ring in rings]}
+
+
+def feature(geometry, **properties):
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="a.geojson"):
+        text = content if isinstance(content, str) else json.dumps(content)
+        (tmp_path / name).write_text(text, encoding="utf-8-sig")
+        return tmp_path / name
+
+    return save
+
+
+HOLED = polygon(square(0, 0, 10), square(2, 2, 3))
+POINT = {"type": "Point", "coordinates": [50, 50]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        HOLED,
+        feature(HOLED),
+        [feature(HOLED), feature(POINT), feature(None)],
+        {"type": "FeatureCollection", "features": [feature(HOLED), feature(HOLED)]},
+        {"type": "MultiPolygon", "coordinates": [HOLED["coordinates"]]},
+        {"type": "GeometryCollection", "geometries": [HOLED, POINT]},
+        [feature(HOLED), feature(polygon(square(20, 20, 5)), objectType="cell")],
+        feature(polygon(square(0, 0, 99)), objectType="root", childObjects=[feature(HOLED)]),
+    ],
+)
+def test_every_qupath_layout_gives_the_drawn_area(saved, content):
+    region = read_region(saved(content))
+    assert (region.area, region.bounds) == (91, (0, 0, 10, 10))
+
+
+def test_class_names_are_kept(saved):
+    classes = [{"name": "Lining"}, {"names": ["Plasma", "Sure"]}, "Fat", None]
+    shapes = read_annotations(saved([feature(POINT, classification=c) for c in classes]))
+    assert [shape.class_name for shape in shapes] == ["Lining", "Plasma: Sure", "Fat", None]
+
+
+def test_figure_of_eight_keeps_both_loops(saved):
+    assert read_region(saved(polygon([[0, 0], [10, 10], [10, 0], [0, 10]]))).area == 50
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), max_size=12))
+def test_any_scribble_gives_a_valid_region_within_its_hull(tmp_path_factory, scribble):
+    ring = [(0, 0), (1, 0), (1, 1), *scribble]
+    path = tmp_path_factory.getbasetemp() / "scribble.json"
+    path.write_text(json.dumps([polygon(ring), polygon(square(0, 0, 1))]))
+    region = read_region(path)
+    assert region.is_valid
+    assert region.geom_type in ("Polygon", "MultiPolygon")
+    assert shapely.MultiPoint([*ring, (0, 1)]).convex_hull.buffer(1e-9).covers(region)
+
+
+def test_asap_follows_the_order_given_and_reads_decimal_commas(saved):
+    corners = [(0, "0", "0"), (2, "2,5", "4"), (1, "2,5", "0"), (3, "0", "4")]
+    vertices = "".join(f'<Coordinate Order="{i}" X="{x}" Y="{y}"/>' for i, x, y in corners)
+    shapes = "".join(
+        f'<Annotation Type="{kind}" PartOfGroup="{group}"><Coordinates>{vertices}</Coordinates>'
+        "</Annotation>"
+        for kind, group in [("Polygon", "lining"), ("PointSet", "None")]
+    )
+    xml = f"<ASAP_Annotations><Annotations>{shapes}</Annotations></ASAP_Annotations>"
+    found = read_annotations(saved(xml, "a.XML"))
+    assert [(s.class_name, s.geometry.area) for s in found] == [("lining", 10), (None, 0)]
+
+
+def aperio(*layers):
+    def region(vertices, kind=0, negative=0):
+        listed = "".join(f'<Vertex X="{x}" Y="{y}"/>' for x, y in vertices)
+        return (
+            f'<Region Type="{kind}" NegativeROA="{negative}"><Vertices>{listed}</Vertices></Region>'
+        )
+
+    bodies = ("".join(region(*shape) for shape in layer) for layer in layers)
+    joined = "".join(f"<Annotation><Regions>{body}</Regions></Annotation>" for body in bodies)
+    return f"<Annotations>{joined}</Annotations>"
+
+
+def test_aperio_negative_region_cuts_its_own_layer_but_not_an_island(saved):
+    first = [(square(10, 10, 20), 0, 1), (square(0, 0, 50),), (square(12, 12, 3),)]
+    second = [(square(20, 20, 5),)]
+    assert read_region(saved(aperio(first, second), "a.xml")).area == 2500 - 400 + 9 + 25
+
+
+def test_aperio_ellipse_is_given_by_two_corners(saved):
+    xml = aperio([([(0, 0), (40, 20)], 2), ([(0, 0), (90, 90)], 4)])
+    assert read_region(saved(xml, "a.xml")).area == pytest.approx(math.pi * 20 * 10, rel=1e-3)
+
+
+def test_imagej_set_unites_its_areas(tmp_path):
+    path = [0, 0, 0, 1, 9, 0, 1, 9, 9, 1, 0, 9, 4, 0, 1, 1, 1, 3, 1, 1, 3, 3, 1, 1, 3, 4]
+    ring = ImagejRoi(roitype=ROI_TYPE.RECT, name="ring", shape_roi_size=len(path))
+    ring.multi_coordinates = np.array(path, np.float32)
+    oval = ImagejRoi(roitype=ROI_TYPE.OVAL, name="oval", left=20, top=0, right=40, bottom=10)
+    stroke = ImagejRoi.frompoints(square(50, 50, 9), name="stroke")
+    stroke.roitype = ROI_TYPE.POLYLINE
+    roiwrite(tmp_path / "a.zip", [ring, oval, stroke])
+    assert read_region(tmp_path / "a.zip").area == pytest.approx(81 - 4 + math.pi * 50, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        ([], "a.json", "no drawn area"),
+        (feature(POINT), "a.json", "no drawn area"),
+        (feature(HOLED, objectType="detection"), "a.json", "no drawn area"),
+        ('{\n"type": surname', "a.json", "JSON at line 2"),
+        ({"type": "surname"}, "a.json", "not a valid GeoJSON"),
+        pytest.param("[" * 100_000, "a.json", "not a valid GeoJSON", id="nested"),
+        (polygon([[0, 0], [math.nan, 1], [1, 1]]), "a.json", "lies on no slide"),
+        (polygon(square(0, 0, 1e300)), "a.json", "lies on no slide"),
+        ("<Annotations>\n<surname", "a.xml", "XML at line 2"),
+        ("<surname/>", "a.xml", "not from ASAP"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><Annotations>&b;</Annotations>', "a.xml", "not a valid"),
+        ("surname", "a.roi", "not a valid ImageJ"),
+        ("surname", "a.zip", "not a valid ImageJ"),
+        ("surname", "a.txt", "must end in"),
+    ],
+)
+def test_unusable_file_is_refused_with_its_cause(saved, content, name, cause):
+    with pytest.raises(InputRejected, match=cause) as refusal:
+        read_region(saved(content, name))
+    assert "surname" not in str(refusal.value)
+
+
+def test_missing_or_oversize_file_is_refused(tmp_path):
+    with pytest.raises(InputRejected, match="no such file"):
+        read_region(tmp_path / "a.json")
+    with (tmp_path / "a.json").open("wb") as file:
+        file.truncate(101 * 2**20)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.write(tmp_path / "a.json", "a.roi")
+    for name in ("a.json", "a.zip"):
+        with pytest.raises(InputRejected, match="larger than 100 MiB"):
+            read_region(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "classes"),
+    [
+        ("qupath/histoqc_example.json", 2, {"Tumor", "Invborder"}),
+        ("qupath/geojson_example.geojson", 2, {"artifact", "unsure"}),
+        ("qupath/synovial-vessels/HE_group5_090a_8.json", 34, {None}),
+        ("aperio/TCGA-EJ-5518-01Z-00-DX1.xml", 4, {"CaP", None}),
+        ("asap/xml_example.xml", 2, {"aberrant_positive_columnar", "unsure"}),
+        ("imagej/two_rois.zip", 2, {"roi_1", "roi_2"}),
+    ],
+)
+def test_programs_own_files_are_read(data, name, count, classes):
+    shapes = read_annotations(data / "annotations" / name)
+    assert (len(shapes), {shape.class_name for shape in shapes}) == (count, classes)
+    assert read_region(data / "annotations" / name).is_valid
+
+
+def test_areas_match_those_that_imagescope_measured(data):
+    shapes = read_annotations(data / "annotations/aperio/TCGA-EJ-5518-01Z-00-DX1.xml")
+    areas = [shape.geometry.area for shape in shapes[:2]]
+    assert areas == pytest.approx([29046449.6, 641099844.1], rel=1e-3)
