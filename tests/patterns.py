@@ -17,3 +17,21 @@ def scatter(area_um, per_mm2, seed, gap_um=0.0):
             later = KDTree(points).query_pairs(gap_um, output_type="ndarray")[:, 1]
             points = np.delete(points, later, axis=0)
     return points[:count][shapely.contains_xy(area_um, *points[:count].T)]
+
+
+def modulated(area_um, per_mm2_at, most_per_mm2, seed):
+    """Poisson centres whose density at each point is `per_mm2_at(points)`."""
+    points = scatter(area_um, most_per_mm2, seed)
+    chance = np.random.default_rng([seed, 1]).random(len(points))
+    return points[chance * most_per_mm2 < per_mm2_at(points)]
+
+
+def landscape(seed, scale_um):
+    """A smooth random function of position, of mean 0 and SD 1, with hills of σ `scale_um`."""
+    rng = np.random.default_rng([seed, 2])
+    waves, phases = rng.normal(0, 1 / (2**0.5 * scale_um), (2, 40)), rng.uniform(0, 2 * np.pi, 40)
+    return lambda points: np.cos(points @ waves + phases).sum(axis=1) / 20**0.5
+
+
+def disc(radius_um, x_um=0, y_um=0):
+    return shapely.Point(x_um, y_um).buffer(radius_um)
