@@ -109,7 +109,7 @@ def collect(data: Path, split: Split, protocol: Protocol, workers: int | None) -
     kept = [field for field in fields if field in rows]  # in an order that timing cannot change
     values, labels = (np.concatenate([rows[field][part] for field in kept]) for part in (0, 1))
     patients = np.repeat([field.patient for field in kept], [len(rows[f][1]) for f in kept])
-    numbered = np.unique(patients, return_inverse=True).inverse_indices
+    numbered = np.unique_inverse(patients).inverse_indices
     cells = LabelledCells(Measures(names, values), labels, numbered)
     return Sample(cells, float(np.isin(labels, _LYMPHOID).sum() / marked))
 
