@@ -32,6 +32,13 @@ class Maps(NamedTuple):
     def stride_px(self) -> int:
         return len(self.foreground) // len(self.activations)
 
+    def part(self, box: Box) -> "Maps":
+        """Views of a box whose top left corner lies on the stride."""
+        fine = np.s_[..., box.top : box.bottom, box.left : box.right]
+        left, top, right, bottom = (-(-edge // self.stride_px) for edge in box)
+        coarse = self.activations[top:bottom, left:right]
+        return Maps(self.foreground[fine], self.heat[fine], self.offsets_px[fine], coarse)
+
 
 class Detection(NamedTuple):
     """The chosen nuclei, in reading order and in pixels of the part that was searched."""
@@ -51,12 +58,11 @@ def find_nuclei(
 
     `choose` is given the (n, 2) peak pixels of them all, and says which to keep.
     """
-    rows, columns = slice(part.top, part.bottom), slice(part.left, part.right)
-    foreground = maps.foreground[rows, columns]
+    foreground, heat, offsets_px, activations = maps.part(part)
     labels, peaks = separate_nuclei(
         foreground,
-        maps.heat[rows, columns],
-        maps.offsets_px[:, rows, columns],
+        heat,
+        offsets_px,
         min_foreground=decoding.foreground,
         min_heat=decoding.peak,
         min_area_px=decoding.min_area_um2 / mpp**2,
@@ -69,7 +75,6 @@ def find_nuclei(
 
     outlines = trace_outlines(labels, count, foreground, decoding.foreground)
     centres = centroids(outlines)
-    stride = maps.stride_px
-    activations = maps.activations[part.top // stride :, part.left // stride :]
-    pooled = pool_activations(activations, stride, labels, outlines, centres, _RING_UM / mpp)
+    ring_px = _RING_UM / mpp
+    pooled = pool_activations(activations, maps.stride_px, labels, outlines, centres, ring_px)
     return Detection(labels, peaks[order[:count]], centres, outlines, pooled)

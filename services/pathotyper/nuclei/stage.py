@@ -1,14 +1,13 @@
 """The `detect` task."""
 
-import math
-
 import numpy as np
 
 from pathotyper.arrays import Bytes, Ints
 from pathotyper.bundles.network import load_network
 from pathotyper.cells import Nuclei
 from pathotyper.geometry import STRIDE_PX, Box, Extent
-from pathotyper.nuclei.detection import Maps, find_nuclei
+from pathotyper.nuclei.detection import find_nuclei
+from pathotyper.nuclei.windows import cover, infer
 from pathotyper.workspace import NO_HOST, BlockPixels, NucleusLabels, Task, TissueLabels, Workspace
 
 
@@ -19,8 +18,7 @@ def detect(task: Task, workspace: Workspace) -> None:
     hosts = workspace.load(TissueLabels, slide, block).hosts
     network = load_network(bundle, workspace.analysis.settings.device)
 
-    window = _around_hosts(hosts, frame.core).grown(workspace.analysis.grid.halo_px)
-    maps = Maps(*network(pixels[window.slices_in(frame.padded)]))
+    maps, window = infer(network, pixels, frame.padded, _tissue_boxes(hosts, frame.core))
     extent = workspace.survey(slide).scenes[block.scene].extent
     seen = window.clipped_to(_whole_pixels(extent, frame.mpp))
     corner = np.array(seen[:2])
@@ -47,15 +45,12 @@ def detect(task: Task, workspace: Workspace) -> None:
     workspace.save(nuclei, slide, block)
 
 
-def _around_hosts(hosts: Bytes, core: Box) -> Box:
-    """The least box on the stride that holds all of a core's tissue: glass is not inferred."""
-    rows, columns = (np.flatnonzero((hosts != NO_HOST).any(axis)) for axis in (1, 0))
-    if not len(rows):
-        return Box(core.left, core.top, core.left, core.top)
-    strides = core.width / hosts.shape[1] / STRIDE_PX
-    left, top = (math.floor(side[0] * strides) * STRIDE_PX for side in (columns, rows))
-    right, bottom = (math.ceil((side[-1] + 1) * strides) * STRIDE_PX for side in (columns, rows))
-    return Box(core.left + left, core.top + top, core.left + right, core.top + bottom)
+def _tissue_boxes(hosts: Bytes, core: Box) -> list[Box]:
+    """Where to run the network. Even a block of glass gets a square, to give its table's shape."""
+    rows, columns = core.height // STRIDE_PX, core.width // STRIDE_PX
+    wanted = (hosts != NO_HOST).reshape(rows, len(hosts) // rows, columns, -1).any(axis=(1, 3))
+    wanted[0, 0] |= not wanted.any()
+    return cover(wanted, (core.left, core.top))
 
 
 def _whole_pixels(extent: Extent, mpp: float) -> Box:

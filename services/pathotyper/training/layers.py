@@ -27,10 +27,10 @@ class Residual(nn.Module):
 class Merge(nn.Module):
     """Add coarse features to those of twice the resolution, and refine the sum."""
 
-    def __init__(self, coarse_width: int, width: int) -> None:
+    def __init__(self, coarse_width: int, width: int, *, light: bool = False) -> None:
         super().__init__()
         self.narrow = convolution(coarse_width, width, 1, relu=False)
-        self.refine = Residual(width)
+        self.refine = convolution(width, width) if light else Residual(width)
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
         widened = F.interpolate(self.narrow(coarse), scale_factor=2.0, mode="nearest")

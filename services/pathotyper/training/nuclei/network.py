@@ -31,10 +31,10 @@ class Prediction(NamedTuple):
 class Decoder(nn.Module):
     """Features at strides 2, 4 and 8, to a `Prediction`."""
 
-    def __init__(self, fine: int, middle: int, coarse: int) -> None:
+    def __init__(self, fine: int, middle: int, coarse: int, *, light: bool = False) -> None:
         super().__init__()
         self.to_middle = Merge(coarse, middle)
-        self.to_fine = Merge(middle, fine)
+        self.to_fine = Merge(middle, fine, light=light)
         self.shapes = nn.Sequential(nn.Conv2d(fine, 4 * 4, 1), nn.PixelShuffle(2))
         self.embedding = convolution(middle, _EMBEDDING)
         self.types = nn.Conv2d(_EMBEDDING, len(FINE_TYPES), 1)
@@ -55,7 +55,7 @@ class Student(nn.Module):
         self.fine = nn.Sequential(convolution(3, 32, 4, 2), convolution(32, 32))
         self.middle = nn.Sequential(convolution(32, 64, 2, 2), Residual(64))
         self.coarse = nn.Sequential(convolution(64, 128, 2, 2), Residual(128))
-        self.decoder = Decoder(32, 64, 128)
+        self.decoder = Decoder(32, 64, 128, light=True)
 
     def forward(self, images: Tensor) -> Prediction:
         fine = self.fine(images - 0.7)  # about the mean of tissue, so zero padding looks neutral
