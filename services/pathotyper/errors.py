@@ -29,5 +29,16 @@ class StoreUnavailable(PathotyperError):
     """An object could not be read or written. The same work may succeed later."""
 
 
+class ObjectMissing(PathotyperError):
+    """The store answered, and holds nothing under that key."""
+
+    def __init__(self, message: str = "A stored object is missing.") -> None:
+        super().__init__(message)
+
+
+class BrokerUnavailable(PathotyperError):
+    """The broker did not take or give a message. The same call may succeed later."""
+
+
 class TaskCrashed(PathotyperError):
     """A task killed the process that ran it, on every try."""

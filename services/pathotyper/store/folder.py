@@ -1,13 +1,18 @@
 """An object store in a local folder."""
 
+import io
+import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from pathotyper.errors import StoreUnavailable
+from pathotyper.errors import ObjectMissing, StoreUnavailable
+from pathotyper.store.interface import checked
+from pathotyper.store.streams import limited_stream
 
 _PARTIAL = ".partial"
 
@@ -17,38 +22,105 @@ class FolderStore:
     """Each object is a file below `root`, written aside and renamed into place."""
 
     root: Path
+    durable: bool = False
+    """Whether an object outlasts a power cut once its writer has closed."""
+
+    def within(self, prefix: str) -> "FolderStore":
+        return replace(self, root=self._path(prefix))
 
     def read(self, key: str) -> bytes:
-        with _reported("read"):
-            return (self.root / key).read_bytes()
+        with _reading():
+            return self._path(key).read_bytes()
+
+    @contextmanager
+    def reader(self, key: str, start: int = 0, length: int | None = None) -> Iterator[BinaryIO]:
+        with _reading():
+            file = self._path(key).open("rb")
+        with file:
+            file.seek(start)
+            yield limited_stream(file.read, length, _reading)
+
+    def size(self, key: str) -> int:
+        with _reading(), self._path(key).open("rb") as file:
+            return file.seek(0, os.SEEK_END)
 
     @contextmanager
     def writer(self, key: str) -> Iterator[BinaryIO]:
-        target = self.root / key
+        target = self._path(key)
         partial = target.with_name(uuid.uuid4().hex + _PARTIAL)
-        with _reported("written"):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("wb") as stream:
-                    yield stream
+        with reported("written"):
+            self._make_folder(target.parent)
+            file = _ReportingFile(partial, "wb")
+        try:
+            with io.BufferedWriter(file) as stream:
+                yield stream
+            with reported("written"):
+                self._sync(partial)
                 partial.replace(target)
-            finally:
-                partial.unlink(missing_ok=True)
+                self._sync(target.parent)
+        finally:
+            partial.unlink(missing_ok=True)
 
     def keys(self) -> set[str]:
-        with _reported("listed"):
+        with reported("listed"):
             files = (path for path in self.root.rglob("*") if path.is_file())
             return {f.relative_to(self.root).as_posix() for f in files if f.suffix != _PARTIAL}
 
     def delete(self, key: str) -> None:
-        with _reported("removed"):
-            (self.root / key).unlink(missing_ok=True)
+        with reported("removed"):
+            self._path(key).unlink(missing_ok=True)
+
+    def delete_all(self) -> None:
+        with reported("removed"):
+            while self.root.exists():
+                # Another process may be removing the same files.
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(self.root)
+
+    def check(self) -> None:
+        with reported("written"):
+            self._make_folder(self.root)
+        if not os.access(self.root, os.R_OK | os.W_OK | os.X_OK):
+            raise StoreUnavailable("The store's folder is not open to this user for writing.")
+
+    def _path(self, key: str) -> Path:
+        return self.root / checked(key)
+
+    def _make_folder(self, folder: Path) -> None:
+        if not folder.is_dir():
+            self._make_folder(folder.parent)
+            folder.mkdir(exist_ok=True)
+            self._sync(folder.parent)
+
+    def _sync(self, path: Path) -> None:
+        if self.durable:
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+class _ReportingFile(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        with reported("written"):
+            return super().write(data)
 
 
 @contextmanager
-def _reported(verb: str) -> Iterator[None]:
+def reported(verb: str) -> Iterator[None]:
+    """Turn a disk's failure into `StoreUnavailable`, without the file's name."""
     try:
         yield
     except OSError as error:
         cause = error.strerror or type(error).__name__
         raise StoreUnavailable(f"A working file could not be {verb}: {cause}.") from error
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    with reported("read"):
+        try:
+            yield
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            raise ObjectMissing from None

@@ -1,13 +1,26 @@
-"""What the pipeline asks of an object store."""
+"""What the pipeline and the services ask of an object store."""
 
 from contextlib import AbstractContextManager
 from typing import BinaryIO, Protocol
 
 
 class Store(Protocol):
-    """Objects under slash-separated keys. Every method may raise `StoreUnavailable`."""
+    """Objects under slash-separated keys. Every method may raise `StoreUnavailable`.
+
+    `read`, `reader` and `size` raise `ObjectMissing` for a key that holds nothing.
+    """
+
+    def within(self, prefix: str) -> "Store":
+        """The objects below `prefix/`, as a store of their own."""
 
     def read(self, key: str) -> bytes: ...
+
+    def reader(
+        self, key: str, start: int = 0, length: int | None = None
+    ) -> AbstractContextManager[BinaryIO]:
+        """A stream of at most `length` bytes from `start`. It cannot seek."""
+
+    def size(self, key: str) -> int: ...
 
     def writer(self, key: str) -> AbstractContextManager[BinaryIO]:
         """A stream whose content appears under `key`, whole, when it closes without an error."""
@@ -16,3 +29,16 @@ class Store(Protocol):
 
     def delete(self, key: str) -> None:
         """Remove an object, if it is there."""
+
+    def delete_all(self) -> None:
+        """Remove every object, and what writers that were killed have left."""
+
+    def check(self) -> None:
+        """Raise unless the store answers. A full one passes, since it can still serve and delete."""
+
+
+def checked(key: str) -> str:
+    """The key, unless it could name something beyond its store."""
+    if {"", ".", ".."} & set(key.split("/")):
+        raise ValueError("A key is made of plain names joined by slashes.")
+    return key

@@ -1,0 +1,41 @@
+"""A store's own failures, kept apart from those of the code that uses its streams."""
+
+import io
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import BinaryIO, cast
+
+
+def limited_stream(
+    read: Callable[[int], bytes],
+    length: int | None,
+    reported: Callable[[], AbstractContextManager[None]],
+) -> BinaryIO:
+    """A stream of the first `length` bytes that `read` gives, each call made within `reported`."""
+    return cast(BinaryIO, _Limited(read, sys.maxsize if length is None else length, reported))
+
+
+class _Limited(io.BufferedIOBase):
+    _PIECE_BYTES = 2**23
+
+    def __init__(
+        self,
+        read: Callable[[int], bytes],
+        length: int,
+        reported: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        self._read, self._left, self._reported = read, length, reported
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or size < 0:
+            return b"".join(iter(lambda: self.read(self._PIECE_BYTES), b""))
+        with self._reported():
+            data = self._read(min(size, self._left))
+        self._left -= len(data)
+        return data
+
+    read1 = read
