@@ -18,7 +18,8 @@ _WORTH_CUTTING = 0.95
 def cover(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
     """Disjoint boxes around the wanted squares of `STRIDE_PX`, of which there must be one.
 
-    The grid of squares starts at `corner`. A box is cut in two for as long as that saves more glass than the new margins cost.
+    The grid of squares starts at `corner`. A box is cut in two for as long as that saves more
+    glass than the new margins cost.
     """
 
     def shrunk(box: Box) -> Box:
