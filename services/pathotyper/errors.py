@@ -40,5 +40,9 @@ class BrokerUnavailable(PathotyperError):
     """The broker did not take or give a message. The same call may succeed later."""
 
 
+class DatabaseUnavailable(PathotyperError):
+    """The database did not answer, or cannot be written. The same call may succeed later."""
+
+
 class TaskCrashed(PathotyperError):
     """A task killed the process that ran it, on every try."""

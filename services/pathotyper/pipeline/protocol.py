@@ -39,10 +39,10 @@ class Protocol:
 
 
 def choose_protocol(
-    assay: str = "synovium", models: Iterable[Path] = (), **options: Any
+    assay: str | Assay = "synovium", models: Iterable[Path] = (), **options: Any
 ) -> Protocol:
     """`options` are fields of `Settings` or of the assay's `Gates`. None leaves the default."""
-    recipe = load_assay(assay)
+    recipe = load_assay(assay) if isinstance(assay, str) else assay
     given = {name: value for name, value in options.items() if value is not None}
     gates = {name: given.pop(name, default) for name, default in recipe.gates}
     try:

@@ -55,6 +55,8 @@ def compose_report(
         model_pathotype=verdict.pathotype,
         reasons=verdict.reasons,
         aggregates=Aggregates(**verdict.rule.model_dump(), items=tuple(items)),
+        version=analysis.version,
+        supersedes=analysis.supersedes,
         biopsy=analysis.biopsy,
         cells=CellCounts(total=sum(by_type.values()), by_type=by_type, per_mm2=densities or None),
         tissue_area_mm2=round(evidence.tissue_mm2, 6),

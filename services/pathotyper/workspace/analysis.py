@@ -64,6 +64,9 @@ class Analysis(Record):
     assay: Assay
     bundle_hashes: dict[str, str]
     settings: Settings
+    version: int = 1
+    """Of the report that it will give."""
+    supersedes: int | None = None
 
     @property
     def grid(self) -> Grid:

@@ -28,6 +28,8 @@ class Workspace:
     models: Models
     store: Store
     slide_paths: tuple[Path, ...]
+    report_folder: str = REPORT_PREFIX
+    scratch_folder: str = "scratch"
 
     def save(self, artefact: object, slide: int, block: Block | None = None) -> None:
         with self.store.writer(self.key(type(artefact), slide, block)) as stream:
@@ -38,7 +40,7 @@ class Workspace:
 
     def publish(self, file_name: str) -> AbstractContextManager[BinaryIO]:
         """A stream for one of the files that the user receives."""
-        return self.store.writer(f"{REPORT_PREFIX}/{file_name}")
+        return self.store.writer(f"{self.report_folder}/{file_name}")
 
     def survey(self, slide: int) -> Survey:
         if slide not in self._surveys:
@@ -52,7 +54,8 @@ class Workspace:
         """Where an artefact is stored. The key changes with anything that it depends on."""
         name = kind.__name__ + ("" if block is None else "-{}-{}-{}".format(*block))
         step = WRITER[kind]
-        return f"{step}/{self._fingerprints[slide][step]}/{name}"
+        key = f"{step}/{self._fingerprints[slide][step]}/{name}"
+        return f"{self.scratch_folder}/{key}" if kind in SCRATCH else key
 
     def output_keys(self, task: Task) -> list[str]:
         """What a task leaves for later ones."""

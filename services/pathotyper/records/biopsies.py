@@ -1,0 +1,140 @@
+"""Finding biopsies."""
+
+import base64
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, literal, select, tuple_, update
+
+from pathotyper.errors import InputRejected
+from pathotyper.readouts.verdict import Pathotype
+from pathotyper.records.access import Caller
+from pathotyper.records.columns import Moment
+from pathotyper.records.context import Records
+from pathotyper.records.refusals import NotFound
+from pathotyper.records.tables import biopsies, slides
+from pathotyper.records.text import clean, is_id
+from pathotyper.schema import Record
+from pathotyper.workspace import Biopsy
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class BiopsyState(Biopsy):
+    """A biopsy as it stands. `status`, `error` and the counts are those of its latest analysis."""
+
+    id: str
+    study: str
+    callback_url: str | None
+    status: Status
+    error: str | None
+    tasks_done: int
+    tasks_total: int
+    """Zero until the slides have been surveyed."""
+    version: int | None
+    """The current report: the one signed last or, with none signed, the latest."""
+    latest_version: int | None
+    pathotype: Pathotype | None
+    """Of the current report."""
+    created_at: datetime
+    updated_at: datetime
+
+    @property
+    def fields(self) -> Biopsy:
+        return Biopsy(**{name: getattr(self, name) for name in Biopsy.model_fields})
+
+    @property
+    def under_way(self) -> bool:
+        return self.status in ("queued", "running")
+
+
+class StoredSlide(Record):
+    sha256: str
+    size_bytes: int
+    zipped: bool
+    mpp: float | None
+
+
+class Page(Record):
+    items: tuple[BiopsyState, ...]
+    next_cursor: str | None
+    """None on the last page."""
+
+
+def get_biopsy(records: Records, caller: Caller, biopsy_id: str) -> BiopsyState:
+    with records.database.reading() as connection:
+        return find_biopsy(connection, caller, biopsy_id)
+
+
+def list_biopsies(
+    records: Records,
+    caller: Caller,
+    filters: Mapping[str, str | None],
+    *,
+    limit: int = 100,
+    cursor: str | None = None,
+) -> Page:
+    """The newest first. `filters` gives exact values for any of `tables.FILTERS`."""
+    order = (biopsies.c.created_at, biopsies.c.id)
+    query = select(biopsies).where(caller.sees(biopsies))
+    for name, value in filters.items():
+        if value is not None:
+            query = query.where(biopsies.c[name] == clean(name, value))
+    if cursor is not None:
+        created_at, biopsy_id = _position(cursor)
+        query = query.where(
+            tuple_(*order) < tuple_(literal(created_at, Moment), literal(biopsy_id))
+        )
+    query = query.order_by(*(column.desc() for column in order)).limit(limit + 1)
+    with records.database.reading() as connection:
+        items = tuple(map(_state, connection.execute(query)))
+    more = len(items) > limit
+    return Page(items=items[:limit], next_cursor=_cursor(items[limit - 1]) if more else None)
+
+
+def find_biopsy(
+    connection: Connection, caller: Caller, biopsy_id: str, *, lock: bool = False
+) -> BiopsyState:
+    """The biopsy, or `NotFound` if the caller may not see it."""
+    query = select(biopsies).where(biopsies.c.id == biopsy_id, caller.sees(biopsies))
+    query = query.with_for_update() if lock else query
+    if not is_id(biopsy_id) or (row := connection.execute(query).first()) is None:
+        raise NotFound("There is no such biopsy.")
+    return _state(row)
+
+
+def lock_biopsy(connection: Connection, biopsy_id: str) -> BiopsyState | None:
+    """For workers. Whoever changes a biopsy, its analyses or their tasks holds this lock."""
+    query = select(biopsies).where(biopsies.c.id == biopsy_id).with_for_update()
+    row = connection.execute(query).first()
+    return None if row is None else _state(row)
+
+
+def set_biopsy(connection: Connection, biopsy_id: str, **values: object) -> None:
+    connection.execute(update(biopsies).where(biopsies.c.id == biopsy_id).values(values))
+
+
+def stored_slides(connection: Connection, biopsy_id: str) -> tuple[StoredSlide, ...]:
+    columns = (slides.c[name] for name in StoredSlide.model_fields)
+    query = select(*columns).where(slides.c.biopsy_id == biopsy_id).order_by(slides.c.position)
+    return tuple(StoredSlide(**row._asdict()) for row in connection.execute(query))
+
+
+def _state(row: Row[Any]) -> BiopsyState:
+    return BiopsyState(**row._asdict())
+
+
+def _cursor(last: BiopsyState) -> str:
+    position = f"{last.created_at.isoformat()} {last.id}"
+    return base64.urlsafe_b64encode(position.encode()).decode().rstrip("=")
+
+
+def _position(cursor: str) -> tuple[datetime, str]:
+    try:
+        created_at, biopsy_id = base64.urlsafe_b64decode(cursor + "==").decode().split(" ")
+        if is_id(biopsy_id):
+            return datetime.fromisoformat(created_at).astimezone(UTC), biopsy_id
+    except (ValueError, OverflowError):
+        pass
+    raise InputRejected("The cursor is not one that a page gave.")

@@ -1,0 +1,91 @@
+"""Connections, transactions and locks, alike on SQLite and PostgreSQL."""
+
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import URL, Connection, event, exc, func, select
+
+from pathotyper.errors import DatabaseUnavailable
+
+_SQLITE_PRAGMAS = ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON")
+_POSTGRES_OPTIONS = {
+    "connect_timeout": 5,
+    # A server or client that has vanished must not hold a request, or a lock, for ever.
+    "tcp_user_timeout": 30_000,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+}
+
+
+class Database:
+    """It connects on first use, so it may be made before a fork or before the server is up."""
+
+    def __init__(self, url: URL) -> None:
+        self._is_sqlite = url.get_backend_name() == "sqlite"
+        # SQLite's own waiting for its one writer is by sleeps, and is not fair.
+        self._turn: AbstractContextManager[Any] = (
+            threading.Lock() if self._is_sqlite else nullcontext()
+        )
+        self.engine = sqlalchemy.create_engine(
+            url,
+            connect_args={"timeout": 30} if self._is_sqlite else _POSTGRES_OPTIONS,
+            pool_size=10,
+            max_overflow=-1 if self._is_sqlite else 10,
+            pool_pre_ping=not self._is_sqlite,
+            hide_parameters=True,
+        )
+        event.listen(self.engine, "connect", _set_sqlite if self._is_sqlite else _set_postgres)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with _reported(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction, committed unless the block raises."""
+        with _reported(), self._turn, self.engine.begin() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def hold_lock(connection: Connection, name: str) -> None:
+    """Keep others who name this lock waiting until the transaction ends.
+
+    To rule out deadlock, locks are taken in this order: a study's, a biopsy's, the audit trail's.
+    A writer on SQLite already has the whole database to itself.
+    """
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+def _set_sqlite(connection: Any, record: object) -> None:
+    connection.isolation_level = None
+    for pragma in _SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _set_postgres(connection: Any, record: object) -> None:
+    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+    connection.commit()
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except exc.TimeoutError as error:
+        raise DatabaseUnavailable("The database has no connection to spare.") from error
+    except exc.DBAPIError as error:
+        if not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
+            raise
+        cause = str(error.orig).partition("\n")[0].rstrip(".")
+        raise DatabaseUnavailable(f"The database cannot be used: {cause}.") from error

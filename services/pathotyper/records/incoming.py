@@ -1,0 +1,41 @@
+"""A first look at a file that has been sent as a slide."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathotyper.slides import check_mpp, open_slide, slide_sha256, unpack_slide
+
+_ZIP = b"PK\3\4"
+
+
+@dataclass(frozen=True)
+class IncomingSlide:
+    path: Path
+    """The file as it was sent. It stays the caller's to remove."""
+    sha256: str
+    """As `analyze` gives it: for a zip, that of the slide inside."""
+    zipped: bool
+    mpp: float | None
+
+
+def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:
+    """Hash a slide or a zip of one, and see that it opens. Raises `InputRejected` otherwise.
+
+    A zip is unpacked beside `path` for the while. The index file of an MRXS or VSI slide is itself
+    a picture, so `path` must keep either suffix for such a file to be refused when it comes alone.
+    This runs a decoder on the file, which for a PNG or JPEG holds all its pixels in memory.
+    """
+    if mpp is not None:
+        check_mpp(mpp)
+    with path.open("rb") as stream:
+        zipped = stream.read(len(_ZIP)) == _ZIP
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        # Alone in a folder, since a DICOM file takes its neighbours for parts of its series.
+        if zipped:
+            slide = unpack_slide(path, Path(folder))
+        else:
+            slide = Path(folder, path.name)
+            slide.hardlink_to(path)
+        open_slide(slide, mpp).close()
+        return IncomingSlide(path, slide_sha256(slide), zipped, mpp)

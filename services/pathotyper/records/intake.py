@@ -1,0 +1,194 @@
+"""Accepting a biopsy: all of it, once, or none of it."""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, insert, select
+
+from pathotyper.errors import InputRejected, StoreUnavailable
+from pathotyper.records.access import SYSTEM, Caller
+from pathotyper.records.analyses import start_analysis
+from pathotyper.records.audit import note
+from pathotyper.records.biopsies import BiopsyState, find_biopsy
+from pathotyper.records.context import Records, Transaction
+from pathotyper.records.deliveries import check_callback
+from pathotyper.records.incoming import IncomingSlide
+from pathotyper.records.layout import biopsy_folder, slide_key
+from pathotyper.records.pins import Pin
+from pathotyper.records.queues import Errand, add_chore
+from pathotyper.records.refusals import Conflict, KeyReused
+from pathotyper.records.studies import lock_study, read_study
+from pathotyper.records.tables import biopsies, idempotency_keys, slides, tasks
+from pathotyper.records.text import clean_fields
+from pathotyper.records.uploads import end_uploads
+from pathotyper.workspace import Biopsy
+
+
+class Idempotency(NamedTuple):
+    key: str
+    """It counts within the caller's study and site, for as long as the biopsy exists."""
+    request_sha256: str
+    """Of whatever makes two requests the same: their fields, and their slides or uploads."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    biopsy: Biopsy
+    slides: Sequence[IncomingSlide]
+    assay: str | None = None
+    """If given, it must be the study's."""
+    callback_url: str | None = None
+    idempotency: Idempotency | None = None
+    upload_ids: Sequence[str] = ()
+    """The uploads that the slides came from. They end when the biopsy is accepted."""
+
+
+def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> BiopsyState:
+    """Store the slides and start the analysis; or, for a repeated request, return its biopsy.
+
+    Raises `KeyReused`; `Conflict` if the caller can see one of the slides under another subject,
+    or the study is pinned to another release's steps; `Forbidden` for another site.
+    """
+    fields = clean_fields(submission.biopsy)
+    fields = fields.model_copy(update={"site": caller.own_site(fields.site)})
+    if submission.callback_url is not None:
+        check_callback(submission.callback_url, records.settings)
+    if not 0 < len({slide.sha256 for slide in submission.slides}) == len(submission.slides):
+        raise InputRejected("A biopsy needs one slide or more, each given once.")
+    biopsy_id = uuid.uuid4().hex
+    with records.writing() as transaction:
+        if earlier := _replayed(transaction.connection, caller, submission.idempotency):
+            return earlier
+        _vet(transaction.connection, caller, fields, submission)
+        # If this process dies with the slides half stored, a worker will remove them.
+        hours = records.settings.upload_hours
+        undo = add_chore(transaction, Errand.PURGE, biopsy_id, delay_seconds=hours * 3600)
+    folder = records.store.within(biopsy_folder(biopsy_id))
+    try:
+        for position, slide in enumerate(submission.slides):
+            with slide.path.open("rb") as source, folder.writer(slide_key(position)) as target:
+                shutil.copyfileobj(source, target, 2**20)
+        with records.writing() as transaction:
+            lock_study(transaction.connection, caller.study)
+            if not (earlier := _replayed(transaction.connection, caller, submission.idempotency)):
+                transaction.connection.execute(delete(tasks).where(tasks.c.id == undo))
+                return _accept(transaction, caller, biopsy_id, fields, submission)
+    except (Conflict, InputRejected, StoreUnavailable):  # after these, nothing has been committed
+        with contextlib.suppress(StoreUnavailable):
+            folder.delete_all()
+        raise
+    with contextlib.suppress(StoreUnavailable):
+        folder.delete_all()
+    return earlier
+
+
+def replayed_biopsy(
+    records: Records, caller: Caller, idempotency: Idempotency | None
+) -> BiopsyState | None:
+    """The biopsy that this very request made before. Ask before assembling its uploads, which
+    that request has ended. Raises `KeyReused`."""
+    with records.database.reading() as connection:
+        return _replayed(connection, caller, idempotency)
+
+
+def refuse_other_subject(
+    connection: Connection,
+    caller: Caller,
+    biopsy_id: str | None,
+    subject: str | None,
+    hashes: Collection[str],
+) -> list[str]:
+    """Raise `Conflict` if the caller can see one of the slides under another subject.
+
+    To refuse for a biopsy out of the caller's sight would tell that it exists, so the ids of
+    those in the study are returned, for the audit trail.
+    """
+    if subject is None:
+        return []
+    holders = select(slides.c.biopsy_id).where(slides.c.sha256.in_(hashes))
+    query = select(biopsies.c.id, biopsies.c.study, biopsies.c.site).where(
+        biopsies.c.id.in_(holders), biopsies.c.id != biopsy_id, biopsies.c.subject != subject
+    )
+    others = [row for row in connection.execute(query) if row.study == caller.study]
+    for other in others:
+        if caller.site in (None, other.site):
+            raise Conflict(
+                f"A slide already belongs to another subject, in biopsy {other.id}. "
+                "Check the subject, or correct or delete that biopsy."
+            )
+    return [other.id for other in others]
+
+
+def note_shared_slide(connection: Connection, study: str, *biopsy_ids: str) -> None:
+    """The entry belongs to neither biopsy, so neither site's view of the trail has it."""
+    note(connection, study, SYSTEM, "slide.under_two_subjects", biopsies=biopsy_ids)
+
+
+def _vet(
+    connection: Connection, caller: Caller, fields: Biopsy, submission: Submission
+) -> tuple[Pin, list[str]]:
+    pin = read_study(connection, caller.study).pin
+    if submission.assay not in (None, pin.assay.name):
+        raise InputRejected(f"The study is pinned to the assay {pin.assay.name}.")
+    pin.require_same_steps()
+    hashes = [slide.sha256 for slide in submission.slides]
+    return pin, refuse_other_subject(connection, caller, None, fields.subject, hashes)
+
+
+def _accept(
+    transaction: Transaction, caller: Caller, biopsy_id: str, fields: Biopsy, submission: Submission
+) -> BiopsyState:
+    connection, given = transaction.connection, fields.model_dump()
+    pin, unseen = _vet(connection, caller, fields, submission)
+    row = {"id": biopsy_id, "study": caller.study, "callback_url": submission.callback_url}
+    connection.execute(insert(biopsies), row | given | {"status": "queued"})
+    for position, slide in enumerate(submission.slides):
+        facts = {"sha256": slide.sha256, "zipped": slide.zipped, "mpp": slide.mpp}
+        place = {"biopsy_id": biopsy_id, "position": position}
+        connection.execute(
+            insert(slides), place | facts | {"size_bytes": slide.path.stat().st_size}
+        )
+    if submission.idempotency is not None:
+        key, request = submission.idempotency
+        row = {"sha256": _scoped(caller, key), "request_sha256": request, "biopsy_id": biopsy_id}
+        connection.execute(insert(idempotency_keys), row)
+    end_uploads(transaction, caller, submission.upload_ids)
+    biopsy = find_biopsy(connection, caller, biopsy_id)
+    start_analysis(transaction, biopsy, pin, None)
+    hashes = [slide.sha256 for slide in submission.slides]
+    note(
+        connection,
+        caller.study,
+        caller.actor,
+        "biopsy.submitted",
+        biopsy_id,
+        slides=hashes,
+        **given,
+    )
+    if unseen:
+        note_shared_slide(connection, caller.study, biopsy_id, *unseen)
+    return biopsy
+
+
+def _replayed(
+    connection: Connection, caller: Caller, idempotency: Idempotency | None
+) -> BiopsyState | None:
+    if idempotency is None:
+        return None
+    which = idempotency_keys.c.sha256 == _scoped(caller, idempotency.key)
+    if (row := connection.execute(select(idempotency_keys).where(which)).first()) is None:
+        return None
+    if row.request_sha256 != idempotency.request_sha256:
+        raise KeyReused("This Idempotency-Key was used for another request. Use a new one.")
+    return find_biopsy(connection, caller, row.biopsy_id)
+
+
+def _scoped(caller: Caller, key: str) -> str:
+    """Hashed, since a client may well use a file's name as its key."""
+    return hashlib.sha256(json.dumps([caller.study, caller.site, key]).encode()).hexdigest()

@@ -1,0 +1,60 @@
+"""A pin: all that decides a study's numbers, with its bundles kept in the store."""
+
+from pathlib import Path
+
+from pathotyper.assays import Assay
+from pathotyper.bundles.folder import MANIFEST_FILE
+from pathotyper.pipeline.protocol import Protocol
+from pathotyper.records.layout import bundle_folder
+from pathotyper.records.refusals import Conflict
+from pathotyper.schema import Record
+from pathotyper.store import Store
+from pathotyper.workspace import Settings
+from pathotyper.workspace.steps import CONTRACTS
+
+
+class Pin(Record):
+    assay: Assay
+    bundle_hashes: dict[str, str]
+    settings: Settings
+    step_versions: dict[str, int]
+
+    @property
+    def changed_steps(self) -> list[str]:
+        """The steps for which this release would give other numbers than the pinned one."""
+        mine = _step_versions()
+        return [step for step in self.assay.steps if mine[step] != self.step_versions.get(step)]
+
+    def require_same_steps(self) -> None:
+        if steps := self.changed_steps:
+            raise Conflict(
+                f"The study is pinned to another version of these steps: {', '.join(steps)}. Run "
+                "the release that it was pinned with, or accept this one with "
+                "`pathotyper studies pin` and re-analyse."
+            )
+
+
+def make_pin(store: Store, protocol: Protocol) -> Pin:
+    """Copy the protocol's bundles into the store, where no upgrade can touch them."""
+    bundles = protocol.models.by_kind
+    for bundle in bundles.values():
+        for file in (bundle.model_path, bundle.folder / MANIFEST_FILE):
+            with store.writer(f"{bundle_folder(bundle.sha256)}/{file.name}") as stream:
+                stream.write(file.read_bytes())
+    return Pin(
+        assay=protocol.assay,
+        bundle_hashes={kind: bundle.sha256 for kind, bundle in bundles.items()},
+        settings=protocol.settings,
+        step_versions=_step_versions(),
+    )
+
+
+def fetch_bundle(store: Store, sha256: str, folder: Path) -> None:
+    """Copy a pinned bundle into an empty folder."""
+    stored = store.within(bundle_folder(sha256))
+    for name in stored.keys() | {MANIFEST_FILE}:
+        (folder / name).write_bytes(stored.read(name))
+
+
+def _step_versions() -> dict[str, int]:
+    return {step.value: contract.version for step, contract in CONTRACTS.items()}

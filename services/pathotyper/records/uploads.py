@@ -1,0 +1,147 @@
+"""Resumable uploads. Each chunk is an object, and the row says which of them count."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from pathotyper.errors import InputRejected
+from pathotyper.records.access import Caller
+from pathotyper.records.columns import now
+from pathotyper.records.context import Records, Transaction
+from pathotyper.records.layout import upload_folder
+from pathotyper.records.queues import Errand, add_chore
+from pathotyper.records.refusals import Conflict, NotFound
+from pathotyper.records.tables import uploads
+from pathotyper.records.text import is_id
+from pathotyper.schema import Record
+
+MAX_CHUNKS = 10_000
+_PIECE_BYTES = 2**20
+
+
+class Upload(Record):
+    id: str
+    size_bytes: int
+    received_bytes: int
+    """The offset of the next chunk."""
+    sha256: str | None
+    """Of the whole file, if the client stated it."""
+    expires_at: datetime
+    """Each chunk puts it off."""
+
+
+def begin_upload(records: Records, caller: Caller, size_bytes: int, sha256: str | None) -> Upload:
+    upload = Upload(
+        id=uuid.uuid4().hex,
+        size_bytes=size_bytes,
+        received_bytes=0,
+        sha256=sha256 and sha256.lower(),
+        expires_at=_expiry(records),
+    )
+    owner = {"study": caller.study, "site": caller.site}
+    with records.database.writing() as connection:
+        connection.execute(insert(uploads), upload.model_dump() | owner | {"chunks": []})
+    return upload
+
+
+def get_upload(records: Records, caller: Caller, upload_id: str) -> Upload:
+    with records.database.reading() as connection:
+        return _upload(_find(connection, caller, upload_id))
+
+
+def append_chunk(
+    records: Records, caller: Caller, upload_id: str, offset: int, pieces: Iterable[bytes]
+) -> Upload:
+    """Add a chunk, whole or not at all: if iterating over `pieces` raises, nothing is kept.
+
+    Raises `Conflict` unless `offset` is the number of bytes received so far.
+    """
+    with records.database.reading() as connection:
+        size_bytes = _at_offset(connection, caller, upload_id, offset).size_bytes
+    folder, name, end = records.store.within(upload_folder(upload_id)), uuid.uuid4().hex, offset
+    with folder.writer(name) as stream:
+        for piece in pieces:
+            if (end := end + len(piece)) > size_bytes:
+                raise InputRejected(f"The chunk goes past the upload's {size_bytes} bytes.")
+            stream.write(piece)
+        if end == offset:
+            raise InputRejected("The chunk is empty.")
+    try:
+        with records.database.writing() as connection:
+            chunks = [*_at_offset(connection, caller, upload_id, offset).chunks, name]
+            values = {"chunks": chunks, "received_bytes": end, "expires_at": _expiry(records)}
+            change = update(uploads).where(uploads.c.id == upload_id).values(values)
+            return _upload(connection.execute(change.returning(uploads)).one())
+    except (Conflict, NotFound):
+        folder.delete(name)
+        raise
+
+
+def assemble_upload(records: Records, caller: Caller, upload_id: str, target: Path) -> None:
+    """Write a complete upload to a local file, and check it against its stated hash."""
+    with records.database.reading() as connection:
+        row = _find(connection, caller, upload_id)
+    if row.received_bytes < row.size_bytes:
+        raise Conflict(f"The upload has {row.received_bytes} of its {row.size_bytes} bytes.")
+    folder, digest = records.store.within(upload_folder(upload_id)), hashlib.sha256()
+    with target.open("wb") as file:
+        for name in row.chunks:
+            with folder.reader(name) as stream:
+                while piece := stream.read(_PIECE_BYTES):
+                    digest.update(piece)
+                    file.write(piece)
+    if row.sha256 not in (None, digest.hexdigest()):
+        raise InputRejected("The upload does not match its SHA-256. Send it again.")
+
+
+def abort_upload(records: Records, caller: Caller, upload_id: str) -> None:
+    with records.writing() as transaction:
+        _find(transaction.connection, caller, upload_id)
+        end_uploads(transaction, caller, [upload_id])
+
+
+def end_uploads(transaction: Transaction, caller: Caller, upload_ids: Sequence[str]) -> None:
+    if upload_ids:
+        _end(transaction, caller.sees(uploads), uploads.c.id.in_(upload_ids))
+
+
+def expire_uploads(transaction: Transaction) -> None:
+    _end(transaction, uploads.c.expires_at < now())
+
+
+def _end(transaction: Transaction, *which: Any) -> None:
+    ended = transaction.connection.scalars(delete(uploads).where(*which).returning(uploads.c.id))
+    for upload_id in ended.all():
+        add_chore(transaction, Errand.EXPIRE, biopsy_id="", name=upload_id)
+
+
+def _find(connection: Connection, caller: Caller, upload_id: str) -> Row[Any]:
+    alive = uploads.c.expires_at > now()
+    query = select(uploads).where(uploads.c.id == upload_id, caller.sees(uploads), alive)
+    if not is_id(upload_id) or (row := connection.execute(query.with_for_update()).first()) is None:
+        raise NotFound("There is no such upload. It may have expired, or become a biopsy.")
+    return row
+
+
+def _at_offset(connection: Connection, caller: Caller, upload_id: str, offset: int) -> Row[Any]:
+    row = _find(connection, caller, upload_id)
+    if offset != row.received_bytes:
+        raise Conflict(f"The next chunk of this upload starts at byte {row.received_bytes}.")
+    if len(row.chunks) >= MAX_CHUNKS:
+        raise Conflict(
+            f"An upload has at most {MAX_CHUNKS:,} chunks. Begin again with larger ones."
+        )
+    return row
+
+
+def _upload(row: Row[Any]) -> Upload:
+    return Upload(**{name: getattr(row, name) for name in Upload.model_fields})
+
+
+def _expiry(records: Records) -> datetime:
+    return now(records.settings.upload_hours * 3600)

@@ -1,0 +1,137 @@
+"""Report versions, which never change, and their signatures."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, insert, select
+
+from pathotyper.readouts.verdict import Pathotype
+from pathotyper.records.access import SYSTEM, Caller
+from pathotyper.records.analyses import end_analysis
+from pathotyper.records.audit import note
+from pathotyper.records.biopsies import BiopsyState, find_biopsy, set_biopsy
+from pathotyper.records.columns import now
+from pathotyper.records.context import Records, Transaction
+from pathotyper.records.deliveries import announce
+from pathotyper.records.layout import biopsy_folder
+from pathotyper.records.refusals import Conflict, Forbidden, NotFound
+from pathotyper.records.tables import analyses, signatures, versions
+from pathotyper.schema import Record
+from pathotyper.store import Store
+
+
+class Version(Record):
+    version: int
+    supersedes: int | None
+    """The version before, unless that one is signed: no analysis supersedes a signed report."""
+    reason: str | None
+    pathotype: Pathotype
+    files: dict[str, int]
+    """The size in bytes of each file, by name."""
+    report_sha256: str
+    """Of `report.json`. The audit trail holds it too."""
+    created_at: datetime
+    signed_by: str | None
+    signed_at: datetime | None
+
+
+class Draft(NamedTuple):
+    """What a `report` task has written."""
+
+    version: int
+    supersedes: int | None
+    pathotype: str
+    folder: str
+    files: dict[str, int]
+    report_sha256: str
+
+
+def list_versions(records: Records, caller: Caller, biopsy_id: str) -> list[Version]:
+    """The oldest first."""
+    with records.database.reading() as connection:
+        find_biopsy(connection, caller, biopsy_id)
+        return [version for version, _ in _versions(connection, biopsy_id).values()]
+
+
+def open_version(
+    records: Records, caller: Caller, biopsy_id: str, number: int | None = None
+) -> tuple[Version, Store]:
+    """A version (by default the current one), and a store whose keys are its `files`.
+
+    Raises `Conflict` if the biopsy has no report yet.
+    """
+    with records.database.reading() as connection:
+        biopsy = find_biopsy(connection, caller, biopsy_id)
+        version, folder = _find(connection, biopsy, number)
+    return version, records.store.within(f"{biopsy_folder(biopsy_id)}/{folder}")
+
+
+def sign_version(records: Records, caller: Caller, biopsy_id: str, number: int) -> Version:
+    """Put the user's name to a version. It stays the current one until a later one is signed."""
+    caller.require("reviewer")
+    if caller.user is None:
+        raise Forbidden("Only a key that names its user can sign.")
+    with records.database.writing() as connection:
+        biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
+        version, _ = _find(connection, biopsy, number)
+        if biopsy.under_way:
+            raise Conflict("An analysis is under way. Wait for it, or cancel it.")
+        if (signed := _last_signed(connection, biopsy_id)) is not None and signed >= number:
+            raise Conflict(f"Version {signed} is already signed.")
+        signature = {"signed_by": caller.user, "signed_at": now()}
+        row = {"biopsy_id": biopsy_id, "version": number, **signature}
+        connection.execute(insert(signatures), row)
+        set_biopsy(connection, biopsy_id, version=number, pathotype=version.pathotype)
+        facts = {"version": number, "report_sha256": version.report_sha256}
+        note(connection, caller.study, caller.actor, "report.signed", biopsy_id, **facts)
+    return version.model_copy(update=signature)
+
+
+def add_version(
+    transaction: Transaction, biopsy: BiopsyState, analysis_id: str, draft: Draft
+) -> None:
+    """End the analysis under way with its report."""
+    connection = transaction.connection
+    reason = connection.scalar(select(analyses.c.reason).where(analyses.c.id == analysis_id))
+    connection.execute(
+        insert(versions), {"biopsy_id": biopsy.id, "reason": reason} | draft._asdict()
+    )
+    end_analysis(transaction, biopsy.id, "succeeded")
+    set_biopsy(connection, biopsy.id, latest_version=draft.version, tasks_done=biopsy.tasks_total)
+    if current := _last_signed(connection, biopsy.id) is None:
+        set_biopsy(connection, biopsy.id, version=draft.version, pathotype=draft.pathotype)
+    facts = {
+        "version": draft.version,
+        "supersedes": draft.supersedes,
+        "current": current,
+        "pathotype": draft.pathotype,
+        "report_sha256": draft.report_sha256,
+    }
+    announce(transaction, biopsy, "report.created", **facts)
+    note(connection, biopsy.study, SYSTEM, "report.created", biopsy.id, **facts)
+
+
+def _last_signed(connection: Connection, biopsy_id: str) -> int | None:
+    query = select(signatures.c.version).where(signatures.c.biopsy_id == biopsy_id)
+    return max(connection.scalars(query), default=None)
+
+
+def _find(connection: Connection, biopsy: BiopsyState, number: int | None) -> tuple[Version, str]:
+    if number is None and (number := biopsy.version) is None:
+        raise Conflict(f"The biopsy has no report: its status is {biopsy.status}.")
+    if (found := _versions(connection, biopsy.id).get(number)) is None:
+        raise NotFound("The biopsy has no such version.")
+    return found
+
+
+def _versions(connection: Connection, biopsy_id: str) -> dict[int, tuple[Version, str]]:
+    query = (
+        select(versions, signatures.c.signed_by, signatures.c.signed_at)
+        .select_from(versions.outerjoin(signatures))
+        .where(versions.c.biopsy_id == biopsy_id)
+        .order_by(versions.c.version)
+    )
+    return {
+        row.version: (Version(**{f: getattr(row, f) for f in Version.model_fields}), row.folder)
+        for row in connection.execute(query)
+    }

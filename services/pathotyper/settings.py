@@ -1,0 +1,94 @@
+"""The settings of the services. Each is read from a variable: `PATHOTYPER_` and its name."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from pathotyper.errors import InputRejected
+
+_PREFIX = "PATHOTYPER_"
+
+
+class ServiceSettings(BaseSettings):
+    """Nothing here changes a result: whatever does is pinned to the study."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=_PREFIX, env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    data: Path = Path("pathotyper-data")
+    """Holds the disk cache and, where no servers are named, the database and the objects."""
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+    s3_url: str | None = None
+    s3_bucket: str = "pathotyper"
+    s3_access_key: str = ""
+    s3_secret_key: SecretStr = SecretStr("")
+
+    cache_gib: PositiveFloat = 20
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    webhook_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+    """Each is `host` or `host:port`."""
+
+    analyses_at_once: PositiveInt = 16
+    window: PositiveInt = 16
+    """The most tasks of one analysis that are queued or running."""
+    lease_seconds: PositiveFloat = 60
+    sweep_seconds: PositiveFloat = 2
+    lost_seconds: PositiveFloat = 30
+    """How long a message may be overdue before it is sent again."""
+    retry_seconds: PositiveFloat = 1
+    """The first wait after a failure. Each further one is twice as long."""
+    outage_seconds: PositiveFloat = 900
+    """How long a task goes on trying a store that fails."""
+    task_seconds: PositiveFloat = 1500
+    stop_seconds: float = Field(default=20, ge=0)
+    """How long a task in hand may go on after SIGTERM."""
+    upload_hours: PositiveFloat = 24
+
+    @field_validator("webhook_hosts", mode="before")
+    @classmethod
+    def _split(cls, hosts: Any) -> Any:
+        return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+    @model_validator(mode="after")
+    def _all_servers_or_none(self) -> Self:
+        if (self.database_url is None) != (self.s3_url is None):
+            raise ValueError(f"set both {_PREFIX}DATABASE_URL and {_PREFIX}S3_URL, or neither")
+        return self
+
+    @property
+    def embedded(self) -> bool:
+        return self.database_url is None
+
+    def require_servers(self) -> str:
+        """The broker's URL, for a process that is one of several."""
+        if self.embedded or self.broker_url is None:
+            raise InputRejected(
+                f"Set {_PREFIX}DATABASE_URL, {_PREFIX}BROKER_URL and {_PREFIX}S3_URL, "
+                "or use `pathotyper serve`, which needs no servers."
+            )
+        return self.broker_url.get_secret_value()
+
+
+def load_settings(data: Path | None = None, *, embedded: bool = False) -> ServiceSettings:
+    """The environment's settings. With `data` or `embedded`, any servers it names are ignored."""
+    given: dict[str, Any] = {} if data is None else {"data": data}
+    if embedded or data is not None:
+        given |= dict.fromkeys(("database_url", "broker_url", "s3_url"))
+    try:
+        return ServiceSettings(**given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = _PREFIX + str(problem["loc"][0]).upper() if problem["loc"] else "Settings"
+        raise InputRejected(f"{name}: {problem['msg'].removeprefix('Value error, ')}.") from None

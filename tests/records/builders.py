@@ -1,0 +1,56 @@
+"""Records on either database, and biopsies to put in them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pathotyper.records import open_records
+from pathotyper.records.incoming import examine_slide
+from pathotyper.records.intake import Submission, submit_biopsy
+from pathotyper.records.keys import authenticate, create_key
+from pathotyper.records.schema import migrate
+from pathotyper.settings import ServiceSettings
+from pathotyper.store import FolderStore
+from pathotyper.workspace import Biopsy
+
+
+class Outbox(list):
+    """Takes the broker's place, and keeps each message as its queue and its task's id."""
+
+    def __call__(self, queue, task_ids):
+        self.extend((queue, task_id) for task_id in task_ids)
+
+
+def tuned(records, **settings):
+    return replace(records, settings=records.settings.model_copy(update=settings))
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def records(request, tmp_path):
+    """Migrated, with objects in a folder and with an `Outbox` as `publish`."""
+    servers = {"database_url": None, "s3_url": None}
+    if request.param == "postgres":
+        url = request.getfixturevalue("postgres").fresh_url()
+        servers = {"database_url": url, "s3_url": "http://127.0.0.1"}
+    settings = ServiceSettings(data=tmp_path / "data", **servers)
+    opened = replace(open_records(settings, Outbox()), store=FolderStore(tmp_path / "objects"))
+    migrate(opened)
+    yield opened
+    opened.database.close()
+
+
+def new_caller(records, role="admin", study="trial", **holder):
+    return authenticate(records, create_key(records, study, role, **holder))
+
+
+def noise_slide(folder, seed=0):
+    path = folder / f"noise-{seed}.png"
+    Image.fromarray(np.random.default_rng(seed).integers(0, 256, (32, 32, 3), np.uint8)).save(path)
+    return examine_slide(path, 0.5)
+
+
+def submit(records, caller, slide, *, callback_url=None, idempotency=None, **fields):
+    submission = Submission(Biopsy(**fields), [slide], None, callback_url, idempotency)
+    return submit_biopsy(records, caller, submission)
