@@ -7,14 +7,15 @@ from pathotyper.geometry import Block, Box, Extent, Grid, PixelSize
 from pathotyper.segmentation.labels import label_block
 from pathotyper.workspace import BlockPixels
 
-GLASS, TISSUE, FAT, ARTEFACT = range(4)
+GLASS, TISSUE, FAT, ARTEFACT, INK = range(5)
 MANIFEST = TissueManifest(
     name="drawn",
     version="1",
     mpp=1.0,
-    classes=("glass", "tissue", "fat", "artefact"),
+    classes=("glass", "tissue", "fat", "artefact", "ink"),
     background="glass",
-    excluded=("artefact",),
+    excluded=("artefact", "ink"),
+    marks=("ink",),
     hollow=("fat",),
     training_data=(),
     licence="none",
@@ -23,7 +24,7 @@ MANIFEST = TissueManifest(
 
 def read_classes(image):
     classes = image[2::4, 2::4, 0]
-    return [np.stack([classes == code for code in range(4)]).astype(np.float32)]
+    return [np.stack([classes == code for code in range(5)]).astype(np.float32)]
 
 
 def labelled_blocks(drawing, region_um=None, unreadable=(), block_px=256):

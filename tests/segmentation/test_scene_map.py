@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from pathotyper.geometry import Block, Extent, Grid, PixelSize
 from pathotyper.segmentation.scene_map import map_scene
 from pathotyper.segmentation.tracing import trace
-from tests.segmentation.drawn import ARTEFACT, FAT, GLASS, MANIFEST, TISSUE, labelled_blocks
+from tests.segmentation.drawn import ARTEFACT, FAT, GLASS, INK, MANIFEST, TISSUE, labelled_blocks
 
 
 def mapped(drawing, region_um=None, **options):
@@ -101,3 +101,12 @@ def test_fragments_far_apart_need_no_raster_between_them():
     tracemalloc.stop()
     assert peak_bytes < 5e6
     assert [fragment.area for fragment in scene.fragments] == pytest.approx([128**2] * 2, rel=0.003)
+
+
+def test_only_ink_that_covers_the_specimen_is_lost_area():
+    drawing = cv2.circle(np.zeros((1024, 1024), np.uint8), (512, 512), 440, INK, thickness=100)
+    drawing[352:672, 352:672] = TISSUE
+    drawing[200:800, 480:544] = INK
+    found = mapped(drawing)
+    assert len(found.fragments) == 1
+    assert found.by_class["ink"].area == pytest.approx(160 * 32, rel=0.02)

@@ -28,7 +28,10 @@ def areas(slide, folder, **options):
 
 def test_blank_slide_gives_an_empty_map(tmp_path):
     assert segmented(glass(300, 300), tmp_path).load(TissueMap, 0) == TissueMap(
-        areas_mm2={"tissue": 0, "fat": 0, "artefact": 0}, unreadable_mm2=0, fragments=(), regions=()
+        areas_mm2=dict.fromkeys(["tissue", "fat", "artefact", "ink"], 0),
+        unreadable_mm2=0,
+        fragments=(),
+        regions=(),
     )
 
 

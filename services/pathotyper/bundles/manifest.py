@@ -43,6 +43,9 @@ class TissueManifest(Manifest):
     """Classes in which cells are not counted, and whose area is reported as lost."""
     hollow: tuple[str, ...] = ()
     """Classes whose cells look like background inside, as fat does. Their holes are filled."""
+    marks: tuple[str, ...] = ()
+    """Excluded classes that also lie on bare glass, as a pen's ring does. Only what lies within a
+    fragment's convex hull has cost any tissue, so only that is reported."""
 
     @property
     def analysed(self) -> tuple[str, ...]:

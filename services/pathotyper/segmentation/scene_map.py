@@ -69,6 +69,10 @@ def map_scene(
             fragments += _grouped(pieces, numbers)
 
     fragments = [fragment for fragment in fragments if fragment.area >= MIN_FRAGMENT_UM2]
+    specimen = shapely.union_all(shapely.convex_hull(np.array(fragments, dtype=object)))
+    for mark in map(code, manifest.marks):
+        parts = shapely.get_parts(specimen & shapely.MultiPolygon(outlines[mark]))
+        outlines[mark] = list(parts[shapely.area(parts) > 0])
     names = [name for name in manifest.classes if name != manifest.background]
     return SceneMap(
         {name: shapely.MultiPolygon(outlines[code(name)]) for name in names},

@@ -54,7 +54,7 @@ def test_training_writes_a_bundle_that_runs_and_can_be_scored(data, tmp_path):
 
     bundle = open_bundle(tmp_path / "out")
     assert sorted(path.name for path in bundle.folder.iterdir()) == ["manifest.json", "model.onnx"]
-    assert load_network(bundle, "cpu")(np.zeros((40, 72, 3), np.uint8))[0].shape == (4, 10, 18)
+    assert load_network(bundle, "cpu")(np.zeros((40, 72, 3), np.uint8))[0].shape == (5, 10, 18)
     assert scores.keys() == bundle.manifest.validation.keys()
     shares = [scores[f"real_fat_as_{name}"] for name in bundle.manifest.classes]
     assert sum(shares) == pytest.approx(1, abs=1e-3)

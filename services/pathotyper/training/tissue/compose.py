@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from pathotyper.training import colour
 from pathotyper.training.datasets import Split
-from pathotyper.training.tissue.network import ARTEFACT, CLASSES, FAT, GLASS, STEP_PX, TISSUE
+from pathotyper.training.tissue.network import ARTEFACT, CLASSES, FAT, GLASS, INK, STEP_PX, TISSUE
 from pathotyper.training.tissue.shapes import Canvas, ramp
 from pathotyper.training.tissue.sources import ink_densities, list_tiles
 from pathotyper.training.tissue.swatches import Swatches
@@ -118,7 +118,7 @@ class Composer:
         inked = ink * torch.lerp(picture.pixels, torch.ones_like(ink), opacity)
         stroke = canvas.stroke(canvas.log_uniform(20, 400), canvas.log_uniform(1, 30))
         where = canvas.chance(0.25) * torch.lerp(stroke, canvas.blob(), canvas.chance(0.2))
-        return picture.covered(where, inked, ARTEFACT, torch.ones_like(where))
+        return picture.covered(where, inked, INK, torch.ones_like(where))
 
 
 def _dirtied(picture: Picture, canvas: Canvas) -> Picture:

@@ -4,8 +4,9 @@ from torch import nn
 
 from pathotyper.training.layers import Residual, convolution
 
-CLASSES = ("glass", "tissue", "fat", "artefact")
-GLASS, TISSUE, FAT, ARTEFACT = range(len(CLASSES))
+CLASSES = ("glass", "tissue", "fat", "artefact", "ink")
+GLASS, TISSUE, FAT, ARTEFACT, INK = range(len(CLASSES))
+"""Ink is an artefact too, but has its own class because it also lies on bare glass."""
 
 MPP = 1.0
 """Fine enough to show the wall of a fat cell, and to tell soft focus from lost focus."""
