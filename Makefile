@@ -1,0 +1,36 @@
+# Every target sets up what it needs in .venv, given Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+
+.PHONY: demo test lint train-extra lock
+
+demo: .venv/.base
+	@$(BIN)/python scripts/demo.py $(if $(SLIDE),"$(SLIDE)") $(if $(MPP),--mpp "$(MPP)")
+
+test: .venv/.test
+	$(BIN)/pytest
+
+lint: .venv/.lint .venv/.train
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+train-extra: .venv/.train
+
+lock: .venv/.lint
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pathotyper needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.%: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) --editable ".[$*]"
+	@touch $@
