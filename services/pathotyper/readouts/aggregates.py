@@ -11,7 +11,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.arrays import Bools, Bytes, Floats, Ints
-from pathotyper.geometry import UM2_PER_MM2
+from pathotyper.geometry import UM2_PER_MM2, Box
 from pathotyper.readouts.rasters import rasterise, smooth
 
 GRADE_RADIAL_COUNTS = (6, 10, 20)
@@ -21,13 +21,17 @@ SMOOTHING_UM = 15
 CUT_PER_MM2 = (6_000, 12_000)
 """An aggregate is twice as dense as its fragment's background, within these limits."""
 LARGEST_AGGREGATE_MM2 = 1.0
-"""So much of a fragment's densest tissue is no part of its background."""
+QUIET_PER_MM2 = 3_500
+"""The background is the median density. But an aggregate may fill most of a small fragment, so
+the densest tissue is first set aside, provided that what remains is this quiet."""
 CHANCE_MARGIN_SD = 2.1
 """How far a circle's count must lie above the best that chance gives in a fragment of that size."""
 
 _LOWEST_EDGE_PER_MM2 = 4_000
 _STEP_UM = 7.5
 _STEP_MM2 = _STEP_UM**2 / UM2_PER_MM2
+_SPECK = 20
+"""Elements. So small a region would need over 50,000 cells per mm² to make grade 1."""
 _GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 _LEAST_CELLS = math.pi * (GRADE_RADIAL_COUNTS[0] - 0.5) ** 2
 
@@ -80,7 +84,7 @@ def find_aggregates(
         for contour, window, depth in _regions(dense):
             _, radius, _, (x, y) = cv2.minMaxLoc(depth)
             rows, columns = np.ogrid[: depth.shape[0], : depth.shape[1]]
-            circle = np.hypot(columns - x, rows - y) < radius
+            circle = np.sqrt((columns - x) ** 2 + (rows - y) ** 2) < radius
             seen, area = int(counts[window][circle].sum()), int(tissue[window][circle].sum())
             if seen < max(_LEAST_CELLS * recall, cut_per_element * area) or taken[window][y, x]:
                 continue
@@ -107,12 +111,13 @@ def find_aggregates(
 def _levels(density: Floats) -> tuple[float, float]:
     """The density at which a region is outlined, and the one that its circle must average."""
     set_aside = min(LARGEST_AGGREGATE_MM2 / (len(density) * _STEP_MM2), 0.9)
-    background = np.quantile(density, (1 - set_aside) / 2)
+    sparse, median = np.quantile(density, [(1 - set_aside) / 2, 0.5])
+    background = sparse if sparse <= QUIET_PER_MM2 else median
     cut = float(np.clip(2 * background, *CUT_PER_MM2))
     # The loosest lymphoid tissue is little denser than the cut, which would fray it. Its true edge
     # lies about half-way down to the stroma.
     stroma = density[density < cut]
-    above_stroma = min(1.7 * stroma.mean(), 2.5 * background) if len(stroma) else cut
+    above_stroma = min(1.7 * stroma.mean(), 2.5 * sparse) if len(stroma) else cut
     return float(np.clip(above_stroma, _LOWEST_EDGE_PER_MM2, cut)), cut
 
 
@@ -133,15 +138,18 @@ def _regions(dense: Bools) -> Iterator[tuple[Ints, tuple[slice, slice], Floats]]
     }
     # Larger regions come first, so that an island in a filled hole is known to be part of one.
     for index in np.argsort(areas)[::-1].tolist():
-        if parents[index] >= 0 or areas[index] == 0:
+        if parents[index] >= 0 or areas[index] < _SPECK:
             continue
         left, top, width, height = cv2.boundingRect(contours[index])
-        region: Bytes = np.zeros((height + 2, width + 2), np.uint8)
+        box = Box(left, top, left + width, top + height).grown(1)
+        region: Bytes = np.zeros((box.height, box.width), np.uint8)
         rings = [contours[index], *([hollows[index]] if index in hollows else [])]
-        cv2.fillPoly(region, rings, 1, offset=(1 - left, 1 - top))
-        window = slice(top - 1, top + height + 1), slice(left - 1, left + width + 1)
+        cv2.fillPoly(region, rings, 1, offset=(-box.left, -box.top))
+        window = slice(box.top, box.bottom), slice(box.left, box.right)
         depth = cv2.distanceTransform(region, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        yield np.asarray(contours[index]), window, np.asarray(depth)
+        # Its last digit varies between runs, but its square is a whole number.
+        exact = np.sqrt(np.rint(np.square(depth, dtype=np.float64)))
+        yield np.asarray(contours[index]), window, exact
 
 
 def _beyond_chance(seen: int, area: int, total: int, total_area: int, cut: float) -> bool:
