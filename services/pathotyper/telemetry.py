@@ -61,7 +61,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def _describe(error: BaseException) -> dict[str, object]:
-    """A library's message may quote a file name, a header or a query's values, so only ours show."""
+    """A library's message may quote a file name, a header or a query, so only ours show."""
     frames = traceback.extract_tb(error.__traceback__)
     described: dict[str, object] = {
         "type": type(error).__name__,

@@ -34,7 +34,7 @@ class Store(Protocol):
         """Remove every object, and what writers that were killed have left."""
 
     def check(self) -> None:
-        """Raise unless the store answers. A full one passes, since it can still serve and delete."""
+        """Raise unless the store answers. A full one passes: it can still serve and delete."""
 
 
 def checked(key: str) -> str:
