@@ -1,7 +1,7 @@
 """The settings of the services. Each is read from a variable: `PATHOTYPER_` and its name."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     Field,
@@ -32,18 +32,18 @@ class ServiceSettings(BaseSettings):
     broker_url: SecretStr | None = None
     s3_url: str | None = None
     s3_bucket: str = "pathotyper"
+    s3_region: str = "us-east-1"
     s3_access_key: str = ""
     s3_secret_key: SecretStr = SecretStr("")
 
     cache_gib: PositiveFloat = 20
-    device: Literal["auto", "cpu", "cuda"] = "auto"
     webhook_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     """Each is `host` or `host:port`."""
 
     analyses_at_once: PositiveInt = 16
     window: PositiveInt = 16
     """The most tasks of one analysis that are queued or running."""
-    lease_seconds: PositiveFloat = 60
+    lease_seconds: PositiveFloat = 30
     sweep_seconds: PositiveFloat = 2
     lost_seconds: PositiveFloat = 30
     """How long a message may be overdue before it is sent again."""
@@ -70,6 +70,10 @@ class ServiceSettings(BaseSettings):
     @property
     def embedded(self) -> bool:
         return self.database_url is None
+
+    @property
+    def database_file(self) -> Path:
+        return self.data.absolute() / "records.sqlite"
 
     def require_servers(self) -> str:
         """The broker's URL, for a process that is one of several."""

@@ -8,8 +8,13 @@ from typing import Any
 import click
 
 from pathotyper.cli.analyze import analyze
+from pathotyper.cli.audit import audit
 from pathotyper.cli.evaluate import evaluate
+from pathotyper.cli.keys import keys
+from pathotyper.cli.migrate import migrate
+from pathotyper.cli.studies import studies
 from pathotyper.cli.train import train
+from pathotyper.cli.worker import worker
 from pathotyper.errors import PathotyperError
 
 
@@ -27,5 +32,5 @@ def main() -> None:
     """From a scanned H&E synovial biopsy to its pathotype, with the evidence."""
 
 
-for command in (analyze, train, evaluate):
+for command in (analyze, train, evaluate, worker, migrate, keys, studies, audit):
     main.add_command(command)

@@ -4,17 +4,21 @@ import os
 import pickle
 import signal
 import sys
+import threading
+import time
 import traceback
 
 from pathotyper.errors import PathotyperError
 from pathotyper.pipeline.execution import execute
 from pathotyper.workspace import Task, Workspace
+from pathotyper.workspace.steps import SLIDE_STEPS
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no outcome
+    threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
     try:
         while True:
             task, changed = pickle.load(sys.stdin.buffer)
@@ -25,13 +29,22 @@ def main() -> None:
         return
 
 
+def _die_with(parent: int) -> None:
+    """An orphan would finish its task, and might write pixels after they have been cleared away."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
 def _attempt(task: Task, workspace: Workspace) -> PathotyperError | None:
     try:
         execute(task, workspace)
     except PathotyperError as error:
         return error
     except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        # A slide reader's own words may quote the header, or a name inside a zip.
+        words = getattr(error, "strerror", "") if task.step in SLIDE_STEPS else error
+        cause = " ".join(f"{type(error).__name__}: {words or ''}".split()).rstrip(":")
         failure = PathotyperError(f"The {task.step} step failed unexpectedly ({cause}).")
         failure.add_note(traceback.format_exc())
         return failure

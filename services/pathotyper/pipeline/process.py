@@ -55,7 +55,7 @@ class TaskProcess:
         child = self._child = self._child or _start()
         assert child.stdin is not None
         assert child.stdout is not None
-        pickle.dump((task, None if workspace is self._workspace else workspace), child.stdin)
+        pickle.dump((task, None if workspace == self._workspace else workspace), child.stdin)
         child.stdin.flush()
         self._workspace = workspace
         outcome: BaseException | None = pickle.load(child.stdout)

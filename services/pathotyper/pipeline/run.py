@@ -61,12 +61,6 @@ class Run:
             self._follow(plan_analysis(analysis, surveys))
 
     def _follow(self, plan: Plan) -> None:
-        stored = self.workspace.store.keys()
-
-        def is_stored(task: Task) -> bool:
-            outputs = self.workspace.output_keys(task)
-            return bool(outputs) and stored.issuperset(outputs)
-
         self._plan = plan
-        self._finished = settled_tasks(plan, is_stored)
+        self._finished = settled_tasks(plan, self.workspace.stored_now())
         self._ready = sorted((urgency(task), task) for task in ready_tasks(plan, self._finished))

@@ -122,7 +122,7 @@ def delete_biopsy(
         find_biopsy(connection, caller, biopsy_id, lock=True)
         connection.execute(delete(biopsies).where(biopsies.c.id == biopsy_id))
         for delay_seconds in (0, records.settings.lease_seconds):
-            add_chore(transaction, Errand.PURGE, biopsy_id, delay_seconds=delay_seconds)
+            add_chore(transaction, Errand.TIDY, biopsy_id, delay_seconds=delay_seconds)
         transaction.afterwards.append(admit_analyses)
         note(connection, caller.study, caller.actor, "biopsy.deleted", biopsy_id, reason=reason)
     with contextlib.suppress(StoreUnavailable):

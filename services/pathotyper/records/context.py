@@ -60,7 +60,7 @@ def open_records(settings: ServiceSettings, publish: Publish = lambda queue, ids
 
 def _database_url(settings: ServiceSettings) -> URL:
     if settings.database_url is None:
-        return URL.create("sqlite", database=str(settings.data.absolute() / "records.sqlite"))
+        return URL.create("sqlite", database=str(settings.database_file))
     with contextlib.suppress(exc.ArgumentError, ValueError):
         url = make_url(settings.database_url.get_secret_value())
         if url.get_backend_name() in ("postgresql", "postgres"):
@@ -73,5 +73,5 @@ def _store(settings: ServiceSettings) -> Store:
         return FolderStore(settings.data.absolute() / "objects", durable=True)
     from pathotyper.store.s3 import S3Store
 
-    secret_key = settings.s3_secret_key.get_secret_value()
-    return S3Store(settings.s3_url, settings.s3_bucket, settings.s3_access_key, secret_key)
+    keys = settings.s3_access_key, settings.s3_secret_key.get_secret_value()
+    return S3Store(settings.s3_url, settings.s3_bucket, *keys, region=settings.s3_region)

@@ -29,6 +29,8 @@ from pathotyper.records.text import clean_fields
 from pathotyper.records.uploads import end_uploads
 from pathotyper.workspace import Biopsy
 
+_LONGEST_COPY_SECONDS = 24 * 3600
+
 
 class Idempotency(NamedTuple):
     key: str
@@ -67,8 +69,7 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
             return earlier
         _vet(transaction.connection, caller, fields, submission)
         # If this process dies with the slides half stored, a worker will remove them.
-        hours = records.settings.upload_hours
-        undo = add_chore(transaction, Errand.PURGE, biopsy_id, delay_seconds=hours * 3600)
+        undo = add_chore(transaction, Errand.TIDY, biopsy_id, delay_seconds=_LONGEST_COPY_SECONDS)
     folder = records.store.within(biopsy_folder(biopsy_id))
     try:
         for position, slide in enumerate(submission.slides):

@@ -26,8 +26,9 @@ class Errand(StrEnum):
     PLAN = "plan"
     WEBHOOK = "webhook"
     TIDY = "tidy"
-    PURGE = "purge"
+    """Remove what an analysis that has ended left behind or, if the biopsy is gone, everything."""
     EXPIRE = "expire"
+    """Remove an upload's chunks."""
 
 
 CHORES = "chores"
@@ -40,7 +41,7 @@ QUEUES: dict[str, tuple[Step | Errand, ...]] = {
     "features": (Step.MEASURE, Step.CONTEXT),
     "classification": (Step.TYPE,),
     "reporting": (Step.REPORT,),
-    CHORES: (Errand.WEBHOOK, Errand.TIDY, Errand.PURGE, Errand.EXPIRE),
+    CHORES: (Errand.WEBHOOK, Errand.TIDY, Errand.EXPIRE),
 }
 _QUEUE_OF = {kind: queue for queue, kinds in QUEUES.items() for kind in kinds}
 

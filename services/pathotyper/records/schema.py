@@ -6,14 +6,14 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Text, column, inspect, select, table
+from sqlalchemy import Connection, column, inspect, select, table
 
 from pathotyper.errors import DatabaseUnavailable, InputRejected
 from pathotyper.records.context import Records
 from pathotyper.records.database import hold_lock
 
 _SCRIPTS = Path(__file__).with_name("migrations")
-_VERSION = table("alembic_version", column("version_num", Text))
+_VERSION = table("alembic_version", column("version_num"))
 
 
 def migrate(records: Records) -> None:
@@ -45,7 +45,8 @@ def check_schema(records: Records) -> None:
 def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table(_VERSION.name):
         return None
-    return connection.scalar(select(_VERSION.c.version_num))
+    revision: str | None = connection.scalar(select(_VERSION.c.version_num))
+    return revision
 
 
 @functools.cache

@@ -50,5 +50,8 @@ CONTRACTS = {
 
 WRITER = {kind: step for step, contract in CONTRACTS.items() for kind in contract.writes}
 
+SLIDE_STEPS = (Step.SURVEY, Step.CUT)
+"""The only steps that open the slide."""
+
 SCRATCH = (BlockPixels, NucleusLabels)
 """Large artefacts that nothing reads once their block has been measured."""

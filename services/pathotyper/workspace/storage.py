@@ -1,6 +1,7 @@
 """A stage's view of one analysis."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,6 +62,11 @@ class Workspace:
         """What a task leaves for later ones."""
         kinds, blocks = CONTRACTS[task.step].writes, task.blocks or (None,)
         return [self.key(kind, task.slide, block) for kind in kinds for block in blocks]
+
+    def stored_now(self) -> Callable[[Task], bool]:
+        """A test of whether a task's outputs are all in the store, as it is at this call."""
+        stored = self.store.keys()
+        return lambda task: bool(outputs := self.output_keys(task)) and stored.issuperset(outputs)
 
     def release_scratch(self, slide: int, block: Block) -> None:
         for kind in SCRATCH:

@@ -1,0 +1,37 @@
+"""`pathotyper audit`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from pathotyper.cli import operating
+
+
+@click.group()
+def audit() -> None:
+    """Read and verify the audit trail."""
+
+
+@audit.command()
+@click.option("--anchor", metavar="HASH", help="A last hash from an earlier check, kept elsewhere.")
+@operating.data
+def verify(anchor: str | None, data: Path | None) -> None:
+    """Check every entry against the chain of hashes, and print the last hash."""
+    from pathotyper.records.audit import verify_trail
+
+    count, last = verify_trail(operating.connect(data), anchor)
+    click.echo(f"The trail is intact. Entries: {count}. Last hash: {last}")
+
+
+@audit.command()
+@click.option("--study", metavar="NAME")
+@click.option("--biopsy", metavar="ID")
+@operating.data
+def show(study: str | None, biopsy: str | None, data: Path | None) -> None:
+    """Print the entries, one JSON object per line."""
+    from pathotyper.records.audit import read_trail
+
+    for entry in read_trail(operating.connect(data), study, biopsy):
+        line = entry.model_dump(mode="json") | {"details": json.loads(entry.details)}
+        click.echo(json.dumps(line))

@@ -1,0 +1,55 @@
+"""`pathotyper keys`."""
+
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from pathotyper.cli import operating
+
+
+@click.group()
+def keys() -> None:
+    """Make, list and revoke API keys."""
+
+
+@keys.command()
+@click.option("--study", required=True, metavar="NAME", help="It is made if it is new.")
+@click.option("--role", type=click.Choice(["submitter", "reviewer", "admin"]), required=True)
+@click.option("--user", metavar="NAME", help="Who holds the key, for the audit trail.")
+@click.option("--site", metavar="NAME", help="The key sees this site's biopsies only.")
+@operating.data
+def create(
+    study: str,
+    role: Literal["submitter", "reviewer", "admin"],
+    user: str | None,
+    site: str | None,
+    data: Path | None,
+) -> None:
+    """Print a new key. It cannot be shown again."""
+    from pathotyper.records.keys import create_key
+
+    click.echo(create_key(operating.connect(data, create=True), study, role, user, site))
+
+
+@keys.command("list")
+@click.option("--study", metavar="NAME")
+@operating.data
+def list_(study: str | None, data: Path | None) -> None:
+    """Print each key's id and holder, with tabs between the columns."""
+    from pathotyper.records.keys import Key, list_keys
+
+    found = list_keys(operating.connect(data), study)
+    click.echo("\t".join(Key.model_fields))
+    for key in found:
+        click.echo("\t".join(value or "-" for value in key.model_dump(mode="json").values()))
+
+
+@keys.command()
+@click.argument("key", metavar="ID")
+@operating.data
+def revoke(key: str, data: Path | None) -> None:
+    """Refuse a key from now on. Give its id, or the key itself."""
+    from pathotyper.records.keys import revoke_key
+
+    revoke_key(operating.connect(data), key)

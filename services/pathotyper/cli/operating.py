@@ -1,0 +1,36 @@
+"""What the operator's commands share: where the records are."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pathotyper.cli import options
+
+if TYPE_CHECKING:
+    from pathotyper.records import Records
+
+data = click.option(
+    "--data",
+    type=options.NEW_FOLDER,
+    help="The folder of `serve`.  [default: the PATHOTYPER_* variables, or ./pathotyper-data]",
+)
+
+
+def connect(data: Path | None, *, create: bool = False) -> "Records":
+    """Without `create`, a mistyped folder is an error, and not an empty database."""
+    from pathotyper.records import open_records
+    from pathotyper.records.schema import check_schema, migrate
+    from pathotyper.settings import load_settings
+
+    records = open_records(load_settings(data))
+    click.get_current_context().call_on_close(records.database.close)
+    if not records.settings.embedded:
+        check_schema(records)
+    elif create or records.settings.database_file.exists():
+        migrate(records)
+    else:
+        raise click.ClickException(
+            f"{records.settings.data} holds no records. Pass the --data of `pathotyper serve`."
+        )
+    return records

@@ -1,0 +1,135 @@
+"""One try of one task, from its message to its record."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from typing import TypeVar
+
+from pathotyper.errors import DatabaseUnavailable, PathotyperError
+from pathotyper.records import Records
+from pathotyper.records.leases import Lease, LeaseLost, claim, give_back, renew, tidy_after
+from pathotyper.telemetry import log_context
+from pathotyper.worker import metrics
+from pathotyper.worker.chores import do_chore
+from pathotyper.worker.materials import Materials
+from pathotyper.worker.pool import Pool, Slot
+from pathotyper.worker.retries import settle_failure
+from pathotyper.worker.steps import Settle, do_step
+
+_T = TypeVar("_T")
+_log = logging.getLogger(__name__)
+
+
+class _Stopping(Exception):
+    """The worker is stopping, and cannot wait for the task."""
+
+
+class _InHand:
+    """A running task, which another thread may interrupt."""
+
+    def __init__(self, lease: Lease) -> None:
+        self.lease, self.started = lease, time.monotonic()
+        self.interruption: Exception | None = None
+        self._slot: Slot | None = None
+        self._lock = threading.Lock()  # so that a slot is never closed once another task has it
+
+    def use(self, slot: Slot | None) -> None:
+        with self._lock:
+            self._slot = slot
+
+    def interrupt(self, cause: Exception) -> None:
+        with self._lock:
+            self.interruption = cause
+            if self._slot is not None:
+                self._slot.close()
+
+
+class Attempts:
+    """Any number of threads may `handle` messages, while another keeps their leases."""
+
+    def __init__(self, records: Records, materials: Materials, pool: Pool) -> None:
+        self._records, self._materials, self._pool = records, materials, pool
+        self._in_hand: dict[str, _InHand] = {}
+        self._abandoned = threading.Event()
+
+    def handle(self, task_id: int) -> Lease | None:
+        """Run the task if it is queued. If not, the message is a copy or is late."""
+        token = uuid.uuid4().hex
+        if (lease := self._patiently(lambda: claim(self._records, task_id, token))) is None:
+            return None
+        task = self._in_hand[token] = _InHand(lease)
+        with log_context(biopsy=lease.biopsy_id or None, task=task_id, step=lease.kind):
+            try:
+                with metrics.IN_HAND.track_inprogress():
+                    outcome = self._attempt(task)
+            except LeaseLost:
+                outcome = "superseded"
+                self._patiently(lambda: tidy_after(self._records, lease))
+            finally:
+                del self._in_hand[token]
+            seconds = time.monotonic() - task.started
+            metrics.TASKS.labels(lease.kind, outcome).inc()
+            metrics.SECONDS.labels(lease.kind).observe(seconds)
+            _log.info("A task ended.", extra={"outcome": outcome, "seconds": round(seconds, 3)})
+        return lease
+
+    def keep_leases(self) -> None:
+        """Renew each lease, and end the work that is no longer wanted or has run too long."""
+        settings = self._records.settings
+        for task in list(self._in_hand.values()):
+            if time.monotonic() - task.started > settings.task_seconds:
+                limit = f"{settings.task_seconds:g} seconds"
+                task.interrupt(PathotyperError(f"The {task.lease.kind} step took over {limit}."))
+            try:
+                renew(self._records, task.lease)
+            except LeaseLost as lost:
+                task.interrupt(lost)
+
+    def abandon(self) -> None:
+        """End the work in hand, and give its tasks back."""
+        self._abandoned.set()
+        for task in list(self._in_hand.values()):
+            task.interrupt(_Stopping())
+
+    def _attempt(self, task: _InHand) -> str:
+        records, lease = self._records, task.lease
+        try:
+            self._patiently(self._work(task))
+        except Exception as raised:
+            cause = task.interruption or raised
+            if isinstance(cause, LeaseLost):
+                raise cause from None
+            if isinstance(cause, _Stopping):
+                give_back(records, lease)
+                return "returned"
+            _log.warning("A task failed.", exc_info=cause)
+            error = _presentable(cause, lease)
+            return self._patiently(lambda: settle_failure(records, lease, error))
+        return "succeeded"
+
+    def _work(self, task: _InHand) -> Settle:
+        if task.lease.analysis_id is None:
+            return do_chore(self._records, task.lease)
+        with self._pool.borrow() as slot:
+            task.use(slot)
+            try:
+                return do_step(self._records, self._materials, task.lease, slot)
+            finally:
+                task.use(None)
+
+    def _patiently(self, transaction: Callable[[], _T]) -> _T:
+        """Nothing can go on without the database, so wait for it as long as it takes."""
+        while True:
+            try:
+                return transaction()
+            except DatabaseUnavailable:
+                if self._abandoned.wait(self._records.settings.retry_seconds):
+                    raise
+
+
+def _presentable(error: Exception, lease: Lease) -> PathotyperError:
+    if isinstance(error, PathotyperError):
+        return error
+    return PathotyperError(f"The {lease.kind} step failed unexpectedly ({type(error).__name__}).")

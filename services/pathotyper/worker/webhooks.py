@@ -1,0 +1,85 @@
+"""Sending webhooks, signed as the Standard Webhooks specification says."""
+
+import base64
+import hmac
+import logging
+import time
+
+import urllib3
+
+from pathotyper.errors import InputRejected
+from pathotyper.records import Records
+from pathotyper.records.deliveries import (
+    DeliveryStatus,
+    Letter,
+    check_callback,
+    note_attempt,
+    pending_letter,
+)
+from pathotyper.records.leases import Lease, finish_chore, postpone
+from pathotyper.settings import ServiceSettings
+from pathotyper.worker import metrics
+from pathotyper.worker.retries import back_off
+from pathotyper.worker.steps import Settle
+
+MAX_ATTEMPTS = 36
+_LONGEST_WAIT_SECONDS = 3600
+_TIMEOUT = urllib3.Timeout(connect=5, read=15)
+
+_log = logging.getLogger(__name__)
+
+
+def signature(secret: str, message_id: str, timestamp: int, body: str) -> str:
+    key = base64.b64decode(secret.removeprefix("whsec_"))
+    digest = hmac.digest(key, f"{message_id}.{timestamp}.{body}".encode(), "sha256")
+    return f"v1,{base64.b64encode(digest).decode()}"
+
+
+def deliver(records: Records, lease: Lease) -> Settle:
+    letter = pending_letter(records, lease.name)
+    error = None if letter is None else _post(letter, records.settings)
+    again = error is not None and lease.failures + 1 < MAX_ATTEMPTS
+    status: DeliveryStatus = "pending" if again else "abandoned" if error else "delivered"
+
+    def settle() -> None:
+        with records.writing() as transaction:
+            if again:
+                wait = back_off(records.settings, lease.failures, _LONGEST_WAIT_SECONDS)
+                postpone(transaction, lease, wait, failures=lease.failures + 1)
+            else:
+                finish_chore(transaction, lease)
+            note_attempt(transaction, lease.name, status, error)
+        if letter is not None:
+            metrics.WEBHOOKS.labels(status).inc()
+        if error is not None:
+            _log.warning("A webhook was not delivered. %s", error, extra={"status": status})
+
+    return settle
+
+
+def _post(letter: Letter, settings: ServiceSettings) -> str | None:
+    """What went wrong, if anything. It never quotes the URL, which may hold a token."""
+    timestamp = int(time.time())
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": letter.id,
+        "webhook-timestamp": str(timestamp),
+        "webhook-signature": signature(letter.secret, letter.id, timestamp, letter.body),
+    }
+    try:
+        check_callback(letter.url, settings)
+        with urllib3.PoolManager(retries=False, timeout=_TIMEOUT) as pool:
+            response = pool.request(
+                "POST",
+                letter.url,
+                body=letter.body.encode(),
+                headers=headers,
+                redirect=False,
+                preload_content=False,
+            )
+            response.close()
+    except InputRejected as refusal:
+        return str(refusal)
+    except urllib3.exceptions.HTTPError as failure:
+        return f"The receiver could not be reached ({type(failure).__name__})."
+    return None if 200 <= response.status < 300 else f"The receiver answered {response.status}."
