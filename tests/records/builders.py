@@ -1,5 +1,6 @@
 """Records on either database, and biopsies to put in them."""
 
+import uuid
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,10 @@ from pathotyper.records import open_records
 from pathotyper.records.incoming import examine_slide
 from pathotyper.records.intake import Submission, submit_biopsy
 from pathotyper.records.keys import authenticate, create_key
+from pathotyper.records.leases import claim
+from pathotyper.records.progress import complete_report, read_order
 from pathotyper.records.schema import migrate
+from pathotyper.records.versions import Draft
 from pathotyper.settings import ServiceSettings
 from pathotyper.store import FolderStore
 from pathotyper.workspace import Biopsy
@@ -54,3 +58,21 @@ def noise_slide(folder, seed=0):
 def submit(records, caller, slide, *, callback_url=None, idempotency=None, **fields):
     submission = Submission(Biopsy(**fields), [slide], None, callback_url, idempotency)
     return submit_biopsy(records, caller, submission)
+
+
+def take(records, queue="tiling"):
+    """Claim the first queued task that was published to a queue, or return None."""
+    for message in [message for message in records.publish if message[0] == queue]:
+        records.publish.remove(message)
+        if lease := claim(records, message[1], uuid.uuid4().hex):
+            return lease
+    return None
+
+
+def finish(records, pathotype="diffuse"):
+    """End the next analysis with a report that has no files."""
+    lease = take(records)
+    order = read_order(records, lease.analysis_id)
+    numbers = order.analysis.version, order.analysis.supersedes
+    complete_report(records, lease, order, Draft(*numbers, pathotype, "reports/x", {}, "0" * 64))
+    return order
