@@ -13,6 +13,12 @@ from pathotyper.features import CONTEXT_NAMES, MEASURE_NAMES, MODEL_MEASURE_NAME
 
 CONTEXT_COLUMNS_KEPT = 16
 
+# Labelled fields are smaller than a neighbourhood, which biases the other statistics.
+_SAME_IN_A_SMALL_FIELD = (
+    *("_count", "_mean_distance_um", "_inverse_distance_sum"),
+    *("_mean", "_sd", "_zscore", "_difference"),
+)
+
 # Shallow trees on few columns each: the labels are noisy, and new slides are unlike the old.
 _TREES = {
     "objective": "multi:softprob",
@@ -46,6 +52,7 @@ def fit_trees(cells: LabelledCells, classes: int) -> xgboost.Booster:
     A first, quick fit on every column picks those, so that an analysis computes no others.
     """
     unfit = set(MEASURE_NAMES) - set(MODEL_MEASURE_NAMES)
+    unfit |= {name for name in CONTEXT_NAMES if not name.endswith(_SAME_IN_A_SMALL_FIELD)}
     usable = [name for name in cells.features.names if name not in unfit]
     scout = _fit(cells, usable, classes, _SCOUTING_ROUNDS, _SCOUTING_RATE)
     gain = scout.get_score(importance_type="total_gain")

@@ -3,13 +3,13 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from pathotyper.bundles import open_bundle  # noqa: E402
-from pathotyper.bundles.network import load_network  # noqa: E402
-from pathotyper.errors import InputRejected  # noqa: E402
-from pathotyper.training.tissue import evaluate_tissue, train_tissue  # noqa: E402
-from pathotyper.training.tissue.network import MPP, STEP_PX, tissue_network  # noqa: E402
-from pathotyper.training.tissue.sources import list_tiles  # noqa: E402
-from pathotyper.workspace.analysis import HALO_PX  # noqa: E402
+from pathotyper.bundles import open_bundle
+from pathotyper.bundles.network import load_network
+from pathotyper.errors import InputRejected
+from pathotyper.training.tissue import evaluate_tissue, train_tissue
+from pathotyper.training.tissue.network import MPP, STEP_PX, tissue_network
+from pathotyper.training.tissue.sources import list_tiles
+from pathotyper.workspace.analysis import HALO_PX
 
 SPLITS = ("train", "validation", "test")
 

@@ -1,0 +1,78 @@
+"""The same tissue gives the same cells, however it is scanned, turned or cut."""
+
+import numpy as np
+import pytest
+import shapely
+from PIL import Image
+
+from tests.analyses import analyze_all, changed_share, share
+
+FIELDS = ("test_01", "test_02", "test_03", "test_04", "test_09", "test_10")
+RESCANS = (0.173, 0.253, 0.499, 0.5, 0.6)
+
+
+@pytest.fixture(scope="module")
+def slides(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scans")
+    tiles = [np.array(Image.open(data / f"nuclei/consep/images/{name}.jpg")) for name in FIELDS]
+    scan = Image.fromarray(np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:])]))
+    images = {
+        "original": (scan, 0.25),
+        "rotated": (scan.transpose(Image.Transpose.ROTATE_90), 0.25),
+        "mirrored": (scan.transpose(Image.Transpose.FLIP_LEFT_RIGHT), 0.25),
+        "crop": (scan.crop((1200, 208, 1480, 488)), 0.25),
+    }
+    for mpp in (*RESCANS, 1.0):
+        size = [int(side * 0.25 / mpp) for side in scan.size]
+        box = (0, 0, *(side * mpp / 0.25 for side in size))
+        images[f"at-{mpp}"] = scan.resize(size, Image.Resampling.LANCZOS, box), mpp
+    for name, (image, _) in images.items():
+        image.save(folder / f"{name}.tif")
+    return {name: (folder / f"{name}.tif", mpp) for name, (_, mpp) in images.items()}
+
+
+@pytest.fixture(scope="module")
+def results(slides, tmp_path_factory):
+    return analyze_all(tmp_path_factory.mktemp("results"), slides, "--workers", 2)
+
+
+@pytest.mark.parametrize(("block_px", "limit"), [(1024, 0), (512, 0.005), (256, 0.005)])
+def test_block_size_and_workers_hardly_change_a_cell(slides, results, tmp_path, block_px, limit):
+    options = "--block-size", block_px, "--workers", 1
+    again = analyze_all(tmp_path, {"again": slides["original"]}, *options)["again"]
+    assert changed_share(again.cells, results["original"].cells) <= limit
+
+
+@pytest.mark.parametrize("name", ["rotated", "mirrored", *(f"at-{mpp}" for mpp in RESCANS)])
+def test_another_scan_keeps_the_count_and_the_lymphocyte_share(results, name):
+    cells, original = results[name].cells, results["original"].cells
+    assert len(cells) == pytest.approx(len(original), rel=0.03)
+    assert share(cells, "lymphocyte") == pytest.approx(share(original, "lymphocyte"), abs=0.02)
+
+
+@pytest.mark.parametrize("mpp", RESCANS)
+def test_outlines_stay_on_their_nuclei_at_any_pixel_size(results, mpp):
+    outlines = shapely.from_wkb(results[f"at-{mpp}"].cells["outline"])
+    assert shapely.is_valid(outlines).all()
+    moved = shapely.centroid(shapely.transform(outlines, lambda xy: xy * mpp / 0.25))
+    original = shapely.points(results["original"].cells[["x", "y"]].to_numpy())
+    nearest = original[shapely.STRtree(original).nearest(moved)]
+    shifts_px = shapely.get_coordinates(moved) - shapely.get_coordinates(nearest)
+    assert np.abs(np.median(shifts_px, axis=0)).max() < 0.1
+
+
+def test_a_coarse_scan_has_cells_but_no_call(results):
+    coarse = results["at-1.0"]
+    assert coarse.report["pathotype"] == "not_evaluable"
+    assert coarse.report["plasma"]["percent"] is None
+    assert len(coarse.cells) > 0.7 * len(results["original"].cells)
+
+
+def test_a_cell_has_the_same_type_in_a_small_crop_as_in_its_slide(results):
+    def inner(cells, left, top):
+        cells = cells.assign(x=cells["x"] - left, y=cells["y"] - top)
+        return cells[cells["x"].between(40, 240) & cells["y"].between(40, 240)]
+
+    cropped, whole = inner(results["crop"].cells, 0, 0), inner(results["original"].cells, 1200, 208)
+    assert len(whole) > 15
+    assert changed_share(cropped, whole, within_px=4) <= 0.1

@@ -1,0 +1,154 @@
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+import shapely
+from PIL import Image
+
+import pathotyper
+from pathotyper.errors import InputRejected, SlideRejected
+from tests.analyses import COMMAND, read_result, run
+from tests.slides.builders import write_pyramid
+from tests.tiling.builders import glass, tissue
+
+OUTPUTS = ["cells.geojson", "cells.parquet", "report.html", "report.json"]
+
+
+def write_slide(path, height=300, width=400):
+    path.parent.mkdir(exist_ok=True, parents=True)
+    image = glass(height + 100, width + 100)
+    image[50:-50, 50:-50] = tissue(height, width)
+    return write_pyramid(path, [image], 0.5, compression="zlib")
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def summary(out):
+    return pd.read_csv(out / "summary.csv", dtype={"subject": str}).set_index("biopsy")
+
+
+@pytest.fixture(scope="module")
+def slide(tmp_path_factory):
+    return write_slide(tmp_path_factory.mktemp("slides") / "Doe_Jane.tif")
+
+
+@pytest.fixture(scope="module")
+def out(slide):
+    done = run("analyze", slide, "--out", slide.parent / "out", "--min-cells", 10)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert str(slide.parent / "out" / "Doe_Jane" / "report.html") in done.stdout
+    return slide.parent / "out"
+
+
+def test_only_the_outputs_are_left(out):
+    assert names(out) == ["Doe_Jane", "summary.csv"]
+    assert names(out / "Doe_Jane") == OUTPUTS
+
+
+def test_cells_lie_on_the_drawn_nuclei(out):
+    result = read_result(out / "Doe_Jane")
+    cells, image = result.cells, tissue(300, 400)
+    assert len(cells) == result.report["cells"]["total"] == summary(out)["cells"].item()
+    assert len(cells) == pytest.approx(300 * 400 // 900, rel=0.25)  # some drawn discs overlap
+    under = image[(cells["y"] - 50).astype(int), (cells["x"] - 50).astype(int)]
+    assert (under[:, 0] < 120).mean() > 0.97
+    assert cells["area_um2"].median() == pytest.approx(149 * 0.5**2, rel=0.15)
+    assert shapely.is_valid(shapely.from_wkb(cells["outline"])).all()
+    assert result.report["tissue_area_mm2"] == pytest.approx(0.15 * 0.2, rel=0.06)
+
+
+def test_the_file_name_reaches_no_report(out):
+    assert not [name for name in OUTPUTS if b"Doe_Jane" in (out / "Doe_Jane" / name).read_bytes()]
+
+
+def test_python_gives_what_the_command_writes(slide, out):
+    written, returned = read_result(out / "Doe_Jane"), pathotyper.analyze(slide, min_cells=10)
+    assert returned.report == written.report
+    pd.testing.assert_frame_equal(returned.cells, written.cells)
+
+
+def test_a_script_needs_no_main_guard_and_no_torch(slide, tmp_path):
+    (tmp_path / "torch.py").write_text("raise ImportError('analysis must not need torch')")
+    (tmp_path / "script.py").write_text(
+        f"import pathotyper\nprint(pathotyper.analyze({str(slide)!r}).report['pathotype'])"
+    )
+    assert subprocess.check_output([sys.executable, tmp_path / "script.py"]) == b"not_evaluable\n"
+
+
+def test_levels_add_their_counts_and_average_their_areas(slide, out, tmp_path):
+    other = write_slide(tmp_path / "level-2.tif", 300, 200)
+    first, both = read_result(out / "Doe_Jane").report, pathotyper.analyze([slide, other])
+    assert (both.cells["slide"] == 0).sum() == first["cells"]["total"] < len(both.cells)
+    assert both.cells["cell_id"].is_unique
+    assert both.report["tissue_area_mm2"] == pytest.approx((0.03 + 0.015) / 2, rel=0.06)
+
+
+def test_python_raises_the_cause(tmp_path):
+    Image.fromarray(tissue(64, 64)).save(tmp_path / "plain.png")
+    with pytest.raises(SlideRejected, match="mpp"):
+        pathotyper.analyze(tmp_path / "plain.png")
+    with pytest.raises(InputRejected, match="threshold"):
+        pathotyper.analyze(tmp_path / "plain.png", 0.5, threshold=101)
+
+
+def test_bad_slides_fail_alone_in_one_line_each(slide, tmp_path):
+    (tmp_path / "broken.svs").write_text("not a slide")
+    done = run("analyze", "broken.svs", slide, "absent.svs", "--out", "out", cwd=tmp_path)
+    assert done.returncode == 1
+    assert sorted(line.split(":")[1].strip() for line in done.stderr.splitlines()) == [
+        "absent.svs",
+        "broken.svs",
+    ]
+    assert list(summary(tmp_path / "out")["status"]) == ["failed", "succeeded", "failed"]
+    assert names(tmp_path / "out") == ["Doe_Jane", "summary.csv"]
+
+
+def test_a_later_call_replaces_only_the_same_biopsy(tmp_path):
+    first, second = write_slide(tmp_path / "a" / "x.tif"), write_slide(tmp_path / "x.tif", 200)
+    out = tmp_path / "out"
+    run("analyze", first, "--out", out, "--all-features", check=True)
+    assert pd.read_parquet(out / "x" / "features.parquet").shape[1] > 793
+    run("analyze", second, "--out", out, check=True)
+    run("analyze", first, "--out", out, "--threshold", 5, check=True)
+    assert summary(out)["threshold_percent"].to_dict() == {"x": 5, "x-2": 0.82}
+    assert names(out / "x") == OUTPUTS
+
+
+def test_an_interrupted_call_resumes_where_it_was(tmp_path):
+    slide, out = write_slide(tmp_path / "x.tif", 1100, 1100), tmp_path / "out"
+    arguments = ["analyze", slide, "--block-size", "256", "--workers", "1", "--out"]
+    with subprocess.Popen([COMMAND, *arguments, out], stderr=subprocess.PIPE) as process:
+        while not (measured := list(out.glob(".scratch/x/measure/*/Measures-*"))):
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.communicate()[1]
+    assert not (out / "x").exists()
+    (tmp_path / "kept").hardlink_to(measured[0])
+
+    with subprocess.Popen([COMMAND, *arguments, out]) as process:
+        while not list(out.glob(".scratch/x/merge/*/TissueMap")):
+            assert process.poll() is None
+            time.sleep(0.01)
+        assert measured[0].samefile(tmp_path / "kept")
+    run(*arguments, tmp_path / "undisturbed", check=True)
+    assert read_result(out / "x").report == read_result(tmp_path / "undisturbed" / "x").report
+    assert names(out) == ["summary.csv", "x"]
+
+
+def test_cuda_is_never_replaced_by_the_cpu_in_silence(slide, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    done = run("analyze", slide, "--out", tmp_path, "--device", "cuda")
+    assert done.returncode == 1
+    assert "CUDA was asked for but cannot be used" in done.stderr
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, pathotyper.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "pydantic", "sqlalchemy", "flask"} & set(loaded)
