@@ -229,7 +229,7 @@ class RabbitMq(_Server):
 class S3Server(_Server):
     """SeaweedFS. Each bucket takes a volume of 64 MB, and more as it grows, up to `volumes`.
 
-    A restart takes 20 s, since the server holds back writes that long.
+    A start takes 20 s, nearly all idle: the server holds back writes that long.
     """
 
     stop_signal = signal.SIGKILL  # A polite stop takes half a minute.
@@ -287,8 +287,9 @@ class S3Server(_Server):
     def _probe(self):
         store = self.store("probe")
         store.create_bucket()
-        with store.writer("probe") as stream:
-            stream.write(bytes(4096))
+        for _ in range(2):  # On a new server, only the second write is held back.
+            with store.writer("probe") as stream:
+                stream.write(bytes(4096))
         store.read("probe")
 
 

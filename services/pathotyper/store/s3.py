@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from pathotyper.store.s3_errors import refusal, reported
 from pathotyper.store.streams import limited_stream
 from pathotyper.store.upload import PART_BYTES, uploading
 
+_BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
 _TIMEOUT = urllib3.Timeout(connect=3, read=30)
 _CHECK_TIMEOUT = urllib3.Timeout(connect=2, read=3)
 
@@ -151,6 +153,8 @@ def _connect(store: S3Store, timeout: urllib3.Timeout, pid: int) -> Minio:
     """One client per process, since a forked child must not share its parent's sockets."""
     # One more try covers a kept-alive connection that the server has closed. Tasks have their own.
     retries = urllib3.Retry(total=1, allowed_methods=None, redirect=False)
+    if not _BUCKET_NAME.fullmatch(store.bucket):
+        raise StoreUnavailable("The bucket's name must be 3 to 63 of a-z, 0-9, dots and hyphens.")
     try:
         url = urlsplit(store.url)
         if url.scheme not in ("http", "https") or url.path.strip("/"):

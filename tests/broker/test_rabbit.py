@@ -1,0 +1,146 @@
+import threading
+import time
+import traceback
+from contextlib import closing
+
+import kombu
+import pytest
+
+from pathotyper.broker import Broker
+from pathotyper.errors import BrokerUnavailable
+from tests.broker.consumers import DEADLINE_S, consuming, take, wait_until
+from tests.servers import free_port
+
+QUEUE = "pathotyper.nuclei"
+
+
+@pytest.fixture
+def url(rabbitmq):
+    return rabbitmq.fresh_url()
+
+
+@pytest.fixture
+def broker(url):
+    with closing(Broker(url)) as broker:
+        yield broker
+
+
+@pytest.fixture
+def channel(url):
+    with kombu.Connection(url) as connection:
+        yield connection.default_channel
+
+
+def test_messages_publishers_and_consumers_outlast_a_crash_of_the_broker(rabbitmq, url, broker):
+    release = threading.Event()
+    broker.publish("nuclei", [1, 2])
+    idle = Broker(url)
+    idle.publish("tiling", [0])
+    with consuming(broker, lambda _: release.wait(DEADLINE_S)) as seen, closing(idle):
+        assert take(seen, 1) == [1]
+        rabbitmq.stop(kill=True)
+        try:
+            release.set()
+            for call in (broker.check, lambda: broker.publish("nuclei", [9])):
+                with pytest.raises(BrokerUnavailable, match="unreachable"):
+                    call()
+        finally:
+            rabbitmq.start()
+        idle.publish("nuclei", [3])
+        broker.publish("nuclei", [4])
+        assert sorted(take(seen, 4)) == [1, 2, 3, 4]
+
+
+def test_handler_that_outlasts_the_heartbeat_keeps_its_message(url, broker, caplog):
+    # A silent client is dropped after two or three heartbeats.
+    broker.publish("nuclei", [7])
+    with consuming(Broker(url, heartbeat_s=2), time.sleep) as seen:
+        broker.publish("nuclei", [0])
+        assert take(seen, 2) == [7, 0]
+    assert not caplog.records
+
+
+def test_deleted_queue_is_declared_again_by_the_publisher(broker, channel):
+    broker.publish("nuclei", [1])
+    channel.queue_delete(QUEUE)
+    broker.publish("nuclei", [2])
+    with consuming(broker) as seen:
+        assert take(seen, 1) == [2]
+
+
+def test_consumer_comes_back_to_a_deleted_queue(broker, channel, caplog):
+    broker.publish("nuclei", [1])
+    with consuming(broker) as seen:
+        take(seen, 1)
+        channel.queue_delete(QUEUE)
+        wait_until(lambda: "lost the queue" in caplog.text)
+        broker.publish("nuclei", [2])
+        assert take(seen, 1) == [2]
+
+
+def test_malformed_messages_are_dropped_with_a_log_line(broker, channel, caplog):
+    broker.publish("nuclei", [1])
+    bodies = [b"", b"\xff\xfe", b'{"task": 1}', b"-1", b"9" * 5000]
+    for body in bodies:
+        kombu.Producer(channel).publish(
+            body, routing_key=QUEUE, content_type="application/json", content_encoding="utf-8"
+        )
+    with consuming(broker) as seen:
+        wait_until(lambda: caplog.text.count("names no task") == len(bodies))
+        broker.publish("nuclei", [2])
+        assert take(seen, 2) == [1, 2]
+
+
+def test_message_outlasts_more_returns_than_the_brokers_default_limit(url, broker):
+    broker.publish("nuclei", [1])
+    with kombu.Connection(url) as connection:
+        for _ in range(25):
+            with connection.channel() as channel:
+                wait_until(lambda channel=channel: channel.basic_get(QUEUE))
+    with consuming(broker) as seen:
+        assert take(seen, 1) == [1]
+
+
+def test_queue_with_other_arguments_is_named(broker, channel):
+    channel.queue_declare(QUEUE, durable=True, auto_delete=False)
+    with pytest.raises(BrokerUnavailable, match="other arguments"):
+        broker.publish("nuclei", [1])
+
+
+def test_publisher_gives_up_under_a_disk_alarm_and_then_recovers(rabbitmq, broker, monkeypatch):
+    broker.publish("nuclei", [1])
+    alarm = "{resource_limit, disk, node()}"
+    rabbitmq.evaluate(f"rabbit_alarm:set_alarm({{{alarm}, []}})")
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr("pathotyper.broker.rabbit.TIMEOUT_S", 0.5)
+            with pytest.raises(BrokerUnavailable, match="alarms"):
+                broker.publish("nuclei", range(100))
+    finally:
+        rabbitmq.evaluate(f"rabbit_alarm:clear_alarm({alarm})")
+    broker.publish("tiling", [2])
+    with consuming(broker, service="tiling") as seen:
+        assert take(seen, 1) == [2]
+
+
+def assert_refused(url, cause):
+    with pytest.raises(BrokerUnavailable, match=cause) as raised:
+        Broker(url).check()
+    assert "s3cr3t" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_wrong_password_and_virtual_host_are_named(rabbitmq, url):
+    assert_refused(url.replace(rabbitmq.password, "s3cr3t"), "credentials")
+    assert_refused(url + "-absent", "virtual host")
+
+
+@pytest.mark.parametrize(
+    ("form", "cause"),
+    [
+        ("amqp://user:s3cr3t@127.0.0.1:{}/", "unreachable"),
+        ("amqp://127.0.0.1:s3cr3t/x@127.0.0.1:{}/", "malformed"),
+        ("redis://user:s3cr3t@127.0.0.1:{}/", "must begin"),
+    ],
+)
+def test_bad_url_is_refused_without_showing_its_password(form, cause):
+    assert_refused(form.format(free_port()), cause)
