@@ -50,11 +50,21 @@ class ServiceSettings(BaseSettings):
     retry_seconds: PositiveFloat = 1
     """The first wait after a failure. Each further one is twice as long."""
     outage_seconds: PositiveFloat = 900
-    """How long a task goes on trying a store that fails."""
+    """How long a task goes on trying a store that does not answer."""
     task_seconds: PositiveFloat = 1500
     stop_seconds: float = Field(default=20, ge=0)
     """How long a task in hand may go on after SIGTERM."""
     upload_hours: PositiveFloat = 24
+
+    upload_gib: PositiveFloat = 50
+    """The most that the slides of one biopsy may have."""
+    uploads_at_once: PositiveInt = 64
+    requests_per_minute: PositiveInt = 30_000
+    """For each key, in each process of the API."""
+    socket_seconds: PositiveInt = 60
+    """How long a client may stall in mid-request."""
+    examine_seconds: PositiveFloat = 30
+    """How long a small slide may take to open. A large one gets more."""
 
     @field_validator("webhook_hosts", mode="before")
     @classmethod
@@ -66,6 +76,10 @@ class ServiceSettings(BaseSettings):
         if (self.database_url is None) != (self.s3_url is None):
             raise ValueError(f"set both {_PREFIX}DATABASE_URL and {_PREFIX}S3_URL, or neither")
         return self
+
+    @property
+    def upload_bytes(self) -> int:
+        return int(self.upload_gib * 2**30)
 
     @property
     def embedded(self) -> bool:

@@ -1,5 +1,3 @@
-import hashlib
-
 import pytest
 
 from pathotyper.errors import InputRejected
@@ -16,7 +14,7 @@ def cut_off():
 
 
 def test_upload_resumes_after_a_chunk_that_was_cut_off(records, admin, tmp_path):
-    upload = begin_upload(records, admin, 5, hashlib.sha256(b"hello").hexdigest()).id
+    upload = begin_upload(records, admin, 5).id
     append_chunk(records, admin, upload, 0, [b"he", b"l"])
     with pytest.raises(ConnectionError):
         append_chunk(records, admin, upload, 3, cut_off())
@@ -33,15 +31,8 @@ def test_upload_resumes_after_a_chunk_that_was_cut_off(records, admin, tmp_path)
     assert (tmp_path / "file").read_bytes() == b"hello"
 
 
-def test_upload_with_another_hash_is_refused(records, admin, tmp_path):
-    upload = begin_upload(records, admin, 2, "0" * 64).id
-    append_chunk(records, admin, upload, 0, [b"hi"])
-    with pytest.raises(InputRejected, match="SHA-256"):
-        assemble_upload(records, admin, upload, tmp_path / "file")
-
-
 def test_abandoned_upload_expires_with_its_chunks(records, admin):
-    kept, abandoned = (begin_upload(records, admin, 5, None).id for _ in range(2))
+    kept, abandoned = (begin_upload(records, admin, 5).id for _ in range(2))
     append_chunk(records, admin, kept, 0, [b"he"])
     append_chunk(tuned(records, upload_hours=0), admin, abandoned, 0, [b"he"])
     sweep(records)

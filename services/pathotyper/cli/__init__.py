@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from pathotyper.cli.analyze import analyze
+from pathotyper.cli.api import api, openapi
 from pathotyper.cli.audit import audit
 from pathotyper.cli.evaluate import evaluate
 from pathotyper.cli.keys import keys
@@ -32,5 +33,5 @@ def main() -> None:
     """From a scanned H&E synovial biopsy to its pathotype, with the evidence."""
 
 
-for command in (analyze, train, evaluate, worker, migrate, keys, studies, audit):
+for command in (analyze, train, evaluate, api, openapi, worker, migrate, keys, studies, audit):
     main.add_command(command)

@@ -32,7 +32,7 @@ def start_analysis(
     analysis = Analysis(
         biopsy=biopsy.fields,
         slides=tuple(
-            SlideInput(sha256=slide.sha256, mpp=slide.mpp)
+            SlideInput(sha256=slide.sha256, mpp=slide.mpp, region_wkb=slide.region_wkb)
             for slide in stored_slides(connection, biopsy.id)
         ),
         assay=pin.assay,

@@ -54,6 +54,7 @@ class StoredSlide(Record):
     size_bytes: int
     zipped: bool
     mpp: float | None
+    region_wkb: bytes | None
 
 
 class Page(Record):

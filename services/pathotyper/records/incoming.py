@@ -17,6 +17,8 @@ class IncomingSlide:
     """As `analyze` gives it: for a zip, that of the slide inside."""
     zipped: bool
     mpp: float | None
+    region_wkb: bytes | None = None
+    """The only part to analyse, in slide pixels."""
 
 
 def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:

@@ -151,7 +151,7 @@ def _accept(
     connection.execute(insert(biopsies), row | given | {"status": "queued"})
     for position, slide in enumerate(submission.slides):
         facts = {"sha256": slide.sha256, "zipped": slide.zipped, "mpp": slide.mpp}
-        place = {"biopsy_id": biopsy_id, "position": position}
+        place = {"biopsy_id": biopsy_id, "position": position, "region_wkb": slide.region_wkb}
         connection.execute(
             insert(slides), place | facts | {"size_bytes": slide.path.stat().st_size}
         )

@@ -22,6 +22,11 @@ _READY = (
 _BY_STATUS = select(biopsies.c.status, func.count()).group_by(biopsies.c.status)
 
 
+def database_up(answered: bool) -> Metric:
+    about = "Whether the database answered this scrape."
+    return GaugeMetricFamily("pathotyper_database_up", about, value=answered)
+
+
 class BacklogCollector(Collector):
     """Register it with a `CollectorRegistry`. It asks the database on each scrape."""
 
@@ -32,13 +37,12 @@ class BacklogCollector(Collector):
         return []
 
     def collect(self) -> Iterator[Metric]:
-        up = "pathotyper_database_up", "Whether the database answered this scrape."
         try:
             with self._records.database.reading() as connection:
                 ready = {queue: (n, oldest) for queue, n, oldest in connection.execute(_READY)}
                 by_status = dict(connection.execute(_BY_STATUS).all())
         except DatabaseUnavailable:
-            yield GaugeMetricFamily(*up, value=0)
+            yield database_up(False)
             return
         depth = GaugeMetricFamily(
             "pathotyper_ready_tasks", "Tasks that could run now.", labels=["service"]
@@ -55,4 +59,4 @@ class BacklogCollector(Collector):
         statuses = GaugeMetricFamily("pathotyper_biopsies", "Biopsies.", labels=["status"])
         for status in get_args(Status):
             statuses.add_metric([status], by_status.get(status, 0))
-        yield from (GaugeMetricFamily(*up, value=1), depth, age, statuses)
+        yield from (database_up(True), depth, age, statuses)

@@ -12,6 +12,7 @@ from sqlalchemy import (
     ForeignKeyConstraint,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -100,6 +101,7 @@ slides = Table(
     Column("size_bytes", BigInteger, nullable=False),
     Column("zipped", Boolean, nullable=False),
     Column("mpp", Double),
+    Column("region_wkb", LargeBinary),
 )
 
 analyses = Table(
@@ -197,7 +199,6 @@ uploads = Table(
     Column("site", Text),
     Column("size_bytes", BigInteger, nullable=False),
     Column("received_bytes", BigInteger, nullable=False),
-    Column("sha256", Text),
     Column("chunks", JSON, nullable=False),
     Column("expires_at", Moment, nullable=False),
 )

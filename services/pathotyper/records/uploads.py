@@ -1,6 +1,6 @@
 """Resumable uploads. Each chunk is an object, and the row says which of them count."""
 
-import hashlib
+import shutil
 import uuid
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -24,23 +24,24 @@ MAX_CHUNKS = 10_000
 _PIECE_BYTES = 2**20
 
 
+class UploadIncomplete(Conflict):
+    """A biopsy names an upload that has not all arrived."""
+
+
 class Upload(Record):
     id: str
     size_bytes: int
     received_bytes: int
     """The offset of the next chunk."""
-    sha256: str | None
-    """Of the whole file, if the client stated it."""
     expires_at: datetime
     """Each chunk puts it off."""
 
 
-def begin_upload(records: Records, caller: Caller, size_bytes: int, sha256: str | None) -> Upload:
+def begin_upload(records: Records, caller: Caller, size_bytes: int) -> Upload:
     upload = Upload(
         id=uuid.uuid4().hex,
         size_bytes=size_bytes,
         received_bytes=0,
-        sha256=sha256 and sha256.lower(),
         expires_at=_expiry(records),
     )
     owner = {"study": caller.study, "site": caller.site}
@@ -82,21 +83,19 @@ def append_chunk(
         raise
 
 
+def complete_upload(records: Records, caller: Caller, upload_id: str) -> Upload:
+    """The upload, or `UploadIncomplete`."""
+    return _upload(_complete(records, caller, upload_id))
+
+
 def assemble_upload(records: Records, caller: Caller, upload_id: str, target: Path) -> None:
-    """Write a complete upload to a local file, and check it against its stated hash."""
-    with records.database.reading() as connection:
-        row = _find(connection, caller, upload_id)
-    if row.received_bytes < row.size_bytes:
-        raise Conflict(f"The upload has {row.received_bytes} of its {row.size_bytes} bytes.")
-    folder, digest = records.store.within(upload_folder(upload_id)), hashlib.sha256()
+    """Write a complete upload to a local file."""
+    chunks = _complete(records, caller, upload_id).chunks
+    folder = records.store.within(upload_folder(upload_id))
     with target.open("wb") as file:
-        for name in row.chunks:
+        for name in chunks:
             with folder.reader(name) as stream:
-                while piece := stream.read(_PIECE_BYTES):
-                    digest.update(piece)
-                    file.write(piece)
-    if row.sha256 not in (None, digest.hexdigest()):
-        raise InputRejected("The upload does not match its SHA-256. Send it again.")
+                shutil.copyfileobj(stream, file, _PIECE_BYTES)
 
 
 def abort_upload(records: Records, caller: Caller, upload_id: str) -> None:
@@ -125,6 +124,16 @@ def _find(connection: Connection, caller: Caller, upload_id: str) -> Row[Any]:
     query = select(uploads).where(uploads.c.id == upload_id, caller.sees(uploads), alive)
     if not is_id(upload_id) or (row := connection.execute(query.with_for_update()).first()) is None:
         raise NotFound("There is no such upload. It may have expired, or become a biopsy.")
+    return row
+
+
+def _complete(records: Records, caller: Caller, upload_id: str) -> Row[Any]:
+    with records.database.reading() as connection:
+        row = _find(connection, caller, upload_id)
+    if row.received_bytes < row.size_bytes:
+        raise UploadIncomplete(
+            f"The upload has {row.received_bytes} of its {row.size_bytes} bytes."
+        )
     return row
 
 

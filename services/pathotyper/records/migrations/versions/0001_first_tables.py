@@ -122,7 +122,6 @@ def _create_tables() -> None:
         sa.Column("site", sa.Text()),
         sa.Column("size_bytes", sa.BigInteger(), nullable=False),
         sa.Column("received_bytes", sa.BigInteger(), nullable=False),
-        sa.Column("sha256", sa.Text()),
         sa.Column("chunks", sa.JSON(), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["study"], ["studies.name"], name="fk_uploads_study"),
@@ -179,6 +178,7 @@ def _create_tables() -> None:
         sa.Column("size_bytes", sa.BigInteger(), nullable=False),
         sa.Column("zipped", sa.Boolean(), nullable=False),
         sa.Column("mpp", sa.Double()),
+        sa.Column("region_wkb", sa.LargeBinary()),
         sa.ForeignKeyConstraint(
             ["biopsy_id"], ["biopsies.id"], name="fk_slides_biopsy_id", ondelete="CASCADE"
         ),

@@ -1,0 +1,42 @@
+"""The program of an `Examiner`'s process: calls come on standard input, and outcomes go back."""
+
+import contextlib
+import errno
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+
+from pathotyper.errors import PathotyperError, SlideRejected, StoreUnavailable
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    import pathotyper.records.incoming  # noqa: F401  # so that no file's time goes on imports
+
+    outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+    silence = os.open(os.devnull, os.O_WRONLY)
+    for stream in (sys.stdout, sys.stderr):  # what a decoder prints may quote the header
+        os.dup2(silence, stream.fileno())
+    with contextlib.suppress(EOFError, BrokenPipeError):  # the parent has gone
+        outcomes.write(b".")
+        while True:
+            pickle.dump(_attempt(*pickle.load(sys.stdin.buffer)), outcomes)
+
+
+def _attempt(function: Callable[..., object], *arguments: object) -> object:
+    try:
+        return function(*arguments)
+    except PathotyperError as error:
+        return error
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
+            return StoreUnavailable(f"A working file could not be written: {error.strerror}.")
+        return SlideRejected(f"The file cannot be opened ({type(error).__name__}). Make it again.")
+
+
+if __name__ == "__main__":
+    main()

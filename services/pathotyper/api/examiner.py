@@ -1,0 +1,88 @@
+"""Opening what was sent, in other processes: a decoder may crash or hang on it."""
+
+import contextlib
+import logging
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pathotyper.errors import PathotyperError, SlideRejected
+
+_PROCESSES = 4
+_SLOWEST_BYTES_PER_SECOND = 10 * 2**20
+"""Of unpacking and hashing, which a large file is given time for."""
+
+_T = TypeVar("_T")
+_log = logging.getLogger(__name__)
+
+
+class Examiner:
+    """Its processes start when needed, are used again, and end with this one."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        # The last one used is the first taken, so a quiet server keeps just one.
+        self._idle: queue.LifoQueue[subprocess.Popen[bytes] | None] = queue.LifoQueue()
+        for _ in range(_PROCESSES):
+            self._idle.put(None)
+
+    def run(self, function: Callable[..., _T], file: Path, *arguments: object) -> _T:
+        """`function(file, *arguments)`, or `SlideRejected` if that dies or takes too long."""
+        seconds = self._seconds + file.stat().st_size / _SLOWEST_BYTES_PER_SECOND
+        child = self._idle.get()
+        try:
+            if child is None or child.poll() is not None:
+                _stop(child)
+                child = _start()
+            outcome: _T | PathotyperError = _exchange(child, (function, file, *arguments), seconds)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            _log.warning("A file ended or stalled the process that opened it.")
+            _stop(child)
+            raise SlideRejected(
+                "The file crashed or stalled its decoder. Copy or export it again."
+            ) from None
+        finally:
+            self._idle.put(child)
+        if isinstance(outcome, PathotyperError):
+            raise outcome
+        return outcome
+
+
+def _start() -> subprocess.Popen[bytes]:
+    search_path = os.pathsep.join(entry for entry in sys.path if entry)
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", "pathotyper.api.examination"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},
+    )
+    assert child.stdout is not None
+    if not child.stdout.read(1):  # a failure to start is no fault of the slide's
+        _stop(child)
+        raise RuntimeError("The examiner did not start.")
+    return child
+
+
+def _exchange(child: subprocess.Popen[bytes], call: tuple[object, ...], seconds: float) -> Any:
+    assert child.stdin is not None
+    assert child.stdout is not None
+    alarm = threading.Timer(seconds, child.kill)
+    alarm.start()
+    try:
+        pickle.dump(call, child.stdin)
+        child.stdin.flush()
+        return pickle.load(child.stdout)
+    finally:
+        alarm.cancel()
+
+
+def _stop(child: subprocess.Popen[bytes] | None) -> None:
+    if child is not None:
+        with contextlib.suppress(BrokenPipeError), child:
+            child.kill()

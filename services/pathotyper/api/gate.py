@@ -1,0 +1,74 @@
+"""What every request passes: key and limits on the way in, log and metrics on the way out."""
+
+import logging
+import re
+import time
+from contextlib import ExitStack
+
+from flask import Response, g, request
+from prometheus_client import Counter, Histogram
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import Unauthorized
+
+from pathotyper.api.context import parts
+from pathotyper.records.keys import authenticate
+
+_METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE")
+_LABELS = ("method", "route")
+_REQUESTS = Counter("pathotyper_http_requests", "Answered requests.", [*_LABELS, "status"])
+_SECONDS = Histogram(
+    "pathotyper_http_request_seconds",
+    "From a request's headers to its answer's.",
+    _LABELS,
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 3, 10, 60, 600),
+)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_log = logging.getLogger(__name__)
+
+
+def admit() -> None:
+    """By path, not by route, so that a new route under /v1 cannot be left open."""
+    g.started, g.held = time.perf_counter(), ExitStack()
+    if not _is_guarded():
+        return
+    given = request.authorization
+    if given is None or given.type != "bearer" or not given.token:
+        raise _unauthorized("Send a key, as `Authorization: Bearer KEY`.")
+    g.held.enter_context(parts().requests.one())
+    if (caller := authenticate(parts().records, given.token)) is None:
+        raise _unauthorized("The key is unknown or revoked.")
+    g.caller = caller
+    parts().rate.count(caller.key_id)
+
+
+def see_off(response: Response) -> Response:
+    response.call_on_close(g.held.close)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    # A path or a query may hold anything, so only the route's template and our own ids show.
+    route = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", request.url_rule.rule) if request.url_rule else ""
+    method = request.method if request.method in _METHODS else "other"
+    seconds = time.perf_counter() - g.started
+    _REQUESTS.labels(method, route or "unmatched", response.status_code).inc()
+    _SECONDS.labels(method, route or "unmatched").observe(seconds)
+    if _is_guarded():
+        facts = {"status": response.status_code, "seconds": round(seconds, 4)}
+        biopsy = g.get("biopsy_id") or (request.view_args or {}).get("id", "")
+        ids = {"biopsy": biopsy} if re.fullmatch("[0-9a-f]{32}", biopsy) else {}
+        ids |= {"key": g.caller.key_id} if "caller" in g else {}
+        _log.info("%s %s", method, route or "unmatched", extra=facts | ids)
+    return response
+
+
+def _is_guarded() -> bool:
+    return request.path.startswith("/v1")
+
+
+def _unauthorized(detail: str) -> Unauthorized:
+    return Unauthorized(detail, www_authenticate=WWWAuthenticate("bearer"))

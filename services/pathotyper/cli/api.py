@@ -1,0 +1,24 @@
+"""`pathotyper api` and `pathotyper openapi`."""
+
+import click
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--host", default="127.0.0.1", envvar="PATHOTYPER_HOST")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, envvar="PATHOTYPER_PORT")
+def api(host: str, port: int) -> None:
+    """Run the REST API, on the servers that the PATHOTYPER_* variables name."""
+    from pathotyper.api.service import run_api
+    from pathotyper.settings import load_settings
+    from pathotyper.telemetry import configure_logging
+
+    configure_logging("api")
+    run_api(load_settings(), host, port)
+
+
+@click.command()
+def openapi() -> None:
+    """Print the API's OpenAPI document."""
+    from pathotyper.api.app import specification
+
+    click.echo(specification().encode(), nl=False)
