@@ -5,24 +5,11 @@ import functools
 
 import jinja2
 
-from pathotyper.readouts.reasons import percent_text
-from pathotyper.reporting.figures.gallery import PORTRAIT_UM
-from pathotyper.reporting.palette import AGGREGATE_COLOUR
 from pathotyper.reporting.view import View
-
-_RESULTS = {
-    "lymphoid": "Lymphoid",
-    "diffuse": "Diffuse",
-    "pauci_immune": "Pauci-immune",
-    "indeterminate": "Indeterminate",
-    "not_evaluable": "Not evaluable",
-}
 
 
 def render_page(view: View) -> str:
-    return _template().render(
-        vars(view), results=_RESULTS, portrait_um=PORTRAIT_UM, aggregate_colour=AGGREGATE_COLOUR
-    )
+    return _template().render(view._asdict())
 
 
 @functools.cache
@@ -34,11 +21,9 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "percent": percent_text,
-        "whole": "{:,.0f}".format,
-        "brief": "{:g}".format,
-        "area": lambda mm2: f"{mm2:,.2f}" if mm2 >= 0.1 or not mm2 else f"{mm2:.3f}",
-        "uri": lambda data, kind: f"data:image/{kind};base64,{base64.b64encode(data).decode()}",
-    }
+    environment.filters["uri"] = _data_uri
     return environment.get_template("report.html")
+
+
+def _data_uri(image: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

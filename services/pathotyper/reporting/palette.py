@@ -1,4 +1,4 @@
-"""The colours of cell types and tissue classes, alike in the page and in QuPath.
+"""The report's colours. Those of cell types and tissue classes are alike in QuPath.
 
 They follow Okabe and Ito's set for colour-blind readers, less its pink, which H&E would hide.
 """
@@ -9,6 +9,19 @@ from itertools import cycle
 from pathotyper.bundles import TissueManifest
 
 AGGREGATE_COLOUR = "#0033cc"
+PAGE_COLOURS = {
+    "ink": "#1d1b22",
+    "soft": "#625e6b",
+    "rule": "#dedbe2",
+    "finding": "#c98a1b",
+    "below_threshold": "#dcecee",
+    "above_threshold": "#ebe2f3",
+    "lymphoid": "#5b2a86",
+    "diffuse": "#0b6672",
+    "pauci_immune": "#0b6672",
+    "indeterminate": "#935700",
+    "call": "#4a4753",  # Any other result.
+}
 
 _IMMUNE = {"plasma": "#ffe100", "lymphocyte": "#1fc3ff"}
 _OTHER_CELLS = ("#009e73", "#d55e00", "#202020", "#0058a8", "#ffffff", "#e69f00", "#8c8c8c")

@@ -3,6 +3,7 @@
 from pathotyper.reporting.compose import compose_report
 from pathotyper.reporting.export import export_cells
 from pathotyper.reporting.page import render_page
+from pathotyper.reporting.pdf import render_pdf
 from pathotyper.reporting.view import build_view
 from pathotyper.workspace import Task, Workspace
 
@@ -10,8 +11,12 @@ from pathotyper.workspace import Task, Workspace
 def report(task: Task, workspace: Workspace) -> None:
     slides, devices = export_cells(workspace)
     result = compose_report(workspace.analysis, workspace.models, slides, devices)
+    view = build_view(result, slides, workspace)
     with workspace.publish("report.html") as stream:
-        stream.write(render_page(build_view(result, slides, workspace)).encode())
+        stream.write(render_page(view).encode())
+    if workspace.analysis.settings.pdf:
+        with workspace.publish("report.pdf") as stream:
+            stream.write(render_pdf(view))
     # Last, so that its presence shows that every other file is whole.
     with workspace.publish("report.json") as stream:
         stream.write(result.model_dump_json(indent=2).encode() + b"\n")

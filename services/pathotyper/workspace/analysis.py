@@ -54,6 +54,8 @@ class Settings(Record):
     all_features: bool = False
     """Compute every neighbourhood feature, and write them all to `features.parquet`."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    pdf: bool = False
+    """Also write the report as `report.pdf`."""
 
 
 class Analysis(Record):

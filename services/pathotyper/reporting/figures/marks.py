@@ -61,10 +61,11 @@ class Canvas(NamedTuple):
         return UNITS / max(self.box.width, self.box.height)
 
 
-def encode_layer(indices: Bytes, colours: Sequence[str]) -> bytes:
+def encode_layer(indices: Bytes, colours: Sequence[str], opacity: float = 1) -> bytes:
     """A PNG that is clear where `indices` is 0, and has colour i - 1 where it is i."""
     image = Image.fromarray(indices)
     image.putpalette([0, 0, 0, *(value for colour in colours for value in rgb(colour))])
     stream = io.BytesIO()
-    image.save(stream, "PNG", transparency=0, compress_level=4)
+    alphas = bytes([0] + [round(255 * opacity)] * len(colours))
+    image.save(stream, "PNG", transparency=alphas, compress_level=4)
     return stream.getvalue()

@@ -75,7 +75,7 @@ def draw_slide_map(pixels: ScenePixels, census: SlideCensus, area_px: float) -> 
         scene=scene,
         canvas=canvas,
         jpeg=encode_jpeg(image, 78),
-        tissue_png=encode_layer(tissue, list(colours.values())),
+        tissue_png=encode_layer(tissue, list(colours.values()), opacity=0.4),
         cell_pngs=_dot_layers(centres, types, shape, radius_px),
         fragment_path=canvas.path([found.outline_um for found in fragments]),
         fragment_labels=[

@@ -1,0 +1,61 @@
+#import "style.typ": *
+
+#let result = view.result
+
+#let headline(item, colour) = stack(
+  spacing: 8pt, eyebrow(item.name), text(30pt, colour, item.value), note(item.note),
+)
+
+#let gauge(scale) = block(width: 100%, height: 50pt, inset: (x: 8pt), above: 1.6em, {
+  set text(8.5pt)
+  let at(percent, y, body) = place(dx: percent * 1%, dy: y, body)
+  let beside(side, body) = box(width: 0pt, place(side, box(width: 60pt, inset: (x: 4pt), align(side, body))))
+  let side(call) = text(call-colour(call), weight: "bold", view.result_names.at(call))
+  at(0, 15pt, rect(width: 100%, height: 18pt, fill: colours.above_threshold))
+  at(0, 15pt, rect(width: scale.threshold * 1%, height: 18pt, fill: colours.below_threshold))
+  at(scale.threshold, 0pt, line(angle: 90deg, length: 33pt, stroke: 0.7pt + colours.ink))
+  at(scale.threshold, 3pt, beside(right, side("diffuse")))
+  at(scale.threshold, 3pt, beside(left, side("lymphoid")))
+  at(scale.low, 24pt, line(length: (scale.high - scale.low) * 1%, stroke: (thickness: 3pt, paint: colours.ink, cap: "round")))
+  at(scale.estimate, 18pt, move(dx: -6pt, circle(radius: 6pt, fill: colours.ink, stroke: 1.5pt + white)))
+  for (words, percent) in scale.ticks {
+    at(percent, 33pt, line(angle: 90deg, length: 4pt, stroke: 0.5pt + colours.soft))
+    at(percent, 40pt, beside(center, text(colours.soft, words)))
+  }
+})
+
+#let criterion(item) = block(stroke: (top: 1.2pt + call-colour(item.call)), inset: (top: 8pt), width: 100%, {
+  block(strong(item.name + h(1fr) + text(call-colour(item.call), item.verdict)))
+  par(item.reason)
+  note(item.note)
+})
+
+// The user's own words. A long one may break anywhere. The fonts lack the scripts of Asia and emoji,
+// whose empty boxes would all look alike, so those show as code points.
+#let verbatim(words) = {
+  let spelt = words.replace(
+    regex("[\u{0700}-\u{1dff}\u{2c00}-\u{10ffff}]"),
+    found => "[U+" + upper(str(found.text.to-unicode(), base: 16)) + "]",
+  )
+  show regex("\S{40,}"): long => long.text.clusters().map(box).join()
+  spelt
+}
+
+#grid(
+  columns: (auto, auto, 1fr),
+  column-gutter: 12mm,
+  align: (left, left, right),
+  ..result.headlines.slice(0, -1).map(item => headline(item, colours.ink)),
+  headline(result.headlines.last(), call-colour(result.call)),
+)
+#if view.gauge != none { gauge(view.gauge) }
+#block(above: 1.6em, below: 1.2em, text(13pt, {
+  if view.gauge == none { list(..result.lead) } else { result.lead.join(" ") }
+}))
+#grid(columns: (1fr, 1fr), column-gutter: 9mm, ..result.criteria.map(criterion))
+#note(result.note)
+#block(stroke: (y: rule), inset: (y: 8pt), width: 100%, above: 1.4em, {
+  set par(leading: 0.9em)
+  let facts = result.facts.pairs().map(((name, value)) => box(stack(spacing: 5pt, eyebrow(name), verbatim(value))))
+  facts.join(h(9mm, weak: true))
+})

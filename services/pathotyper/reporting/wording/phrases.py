@@ -1,0 +1,36 @@
+"""Numbers and names that several parts of the report print alike."""
+
+from typing import NamedTuple
+
+from pathotyper.reporting.schema import Report
+
+
+class Named(NamedTuple):
+    """A name, and the colour that stands for it in the pictures."""
+
+    name: str
+    colour: str | None = None
+
+
+def whole(number: float) -> str:
+    return f"{number:,.0f}"
+
+
+def area(mm2: float) -> str:
+    """
+    >>> area(1234.5), area(0.0123), area(0)
+    ('1,234.50', '0.012', '0.00')
+    """
+    return f"{mm2:,.2f}" if mm2 >= 0.1 or not mm2 else f"{mm2:.3f}"
+
+
+def several_slides(report: Report) -> bool:
+    return len(report.provenance.slides) > 1
+
+
+def per_slide(report: Report, name: str) -> str:
+    return f"{name} per slide" if several_slides(report) else name
+
+
+def slide_name(report: Report, slide: int) -> str:
+    return f"Slide {slide + 1}" if several_slides(report) else "Slide"

@@ -1,0 +1,108 @@
+"""The titles, keys and captions of the pictures."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pathotyper.reporting.figures.closeups import Closeup
+from pathotyper.reporting.figures.gallery import PORTRAIT_UM, Portrait
+from pathotyper.reporting.figures.slide_map import SlideMap
+from pathotyper.reporting.palette import AGGREGATE_COLOUR
+from pathotyper.reporting.schema import Report
+from pathotyper.reporting.wording.phrases import Named, slide_name, whole
+
+
+class Layer(NamedTuple):
+    """An overlay. The page has a switch for each, and the PDF draws those that are `on`."""
+
+    id: str
+    name: str
+    on: bool
+    colour: str | None = None
+
+
+class MapSection(NamedTuple):
+    title: str
+    note: str | None
+    picture: SlideMap
+    layers: list[Layer]
+    tissue_key: list[Named]
+
+
+class CloseupSection(NamedTuple):
+    title: str
+    layers: list[Layer]
+    pictures: Sequence[Closeup]
+    positions: list[str]
+
+
+class GallerySection(NamedTuple):
+    title: str
+    note: str
+    description: str
+    """Of each picture, for a reader who cannot see it."""
+    pictures: Sequence[Portrait]
+    captions: list[str]
+
+
+def word_map(
+    report: Report,
+    picture: SlideMap,
+    cell_colours: Mapping[str, str],
+    tissue_colours: Mapping[str, str],
+) -> MapSection:
+    layers = [
+        layer._replace(on=name in ("plasma", "lymphocyte"))
+        for name, layer in zip(cell_colours, _cell_layers(cell_colours), strict=True)
+        if name in picture.cell_pngs
+    ]
+    if picture.aggregate_path:
+        layers.append(Layer("aggregates", "Aggregates", True, AGGREGATE_COLOUR))
+    if picture.fragment_path:
+        layers.append(Layer("fragments", "Fragments", True))
+    key = []
+    if any(report.provenance.slides[picture.slide].areas_mm2.values()):
+        layers.append(Layer("tissue", "Tissue classes", not picture.fragment_path))
+        key = [Named(name.capitalize(), colour) for name, colour in tissue_colours.items()]
+    note = None if picture.fragment_path else "No fragment was analysed here."
+    return MapSection(_where(report, picture), note, picture, layers, key)
+
+
+def word_closeups(
+    report: Report, closeups: Sequence[Closeup], cell_colours: Mapping[str, str]
+) -> CloseupSection:
+    slides, positions = report.provenance.slides, []
+    several_scenes = sum(len(slide.scenes) for slide in slides) > 1
+    for closeup in closeups:
+        pixel_um = slides[closeup.slide].scenes[closeup.scene].pixel_size_um
+        x, y = (whole(um / side) for um, side in zip(closeup.centre_um, pixel_um, strict=True))
+        scene = f"{_where(report, closeup)}: " if several_scenes else ""
+        positions.append(f"{scene}x {x}, y {y} px")
+    return CloseupSection("Close-ups", _cell_layers(cell_colours), closeups, positions)
+
+
+def word_gallery(report: Report, portraits: Sequence[Portrait]) -> GallerySection:
+    called = report.cells.by_type["plasma"]
+    sample = f"A sample of {len(portraits)}, drawn without regard to confidence from all"
+    return GallerySection(
+        title="Cells called plasma",
+        note=f"{'All' if len(portraits) == called else sample} {whole(called)}. Each square is "
+        f"{PORTRAIT_UM} µm wide, and the ring marks the cell. Beneath is the classifier’s "
+        "probability. Some will be other cells; the estimate allows for that.",
+        description="A cell called plasma",
+        pictures=portraits,
+        captions=[f"{portrait.probability:.2f}" for portrait in portraits],
+    )
+
+
+def _cell_layers(colours: Mapping[str, str]) -> list[Layer]:
+    """Their ids are numbered, since a bundle may give a type any name."""
+    return [
+        Layer(f"type-{index}", name.capitalize(), True, colour)
+        for index, (name, colour) in enumerate(colours.items())
+    ]
+
+
+def _where(report: Report, picture: SlideMap | Closeup) -> str:
+    scenes = report.provenance.slides[picture.slide].scenes
+    scene = f", scene {picture.scene + 1}" if len(scenes) > 1 else ""
+    return slide_name(report, picture.slide) + scene
