@@ -1,5 +1,6 @@
 """The settings of the services. Each is read from a variable: `PATHOTYPER_` and its name."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -88,6 +89,14 @@ class ServiceSettings(BaseSettings):
     @property
     def database_file(self) -> Path:
         return self.data.absolute() / "records.sqlite"
+
+    def make_data_folder(self) -> None:
+        try:
+            self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputRejected(f"Cannot make {self.data}: {error.strerror}.") from error
+        if not os.access(self.data, os.W_OK):
+            raise InputRejected(f"Cannot write to {self.data}. Choose another folder.")
 
     def require_servers(self) -> str:
         """The broker's URL, for a process that is one of several."""

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from pathotyper.pipeline.batch import analyze_biopsies
 from pathotyper.pipeline.inputs import collect_biopsies
 from pathotyper.pipeline.protocol import choose_protocol
+from pathotyper.records.studies import repin_study
 from tests.tiling.builders import write_tiff
 
 MPP = 0.5
@@ -58,10 +59,17 @@ def undisturbed():
         return analyzed(drawn_slide(Path(folder, "slide.tif")), **SMALL)
 
 
-def until(condition, seconds=180):
+def until(condition, seconds=180, pause=0.02):
     """Poll, and return the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"{condition} did not come true in {seconds} s"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
+
+
+def small_block_key(deployment):
+    """An admin's key to a study that is pinned to `SMALL`."""
+    key = deployment.new_key(study="small-blocks")
+    repin_study(deployment.records, "small-blocks", "Many tasks from a small slide", **SMALL)
+    return key

@@ -43,8 +43,7 @@ class Bench:
         self.services.start()
 
     def stop(self):
-        self.services.worker.stop()
-        self.records.database.close()
+        self.services.stop()
 
     def fault(self, words):
         (self.folder / "struck").unlink(missing_ok=True)

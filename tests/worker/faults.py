@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from pathotyper.errors import StoreUnavailable
 from pathotyper.store import FolderStore
 from pathotyper.store.folder import reported
 
@@ -17,6 +18,10 @@ class FaultyStore(FolderStore):
 
     switch: Path = Path()
 
+    def check(self):
+        if self.switch.read_text().startswith("down"):
+            raise StoreUnavailable("The store is unreachable.")
+
     def writer(self, key):
         fault, _, artefact = self.switch.read_text().partition(" ")
         if fault and artefact in key:
@@ -24,6 +29,8 @@ class FaultyStore(FolderStore):
             if fault == "full":
                 with reported("written"):
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if fault == "down":
+                self.check()
             if fault == "crash":
                 os.kill(os.getpid(), signal.SIGKILL)
             if fault == "bug":

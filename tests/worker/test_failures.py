@@ -6,7 +6,7 @@ from prometheus_client import REGISTRY
 
 from pathotyper.records.changes import retry_biopsy
 from pathotyper.records.versions import list_versions
-from pathotyper.worker.retries import TRIES
+from pathotyper.worker.retries import STORE_TRIES, TRIES
 from tests.services.samples import undisturbed, until
 
 
@@ -17,7 +17,7 @@ def tries(step, outcome):
 
 def test_full_disk_ends_in_a_failure_that_says_so_and_can_be_retried(bench):
     bench.fault("full Measures")
-    bench.start(outage_seconds=0.5)
+    bench.start(retry_seconds=0.001)
     biopsy = bench.post()
     state = bench.ended(biopsy)
     assert state.status == "failed"
@@ -30,10 +30,10 @@ def test_full_disk_ends_in_a_failure_that_says_so_and_can_be_retried(bench):
 
 def test_outage_uses_no_tries(bench):
     before = tries("report", "retried")
-    bench.fault("full report.html")
-    bench.start()
+    bench.fault("down report.html")
+    bench.start(retry_seconds=0.001)
     biopsy = bench.post()
-    until(lambda: tries("report", "retried") > before + TRIES)
+    until(lambda: tries("report", "retried") > before + STORE_TRIES)
     bench.fault("")
     assert bench.result(biopsy) == undisturbed()
     until(lambda: len(bench.traces("cells.parquet")) == 1)
@@ -53,6 +53,12 @@ def test_task_that_never_succeeds_fails_its_biopsy(bench, fault, settings, cause
     bench.start(**settings)
     assert cause in bench.ended(bench.post(side_px=256)).error
     assert tries("survey", "retried") - before == retries
+
+
+def test_outage_that_never_ends_fails_the_biopsy(bench):
+    bench.fault("down Overview")
+    bench.start(outage_seconds=0.3)
+    assert bench.ended(bench.post(side_px=256)).error == "The store is unreachable."
 
 
 def test_rejected_slide_is_not_tried_again(bench):

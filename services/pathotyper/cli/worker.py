@@ -31,8 +31,6 @@ SERVICES = ("tiling", "segmentation", "nuclei", "features", "classification", "r
 def worker(service: str, workers: int, host: str, port: int) -> None:
     """Run one service, on the servers that the PATHOTYPER_* variables name."""
     from pathotyper.settings import load_settings
-    from pathotyper.telemetry import configure_logging
     from pathotyper.worker.service import run_service
 
-    configure_logging(service)
     run_service(load_settings(), service, workers, host, port)

@@ -4,12 +4,11 @@ import os
 import pickle
 import signal
 import sys
-import threading
-import time
 import traceback
 
 from pathotyper.errors import PathotyperError
 from pathotyper.pipeline.execution import execute
+from pathotyper.pipeline.process import die_with_parent
 from pathotyper.workspace import Task, Workspace
 from pathotyper.workspace.steps import SLIDE_STEPS
 
@@ -18,7 +17,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no outcome
-    threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
+    die_with_parent()  # or it might write pixels after they have been cleared away
     try:
         while True:
             task, changed = pickle.load(sys.stdin.buffer)
@@ -27,13 +26,6 @@ def main() -> None:
             pickle.dump(_attempt(task, workspace), outcomes)
     except (EOFError, BrokenPipeError):  # the parent has gone
         return
-
-
-def _die_with(parent: int) -> None:
-    """An orphan would finish its task, and might write pixels after they have been cleared away."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
 
 
 def _attempt(task: Task, workspace: Workspace) -> PathotyperError | None:

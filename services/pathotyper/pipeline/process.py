@@ -5,6 +5,8 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+import time
 
 from pathotyper.errors import TaskCrashed
 from pathotyper.workspace import Task, Workspace
@@ -66,6 +68,18 @@ class TaskProcess:
         if child is not None:
             with contextlib.suppress(BrokenPipeError), child:
                 child.kill()
+
+
+def die_with_parent() -> None:
+    """From now on, end this process soon after its parent is killed."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _start() -> subprocess.Popen[bytes]:

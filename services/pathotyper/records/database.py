@@ -3,7 +3,7 @@
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 import sqlalchemy
@@ -12,6 +12,7 @@ from sqlalchemy import URL, Connection, event, exc, func, select
 from pathotyper.errors import DatabaseUnavailable
 
 _SQLITE_PRAGMAS = ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON")
+_FILL = f"CREATE TABLE IF NOT EXISTS room AS SELECT zeroblob({8 * 2**20})"
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     # A server or client that has vanished must not hold a request, or a lock, for ever.
@@ -52,6 +53,16 @@ class Database:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def reserve_room(self) -> None:
+        """Grow SQLite's file and its log, so that a full disk can still be recorded as the cause.
+
+        Neither gives back room that it once had, as long as a connection stays open.
+        """
+        with suppress(DatabaseUnavailable):
+            for statement in (_FILL, "DROP TABLE IF EXISTS room"):
+                with self.writing() as connection:
+                    connection.exec_driver_sql(statement)
 
     def close(self) -> None:
         self.engine.dispose()

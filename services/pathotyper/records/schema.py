@@ -19,11 +19,7 @@ _VERSION = table("alembic_version", column("version_num"))
 def migrate(records: Records) -> None:
     """Make or upgrade the tables, in one transaction. Several processes may try at once."""
     if records.settings.embedded:
-        folder = records.settings.data
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputRejected(f"Cannot make {folder}: {error.strerror}.") from error
+        records.settings.make_data_folder()
     with records.database.writing() as connection:
         hold_lock(connection, "migration")
         if _revision(connection) not in (None, *_revisions()):

@@ -35,7 +35,7 @@ def ensure_study(records: Records, name: str) -> str:
     with records.database.reading() as connection:
         if _exists(connection, name):
             return name
-    pin = make_pin(records.store, choose_protocol())
+    pin = make_pin(records.store, choose_protocol(pdf=True))
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     with records.database.writing() as connection:
         lock_study(connection, name)

@@ -5,19 +5,21 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from typing import TextIO
 
 from pathotyper.broker import Broker
 from pathotyper.errors import InputRejected
+from pathotyper.pipeline.process import die_with_parent
 from pathotyper.records import open_records
 from pathotyper.records.queues import CHORES, QUEUES
+from pathotyper.records.schema import migrate
 from pathotyper.records.sweeping import resume
 from pathotyper.settings import ServiceSettings
 from pathotyper.worker.lanes import Lane
 from pathotyper.worker.loop import Worker, chore_lane
 
 _STEPS = "steps"
-_LAST_SERVER_SECONDS = 5
+_LAST_SERVER_SECONDS = 3
 """How long the processes of a server that was killed may take to notice, and end."""
 
 
@@ -33,26 +35,52 @@ class Embedded:
         self.worker = Worker(self.records, self.broker, [steps, chore_lane()])
 
     def start(self) -> None:
+        self.records.database.reserve_room()
         resume(self.records)
         self.worker.start()
+
+    def stop(self) -> None:
+        self.worker.stop()
+        self.records.database.close()
 
     def _publish(self, queue: str, task_ids: Sequence[int]) -> None:
         self.broker.publish(CHORES if queue == CHORES else _STEPS, task_ids)
 
 
 @contextmanager
-def sole_server(folder: Path) -> Iterator[None]:
-    """Keep other servers out of the folder. The system frees the lock when its holders die."""
-    deadline = time.monotonic() + _LAST_SERVER_SECONDS
-    with (folder / "server.lock").open("a") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise InputRejected(
-                        f"Another server is using {folder}. Stop it, or pass another --data."
-                    ) from None
-                time.sleep(0.1)
+def run_embedded(settings: ServiceSettings, processes: int) -> Iterator[Embedded]:
+    """For the process that the server forks. Left alive, it would keep the next server out."""
+    die_with_parent()
+    services = Embedded(settings, processes)
+    services.start()
+    try:
+        yield services
+    finally:
+        services.stop()
+
+
+@contextmanager
+def sole_server(settings: ServiceSettings) -> Iterator[None]:
+    """Keep other servers out of the data folder, and bring its database up to date."""
+    settings.make_data_folder()
+    with (settings.data / "server.lock").open("a") as file:
+        if not _lock(file):
+            raise InputRejected(
+                f"Another server is using {settings.data}. Stop it, or pass another --data."
+            )
+        records = open_records(settings)
+        migrate(records)
+        records.database.close()  # a connection must not cross a fork
         yield
+
+
+def _lock(file: TextIO) -> bool:
+    deadline = time.monotonic() + _LAST_SERVER_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.1)
+        else:
+            return True
+    return False

@@ -15,8 +15,10 @@ from pathotyper.records import Conflict, Records
 from pathotyper.records.columns import now
 from pathotyper.records.leases import Lease, fail, postpone
 from pathotyper.settings import ServiceSettings
+from pathotyper.store import Store
 
 TRIES = 3
+STORE_TRIES = 7
 _LONGEST_WAIT_SECONDS = 30
 _FINAL = (InputRejected, Conflict, DeviceUnavailable, TaskCrashed)
 
@@ -32,16 +34,19 @@ def settle_failure(
 ) -> Literal["retried", "failed"]:
     """Put the task off, or fail its analysis. A chore is never given up: it removes pixels.
 
-    An outage is limited by time and uses no tries. A full disk is an outage that does not end.
+    An outage is limited by time, and uses no tries. A store that answers but refuses, as a full
+    one does, is no outage: it gets about a minute of tries, in case it is only starting.
     """
     settings = records.settings
     counts: dict[str, object]
-    if isinstance(error, StoreUnavailable | DatabaseUnavailable):
+    from_store = isinstance(error, StoreUnavailable)
+    if isinstance(error, DatabaseUnavailable) or (from_store and not _answers(records.store)):
         since = lease.outage_since or now()
         exhausted = since < now(-settings.outage_seconds)
         counts = {"outages": lease.outages + 1, "outage_since": since}
     else:
-        exhausted = isinstance(error, _FINAL) or lease.failures + 1 >= TRIES
+        tries = 1 if isinstance(error, _FINAL) else STORE_TRIES if from_store else TRIES
+        exhausted = lease.failures + 1 >= tries
         counts = {"failures": lease.failures + 1}
     if exhausted and lease.analysis_id is not None:
         fail(records, lease, str(error))
@@ -50,3 +55,11 @@ def settle_failure(
     with records.writing() as transaction:
         postpone(transaction, lease, wait, **counts)
     return "retried"
+
+
+def _answers(store: Store) -> bool:
+    try:
+        store.check()
+    except StoreUnavailable:
+        return False
+    return True

@@ -7,6 +7,7 @@ import threading
 from pathotyper.broker import Broker
 from pathotyper.records import open_records
 from pathotyper.settings import ServiceSettings
+from pathotyper.telemetry import configure_logging
 from pathotyper.worker.loop import Worker, service_lanes
 from pathotyper.worker.probes import serve_probes
 
@@ -18,6 +19,8 @@ def run_service(
 ) -> None:
     """Work until SIGTERM or SIGINT."""
     broker = Broker(settings.require_servers())
+    settings.make_data_folder()
+    configure_logging(service)
     records = open_records(settings, broker.publish)
     worker = Worker(records, broker, service_lanes(service, processes))
     signalled = threading.Event()

@@ -1,0 +1,52 @@
+"""`pathotyper serve`."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from wsgiref.types import WSGIApplication
+
+import click
+
+from pathotyper.cli import options
+
+
+@click.command()
+@click.option(
+    "--data",
+    type=options.NEW_FOLDER,
+    help="Where everything is kept.  [default: ./pathotyper-data]",
+)
+@click.option("--host", default="127.0.0.1", envvar="PATHOTYPER_HOST", show_default=True)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    envvar="PATHOTYPER_PORT",
+    show_default=True,
+)
+@options.workers
+def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:
+    """Run the API and all six services, with no other server.
+
+    Make a key for it with `pathotyper keys create`. After a crash, the same command resumes.
+    """
+    from pathotyper.api import create_app, server
+    from pathotyper.pipeline.runner import usable_cores
+    from pathotyper.settings import load_settings
+    from pathotyper.telemetry import configure_logging
+    from pathotyper.worker.embedded import run_embedded, sole_server
+
+    settings = load_settings(data, embedded=True)
+
+    @contextmanager
+    def open_app() -> Iterator[WSGIApplication]:
+        with run_embedded(settings, workers or usable_cores()) as services:
+            yield create_app(services.records, services.broker, services.worker.check_alive)
+
+    def announce(url: str) -> None:
+        logging.getLogger(__name__).info("Listening on %s", url, extra={"url": url})
+
+    with sole_server(settings):
+        configure_logging("embedded")
+        server.serve(open_app, settings, host, port, announce)
