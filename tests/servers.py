@@ -91,7 +91,8 @@ class _Server:
         deadline = time.monotonic() + _START_S
         while time.monotonic() < deadline and all(p.poll() is None for p in self._processes):
             with suppress(PathotyperError, psycopg.OperationalError):
-                return self._probe()
+                self._probe()
+                return
             time.sleep(0.1)
         output = (self.folder / "output.log").read_text(errors="replace")
         raise RuntimeError(f"{type(self).__name__} did not start:\n{output[-4000:]}")
@@ -227,7 +228,7 @@ class RabbitMq(_Server):
 
 
 class S3Server(_Server):
-    """SeaweedFS. Each bucket takes a volume of 64 MB, and more as it grows, up to `volumes`.
+    """SeaweedFS.
 
     A start takes 20 s, nearly all idle: the server holds back writes that long.
     """
@@ -235,11 +236,10 @@ class S3Server(_Server):
     stop_signal = signal.SIGKILL  # A polite stop takes half a minute.
     access_key = "pathotyper"
 
-    def __init__(self, programs, volumes=2000):
+    def __init__(self, programs):
         super().__init__(programs)
         self.url = f"http://{HOST}:{self.port}"
         self.secret_key = self.password
-        self._volumes = volumes
 
     def __exit__(self, *_):
         super().__exit__()
@@ -274,7 +274,7 @@ class S3Server(_Server):
             "master.volumeSizeLimitMB": 64,
             "master.electionTimeout": "300ms",
             "master.heartbeatInterval": "100ms",
-            "volume.max": self._volumes,
+            "volume.max": 2000,  # Each bucket takes its own.
             "volume.preStopSeconds": 0,
             "filer.localSocket": self.folder / "filer.sock",
             "s3": "true",

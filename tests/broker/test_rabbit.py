@@ -1,7 +1,12 @@
+import shutil
+import socket
+import ssl
+import subprocess
 import threading
 import time
 import traceback
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import kombu
 import pytest
@@ -144,3 +149,31 @@ def test_wrong_password_and_virtual_host_are_named(rabbitmq, url):
 )
 def test_bad_url_is_refused_without_showing_its_password(form, cause):
     assert_refused(form.format(free_port()), cause)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+@pytest.mark.parametrize(
+    ("trusted", "name", "greeting"),
+    [(True, "127.0.0.1", b"AMQP"), (False, "127.0.0.1", None), (True, "127.0.0.2", None)],
+)
+def test_tls_needs_a_trusted_certificate_for_the_host(
+    tmp_path, monkeypatch, trusted, name, greeting
+):
+    pem = tmp_path / "server.pem"
+    options = f"req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:{name}"
+    subprocess.run(["openssl", *options.split(), "-keyout", pem, "-out", pem], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    if trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+
+    def listen(server):
+        server.settimeout(DEADLINE_S)
+        with suppress(ssl.SSLError), context.wrap_socket(server.accept()[0], True) as client:
+            return client.recv(4)
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        heard = pool.submit(listen, server)
+        url = f"amqps://user:s3cr3t@127.0.0.1:{server.getsockname()[1]}/"
+        assert_refused(url, "broker" if greeting else "certificate")
+        assert heard.result() == greeting

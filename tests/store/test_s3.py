@@ -76,6 +76,8 @@ def test_download_that_is_cut_short_is_an_error(mock):
     mock.body, mock.withheld = b"half", 4
     with pytest.raises(StoreUnavailable):
         mock.store.read("key")
+    with mock.store.reader("key") as stream, pytest.raises(StoreUnavailable):
+        stream.read()
 
 
 def test_server_that_is_not_s3_is_named_as_such(mock):

@@ -41,8 +41,9 @@ class S3Store:
         return replace(self, prefix=self._name(prefix))
 
     def read(self, key: str) -> bytes:
-        with self.reader(key) as stream:
-            return stream.read()
+        name = self._name(key)
+        with reported():  # Unlike `reader`, this fills one buffer and copies nothing.
+            return self._client().get_object(bucket_name=self.bucket, object_name=name).read()
 
     @contextmanager
     def reader(self, key: str, start: int = 0, length: int | None = None) -> Iterator[BinaryIO]:
@@ -109,11 +110,8 @@ class S3Store:
             for error in client.remove_objects(bucket_name=self.bucket, delete_object_list=doomed):
                 raise refusal(error.code)
             # A killed writer's parts hold pixels too, and no public call of the client finds them.
-            while uploads := client._list_multipart_uploads(self.bucket, prefix=self._stem).uploads:
-                for upload in uploads:
-                    client._abort_multipart_upload(
-                        self.bucket, upload.object_name, str(upload.upload_id)
-                    )
+            for left in client._list_multipart_uploads(self.bucket, prefix=self._stem).uploads:
+                client._abort_multipart_upload(self.bucket, left.object_name, str(left.upload_id))
 
     def check(self) -> None:
         with reported():

@@ -15,7 +15,7 @@ _CAUSES = {
     "AccessDenied": _CREDENTIALS,
     "InvalidAccessKeyId": _CREDENTIALS,
     "SignatureDoesNotMatch": _CREDENTIALS,
-    "NoSuchBucket": "has no such bucket. Create it, or correct its name",
+    "NoSuchBucket": "has no such bucket. Run `pathotyper migrate`, or correct its name",
     "AuthorizationHeaderMalformed": _REGION,
     "PermanentRedirect": _REGION,
     "RequestTimeTooSkewed": "has a clock far from this machine's. Set both",
