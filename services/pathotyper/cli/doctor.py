@@ -1,0 +1,22 @@
+"""`pathotyper doctor`."""
+
+from pathlib import Path
+
+import click
+
+from pathotyper.cli import operating
+
+
+@click.command()
+@operating.data
+def doctor(data: Path | None) -> None:
+    """Check each dependency, and say how to mend what is wrong. Exits with 1 on any fault."""
+    from pathotyper.doctor import examine
+
+    faults = 0
+    for name, sound, text in examine(data):
+        mark = click.style("ok   ", fg="green") if sound else click.style("FAULT", fg="red")
+        click.echo(f"{mark}  {name:<13}  {text}")
+        faults += not sound
+    if faults:
+        raise SystemExit(1)
