@@ -10,8 +10,8 @@ from tests.analyses import analyze_all
 
 MPP = 0.495
 SIDE_PX = 1350
-RADII_UM = {1: 80, 2: 140, 3: 250}
-"""Dense lymphoid tissue has about 10,000 cells per mm², so a cell for each 10 µm of radius."""
+RADII_UM = {1: 60, 2: 115, 3: 220}
+"""These tiles hold about 16,000 cells per mm², so a cell for each 8 µm of radius."""
 
 
 def mosaic(data, kind, seed):

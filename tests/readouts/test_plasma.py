@@ -105,3 +105,11 @@ def test_any_counts_give_a_repeatable_percentage_inside_an_interval_of_some_widt
     assert 0 <= low <= share.percent <= high <= 100
     assert high - low > 1e-5
     assert estimate_share(counts, errors, PLASMA) == share
+
+
+def test_few_lymphocyte_calls_bound_the_share_though_some_patients_plasma_cells_go_unseen():
+    others = [[0, 0, 300, 0], [0, 0, 0, 300]]
+    seen, unseen = [[95, 5, 0, 0], [20, 30, 0, 0], *others], [[99, 1, 0, 0], [50, 0, 0, 0], *others]
+    share = estimate_share(np.array([1000, 60, 6000, 2940]), np.array([seen, unseen] * 20), PLASMA)
+    # Plasma cells are only ever called plasma or lymphocyte, and those calls are 10.6% of all.
+    assert share.interval[1] < 12

@@ -7,10 +7,12 @@ import numpy as np
 from pathotyper.arrays import Floats, Ints
 from pathotyper.readouts.confusion import confusion_rates
 
-_DRAWS = 2000
+_DRAWS = 3000
 _SWEEPS = 25
 _TAIL = 0.025
 _LEAST_RECALL = 1e-3
+_MISFIT = 0.01
+_LEAST_KEPT = 0.1
 
 
 class Share(NamedTuple):
@@ -38,7 +40,7 @@ def estimate_share(called_counts: Ints, confusions: Ints, target: int) -> Share:
     estimate = _unmix(counted[:, None], rates.average[..., None])[target, 0]
 
     called = rng.dirichlet(called_counts + 0.5, _DRAWS).T
-    shares = _unmix(called, rates.draws)[target]
+    shares = _fitting(_unmix(called, rates.draws), target)
     low, high = np.quantile(shares, [_TAIL, 1 - _TAIL])
     # A draw of 0 predicts more false calls than there are calls, and many such draws would pull
     # the upper limit down to nothing. So it stays above the median of the others. If hardly any
@@ -52,6 +54,17 @@ def estimate_share(called_counts: Ints, confusions: Ints, target: int) -> Share:
     return Share(
         100 * float(estimate), (100 * float(low), 100 * float(high)), 100 * float(counted[target])
     )
+
+
+def _fitting(shares: Floats, target: int) -> Floats:
+    """The target's share in the draws whose error rates could have given this biopsy's calls.
+
+    A draw that finds hardly any of the target puts its share near 100%, which leaves no room for
+    the cells called something else: its shares add up to more than 1.
+    """
+    excess = shares.sum(axis=0) - 1
+    fits = excess <= max(_MISFIT, float(np.quantile(excess, _LEAST_KEPT)))
+    return np.asarray(shares[target, fits | (shares[target] == 0)])
 
 
 def _unmix(called: Floats, rates: Floats) -> Floats:
