@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from pathotyper.annotations import read_region
 from pathotyper.assays import Assay, Gates, load_assay
 from pathotyper.bundles import Models, select_models
-from pathotyper.errors import InputRejected
+from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
+from pathotyper.readouts.evidence import immune_types
 from pathotyper.schema import first_problem
 from pathotyper.slides import slide_sha256
 from pathotyper.store import Store
@@ -49,7 +50,20 @@ def choose_protocol(
         recipe, settings = recipe.model_copy(update={"gates": Gates(**gates)}), Settings(**given)
     except ValidationError as error:
         raise InputRejected(f"{first_problem(error)}.") from None
-    return Protocol(recipe, select_models(recipe.models, models), settings)
+    chosen = select_models(recipe.models, models)
+    _check_fit(chosen, recipe)
+    return Protocol(recipe, chosen, settings)
+
+
+def _check_fit(models: Models, assay: Assay) -> None:
+    """Refuse now the bundles that would fail, or mislead, only after a slide had been read."""
+    working_mpp = assay.resolution.working_mpp
+    if "nuclei" in models.by_kind and (mpp := models.nuclei.manifest.mpp) != working_mpp:
+        raise BundleRejected(
+            f"The nucleus model reads {mpp:g} µm/px, but the assay works at {working_mpp:g}."
+        )
+    if "pathotype" in assay.readouts:
+        immune_types(models.cells.manifest)
 
 
 def _slide_input(slide: SlideRequest) -> SlideInput:
