@@ -78,7 +78,8 @@ def test_zip_stays_inside_its_folder(tmp_path):
     (tmp_path / "in").mkdir()
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("../a.svs", "abc")
-    assert unpack_slide(tmp_path / "a.zip", tmp_path / "in") == tmp_path / "in/a.svs"
+    with pytest.raises(SlideRejected, match="outside"):
+        unpack_slide(tmp_path / "a.zip", tmp_path / "in")
     assert not (tmp_path / "a.svs").exists()
 
 

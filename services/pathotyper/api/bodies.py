@@ -31,7 +31,7 @@ class Request(flask.Request):
         if not self.is_json:
             raise UnsupportedMediaType("Send JSON, with Content-Type: application/json.")
         try:
-            document = json.loads(text)
+            document = json.loads(text, object_pairs_hook=_without_repeats)
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             raise BadRequest(f"The body is not valid JSON at {place}.") from None
@@ -86,6 +86,12 @@ def read_multipart(folder: Path, settings: ServiceSettings) -> dict[str, list[st
     for name, part in parts.items(multi=True):
         fields.setdefault(name, []).append(Path(part.stream.name))
     return fields
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise BadRequest("A JSON object names one field twice.")
+    return members
 
 
 def _too_large(settings: ServiceSettings) -> str:

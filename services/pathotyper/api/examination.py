@@ -27,7 +27,9 @@ def main() -> None:
             pickle.dump(_attempt(*pickle.load(sys.stdin.buffer)), outcomes)
 
 
-def _attempt(function: Callable[..., object], *arguments: object) -> object:
+def _attempt(seconds: float, function: Callable[..., object], *arguments: object) -> object:
+    # The alarm ends the process even within a decoder's loop, and even if the parent has died.
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         return function(*arguments)
     except PathotyperError as error:
@@ -36,6 +38,8 @@ def _attempt(function: Callable[..., object], *arguments: object) -> object:
         if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
             return StoreUnavailable(f"A working file could not be written: {error.strerror}.")
         return SlideRejected(f"The file cannot be opened ({type(error).__name__}). Make it again.")
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 if __name__ == "__main__":

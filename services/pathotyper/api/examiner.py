@@ -7,7 +7,6 @@ import pickle
 import queue
 import subprocess
 import sys
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,7 +39,7 @@ class Examiner:
             if child is None or child.poll() is not None:
                 _stop(child)
                 child = _start()
-            outcome: _T | PathotyperError = _exchange(child, (function, file, *arguments), seconds)
+            outcome: _T | PathotyperError = _exchange(child, (seconds, function, file, *arguments))
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             _log.warning("A file ended or stalled the process that opened it.")
             _stop(child)
@@ -69,17 +68,12 @@ def _start() -> subprocess.Popen[bytes]:
     return child
 
 
-def _exchange(child: subprocess.Popen[bytes], call: tuple[object, ...], seconds: float) -> Any:
+def _exchange(child: subprocess.Popen[bytes], call: tuple[object, ...]) -> Any:
     assert child.stdin is not None
     assert child.stdout is not None
-    alarm = threading.Timer(seconds, child.kill)
-    alarm.start()
-    try:
-        pickle.dump(call, child.stdin)
-        child.stdin.flush()
-        return pickle.load(child.stdout)
-    finally:
-        alarm.cancel()
+    pickle.dump(call, child.stdin)
+    child.stdin.flush()
+    return pickle.load(child.stdout)
 
 
 def _stop(child: subprocess.Popen[bytes] | None) -> None:

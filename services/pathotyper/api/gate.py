@@ -11,6 +11,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from pathotyper.api.context import parts
+from pathotyper.errors import InputRejected
 from pathotyper.records.keys import authenticate
 
 _METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE")
@@ -45,6 +46,8 @@ def admit() -> None:
         raise _unauthorized("The key is unknown or revoked.")
     g.caller = caller
     parts().rate.count(caller.key_id)
+    if any(len(values) > 1 for values in request.args.listvalues()):  # all but one would be lost
+        raise InputRejected("Give each query parameter once.")
 
 
 def see_off(response: Response) -> Response:

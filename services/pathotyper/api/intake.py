@@ -18,6 +18,7 @@ from pathotyper.records.biopsies import BiopsyState
 from pathotyper.records.incoming import IncomingSlide, examine_slide
 from pathotyper.records.intake import Idempotency, Submission, replayed_biopsy, submit_biopsy
 from pathotyper.records.uploads import assemble_upload, complete_upload
+from pathotyper.slides import slide_identity
 
 _LISTS = ("slide", "mpp", "sha256", "region")
 _T = TypeVar("_T")
@@ -74,6 +75,7 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
 def _submit(
     order: Order, sent: list[_Sent], idempotency: Idempotency | None, uploads: Sequence[str] = ()
 ) -> BiopsyState:
+    _refuse_split_series(sent)
     slides = []
     for number, slide in enumerate(sent, start=1):
         try:
@@ -85,6 +87,14 @@ def _submit(
         order.biopsy, slides, order.assay, order.callback_url, idempotency, uploads
     )
     return submit_biopsy(*asking(), submission)
+
+
+def _refuse_split_series(sent: list[_Sent]) -> None:
+    """Each level of a DICOM slide opens alone, so its cells would be counted once for each."""
+    if len(sent) > 1:
+        slides = {parts().examiner.run(slide_identity, slide.file) for slide in sent}
+        if len(slides) < len(sent):
+            raise SlideRejected("These files belong to one DICOM series. Send them as one zip.")
 
 
 def _examine(sent: _Sent) -> IncomingSlide:

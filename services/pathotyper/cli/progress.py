@@ -37,6 +37,10 @@ class Progress:
         self._shares[name] = share_done
         self._show()
 
+    def accepted(self, name: str, biopsy_id: str) -> None:
+        with tqdm.external_write_mode(file=sys.stdout):
+            click.echo(f"{name}: accepted as {biopsy_id}")
+
     def announce(self, outcome: Outcome, out: Path) -> None:
         name = outcome.folder.name
         self._shares.pop(name, None)

@@ -31,7 +31,8 @@ class Outcome:
         """The error, after the names of the files that it concerns."""
         slides = self.request.slides
         blamed = slides if self.slide_at_fault is None else [slides[self.slide_at_fault]]
-        return self.error and f"{', '.join(slide.path.name for slide in blamed)}: {self.error}"
+        names = ", ".join(slide.path.name for slide in blamed)
+        return None if self.error is None else f"{names}: {self.error}"
 
 
 def analyze_biopsies(
@@ -54,7 +55,7 @@ def analyze_biopsies(
                 folder = results.root / results.claim(request.name, None)
                 refused.append(Outcome(request, folder, error=error))
                 continue
-            name = results.claim(request.name, analysis)
+            name = results.claim(request.name, [slide.sha256 for slide in analysis.slides])
             run = Run(protocol.workspace(request, analysis, results.store(name)))
             named[run] = request, name
             yield run
@@ -66,9 +67,16 @@ def analyze_biopsies(
                 yield refused.popleft()
         yield from refused
 
+    yield from summarised(outcomes(), requests, results)
+
+
+def summarised(
+    outcomes: Iterator[Outcome], requests: Sequence[BiopsyRequest], results: ResultsFolder
+) -> Iterator[Outcome]:
+    """Pass the outcomes on, and write `summary.csv` for those that came, in the requests' order."""
     rows = {}
     try:
-        for outcome in outcomes():
+        for outcome in outcomes:
             files = [slide.path.name for slide in outcome.request.slides]
             row = summary_row(outcome.folder.name, files, outcome.report, outcome.message)
             rows[outcome.request.name] = row | outcome.request.biopsy.model_dump()

@@ -11,7 +11,6 @@ from pathlib import Path
 from pathotyper.errors import InputRejected
 from pathotyper.reporting.summary import Value, write_summary
 from pathotyper.store import FolderStore
-from pathotyper.workspace import Analysis
 from pathotyper.workspace.storage import REPORT_PREFIX
 
 REPORT_FILE = "report.json"
@@ -28,11 +27,11 @@ class ResultsFolder:
         with _writing(root):
             self.root.mkdir(parents=True, exist_ok=True)
 
-    def claim(self, name: str, analysis: Analysis | None) -> str:
+    def claim(self, name: str, slide_hashes: list[str] | None) -> str:
         """`name`, or `name-2` and so on where an earlier call left another biopsy's report."""
         numbered = (f"{name}-{number}" for number in itertools.count(2))
         untaken = (other for other in numbered if other.casefold() not in self._taken)
-        chosen = next(n for n in itertools.chain([name], untaken) if self._is_free(n, analysis))
+        chosen = next(n for n in itertools.chain([name], untaken) if self._is_free(n, slide_hashes))
         self._taken.add(chosen.casefold())
         return chosen
 
@@ -72,7 +71,7 @@ class ResultsFolder:
                     ]
             write_summary(path, [*kept, *rows])
 
-    def _is_free(self, name: str, analysis: Analysis | None) -> bool:
+    def _is_free(self, name: str, slide_hashes: list[str] | None) -> bool:
         folder = self.root / name
         if not (folder / REPORT_FILE).exists():
             return not folder.is_file()
@@ -81,7 +80,7 @@ class ResultsFolder:
             earlier = [slide["sha256"] for slide in slides]
         except (OSError, ValueError, LookupError, TypeError):  # it is someone else's file
             return False
-        return analysis is not None and earlier == [slide.sha256 for slide in analysis.slides]
+        return earlier == slide_hashes
 
 
 @contextlib.contextmanager

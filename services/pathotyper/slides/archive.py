@@ -3,27 +3,46 @@
 import shutil
 import zipfile
 import zlib
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from pathotyper.errors import SlideRejected
+from pathotyper.errors import SlideRejected, StoreUnavailable
 from pathotyper.slides.files import main_file
 
 _MAX_FILES = 10_000
 _MAX_BYTES = 100 * 2**30
+_MAX_EXPANSION = 100
+"""A scanner's files are compressed already, and raw pixels shrink a few times at most."""
+_HARMLESS_BYTES = 2**26
 
 
 def unpack_slide(archive: Path, folder: Path) -> Path:
     """Unpack a zip of one slide into an empty folder, and return the path to open."""
     try:
         with zipfile.ZipFile(archive) as packed:
-            members = packed.infolist()
-            room = min(_MAX_BYTES, shutil.disk_usage(folder).free)
-            if len(members) > _MAX_FILES or sum(member.file_size for member in members) > room:
-                raise SlideRejected(
-                    f"The zip holds more than {_MAX_FILES:,} files or {room / 2**30:.0f} GiB."
-                )
-            # This keeps members inside the folder, makes no links, and stops at the stated sizes.
+            _vet(packed.infolist(), Path(archive).stat().st_size, shutil.disk_usage(folder).free)
+            # This makes no links, and stops at the stated sizes.
             packed.extractall(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise SlideRejected("The zip is damaged or has a password. Pack it again.") from None
     return main_file(folder)
+
+
+def _vet(members: list[zipfile.ZipInfo], packed_bytes: int, free_bytes: int) -> None:
+    unpacked_bytes = sum(member.file_size for member in members)
+    if unpacked_bytes > max(_HARMLESS_BYTES, _MAX_EXPANSION * packed_bytes):
+        raise SlideRejected(
+            f"The zip expands more than {_MAX_EXPANSION} times. Pack it without compression."
+        )
+    if len(members) > _MAX_FILES or unpacked_bytes > _MAX_BYTES:
+        raise SlideRejected(
+            f"The zip holds more than {_MAX_FILES:,} files or {_MAX_BYTES // 2**30} GiB."
+        )
+    if unpacked_bytes > free_bytes:
+        raise StoreUnavailable("The zip cannot be unpacked: No space left on device.")
+    for member in members:
+        path = PureWindowsPath(member.filename)  # which splits at either kind of slash
+        if path.anchor or ".." in path.parts:
+            raise SlideRejected("The zip names a file outside its own folder. Pack it again.")
+        # Python bounds the memory of no other method.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise SlideRejected("The zip's compression is not Deflate. Pack it without any.")

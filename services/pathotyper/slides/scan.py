@@ -11,6 +11,8 @@ from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.pixel_size import is_plausible
 
 MAX_SIDE_PX = 1_000_000
+MAX_PX = 250 * 10**9
+"""A whole glass slide at 0.1 µm has 190 gigapixels."""
 MAX_CHANNELS = 6
 """Of a fluorescence scan, for its overview."""
 MAX_PIECE_PX = 200_000_000
@@ -37,6 +39,11 @@ class StoredLevel:
             raise SlideRejected(
                 f"The slide claims to be {self.width_px:,} × {self.height_px:,} pixels; a side "
                 f"must be from 1 to {MAX_SIDE_PX:,}."
+            )
+        if self.width_px * self.height_px > MAX_PX:
+            raise SlideRejected(
+                f"The slide claims to be {self.width_px:,} × {self.height_px:,} pixels; the limit "
+                f"is {MAX_PX // 10**9} gigapixels."
             )
         check_piece(self.tile_width_px, self.tile_height_px)
 

@@ -89,7 +89,7 @@ def post_biopsy(header: Once) -> Response:
     return answer(BiopsyStatus.of(biopsy), 202, url_for(".get_biopsy", id=biopsy.id))
 
 
-@api.get("/biopsies", responses={200: BiopsyPage} | problems(422))
+@api.get("/biopsies", responses={200: BiopsyPage})
 def list_biopsies(query: Search) -> Response:
     """List biopsies, the newest first"""
     filters = query.model_dump(exclude={"limit", "cursor"})
@@ -114,7 +114,7 @@ def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
     return answer(BiopsyStatus.of(changes.correct_biopsy(*asking(), path.id, fields, body.reason)))
 
 
-@api.delete("/biopsies/<id>", responses={204: None} | problems(403, 404, 422))
+@api.delete("/biopsies/<id>", responses={204: None} | problems(403, 404))
 def delete_biopsy(path: BiopsyPath, query: Grounds) -> Response:
     """Delete a biopsy, with its slides and reports
 

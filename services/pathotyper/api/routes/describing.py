@@ -23,7 +23,7 @@ _MEANINGS = {
 }
 _WAIT = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
 BINARY = {"type": "string", "format": "binary"}
-WITH_BODY = (413, 415, 422)
+WITH_BODY = (413, 415)
 
 
 class BiopsyPath(Record):
@@ -38,7 +38,7 @@ def guarded(tag: str, about: str) -> APIBlueprint:
         url_prefix="/v1",
         abp_tags=[{"name": tag, "description": about}],
         abp_security=[{"key": []}],
-        abp_responses=problems(400, 401, 429, 503),
+        abp_responses=problems(400, 401, 422, 429, 503),
         operation_id_callback=operation_id,
     )
 

@@ -52,10 +52,10 @@ class Versions(Record):
 
 def _file(*suffixes: str) -> dict[Any, Any]:
     content = {_TYPES[s]: {"schema": {} if s.endswith("json") else BINARY} for s in suffixes}
-    return {200: {"description": "The file.", "content": content}} | problems(404, 409, 422)
+    return {200: {"description": "The file.", "content": content}} | problems(404, 409)
 
 
-@api.get("/biopsies/<id>/report", responses={200: Report} | problems(404, 409, 422))
+@api.get("/biopsies/<id>/report", responses={200: Report} | problems(404, 409))
 def get_report(path: BiopsyPath, query: WhichVersion) -> Response:
     """Get the report
 
@@ -105,7 +105,7 @@ def get_file(path: FilePath) -> Response:
 
 @api.post(
     "/biopsies/<id>/versions/<version>/sign",
-    responses={200: Version} | problems(403, 404, 409, 422),
+    responses={200: Version} | problems(403, 404, 409),
 )
 def sign_version(path: VersionPath) -> Response:
     """Sign a version

@@ -52,7 +52,7 @@ def get_study() -> Response:
     return answer(studies.get_study(records, caller.study))
 
 
-@api.get("/audit", responses={200: AuditPage} | problems(403, 422))
+@api.get("/audit", responses={200: AuditPage} | problems(403))
 def get_study_audit(query: Stretch) -> Response:
     """Get the study's audit trail
 
@@ -61,7 +61,7 @@ def get_study_audit(query: Stretch) -> Response:
     return _trail(None, query)
 
 
-@api.get("/biopsies/<id>/audit", responses={200: AuditPage} | problems(403, 404, 422))
+@api.get("/biopsies/<id>/audit", responses={200: AuditPage} | problems(403, 404))
 def get_biopsy_audit(path: BiopsyPath, query: Stretch) -> Response:
     """Get a biopsy's audit trail
 

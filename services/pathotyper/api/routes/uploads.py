@@ -42,7 +42,7 @@ def get_upload(path: UploadPath) -> Response:
 @api.patch(
     "/uploads/<upload_id>",
     request_body={"required": True, "content": {"application/octet-stream": {"schema": BINARY}}},
-    responses={200: Upload} | problems(404, 409, 413, 422),
+    responses={200: Upload} | problems(404, 409, 413),
 )
 def append_chunk(path: UploadPath, header: ChunkHeaders) -> Response:
     """Add a chunk

@@ -1,0 +1,55 @@
+"""`pathotyper submit`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from pathotyper.cli import options
+
+
+@click.command()
+@click.argument("slides", nargs=-1, required=True, type=Path, metavar="SLIDE...")
+@click.option("--url", help="The server's.  [default: PATHOTYPER_URL, or http://127.0.0.1:8000]")
+@click.option(
+    "--out",
+    type=options.NEW_FOLDER,
+    default="results",
+    show_default=True,
+    help="Where the results go.",
+)
+@click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
+@click.option("--roi", type=options.EXISTING_FILE, help="Analyse only inside these annotations.")
+@click.option("--subject", help="Of a single biopsy. For several, use a manifest.")
+@click.option("--visit", help="Likewise.")
+def submit(
+    slides: tuple[Path, ...],
+    url: str | None,
+    out: Path,
+    mpp: float | None,
+    roi: Path | None,
+    **fields: str | None,
+) -> None:
+    """Have a server analyse slides, wait, and download the reports.
+
+    SLIDE is a slide, a folder of slides, or a CSV manifest, as for `analyze`. The key comes from
+    PATHOTYPER_KEY. After an interruption, the same command resumes, and posts nothing twice.
+    """
+    from pathotyper.cli.progress import Progress
+    from pathotyper.client import Client
+    from pathotyper.client.batch import submit_biopsies
+    from pathotyper.pipeline.inputs import collect_biopsies
+
+    client = Client(url)
+    requests = collect_biopsies(slides, mpp=mpp, roi=roi, exclude=out)
+    if given := {name: value for name, value in fields.items() if value is not None}:
+        if len(requests) > 1:
+            raise click.UsageError("--subject and --visit are for one biopsy. Use a manifest.")
+        requests = [replace(requests[0], biopsy=requests[0].biopsy.model_copy(update=given))]
+    failed = False
+    with Progress(len(requests)) as progress:
+        for outcome in submit_biopsies(client, requests, out, progress.accepted):
+            progress.announce(outcome, out)
+            failed |= outcome.error is not None
+    if failed:
+        raise SystemExit(1)

@@ -1,0 +1,17 @@
+"""A client of the REST API."""
+
+from pathotyper.client.answers import Biopsy, Version
+from pathotyper.client.calls import Client
+from pathotyper.client.packing import Slide
+from pathotyper.client.transport import ApiError, ServerUnreachable
+from pathotyper.client.webhooks import verify_webhook
+
+__all__ = [
+    "ApiError",
+    "Biopsy",
+    "Client",
+    "ServerUnreachable",
+    "Slide",
+    "Version",
+    "verify_webhook",
+]

@@ -1,0 +1,40 @@
+"""What the server says. Fields that a later release adds are passed over."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class Biopsy(BaseModel, frozen=True):
+    id: str
+    status: Status
+    progress: float
+    error: str | None
+    pathotype: str | None
+    version: int | None
+    """The current report: the one signed last or, with none signed, the latest."""
+    latest_version: int | None
+    subject: str | None
+    visit: str | None
+    site: str | None
+    joint: str | None
+    batch: str | None
+    created_at: datetime
+
+    @property
+    def under_way(self) -> bool:
+        return self.status in ("queued", "running")
+
+
+class Version(BaseModel, frozen=True):
+    version: int
+    supersedes: int | None
+    reason: str | None
+    pathotype: str
+    files: dict[str, int]
+    """The size in bytes of each file, by name."""
+    created_at: datetime
+    signed_by: str | None

@@ -1,0 +1,83 @@
+"""Having a server analyse many biopsies, into an output folder like that of `analyze`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pathotyper.client.calls import Client
+from pathotyper.client.packing import Slide
+from pathotyper.client.transport import ApiError
+from pathotyper.errors import InputRejected, PathotyperError
+from pathotyper.pipeline.batch import Outcome, summarised
+from pathotyper.pipeline.inputs import BiopsyRequest
+from pathotyper.pipeline.results import ResultsFolder
+from pathotyper.reporting.schema import Report
+from pathotyper.workspace.storage import REPORT_PREFIX
+
+
+def submit_biopsies(
+    client: Client,
+    requests: Sequence[BiopsyRequest],
+    out: Path,
+    on_accepted: Callable[[str, str], None],
+) -> Iterator[Outcome]:
+    """Post them all, then yield each one's outcome, and write `summary.csv`.
+
+    A refusal stops no other biopsy, unless it is of the key. `on_accepted` gets a name and an id.
+    """
+    results = ResultsFolder(out, [request.name for request in requests])
+    refused: list[Outcome] = []
+
+    @contextmanager
+    def alone(request: BiopsyRequest) -> Iterator[None]:
+        try:
+            yield
+        except (ApiError, InputRejected) as error:
+            if isinstance(error, ApiError) and (error.status in (401, 503) or not error.code):
+                raise
+            refused.append(Outcome(request, out / results.claim(request.name, None), error=error))
+
+    def outcomes() -> Iterator[Outcome]:
+        accepted = {}
+        for request in requests:
+            with alone(request):
+                accepted[request] = _submit(client, request)
+                on_accepted(request.name, accepted[request])
+            while refused:
+                yield refused.pop()
+        for request, biopsy_id in accepted.items():
+            with alone(request):
+                yield _collect(client, request, biopsy_id, results)
+            while refused:
+                yield refused.pop()
+
+    return summarised(outcomes(), requests, results)
+
+
+def _submit(client: Client, request: BiopsyRequest) -> str:
+    slides = (Slide(slide.path, slide.mpp, slide.roi) for slide in request.slides)
+    biopsy = client.submit(*slides, **request.biopsy.model_dump())
+    if biopsy.status in ("failed", "cancelled"):  # an earlier call posted it
+        client.retry(biopsy.id)
+    return biopsy.id
+
+
+def _collect(
+    client: Client, request: BiopsyRequest, biopsy_id: str, results: ResultsFolder
+) -> Outcome:
+    if (biopsy := client.wait(biopsy_id)).status != "succeeded":
+        raise InputRejected(biopsy.error or "The analysis was cancelled.")
+    try:
+        report = Report.model_validate(client.report(biopsy_id, biopsy.version))
+    except ValidationError:
+        raise PathotyperError("The server runs another release. Install the same one.") from None
+    name = results.claim(request.name, [slide.sha256 for slide in report.provenance.slides])
+    try:
+        client.download(biopsy_id, results.store(name).root / REPORT_PREFIX, biopsy.version)
+        return Outcome(request, results.deliver(name), report)
+    except OSError as error:
+        raise PathotyperError(f"Cannot write to {results.root}: {error.strerror}.") from error
+    finally:
+        results.discard_store(name)

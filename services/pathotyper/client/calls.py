@@ -1,0 +1,129 @@
+"""The client's calls."""
+
+import math
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+from urllib.parse import quote
+
+from pathotyper.client.answers import Biopsy, Status, Version
+from pathotyper.client.packing import Slide, pack
+from pathotyper.client.sending import send_biopsy
+from pathotyper.client.transport import ApiError, Transport
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+_LONGEST_PAUSE_SECONDS = 5
+
+
+class Fields(TypedDict, total=False):
+    subject: str | None
+    visit: str | None
+    site: str | None
+    joint: str | None
+    batch: str | None
+
+
+class Client:
+    """By default, `url` is PATHOTYPER_URL and `key` is PATHOTYPER_KEY. Threads may share it.
+
+    A call waits out a short outage, and raises `ApiError` or `ServerUnreachable`.
+    """
+
+    def __init__(self, url: str | None = None, key: str | None = None) -> None:
+        self._transport = Transport(
+            url or os.environ.get("PATHOTYPER_URL") or DEFAULT_URL,
+            key or os.environ.get("PATHOTYPER_KEY", ""),
+        )
+
+    def submit(
+        self,
+        *slides: Slide | Path | str,
+        callback_url: str | None = None,
+        idempotency_key: str | None = None,
+        **fields: Unpack[Fields],
+    ) -> Biopsy:
+        """Post a biopsy. With no `idempotency_key`, the same slides and fields give the same id."""
+        given = {n: str(v) for n, v in (fields | {"callback_url": callback_url}).items() if v}
+        with tempfile.TemporaryDirectory() as spare:
+            parcels = [
+                pack(slide if isinstance(slide, Slide) else Slide(slide), Path(spare, f"{n}.zip"))
+                for n, slide in enumerate(slides)
+            ]
+            return Biopsy(**send_biopsy(self._transport, parcels, given, idempotency_key))
+
+    def get(self, biopsy_id: str) -> Biopsy:
+        return Biopsy(**self._transport.call("GET", _path(biopsy_id)))
+
+    def wait(self, biopsy_id: str, timeout_seconds: float = math.inf) -> Biopsy:
+        """The biopsy once it has succeeded, failed or been cancelled; or `TimeoutError`."""
+        deadline, pause = time.monotonic() + timeout_seconds, 0.2
+        while (biopsy := self.get(biopsy_id)).under_way:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"The biopsy is still {biopsy.status}.")
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.2, _LONGEST_PAUSE_SECONDS)
+        return biopsy
+
+    def biopsies(
+        self,
+        *,
+        status: Status | None = None,
+        pathotype: str | None = None,
+        subject: str | None = None,
+        visit: str | None = None,
+        site: str | None = None,
+    ) -> Iterator[Biopsy]:
+        """Every biopsy that matches, the newest first."""
+        query = {"status": status, "pathotype": pathotype}
+        query |= {"subject": subject, "visit": visit, "site": site}
+        while True:
+            page = self._transport.call("GET", "/biopsies", query=query)
+            yield from (Biopsy(**item) for item in page["items"])
+            if page["next_cursor"] is None:
+                return
+            query["cursor"] = page["next_cursor"]
+
+    def report(self, biopsy_id: str, version: int | None = None) -> dict[str, Any]:
+        """`report.json`, by default of the current version."""
+        path = f"{_path(biopsy_id)}/report"
+        return dict(self._transport.call("GET", path, query={"version": version}))
+
+    def versions(self, biopsy_id: str) -> list[Version]:
+        found = self._transport.call("GET", f"{_path(biopsy_id)}/versions")
+        return [Version(**item) for item in found["items"]]
+
+    def download(self, biopsy_id: str, folder: Path | str, version: int | None = None) -> None:
+        """Save every file of a version, by default of the current one."""
+        number = version or self.get(biopsy_id).version
+        files = next((v.files for v in self.versions(biopsy_id) if v.version == number), None)
+        if files is None:
+            raise ApiError("The biopsy has no such report.", 404, "not_found")
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name in files:
+            path = f"{_path(biopsy_id)}/versions/{number}/files/{quote(name, safe='')}"
+            self._transport.download(path, Path(folder, Path(name).name))
+
+    def cancel(self, biopsy_id: str) -> Biopsy:
+        return Biopsy(**self._transport.call("POST", f"{_path(biopsy_id)}/cancel"))
+
+    def retry(self, biopsy_id: str) -> Biopsy:
+        return Biopsy(**self._transport.call("POST", f"{_path(biopsy_id)}/retry", repeatable=False))
+
+    def reanalyse(self, biopsy_id: str, reason: str | None = None) -> Biopsy:
+        path, body = f"{_path(biopsy_id)}/reanalyse", {"reason": reason}
+        return Biopsy(**self._transport.call("POST", path, json=body, repeatable=False))
+
+    def correct(self, biopsy_id: str, reason: str, **fields: Unpack[Fields]) -> Biopsy:
+        """Only the fields that are named change, and None clears one."""
+        body = {"reason": reason, **fields}
+        return Biopsy(**self._transport.call("PATCH", _path(biopsy_id), json=body))
+
+    def delete(self, biopsy_id: str, reason: str | None = None) -> None:
+        self._transport.call("DELETE", _path(biopsy_id), query={"reason": reason})
+
+
+def _path(biopsy_id: str) -> str:
+    return f"/biopsies/{quote(biopsy_id, safe='')}"

@@ -1,0 +1,23 @@
+"""Decoders at their worst. The examiner's processes import this module."""
+
+import os
+import signal
+import threading
+
+
+def crash(file):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def hang(file):
+    threading.Event().wait(600)
+
+
+def gossip(file):
+    print("Jane Doe", flush=True)
+    os.write(2, b"Jane Doe")
+    raise ValueError("Jane Doe")
+
+
+def process_id(file):
+    return os.getpid()

@@ -1,0 +1,116 @@
+"""Every route of the served OpenAPI document, with each kind of key that must not pass."""
+
+import re
+
+import pytest
+
+from pathotyper.api.app import _routed
+from pathotyper.records.keys import revoke_key
+from tests.api.calls import User, problem
+
+LEAST_ROLES = {
+    "reanalyse_biopsy": "reviewer",
+    "sign_version": "reviewer",
+    "delete_biopsy": "admin",
+    "get_study_audit": "admin",
+    "get_biopsy_audit": "admin",
+}
+BODIES = {
+    "correct_biopsy": {"json": {"visit": "2", "reason": "Typo"}},
+    "append_chunk": {"body": b"x"},
+    "begin_upload": {"json": {"size_bytes": 1}},
+}
+
+
+class Routes:
+    def __init__(self, deployment):
+        self.owner = User(deployment, site="leeds", user="ada")
+        self.biopsy, self.upload = self.owner.reported(subject="s1"), self.owner.begin(10)
+        self.all = [
+            (operation["operationId"], method.upper(), path)
+            for path, item in self.owner.get("/openapi.json")["paths"].items()
+            for method, operation in item.items()
+            if path.startswith("/v1")
+        ]
+
+    def walk(self, user, headers=None, only=lambda name, path: True, absent=False):
+        ids = ["0" * 32 if absent else p.rpartition("/")[2] for p in (self.biopsy, self.upload)]
+        values = {"id": ids[0], "upload_id": ids[1], "version": 1, "name": "report.json"}
+        headers = {"Upload-Offset": "0"} | (headers or {})
+        return {
+            name: user.call(method, path.format(**values), headers, **BODIES.get(name, {}))
+            for name, method, path in self.all
+            if only(name, path)
+        }
+
+
+@pytest.fixture(scope="module")
+def routes(deployment):
+    routes = Routes(deployment)
+    before = [routes.owner.get(path) for path in (routes.biopsy, routes.upload)]
+    yield routes
+    assert [routes.owner.get(path) for path in (routes.biopsy, routes.upload)] == before
+
+
+def test_walk_leaves_out_no_route(routes):
+    served = {
+        (method, re.sub("<(.*?)>", r"{\1}", rule.rule))
+        for rule in _routed().url_map.iter_rules()
+        for method in rule.methods - {"HEAD", "OPTIONS"}
+        if rule.rule.startswith("/v1")
+    }
+    assert served == {(method, path) for _, method, path in routes.all}
+
+
+@pytest.mark.parametrize("header", [None, "Bearer", "Bearer pt_0_0", "Basic YTpi", "Bearer é"])
+def test_no_route_answers_without_a_key(routes, header):
+    for response in routes.walk(routes.owner, {"Authorization": header}).values():
+        problem(response, 401)
+        assert response.headers["WWW-Authenticate"].startswith("Bearer")
+
+
+def test_no_route_answers_a_revoked_key(routes, deployment):
+    former = routes.owner.colleague()
+    former.get(routes.biopsy)
+    revoke_key(deployment.records, former.key)
+    for response in routes.walk(former).values():
+        problem(response, 401)
+
+
+@pytest.mark.parametrize("other", ["study", "site"])
+def test_what_belongs_to_others_looks_like_nothing(routes, deployment, other):
+    study = routes.owner.study if other == "site" else None
+    stranger = User(deployment, study=study, site="york" if study else "leeds", user="bo")
+    real, absent = (
+        routes.walk(stranger, only=lambda _, path: "{" in path, absent=absent)
+        for absent in (False, True)
+    )
+    assert real
+    for name, response in real.items():
+        assert problem(response, 404) == problem(absent[name], 404)
+    for query in ("", "?site=leeds", "?subject=s1"):
+        assert stranger.get(f"/v1/biopsies{query}")["items"] == []
+    slides = [{"upload": routes.upload.rpartition("/")[2]}]
+    problem(stranger.call("POST", "/v1/biopsies", json={"slides": slides}), 404)
+
+
+def test_trail_shows_nothing_of_other_studies_or_sites(routes, deployment):
+    problem(routes.owner.call("GET", "/v1/audit"), 403)
+    entries = User(deployment).get("/v1/audit")["items"]
+    assert [entry["action"] for entry in entries] == ["study.created", "key.created"]
+
+
+@pytest.mark.parametrize(
+    ("role", "lacks"), [("submitter", "reviewer admin"), ("reviewer", "admin")]
+)
+def test_too_low_a_role_is_refused_on_just_the_routes_that_need_more(routes, role, lacks):
+    junior = routes.owner.colleague(role, user="cy")
+    barred = {name for name, least in LEAST_ROLES.items() if least in lacks}
+    answers = routes.walk(junior, absent=True)
+    assert {name for name, response in answers.items() if response.status == 403} == barred
+    for response in routes.walk(junior, only=lambda name, _: name in barred).values():
+        assert "role" in problem(response, 403)
+
+
+def test_site_key_cannot_post_for_another_site(routes):
+    assert "leeds" in problem(routes.owner.post(site="york"), 403)

@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from pathotyper.api.examiner import Examiner
+from pathotyper.errors import SlideRejected
+from tests.api import decoders
+
+FILE = Path(__file__)
+
+
+@pytest.fixture(scope="module")
+def examiner():
+    return Examiner(seconds=3)
+
+
+def test_one_other_process_serves_one_file_after_another(examiner):
+    first, second = (examiner.run(decoders.process_id, FILE) for _ in range(2))
+    assert first == second != os.getpid()
+
+
+@pytest.mark.parametrize("decoder", [decoders.crash, decoders.hang])
+def test_decoder_that_dies_or_hangs_refuses_one_file_only(examiner, decoder):
+    before = examiner.run(decoders.process_id, FILE)
+    with pytest.raises(SlideRejected, match="crashed or stalled"):
+        examiner.run(decoder, FILE)
+    assert examiner.run(decoders.process_id, FILE) != before
+
+
+def test_nothing_that_a_decoder_says_gets_out(capfd):
+    with pytest.raises(SlideRejected, match="ValueError") as refusal:
+        Examiner(seconds=60).run(decoders.gossip, FILE)
+    assert "Jane" not in f"{refusal.value}{capfd.readouterr()}"

@@ -1,0 +1,126 @@
+import http.client
+import shutil
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from pathotyper.client import ApiError, Client, Slide, sending
+from pathotyper.errors import SlideRejected
+from pathotyper.slides import slide_sha256
+from tests.api.calls import User, picture
+from tests.servers import HOST
+from tests.slides.builders import PINK, flat, write_dicom, write_mrxs
+
+
+@pytest.fixture
+def user(embedded):
+    return User(embedded)
+
+
+@pytest.fixture
+def client(user):
+    return Client(user.deployment.url, user.key)
+
+
+@pytest.fixture
+def slide(tmp_path):
+    (tmp_path / "a.png").write_bytes(picture())
+    return Slide(tmp_path / "a.png", mpp=0.5)
+
+
+@pytest.fixture
+def flaky(embedded):
+    """A proxy that spoils the first answer of each kind, after the server has acted."""
+    seen = Counter()
+
+    class Proxy(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server = http.client.HTTPConnection(HOST, embedded.port)
+            server.request(self.command, self.path, body, dict(self.headers))
+            data = (answer := server.getresponse()).read()
+            server.close()
+            kind = "file" if "/files/" in self.path else (self.command, answer.status)
+            seen[kind] += 1
+            spoilt = seen[kind] == 1
+            if spoilt and kind in (("PATCH", 200), ("POST", 202)):
+                return
+            self.send_response(503 if spoilt and kind == ("GET", 200) else answer.status)
+            for name in ("Content-Type", "Content-Length"):
+                self.send_header(name, answer.getheader(name))
+            self.end_headers()
+            self.wfile.write(data[:10] if spoilt and kind == "file" else data)
+
+        do_GET = do_POST = do_PATCH = relay  # noqa: N815
+
+    with ThreadingHTTPServer((HOST, 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        yield f"http://{HOST}:{proxy.server_port}", seen
+        proxy.shutdown()
+
+
+def test_lost_answers_cost_no_data_and_make_no_twin(user, flaky, slide, tmp_path, monkeypatch):
+    monkeypatch.setattr(sending, "CHUNK_BYTES", 2000)
+    url, seen = flaky
+    client = Client(url, user.key)
+    biopsy = client.wait(client.submit(slide).id)
+    assert [listed.id for listed in client.biopsies()] == [biopsy.id]
+    assert client.report(biopsy.id)["provenance"]["slides"][0]["sha256"] == slide_sha256(slide.path)
+    client.download(biopsy.id, tmp_path / "out")
+    files = client.versions(biopsy.id)[0].files
+    assert {file.name: file.stat().st_size for file in (tmp_path / "out").iterdir()} == files
+    assert (seen["PATCH", 409], seen["POST", 202], seen["file"]) == (1, 2, len(files) + 1)
+
+    chunks = seen["PATCH", 200]
+    assert client.submit(slide).id == biopsy.id
+    assert seen["PATCH", 200] == chunks
+
+
+def test_other_fields_or_another_key_give_another_biopsy(client, slide):
+    options = [{}, {"visit": "2"}, {"idempotency_key": "again"}]
+    ids = [client.submit(slide, **given).id for given in options]
+    assert [biopsy.id for biopsy in client.biopsies()] == ids[::-1]
+    assert [biopsy.id for biopsy in client.biopsies(visit="2")] == [ids[1]]
+
+
+def test_slides_of_several_files_are_zipped_without_their_names(client, user, tmp_path):
+    mirax = write_mrxs(tmp_path / "Jane Doe.mrxs", {(1, 1): flat(PINK, 64, 64)})
+    (series := tmp_path / "series").mkdir()
+    for side in (64, 32):
+        write_dicom(series / f"Jane Doe {side}.dcm", flat(PINK, side, side), 32 / side)
+    biopsy = client.wait(client.submit(Slide(mirax, 0.5), series).id)
+    sent = [slide["sha256"] for slide in client.report(biopsy.id)["provenance"]["slides"]]
+    assert sent == [slide_sha256(mirax), slide_sha256(series)]
+    stored = user.deployment.records.store.within(f"biopsies/{biopsy.id}/slides")
+    assert b"Jane" not in stored.read("0") + stored.read("1")
+
+    shutil.rmtree(mirax.with_suffix(""))
+    with pytest.raises(ApiError, match="MRXS"):
+        client.submit(Slide(mirax, 0.5))
+
+
+def test_refusal_carries_the_servers_words(client, slide, tmp_path):
+    with pytest.raises(ApiError, match="no pixel size") as refusal:
+        client.submit(slide.path)
+    assert (refusal.value.status, refusal.value.code) == (422, "slide_rejected")
+    with pytest.raises(SlideRejected, match="no such file"):
+        client.submit(tmp_path / "absent.svs")
+
+
+def test_biopsy_is_corrected_reanalysed_and_deleted(client, slide):
+    biopsy_id = client.wait(client.submit(slide, subject="a", visit="1").id).id
+    corrected = client.correct(biopsy_id, "Typo", visit=None)
+    assert (corrected.subject, corrected.visit) == ("a", None)
+    client.wait(biopsy_id)
+    client.wait(client.reanalyse(biopsy_id, "New models").id)
+    assert [v.reason for v in client.versions(biopsy_id)] == [
+        None,
+        "Correction: Typo",
+        "New models",
+    ]
+    with pytest.raises(ApiError, match="already succeeded"):
+        client.cancel(biopsy_id)
+    client.delete(biopsy_id)
+    assert not list(client.biopsies())

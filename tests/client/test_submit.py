@@ -1,0 +1,65 @@
+import csv
+import socket
+
+import pytest
+import shapely
+from click.testing import CliRunner
+
+from pathotyper.cli import main
+from tests.api.calls import User, picture
+from tests.servers import HOST
+from tests.services.samples import drawn_slide, result
+
+
+def run(*arguments, key=None):
+    return CliRunner().invoke(main, list(map(str, arguments)), env={"PATHOTYPER_KEY": key})
+
+
+def test_manifest_gives_what_analyze_gives_and_a_bad_slide_fails_alone(embedded, tmp_path):
+    drawn_slide(tmp_path / "good.tif", side_px=400)
+    (tmp_path / "half.geojson").write_text(shapely.to_geojson(shapely.box(0, 0, 200, 400)))
+    (tmp_path / "text.svs").write_text("text")
+    (tmp_path / "cut.png").write_bytes(picture()[:300])
+    manifest, user = tmp_path / "slides.csv", User(embedded)
+    manifest.write_text("slide,subject,roi\ntext.svs,a,\ngood.tif,b,half.geojson\ncut.png,c,\n")
+    run("analyze", manifest, "--mpp", 0.5, "--out", tmp_path / "here", "--workers", 1)
+    for _ in range(2):
+        options = "--mpp", 0.5, "--url", embedded.url, "--out", tmp_path / "there"
+        done = run("submit", manifest, *options, key=user.key)
+        assert done.exit_code == 1
+        assert "text.svs: The file is damaged, or is not a slide" in done.stderr
+        assert "cut.png: The PNG file is damaged" in done.stderr
+    assert len(user.get("/v1/biopsies")["items"]) == 2
+
+    def outputs(folder):
+        with (folder / "summary.csv").open(encoding="utf-8-sig") as summary:
+            files = ((folder / "good" / n).read_bytes() for n in ("report.json", "cells.parquet"))
+            return list(csv.DictReader(summary)), result(*files)
+
+    assert outputs(tmp_path / "there") == outputs(tmp_path / "here")
+
+
+def test_one_slide_with_its_subject(embedded, tmp_path):
+    (tmp_path / "a.png").write_bytes(picture())
+    user, options = User(embedded), ("--mpp", 0.5, "--url", embedded.url, "--out", tmp_path / "out")
+    done = run("submit", tmp_path / "a.png", "--subject", "007", *options, key=user.key)
+    assert done.exit_code == 0, done.output
+    (biopsy,) = user.get("/v1/biopsies?subject=007")["items"]
+    assert biopsy["id"] in done.output
+    assert (tmp_path / "out/a/report.pdf").is_file()
+
+
+@pytest.mark.parametrize(
+    ("key", "listening", "cause"),
+    [(None, True, "PATHOTYPER_KEY"), ("pt_0_0", True, "revoked"), ("pt_0_0", False, "No answer")],
+)
+def test_wrong_key_or_address_stops_it_with_one_line(embedded, tmp_path, key, listening, cause):
+    for name in "ab":
+        (tmp_path / f"{name}.png").write_bytes(picture())
+    with socket.socket() as deaf:
+        deaf.bind((HOST, 0))
+        url = embedded.url if listening else f"http://{HOST}:{deaf.getsockname()[1]}"
+        done = run("submit", tmp_path, "--url", url, "--out", tmp_path / "out", key=key)
+    assert done.exit_code == 1
+    (line,) = done.output.splitlines()
+    assert cause in line
