@@ -38,6 +38,8 @@ class ServiceSettings(BaseSettings):
     s3_secret_key: SecretStr = SecretStr("")
 
     cache_gib: PositiveFloat = 20
+    require_cuda: bool = False
+    """A worker refuses to start unless it can run a network on a GPU."""
     webhook_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     """Each is `host` or `host:port`."""
 

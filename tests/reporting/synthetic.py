@@ -133,7 +133,10 @@ def _save_cells(workspace, slide, block, scene, core_um):
     probabilities = (0.1 + 0.6 * np.eye(len(CLASSES))[called]).astype(np.float32)
     for table in (
         nuclei,
-        Measures(("eosin", "area_um2"), np.c_[np.zeros(len(own)), areas].astype(np.float32)),
+        Measures(
+            ("ring_eosin_mean", "area_um2", "nucleus_haematoxylin_mean"),
+            np.c_[np.full(len(own), 0.25), areas, 0.5 + 0.1 * called].astype(np.float32),
+        ),
         Context(("neighbours",), np.full((len(own), 1), np.nan, np.float32)),
         Types(probabilities, called),
     ):

@@ -138,7 +138,13 @@ def test_blank_slide_gives_empty_files_of_the_right_form(tmp_path):
 def test_features_line_up_with_their_cells(tmp_path):
     _, folder = run_report(tmp_path, [[quiet_scene()]], all_features=True, block_px=256)
     table = pq.read_table(folder / "features.parquet").to_pandas()
-    assert list(table)[:4] == ["cell_id", "eosin", "area_um2", "neighbours"]
+    assert list(table)[:5] == [
+        "cell_id",
+        "ring_eosin_mean",
+        "area_um2",
+        "nucleus_haematoxylin_mean",
+        "neighbours",
+    ]
     both = table.merge(pq.read_table(folder / "cells.parquet").to_pandas(), on="cell_id")
     assert len(both) == 1200
     assert both.activation_0.to_numpy() == pytest.approx(both.x / 4, abs=0.01)

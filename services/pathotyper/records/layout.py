@@ -1,5 +1,7 @@
 """Where things lie in the store. No key holds anything that a user wrote."""
 
+BIOPSIES = "biopsies"
+
 
 def bundle_folder(sha256: str) -> str:
     return f"bundles/{sha256}"
@@ -11,7 +13,7 @@ def upload_folder(upload_id: str) -> str:
 
 def biopsy_folder(biopsy_id: str) -> str:
     """Everything of a biopsy. It is the store of its analyses, and the rest lie within it."""
-    return f"biopsies/{biopsy_id}"
+    return f"{BIOPSIES}/{biopsy_id}"
 
 
 def slide_key(position: int) -> str:

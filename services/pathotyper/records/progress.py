@@ -9,11 +9,13 @@ from pathotyper.assays import Step
 from pathotyper.pipeline.plan import Plan
 from pathotyper.pipeline.scheduler import ready_tasks
 from pathotyper.records.biopsies import StoredSlide, set_biopsy, stored_slides
+from pathotyper.records.columns import now
 from pathotyper.records.context import Records
 from pathotyper.records.leases import Lease, LeaseLost, settling
 from pathotyper.records.pins import Pin
 from pathotyper.records.queues import add_plan, add_steps, fill_window, named_task, task_name
 from pathotyper.records.tables import analyses, biopsies, tasks, versions
+from pathotyper.records.tallies import Reading, tally
 from pathotyper.records.versions import Draft, add_version
 from pathotyper.workspace import Analysis, Task
 
@@ -74,9 +76,13 @@ def complete_step(records: Records, lease: Lease, order: Order, plan: Plan) -> N
         fill_window(transaction, order.id)
 
 
-def complete_report(records: Records, lease: Lease, order: Order, draft: Draft) -> None:
+def complete_report(
+    records: Records, lease: Lease, order: Order, draft: Draft, found: Collection[Reading] = ()
+) -> None:
     with settling(records, lease) as (transaction, biopsy):
         add_version(transaction, biopsy, order.id, draft)
+        if draft.version == 1:  # a later version would count the same slides again
+            tally(transaction.connection, biopsy.study, now().date(), found)
 
 
 def kept_reports(records: Records, biopsy_id: str) -> set[str] | None:

@@ -7,6 +7,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     Double,
     ForeignKey,
     ForeignKeyConstraint,
@@ -201,6 +202,18 @@ uploads = Table(
     Column("received_bytes", BigInteger, nullable=False),
     Column("chunks", JSON, nullable=False),
     Column("expires_at", Moment, nullable=False),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    _study(primary_key=True),
+    Column("day", Date, primary_key=True),
+    Column("measure", Text, primary_key=True),
+    Column("label", Text, primary_key=True),
+    _count("number"),
+    Column("total", Double, nullable=False),
+    Column("squares", Double, nullable=False),
 )
 
 audit = Table(

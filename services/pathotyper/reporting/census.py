@@ -24,9 +24,14 @@ CELL = np.dtype(
         ("fragment", np.int32),
         ("called", np.uint8),
         ("probability", np.float32),
+        ("haematoxylin", np.float32),
+        ("eosin", np.float32),
     ]
 )
-"""A cell's position, its block's place in the grid, and its type with that type's probability."""
+"""A cell's position, its block's place in the grid, its type with that type's probability, and
+the optical density of its nucleus's haematoxylin and its ring's eosin."""
+
+_STAINS = {"haematoxylin": "nucleus_haematoxylin_mean", "eosin": "ring_eosin_mean"}
 
 
 def cell_records(cells: BlockCells) -> NDArray[np.void]:
@@ -36,6 +41,8 @@ def cell_records(cells: BlockCells) -> NDArray[np.void]:
     records["fragment"] = cells.fragments
     records["called"] = cells.types.called
     records["probability"] = cells.types.probabilities[np.arange(len(records)), cells.types.called]
+    for stain, measure in _STAINS.items():
+        records[stain] = cells.measures.values[:, cells.measures.names.index(measure)]
     return records
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 
 from pathotyper.arrays import Ints
-from pathotyper.bundles import Models
 from pathotyper.readouts.evidence import Evidence
 from pathotyper.readouts.verdict import decide
+from pathotyper.reporting.appearance import measure_appearance
 from pathotyper.reporting.census import SlideCensus
 from pathotyper.reporting.geojson import geojson_name
 from pathotyper.reporting.schema import (
@@ -24,7 +24,7 @@ from pathotyper.reporting.schema import (
     SceneDetails,
     SlideDetails,
 )
-from pathotyper.workspace import Analysis
+from pathotyper.workspace import Workspace
 
 LIMITATIONS = (
     "No labelled synovium is public, so the starter models learn from other organs. A guided "
@@ -37,8 +37,9 @@ LIMITATIONS = (
 
 
 def compose_report(
-    analysis: Analysis, models: Models, slides: Sequence[SlideCensus], devices: set[str]
+    workspace: Workspace, slides: Sequence[SlideCensus], devices: set[str]
 ) -> Report:
+    analysis, models = workspace.analysis, workspace.models
     manifest, settings = models.cells.manifest, analysis.settings
     types = manifest.classes
     evidence = Evidence(tuple(s.evidence(models.tissue.manifest, len(types)) for s in slides))
@@ -48,7 +49,7 @@ def compose_report(
     items = sorted(_aggregates(slides), key=lambda item: (-item.radial_count, -item.cell_count))
     by_type, searched_mm2 = _by_type(types, evidence.counts), evidence.searched_mm2
     densities = {name: round(n / searched_mm2, 1) for name, n in by_type.items() if searched_mm2}
-    details = [_details(analysis, evidence, index, slide) for index, slide in enumerate(slides)]
+    details = [_details(workspace, evidence, index, slide) for index, slide in enumerate(slides)]
     return Report(
         plasma=verdict.plasma,
         pathotype=verdict.pathotype,
@@ -120,8 +121,9 @@ def _fragments(slides: Sequence[SlideCensus], types: Sequence[str]) -> Iterator[
 
 
 def _details(
-    analysis: Analysis, evidence: Evidence, index: int, slide: SlideCensus
+    workspace: Workspace, evidence: Evidence, index: int, slide: SlideCensus
 ) -> SlideDetails:
+    analysis = workspace.analysis
     given, found, scenes = analysis.slides[index], evidence.slides[index], slide.survey.scenes
     region = None
     if given.region_wkb:
@@ -147,4 +149,5 @@ def _details(
         tissue_area_mm2=round(found.tissue_mm2, 6),
         areas_mm2={name: round(area, 6) for name, area in slide.tissue.areas_mm2.items()},
         unreadable_area_mm2=round(found.unreadable_mm2, 6),
+        appearance=measure_appearance(workspace, index, slide),
     )

@@ -61,6 +61,17 @@ class SceneDetails(Record):
     """The output file that holds this scene's outlines."""
 
 
+class Appearance(Record):
+    """How a slide was stained and scanned. No call depends on it."""
+
+    haematoxylin: float
+    """The mean optical density in nuclei."""
+    eosin: float
+    """The mean optical density in the rings around them."""
+    focus: float
+    """The share of contrast that is lost between blurs of 0.5 and 1 µm: higher is sharper."""
+
+
 class SlideDetails(Record):
     sha256: str
     format: str
@@ -78,6 +89,8 @@ class SlideDetails(Record):
     areas_mm2: dict[str, float]
     """By tissue class, artefact included."""
     unreadable_area_mm2: float
+    appearance: Appearance | None
+    """Null without cells."""
 
 
 class BundleDetails(Record):

@@ -10,7 +10,7 @@ from pathotyper.workspace import Task, Workspace
 
 def report(task: Task, workspace: Workspace) -> None:
     slides, devices = export_cells(workspace)
-    result = compose_report(workspace.analysis, workspace.models, slides, devices)
+    result = compose_report(workspace, slides, devices)
     view = build_view(result, slides, workspace)
     with workspace.publish("report.html") as stream:
         stream.write(render_page(view).encode())

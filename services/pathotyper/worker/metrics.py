@@ -1,5 +1,7 @@
 """A worker's own measures, in the process's default Prometheus registry."""
 
+from collections.abc import Iterable
+
 from prometheus_client import Counter, Gauge, Histogram
 
 TASKS = Counter("pathotyper_tasks", "Tries of tasks, by how each ended.", ["step", "outcome"])
@@ -17,3 +19,14 @@ DEVICE = Gauge("pathotyper_device", "1 for what has run the nucleus network here
 TISSUE = Counter("pathotyper_reported_tissue_mm2", "Tissue in finished reports, over all slides.")
 CELLS = Counter("pathotyper_reported_cells", "Cells in finished reports.")
 WEBHOOKS = Counter("pathotyper_webhook_attempts", "By the delivery's status after.", ["status"])
+
+
+def start_at_zero(steps: Iterable[str]) -> None:
+    """Prometheus sees no increase in a series that is born at 1, such as the first failure."""
+    for step in steps:
+        SECONDS.labels(step)
+        for outcome in ("succeeded", "retried", "failed"):
+            TASKS.labels(step, outcome)
+    for lost in ("lease", "message"):
+        RECOVERED.labels(lost)
+    WEBHOOKS.labels("abandoned")

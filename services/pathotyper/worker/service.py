@@ -4,10 +4,16 @@ import logging
 import signal
 import threading
 
+from prometheus_client import REGISTRY
+
 from pathotyper.broker import Broker
 from pathotyper.records import open_records
+from pathotyper.records.queues import QUEUES
+from pathotyper.records.science import ScienceCollector
 from pathotyper.settings import ServiceSettings
 from pathotyper.telemetry import configure_logging
+from pathotyper.worker import metrics
+from pathotyper.worker.cuda import require_cuda
 from pathotyper.worker.loop import Worker, service_lanes
 from pathotyper.worker.probes import serve_probes
 
@@ -20,9 +26,16 @@ def run_service(
     """Work until SIGTERM or SIGINT."""
     broker = Broker(settings.require_servers())
     settings.make_data_folder()
+    if settings.require_cuda:
+        require_cuda()
+        metrics.DEVICE.labels("cuda").set(1)
     configure_logging(service)
     records = open_records(settings, broker.publish)
-    worker = Worker(records, broker, service_lanes(service, processes))
+    lanes = service_lanes(service, processes)
+    worker = Worker(records, broker, lanes)
+    metrics.start_at_zero(kind for lane in lanes for kind in QUEUES[lane.name])
+    if service == "reporting":
+        REGISTRY.register(ScienceCollector(records))
     signalled = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: signalled.set())

@@ -18,6 +18,7 @@ from pathotyper.records.layout import report_folder
 from pathotyper.records.leases import Lease
 from pathotyper.records.progress import Order, complete_plan, complete_report, complete_step
 from pathotyper.records.queues import Errand, named_task
+from pathotyper.records.tallies import readings
 from pathotyper.records.versions import Draft
 from pathotyper.worker import metrics
 from pathotyper.worker.materials import Materials
@@ -85,7 +86,7 @@ def _report(
     )
 
     def settle() -> None:
-        complete_report(records, lease, order, draft)
+        complete_report(records, lease, order, draft, list(readings(report)))
         metrics.CELLS.inc(report["cells"]["total"])
         metrics.TISSUE.inc(sum(s["tissue_area_mm2"] for s in report["provenance"]["slides"]))
         _log.info("The report is ready.", extra={"version": draft.version})

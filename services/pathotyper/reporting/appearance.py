@@ -1,0 +1,66 @@
+"""A slide's stain and focus, for noticing drift between batches and scanners."""
+
+from collections.abc import Iterable, Iterator
+
+import cv2
+import numpy as np
+
+from pathotyper.arrays import Bytes
+from pathotyper.geometry import Block
+from pathotyper.reporting.census import SlideCensus
+from pathotyper.reporting.figures.pixels import ScenePixels
+from pathotyper.reporting.schema import Appearance
+from pathotyper.workspace import Workspace
+
+_BLURS_UM = (0.5, 1.0)
+_CELLS_PER_SAMPLE = 6000
+_MOST_SAMPLES = 16
+
+
+def measure_appearance(workspace: Workspace, slide: int, census: SlideCensus) -> Appearance | None:
+    haematoxylin, eosin = (
+        np.concatenate([cells[stain] for cells in census.cells])
+        for stain in ("haematoxylin", "eosin")
+    )
+    if np.isnan(eosin).all():
+        return None
+    samples = _samples(workspace, slide, census)
+    return Appearance(
+        haematoxylin=round(float(np.nanmean(haematoxylin, dtype=np.float64)), 4),
+        eosin=round(float(np.nanmean(eosin, dtype=np.float64)), 4),
+        focus=round(focus(samples, workspace.analysis.grid.mpp), 4),
+    )
+
+
+def focus(images: Iterable[Bytes], mpp: float) -> float:
+    """The share of the images' squared gradient that is lost between two blurs, in green.
+
+    A blurred image has little left to lose. Being a ratio, it ignores how strong the stain is.
+    The first blur removes noise, which would pass for sharpness.
+    """
+    before = after = 0.0
+    for image in images:
+        green = cv2.extractChannel(image, 1).astype(np.float32)
+        finer, coarser = (cv2.GaussianBlur(green, (0, 0), um / mpp) for um in _BLURS_UM)
+        before += _squared_gradient(finer)
+        after += _squared_gradient(coarser)
+    return 1 - after / before if before else 0.0
+
+
+def _squared_gradient(plane: cv2.typing.MatLike) -> float:
+    down = cv2.norm(plane[1:], plane[:-1], cv2.NORM_L2SQR)
+    return down + cv2.norm(plane[:, 1:], plane[:, :-1], cv2.NORM_L2SQR)
+
+
+def _samples(workspace: Workspace, slide: int, census: SlideCensus) -> Iterator[Bytes]:
+    """The blocks of cells taken at even steps through the slide, so never bare glass."""
+    total = sum(map(len, census.cells))
+    count = min(1 + total // _CELLS_PER_SAMPLE, _MOST_SAMPLES)
+    picks = (np.arange(count) * 2 + 1) * total // (2 * count)
+    for scene, cells in enumerate(census.cells):
+        chosen = cells[picks[(picks >= 0) & (picks < len(cells))]]
+        picks -= len(cells)
+        pixels = ScenePixels(workspace, slide, scene)
+        for row, column in sorted(set(chosen[["row", "column"]].tolist())):
+            block = Block(scene, row, column)
+            yield pixels.around(block, workspace.frame(slide, block).core)
