@@ -10,10 +10,14 @@ import click
 from pathotyper.cli.analyze import analyze
 from pathotyper.cli.api import api, openapi
 from pathotyper.cli.audit import audit
+from pathotyper.cli.doctor import doctor
 from pathotyper.cli.evaluate import evaluate
 from pathotyper.cli.keys import keys
 from pathotyper.cli.migrate import migrate
+from pathotyper.cli.reconcile import reconcile
+from pathotyper.cli.serve import serve
 from pathotyper.cli.studies import studies
+from pathotyper.cli.submit import submit
 from pathotyper.cli.train import train
 from pathotyper.cli.worker import worker
 from pathotyper.errors import PathotyperError
@@ -33,5 +37,20 @@ def main() -> None:
     """From a scanned H&E synovial biopsy to its pathotype, with the evidence."""
 
 
-for command in (analyze, train, evaluate, api, openapi, worker, migrate, keys, studies, audit):
+for command in (
+    analyze,
+    train,
+    evaluate,
+    api,
+    openapi,
+    submit,
+    serve,
+    worker,
+    migrate,
+    reconcile,
+    keys,
+    studies,
+    audit,
+    doctor,
+):
     main.add_command(command)
