@@ -30,7 +30,7 @@ def detect(task: Task, workspace: Workspace) -> None:
         choose=lambda peaks: _hosts_at(peaks + corner, hosts, frame.core) != NO_HOST,
     )
 
-    labels = np.zeros(pixels.shape[:2], dtype=np.int32)
+    labels = np.zeros(pixels.shape[:2], dtype=np.min_scalar_type(found.labels.max(initial=0)))
     labels[seen.slices_in(frame.padded)] = found.labels
     in_block = corner - frame.padded[:2]
     nuclei = Nuclei(
