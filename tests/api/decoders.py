@@ -13,6 +13,11 @@ def hang(file):
     threading.Event().wait(600)
 
 
+def sign_and_hang(file):
+    file.write_text(str(os.getpid()))
+    hang(file)
+
+
 def gossip(file):
     print("Jane Doe", flush=True)
     os.write(2, b"Jane Doe")

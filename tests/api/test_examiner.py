@@ -1,4 +1,6 @@
 import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from pathotyper.api.examiner import Examiner
 from pathotyper.errors import SlideRejected
 from tests.api import decoders
+from tests.services.samples import until
 
 FILE = Path(__file__)
 
@@ -26,6 +29,19 @@ def test_decoder_that_dies_or_hangs_refuses_one_file_only(examiner, decoder):
     with pytest.raises(SlideRejected, match="crashed or stalled"):
         examiner.run(decoder, FILE)
     assert examiner.run(decoders.process_id, FILE) != before
+
+
+def test_file_that_hangs_does_not_hold_up_the_next(tmp_path):
+    examiner, begun = Examiner(seconds=600), tmp_path / "begun"
+    begun.touch()
+    with ThreadPoolExecutor() as pool:
+        hung = pool.submit(examiner.run, decoders.sign_and_hang, begun)
+        pid = int(until(begun.read_text))
+        try:
+            assert examiner.run(decoders.process_id, FILE) != pid
+            assert not hung.done()
+        finally:
+            os.kill(pid, signal.SIGKILL)
 
 
 def test_nothing_that_a_decoder_says_gets_out(capfd):

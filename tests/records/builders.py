@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 from pathotyper.records import open_records
-from pathotyper.records.incoming import examine_slide
 from pathotyper.records.intake import Submission, submit_biopsy
 from pathotyper.records.keys import authenticate, create_key
 from pathotyper.records.leases import claim
@@ -16,6 +15,7 @@ from pathotyper.records.progress import complete_report, read_order
 from pathotyper.records.schema import migrate
 from pathotyper.records.versions import Draft
 from pathotyper.settings import ServiceSettings
+from pathotyper.slides.incoming import examine_slide
 from pathotyper.store import FolderStore
 from pathotyper.workspace import Biopsy
 

@@ -8,10 +8,10 @@ from pathotyper.records import Conflict, Forbidden, KeyReused
 from pathotyper.records.audit import read_trail
 from pathotyper.records.biopsies import list_biopsies
 from pathotyper.records.deliveries import check_callback
-from pathotyper.records.incoming import examine_slide
 from pathotyper.records.intake import Idempotency
 from pathotyper.settings import ServiceSettings
 from pathotyper.slides import slide_sha256
+from pathotyper.slides.incoming import examine_slide
 from tests.records.builders import new_caller, submit
 
 

@@ -5,11 +5,11 @@ import pytest
 
 from pathotyper.records import open_records
 from pathotyper.records.biopsies import get_biopsy
-from pathotyper.records.incoming import examine_slide
 from pathotyper.records.schema import migrate
 from pathotyper.records.studies import repin_study
 from pathotyper.records.versions import open_version
 from pathotyper.settings import ServiceSettings
+from pathotyper.slides.incoming import examine_slide
 from pathotyper.worker.embedded import Embedded
 from tests.records.builders import new_caller, submit
 from tests.services.samples import MPP, SMALL, drawn_slide, result, until

@@ -6,10 +6,10 @@ from prometheus_client import REGISTRY
 from pathotyper.assays import Step
 from pathotyper.bundles import selection
 from pathotyper.records import changes
-from pathotyper.records.incoming import examine_slide
 from pathotyper.records.intake import Submission, submit_biopsy
 from pathotyper.records.studies import repin_study
 from pathotyper.slides import slide_sha256
+from pathotyper.slides.incoming import examine_slide
 from pathotyper.workspace import Biopsy
 from tests.services.samples import MPP, drawn_slide, undisturbed, until
 

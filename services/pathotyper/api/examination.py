@@ -15,7 +15,7 @@ _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    import pathotyper.records.incoming  # noqa: F401  # so that no file's time goes on imports
+    import pathotyper.slides.incoming  # noqa: F401  # so that no file's time goes on imports
 
     outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     silence = os.open(os.devnull, os.O_WRONLY)

@@ -4,16 +4,17 @@ import contextlib
 import logging
 import os
 import pickle
-import queue
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pathotyper.errors import PathotyperError, SlideRejected
 
-_PROCESSES = 4
+_MAX_PROCESSES = 4
+_PATIENCE_SECONDS = 2
 _SLOWEST_BYTES_PER_SECOND = 10 * 2**20
 """Of unpacking and hashing, which a large file is given time for."""
 
@@ -22,19 +23,16 @@ _log = logging.getLogger(__name__)
 
 
 class Examiner:
-    """Its processes start when needed, are used again, and end with this one."""
+    """It keeps one process, and starts others only while a slow file holds that one up."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        # The last one used is the first taken, so a quiet server keeps just one.
-        self._idle: queue.LifoQueue[subprocess.Popen[bytes] | None] = queue.LifoQueue()
-        for _ in range(_PROCESSES):
-            self._idle.put(None)
+        self._seconds, self._changed, self._busy = seconds, threading.Condition(), 0
+        self._idle: subprocess.Popen[bytes] | None = None
 
     def run(self, function: Callable[..., _T], file: Path, *arguments: object) -> _T:
         """`function(file, *arguments)`, or `SlideRejected` if that dies or takes too long."""
         seconds = self._seconds + file.stat().st_size / _SLOWEST_BYTES_PER_SECOND
-        child = self._idle.get()
+        child = self._take()
         try:
             if child is None or child.poll() is not None:
                 _stop(child)
@@ -47,10 +45,26 @@ class Examiner:
                 "The file crashed or stalled its decoder. Copy or export it again."
             ) from None
         finally:
-            self._idle.put(child)
+            self._give_back(child)
         if isinstance(outcome, PathotyperError):
             raise outcome
         return outcome
+
+    def _take(self) -> subprocess.Popen[bytes] | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._idle or not self._busy, _PATIENCE_SECONDS)
+            self._changed.wait_for(lambda: self._busy < _MAX_PROCESSES)
+            child, self._idle = self._idle, None
+            self._busy += 1
+            return child
+
+    def _give_back(self, child: subprocess.Popen[bytes] | None) -> None:
+        with self._changed:
+            if self._idle is None:
+                child, self._idle = None, child
+            self._busy -= 1
+            self._changed.notify_all()
+        _stop(child)
 
 
 def _start() -> subprocess.Popen[bytes]:

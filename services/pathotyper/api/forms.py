@@ -26,7 +26,12 @@ def _sent_as_file(part: object) -> Path:
     return part
 
 
-Name = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(_decoded)]
+_BLANK = Field(examples=[""])
+"""Without an example, Swagger UI fills a form's field with the word "string"."""
+
+Name = Annotated[
+    Annotated[str, Field(max_length=MAX_NAME), AfterValidator(_decoded)] | None, _BLANK
+]
 Reason = Annotated[str, Field(max_length=MAX_REASON), AfterValidator(_decoded)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 Mpp = Annotated[float, Field(ge=FINEST_MPP, le=COARSEST_MPP)]
@@ -36,19 +41,19 @@ File = Annotated[
 
 
 class BiopsyFields(Record):
-    subject: Name | None = None
+    subject: Name = None
     """A trial's code for the patient, never a name."""
-    visit: Name | None = None
-    site: Name | None = None
+    visit: Name = None
+    site: Name = None
     """By default, the key's."""
-    joint: Name | None = None
-    batch: Name | None = None
+    joint: Name = None
+    batch: Name = None
 
 
 class Order(BiopsyFields):
-    assay: Name | None = None
+    assay: Name = None
     """If given, it must be the study's."""
-    callback_url: Annotated[str, Field(max_length=MAX_URL)] | None = None
+    callback_url: Annotated[str | None, Field(max_length=MAX_URL), _BLANK] = None
     """Gets a signed webhook for each version. The operator must allow its host."""
 
     @property
@@ -59,12 +64,15 @@ class Order(BiopsyFields):
 class _SentSlides(Record):
     slide: list[File] = Field(min_length=1, max_length=MAX_SLIDES)
     """A part for each slide. A slide of several files goes as one zip."""
-    mpp: list[Mpp] = Field(default_factory=list)
+    mpp: list[Mpp] = Field(default_factory=list, examples=[[]])
     """Pixel size in µm, which overrides the file's: once for all slides, or once for each."""
-    sha256: list[Sha256] = Field(default_factory=list)
+    sha256: list[Sha256] = Field(default_factory=list, examples=[[]])
     """Of each file as it is sent."""
-    region: list[File] = Field(default_factory=list)
+    region: list[File] = Field(default_factory=list, examples=[[]])
     """Annotations to analyse inside, as a file: once for all slides, or once for each."""
+
+
+LIST_FIELDS = tuple(_SentSlides.model_fields)
 
 
 class BiopsyForm(Order, _SentSlides):
@@ -98,7 +106,7 @@ class UploadedBiopsy(Order):
 class Correction(BiopsyFields):
     """Only the fields that are named change, and null clears one."""
 
-    reason: Reason
+    reason: Reason = Field(min_length=1)
 
 
 class Grounds(Record):

@@ -11,16 +11,15 @@ from pathotyper.annotations import read_region
 from pathotyper.api.bodies import read_multipart, require_size
 from pathotyper.api.context import asking, parts
 from pathotyper.api.failures import validated
-from pathotyper.api.forms import BiopsyForm, Order, UploadedBiopsy
+from pathotyper.api.forms import LIST_FIELDS, BiopsyForm, Order, UploadedBiopsy
 from pathotyper.errors import InputRejected, ObjectMissing, SlideRejected
 from pathotyper.records import NotFound
 from pathotyper.records.biopsies import BiopsyState
-from pathotyper.records.incoming import IncomingSlide, examine_slide
 from pathotyper.records.intake import Idempotency, Submission, replayed_biopsy, submit_biopsy
 from pathotyper.records.uploads import assemble_upload, complete_upload
 from pathotyper.slides import slide_identity
+from pathotyper.slides.incoming import IncomingSlide, examine_slide
 
-_LISTS = ("slide", "mpp", "sha256", "region")
 _T = TypeVar("_T")
 
 
@@ -36,7 +35,7 @@ def accept_form(folder: Path, key: str | None) -> BiopsyState:
     fields: dict[str, object] = {}
     for name, values in read_multipart(folder, parts().records.settings).items():
         # Given twice, a single field is a list, which its validation refuses.
-        fields[name] = values if name in _LISTS or len(values) > 1 else values[0]
+        fields[name] = values if name in LIST_FIELDS or len(values) > 1 else values[0]
     form = validated(BiopsyForm, fields)
     sent = [
         _Sent(file, _nth(form.sha256, n), _nth(form.mpp, n), _nth(form.region, n))

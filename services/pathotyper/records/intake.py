@@ -18,7 +18,6 @@ from pathotyper.records.audit import note
 from pathotyper.records.biopsies import BiopsyState, find_biopsy
 from pathotyper.records.context import Records, Transaction
 from pathotyper.records.deliveries import check_callback
-from pathotyper.records.incoming import IncomingSlide
 from pathotyper.records.layout import biopsy_folder, slide_key
 from pathotyper.records.pins import Pin
 from pathotyper.records.queues import Errand, add_chore
@@ -27,6 +26,7 @@ from pathotyper.records.studies import lock_study, read_study
 from pathotyper.records.tables import biopsies, idempotency_keys, slides, tasks
 from pathotyper.records.text import clean_fields
 from pathotyper.records.uploads import end_uploads
+from pathotyper.slides.incoming import IncomingSlide
 from pathotyper.workspace import Biopsy
 
 _LONGEST_COPY_SECONDS = 24 * 3600

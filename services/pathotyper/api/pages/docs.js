@@ -2,5 +2,6 @@ SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#docs",
   deepLinking: true,
+  tryItOutEnabled: true,
   defaultModelsExpandDepth: 0,
 });

@@ -9,7 +9,7 @@ from werkzeug.exceptions import UnsupportedMediaType
 from pathotyper.api import intake
 from pathotyper.api.context import asking, parts
 from pathotyper.api.failures import validated
-from pathotyper.api.forms import Correction, Grounds, Name, UploadedBiopsy
+from pathotyper.api.forms import LIST_FIELDS, Correction, Grounds, Name, UploadedBiopsy
 from pathotyper.api.routes.describing import (
     WITH_BODY,
     BiopsyPath,
@@ -48,9 +48,9 @@ class BiopsyPage(Record):
 class Search(Record):
     status: Status | None = None
     pathotype: Pathotype | None = None
-    subject: Name | None = None
-    visit: Name | None = None
-    site: Name | None = None
+    subject: Name = None
+    visit: Name = None
+    site: Name = None
     limit: int = Field(default=100, ge=1, le=1000)
     cursor: str | None = None
     """The `next_cursor` of the page before."""
@@ -65,7 +65,10 @@ class Once(BaseModel):
     request_body={
         "required": True,
         "content": {
-            "multipart/form-data": {"schema": reference("BiopsyForm")},
+            "multipart/form-data": {
+                "schema": reference("BiopsyForm"),
+                "encoding": {name: {"explode": True} for name in LIST_FIELDS},
+            },
             "application/json": {"schema": reference("UploadedBiopsy")},
         },
     },
