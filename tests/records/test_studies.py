@@ -7,7 +7,7 @@ from pathotyper.errors import InputRejected
 from pathotyper.records import Conflict, NotFound
 from pathotyper.records.audit import read_trail
 from pathotyper.records.keys import authenticate, create_key, list_keys, revoke_key
-from pathotyper.records.studies import get_study, repin_study
+from pathotyper.records.studies import get_study, renew_webhook_secret, repin_study, webhook_secret
 from pathotyper.records.tables import keys
 from pathotyper.workspace.steps import CONTRACTS
 from tests.records.builders import submit
@@ -56,3 +56,14 @@ def test_release_with_another_step_is_refused_until_the_study_is_repinned(
         submit(records, admin, slide)
     repin_study(records, "trial", "Validated")
     assert submit(records, admin, slide).status == "queued"
+
+
+def test_renewing_a_webhook_secret_leaves_other_studies_and_is_audited(records):
+    for study in ("one", "two"):
+        create_key(records, study, "admin")
+    one, two = webhook_secret(records, "one"), webhook_secret(records, "two")
+    renew_webhook_secret(records, "one")
+    assert webhook_secret(records, "one") not in (one, two)
+    assert webhook_secret(records, "two") == two
+    last = list(read_trail(records))[-1]
+    assert (last.study, last.action, last.details) == ("one", "study.secret_renewed", "{}")

@@ -60,9 +60,13 @@ def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
 
 @studies.command()
 @click.argument("name")
+@click.option("--renew", is_flag=True, help="Replace it first.")
 @operating.data
-def secret(name: str, data: Path | None) -> None:
+def secret(name: str, renew: bool, data: Path | None) -> None:
     """Print the secret that signs a study's webhooks."""
-    from pathotyper.records.studies import webhook_secret
+    from pathotyper.records.studies import renew_webhook_secret, webhook_secret
 
-    click.echo(webhook_secret(operating.connect(data), name))
+    records = operating.connect(data)
+    if renew:
+        renew_webhook_secret(records, name)
+    click.echo(webhook_secret(records, name))

@@ -36,11 +36,10 @@ def ensure_study(records: Records, name: str) -> str:
         if _exists(connection, name):
             return name
     pin = make_pin(records.store, choose_protocol(pdf=True))
-    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     with records.database.writing() as connection:
         lock_study(connection, name)
         if not _exists(connection, name):
-            row = {"name": name, "pin": pin.model_dump_json(), "webhook_secret": secret}
+            row = {"name": name, "pin": pin.model_dump_json(), "webhook_secret": _new_secret()}
             connection.execute(insert(studies), row)
             note(connection, name, OPERATOR, "study.created", pin=pin.model_dump(mode="json"))
     return name
@@ -59,6 +58,14 @@ def get_study(records: Records, name: str) -> Study:
 def webhook_secret(records: Records, name: str) -> str:
     with records.database.reading() as connection:
         return str(_row(connection, name).webhook_secret)
+
+
+def renew_webhook_secret(records: Records, name: str) -> None:
+    with records.database.writing() as connection:
+        lock_study(connection, name)
+        _row(connection, name)
+        connection.execute(update(studies).filter_by(name=name), {"webhook_secret": _new_secret()})
+        note(connection, name, OPERATOR, "study.secret_renewed")
 
 
 def repin_study(
@@ -115,3 +122,7 @@ def _row(connection: Connection, name: str) -> Any:
     if row := connection.execute(select(studies).where(studies.c.name == name)).first():
         return row
     raise NotFound(f"There is no study {name!r}. `pathotyper keys create` makes one.")
+
+
+def _new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
