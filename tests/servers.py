@@ -43,7 +43,7 @@ def free_port():
     raise RuntimeError("no free port")
 
 
-class _Server:
+class Server:
     stop_signal = signal.SIGTERM
 
     def __init__(self, programs):
@@ -130,7 +130,7 @@ class _Server:
         return done.stdout
 
 
-class Postgres(_Server):
+class Postgres(Server):
     stop_signal = signal.SIGINT  # SIGTERM would wait for the clients to leave.
 
     def fresh_url(self):
@@ -166,7 +166,7 @@ class Postgres(_Server):
         psycopg.connect(self._url("postgres"), connect_timeout=5).close()
 
 
-class RabbitMq(_Server):
+class RabbitMq(Server):
     def fresh_url(self):
         """The URL of a new, empty virtual host."""
         name = "test_" + secrets.token_hex(6)
@@ -227,7 +227,7 @@ class RabbitMq(_Server):
         Broker(self._url("probe")).check()
 
 
-class S3Server(_Server):
+class S3Server(Server):
     """SeaweedFS.
 
     A start takes 20 s, nearly all idle: the server holds back writes that long.

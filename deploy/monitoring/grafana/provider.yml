@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: Pathotyper
+    folder: Pathotyper
+    options: {path: /etc/grafana/dashboards}

@@ -1,0 +1,4 @@
+- {op: replace, path: /spec/minReplicaCount, value: 0}
+- {op: replace, path: /spec/maxReplicaCount, value: 2}
+- {op: add, path: /spec/cooldownPeriod, value: 600}
+- {op: replace, path: /spec/triggers/0/metadata/targetValue, value: "200"}

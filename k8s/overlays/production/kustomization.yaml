@@ -1,0 +1,20 @@
+# On managed PostgreSQL, RabbitMQ and S3, which the Secret `servers` names. Needs KEDA and an
+# ingress controller. docs/operations.md lists what to change for your cluster.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: pathotyper
+resources:
+  - ../../base
+  - ingress.yaml
+  - network.yaml
+  - scaling.yaml
+patches:
+  - path: api.yaml
+configMapGenerator:
+  - name: settings
+    behavior: merge
+    literals:
+      - PATHOTYPER_S3_BUCKET=pathotyper
+      - PATHOTYPER_S3_REGION=us-east-1
+      - PATHOTYPER_WEBHOOK_HOSTS=
+      - PATHOTYPER_WINDOW=32
