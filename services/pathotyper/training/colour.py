@@ -15,9 +15,10 @@ _STAINS = ((0.650, 0.704, 0.286), (0.072, 0.990, 0.105), (-0.332, -0.076, 0.940)
 _TO_YCBCR = ((0.299, 0.587, 0.114), (-0.1687, -0.3313, 0.5), (0.5, -0.4187, -0.0813))
 
 
-def augment(images: Tensor, strength: float = 1.0) -> Tensor:
-    """Stain, then light, then optics, then compression."""
-    return compress(refocus(relight(restain(images, strength), strength), strength))
+def augment(images: Tensor) -> Tensor:
+    """The section's thickness, then stain, light, optics and compression."""
+    images = images.clamp(min=0) ** torch.exp(uniform(images, -0.5, 0.9) * uniform(images, 0, 1))
+    return compress(refocus(relight(restain(images))))
 
 
 def uniform(images: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
