@@ -9,6 +9,8 @@ from typing import Any, BinaryIO, cast
 
 PART_BYTES = 2**23
 """S3 takes 10,000 parts, so an object may reach 80 GiB."""
+_PIECE_BYTES = 2**20
+"""Handed to the client at a time, since it keeps a whole part of its own."""
 
 Put = Callable[[BinaryIO, int], None]
 """Stores what it reads from a stream of the given length (-1 if unknown), or raises."""
@@ -46,7 +48,9 @@ class _Upload(io.BufferedIOBase):
     def write(self, data: Any, /) -> int:
         rest = memoryview(data).cast("B")
         size = len(rest)
-        while len(rest) > (room := PART_BYTES - self._part.tell()):
+        while len(rest) > (
+            room := (_PIECE_BYTES if self._sender else PART_BYTES) - self._part.tell()
+        ):
             self._part.write(rest[:room])
             self._sender = self._sender or _Sender(self._put)
             self._sender.send(self._part.getvalue())
