@@ -53,7 +53,7 @@ spec:
         - name: pathotyper
           args: [worker, segmentation]
           resources:
-            requests: {cpu: 500m, memory: 512Mi}
+            requests: {cpu: 500m, memory: 384Mi}
             limits: {memory: 2Gi}
 ---
 apiVersion: apps/v1
@@ -107,7 +107,7 @@ spec:
         - name: pathotyper
           args: [worker, classification]
           resources:
-            requests: {cpu: 250m, memory: 512Mi}
+            requests: {cpu: 250m, memory: 320Mi}
             limits: {memory: 1Gi}
 ---
 apiVersion: apps/v1

@@ -7,7 +7,7 @@ metadata:
 spec:
   scaleTargetRef: {name: tiling}
   minReplicaCount: 1
-  maxReplicaCount: 4
+  maxReplicaCount: 6
   triggers:
     - type: metrics-api
       metadata:
@@ -55,7 +55,7 @@ metadata:
 spec:
   scaleTargetRef: {name: features}
   minReplicaCount: 1
-  maxReplicaCount: 6
+  maxReplicaCount: 9
   triggers:
     - type: metrics-api
       metadata:
@@ -71,7 +71,7 @@ metadata:
 spec:
   scaleTargetRef: {name: classification}
   minReplicaCount: 1
-  maxReplicaCount: 3
+  maxReplicaCount: 2
   triggers:
     - type: metrics-api
       metadata:
@@ -87,7 +87,7 @@ metadata:
 spec:
   scaleTargetRef: {name: reporting}
   minReplicaCount: 1
-  maxReplicaCount: 4
+  maxReplicaCount: 5
   triggers:
     - type: metrics-api
       metadata:

@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 
 from pathotyper.arrays import Bytes
-from pathotyper.geometry import Block
+from pathotyper.geometry import Block, Box
 from pathotyper.reporting.census import SlideCensus
 from pathotyper.reporting.figures.pixels import ScenePixels
 from pathotyper.reporting.schema import Appearance
 from pathotyper.workspace import Workspace
 
 _BLURS_UM = (0.5, 1.0)
-_CELLS_PER_SAMPLE = 6000
+_REACH_PX = 192
+_CELLS_PER_SAMPLE = 10_000
 _MOST_SAMPLES = 16
 
 
@@ -53,7 +54,7 @@ def _squared_gradient(plane: cv2.typing.MatLike) -> float:
 
 
 def _samples(workspace: Workspace, slide: int, census: SlideCensus) -> Iterator[Bytes]:
-    """The blocks of cells taken at even steps through the slide, so never bare glass."""
+    """Squares around cells taken at even steps through the slide, so never bare glass."""
     total = sum(map(len, census.cells))
     count = min(1 + total // _CELLS_PER_SAMPLE, _MOST_SAMPLES)
     picks = (np.arange(count) * 2 + 1) * total // (2 * count)
@@ -61,6 +62,8 @@ def _samples(workspace: Workspace, slide: int, census: SlideCensus) -> Iterator[
         chosen = cells[picks[(picks >= 0) & (picks < len(cells))]]
         picks -= len(cells)
         pixels = ScenePixels(workspace, slide, scene)
-        for row, column in sorted(set(chosen[["row", "column"]].tolist())):
-            block = Block(scene, row, column)
-            yield pixels.around(block, workspace.frame(slide, block).core)
+        for cell in chosen:
+            block = Block(scene, int(cell["row"]), int(cell["column"]))
+            x, y = (int(um / pixels.mpp) for um in cell["centre_um"])
+            square = Box(x - _REACH_PX, y - _REACH_PX, x + _REACH_PX, y + _REACH_PX)
+            yield pixels.around(block, square.clipped_to(workspace.frame(slide, block).core))
