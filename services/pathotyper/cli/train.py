@@ -19,7 +19,7 @@ def train() -> None:
 @train.command()
 @options.data
 @_bundle
-@click.option("--steps", type=click.IntRange(min=1), default=6000, show_default=True)
+@click.option("--steps", type=click.IntRange(min=1), default=5000, show_default=True)
 def tissue(data: Path, out: Path, steps: int) -> None:
     """The network that tells tissue from glass, fat and artefact."""
     options.need_torch()
@@ -44,7 +44,7 @@ def teacher(data: Path, out: Path, steps: int) -> None:
 @options.data
 @_bundle
 @click.option("--teacher", type=options.EXISTING_FILE, help="Weights from `train teacher`.")
-@click.option("--steps", type=click.IntRange(min=1), default=30000, show_default=True)
+@click.option("--steps", type=click.IntRange(min=1), default=20000, show_default=True)
 def nuclei(data: Path, out: Path, teacher: Path | None, steps: int) -> None:
     """The network that outlines nuclei."""
     options.need_torch()

@@ -8,6 +8,7 @@ from pathotyper.arrays import Floats, Ints
 from pathotyper.classification.classifier import call_types
 
 _CALL_WEIGHTS = np.geomspace(1 / 4, 8, 21)
+_F1_SLACK = 0.005
 
 
 def confusion(labels: Ints, called: Ints, classes: int, weights: Floats | None = None) -> Floats:
@@ -39,9 +40,10 @@ def fit_temperature(scores: Floats, labels: Ints, weights: Floats) -> float:
 def fit_call_weights(
     scores: Floats, labels: Ints, weights: Floats, temperature: float, rare: int
 ) -> tuple[float, ...]:
-    """Weights of 1, but for the `rare` class, whose weight gives the best mean F1.
+    """Weights of 1, but for the `rare` class, which gets the least that is near the best mean F1.
 
     The likeliest class is seldom a rare one, so calling that alone would miss most of its cells.
+    But each false call widens the interval of its share, so it is favoured no more than it must be.
     """
     classes = scores.shape[1]
 
@@ -53,4 +55,5 @@ def fit_call_weights(
         tuple(round(float(weight), 3) if index == rare else 1.0 for index in range(classes))
         for weight in _CALL_WEIGHTS
     ]
-    return max(candidates, key=mean_f1)
+    f1 = np.array([mean_f1(candidate) for candidate in candidates])
+    return candidates[int(np.argmax(f1 >= f1.max() - _F1_SLACK))]

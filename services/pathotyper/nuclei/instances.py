@@ -15,7 +15,7 @@ _REACH_PX = 8
 # A long or large nucleus may have several peaks. A lesser peak is dropped if a greater one is near
 # and the two vote for places that are closer together, or the heat hardly dips between them.
 _TWIN_REACH_PX = 20
-_TWIN_CONVERGENCE = 0.75
+_TWIN_CONVERGENCE = 0.85
 _TWIN_DIP = 0.75
 
 

@@ -19,7 +19,7 @@ from pathotyper.training.nuclei.lessons import lesson
 from pathotyper.training.nuclei.losses import label_loss, lesson_loss
 from pathotyper.training.nuclei.network import STRIDE_PX, Exported, Prediction, Student, Teacher
 
-DECODING = Decoding(foreground=0.5, peak=0.3, min_area_um2=2.5)
+DECODING = Decoding(foreground=0.4, peak=0.42, min_area_um2=2.5)
 """Chosen on the validation fields."""
 
 _LABEL_WEIGHT_BESIDE_TEACHER = 0.6
