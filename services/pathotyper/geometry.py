@@ -82,10 +82,10 @@ class PixelSize(NamedTuple):
         return self.x_um if self.x_um == self.y_um else math.sqrt(self.x_um * self.y_um)
 
     def slide_to_um(self, xy: Floats) -> Floats:
-        return xy * np.array(self)
+        return np.asarray(xy * np.array(self))
 
     def um_to_slide(self, xy_um: Floats) -> Floats:
-        return xy_um / np.array(self)
+        return np.asarray(xy_um / np.array(self))
 
 
 class Extent(NamedTuple):
@@ -133,7 +133,7 @@ class Frame(NamedTuple):
     mpp: float
 
     def block_to_um(self, xy: Floats) -> Floats:
-        return (xy + np.array(self.padded[:2], dtype=np.float64)) * self.mpp
+        return np.asarray((xy + np.array(self.padded[:2], dtype=np.float64)) * self.mpp)
 
     def um_to_block(self, xy_um: Floats) -> Floats:
         return xy_um / self.mpp - np.array(self.padded[:2], dtype=np.float64)

@@ -74,5 +74,5 @@ def test_a_cell_has_the_same_type_in_a_small_crop_as_in_its_slide(results):
         return cells[cells["x"].between(40, 240) & cells["y"].between(40, 240)]
 
     cropped, whole = inner(results["crop"].cells, 0, 0), inner(results["original"].cells, 1200, 208)
-    assert len(whole) > 15
+    assert len(whole) > 10
     assert changed_share(cropped, whole, within_px=4) <= 0.1

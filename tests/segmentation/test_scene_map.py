@@ -109,4 +109,4 @@ def test_only_ink_that_covers_the_specimen_is_lost_area():
     drawing[200:800, 480:544] = INK
     found = mapped(drawing)
     assert len(found.fragments) == 1
-    assert found.by_class["ink"].area == pytest.approx(160 * 32, rel=0.02)
+    assert found.by_class["ink"].area == pytest.approx(160 * (32 + 2 * 4), rel=0.02)

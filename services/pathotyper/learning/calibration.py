@@ -8,7 +8,6 @@ from pathotyper.arrays import Floats, Ints
 from pathotyper.classification.classifier import call_types
 
 _CALL_WEIGHTS = np.geomspace(1 / 4, 8, 21)
-_F1_SLACK = 0.005
 
 
 def confusion(labels: Ints, called: Ints, classes: int, weights: Floats | None = None) -> Floats:
@@ -40,10 +39,9 @@ def fit_temperature(scores: Floats, labels: Ints, weights: Floats) -> float:
 def fit_call_weights(
     scores: Floats, labels: Ints, weights: Floats, temperature: float, rare: int
 ) -> tuple[float, ...]:
-    """Weights of 1, but for the `rare` class, which gets the least that is near the best mean F1.
+    """Weights of 1, but for the `rare` class, whose weight gives the best mean F1.
 
     The likeliest class is seldom a rare one, so calling that alone would miss most of its cells.
-    But each false call widens the interval of its share, so it is favoured no more than it must be.
     """
     classes = scores.shape[1]
 
@@ -55,5 +53,4 @@ def fit_call_weights(
         tuple(round(float(weight), 3) if index == rare else 1.0 for index in range(classes))
         for weight in _CALL_WEIGHTS
     ]
-    f1 = np.array([mean_f1(candidate) for candidate in candidates])
-    return candidates[int(np.argmax(f1 >= f1.max() - _F1_SLACK))]
+    return max(candidates, key=mean_f1)

@@ -24,7 +24,8 @@ def cover(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
 
     def shrunk(box: Box) -> Box:
         part = wanted[box.top : box.bottom, box.left : box.right]
-        rows, columns = box.top + part.any(1).nonzero()[0], box.left + part.any(0).nonzero()[0]
+        rows = box.top + np.flatnonzero(part.any(axis=1))
+        columns = box.left + np.flatnonzero(part.any(axis=0))
         return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
     def cost(boxes: Sequence[Box]) -> int:

@@ -31,6 +31,13 @@ def immune_types(manifest: CellsManifest) -> ImmuneTypes:
     return ImmuneTypes(*map(manifest.classes.index, ImmuneTypes._fields))
 
 
+def immune_recall(manifest: CellsManifest) -> float:
+    """The share of lymphocytes and plasma cells that is detected, and called one or the other."""
+    immune = list(immune_types(manifest))
+    calls = np.sum(manifest.confusions, axis=0)[immune]
+    return manifest.detection_recall * float((calls[:, immune].sum() + 1) / (calls.sum() + 1))
+
+
 @dataclass(frozen=True)
 class SlideEvidence:
     stain: str

@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from pathotyper.arrays import Floats, Ints
 from pathotyper.bundles import CellsManifest, TissueManifest
 from pathotyper.readouts.aggregates import Aggregate, find_aggregates
-from pathotyper.readouts.evidence import SlideEvidence, immune_types
+from pathotyper.readouts.evidence import SlideEvidence, immune_recall, immune_types
 from pathotyper.reporting.blocks import BlockCells
 from pathotyper.workspace import Fragment, Survey, TissueMap
 
@@ -62,12 +62,12 @@ def count_fragments(
     fragments: Sequence[Fragment], cells: NDArray[np.void], manifest: CellsManifest
 ) -> list[FragmentCensus]:
     """The cells and aggregates of each fragment of one scene."""
-    found = []
+    found, recall = [], immune_recall(manifest)
     for fragment in fragments:
         own = cells[cells["fragment"] == fragment.number]
         immune_um = own["centre_um"][np.isin(own["called"], immune_types(manifest))]
         outline_um = shapely.from_wkb(fragment.outline_wkb)
-        aggregates = find_aggregates(immune_um, outline_um, manifest.detection_recall)
+        aggregates = find_aggregates(immune_um, outline_um, recall)
         counts = np.bincount(own["called"], minlength=len(manifest.classes))
         centres_um = own["centre_um"].copy()
         found.append(FragmentCensus(fragment, outline_um, centres_um, counts, aggregates))

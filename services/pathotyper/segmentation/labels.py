@@ -14,6 +14,8 @@ from pathotyper.workspace import NO_HOST, OUTSIDE, UNREADABLE, BlockPixels, Tiss
 
 HOST_REACH_UM = 8.0
 """How far into the glass a nucleus may lie and still belong to the tissue beside it."""
+MARK_FRINGE_UM = 4.0
+"""Ink thins out towards its edge, where the network takes it for tissue."""
 
 Scorer = Callable[[Rgb], Sequence[Floats]]
 """A network whose first output holds scores of shape (classes, rows, columns)."""
@@ -35,6 +37,7 @@ def label_block(
     classes = classify(_mirrored_beyond(scene, block.pixels, frame), frame.mpp, network, manifest)
     step_px = frame.padded.width // classes.shape[1]
     step_um = step_px * frame.mpp
+    _widen_marks(classes, step_um, manifest)
     padded = elements_under(frame.padded, step_px)
     core = elements_under(frame.core, step_px)
     hosts = find_hosts(classes, step_um, manifest)[core.slices_in(padded)]
@@ -79,6 +82,13 @@ def has_class(classes: Bytes, codes: Iterable[int]) -> Bools:
     """Where the class is one of `codes`."""
     found: Bools = np.isin(np.arange(256), list(codes))[classes]
     return found
+
+
+def _widen_marks(classes: Bytes, step_um: float, manifest: TissueManifest) -> None:
+    for code in map(manifest.classes.index, manifest.marks):
+        marked = (classes == code).astype(np.uint8)
+        steps = round(MARK_FRINGE_UM / step_um)
+        classes[cv2.dilate(marked, np.ones((3, 3), np.uint8), iterations=steps) > 0] = code
 
 
 def _mirrored_beyond(scene: Box, pixels: Rgb, frame: Frame) -> Rgb:

@@ -37,7 +37,9 @@ class Matching(NamedTuple):
 def match_labels(field: Field, centres_px: Floats) -> Matching:
     truth = read_truth(field)
     classes = [{_CLASS_OF_FINE_TYPE[name] for name in types} for types in truth.types]
-    marked = np.array([CLASSES.index(*c) if len(c) == 1 else UNTYPED for c in classes], dtype=int)
+    marked = np.array(
+        [CLASSES.index(c.pop()) if len(c) == 1 else UNTYPED for c in classes], np.int64
+    )
     matches = match_to_boxes(centres_px, truth.boxes)
     inside = ((centres_px >= truth.labelled[:2]) & (centres_px < truth.labelled[2:])).all(axis=1)
     return Matching(np.append(marked, UNTYPED)[matches], inside & (matches < 0), marked)

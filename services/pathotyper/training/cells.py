@@ -91,7 +91,8 @@ def feature_protocol(bundles: Sequence[Path]) -> Protocol:
 def collect(data: Path, split: Split, protocol: Protocol, workers: int | None) -> Sample:
     """The found nuclei of a split that match a typed label."""
     fields = list_fields(data, split, sources=SOURCES)
-    rows, names, marked = {}, (), 0
+    names: tuple[str, ...] = ()
+    rows, marked = {}, 0
     for field, workspace in _analysed(fields, protocol, workers):
         blocks = workspace.survey(0).blocks
         centres_um = [workspace.load(Nuclei, 0, block).centres_um for block in blocks]

@@ -18,10 +18,13 @@ _TYPE_WEIGHT = 0.5
 
 def label_loss(prediction: Prediction, target: Tensor, beyond: Tensor) -> Tensor:
     """`beyond` marks the white around a field, which is background whatever the set."""
-    weights = (
-        target[:, w] + 0.2 * beyond for w in (targets.FOREGROUND_WEIGHT, targets.HEAT_WEIGHT)
+    shapes = _shape_loss(
+        prediction.shapes,
+        target,
+        target[:, targets.FOREGROUND_WEIGHT] + 0.2 * beyond,
+        target[:, targets.HEAT_WEIGHT] + 0.2 * beyond,
+        target[:, targets.OFFSET_WEIGHT],
     )
-    shapes = _shape_loss(prediction.shapes, target, *weights, target[:, targets.OFFSET_WEIGHT])
     weight = target[:, targets.TYPES].amax(1, keepdim=True)
     allowed = target[:, targets.TYPES] / weight.clamp(min=1e-6)
     chances = F.interpolate(prediction.types.softmax(1), scale_factor=TYPE_STRIDE_PX)
