@@ -70,7 +70,7 @@ def test_estimate_undoes_the_confusion_between_all_types():
     truth = np.array([0.3, 0.04, 0.5, 0.16])
     confusions = np.array([1000 * TYPICAL] * 20).round().astype(int)
     share = estimate_share((1e6 * truth @ TYPICAL).round().astype(int), confusions, PLASMA)
-    assert share.percent == pytest.approx(4, abs=0.001)
+    assert share.percent == pytest.approx(4, abs=0.05)
     assert share.counted_percent == pytest.approx(100 * (truth @ TYPICAL)[PLASMA], abs=0.001)
 
 
@@ -113,3 +113,10 @@ def test_few_lymphocyte_calls_bound_the_share_though_some_patients_plasma_cells_
     share = estimate_share(np.array([1000, 60, 6000, 2940]), np.array([seen, unseen] * 20), PLASMA)
     # Plasma cells are only ever called plasma or lymphocyte, and those calls are 10.6% of all.
     assert share.interval[1] < 12
+
+
+def test_estimate_does_not_overshoot_where_the_average_rates_hardly_tell_types_apart():
+    keen, blind = [[70, 30, 0], [10, 40, 0], [0, 0, 300]], [[95, 5, 0], [49, 1, 0], [0, 0, 300]]
+    share = estimate_share(np.array([1500, 1500, 7000]), np.array([keen, blind] * 20), PLASMA)
+    # Only the 30% that were called lymphocyte or plasma can be plasma cells.
+    assert 0 < share.percent <= 30
