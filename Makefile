@@ -23,14 +23,14 @@ lock: .venv/.lint
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock
 
-$(BIN)/python:
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pathotyper needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.base: pyproject.toml requirements.lock | $(BIN)/python
+.venv/.base: pyproject.toml requirements.lock | $(BIN)/pip
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/.%: pyproject.toml requirements.lock | $(BIN)/python
+.venv/.%: pyproject.toml requirements.lock | $(BIN)/pip
 	$(INSTALL) --editable ".[$*]"
 	@touch $@

@@ -64,6 +64,7 @@ def test_no_cell_is_found_on_glass_or_ink(data, tmp_path, mpp):
     for name, result in analyze_all(tmp_path, slides).items():
         if not name.startswith("tcga"):
             assert (len(result.cells), result.report["pathotype"]) == (0, "not_evaluable"), name
+            assert "No tissue was found." in result.report["reasons"], name
         elif "green" in name:
             red, green, _ = np.moveaxis(np.array(Image.open(slides[name][0]).convert("RGB")), 2, 0)
             inked = green.astype(int) > red.astype(int) + 20

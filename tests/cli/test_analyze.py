@@ -152,3 +152,10 @@ def test_help_loads_no_heavy_library():
     code = "import sys, pathotyper.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pydantic", "sqlalchemy", "flask"} & set(loaded)
+
+
+def test_a_copy_of_a_slide_is_not_counted_twice(slide, tmp_path):
+    (tmp_path / "copy.tif").write_bytes(slide.read_bytes())
+    with pytest.raises(SlideRejected, match="copy of another slide") as caught:
+        pathotyper.analyze([slide, tmp_path / "copy.tif"])
+    assert caught.value.__notes__[0].startswith("copy.tif: ")

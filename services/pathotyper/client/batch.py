@@ -12,7 +12,7 @@ from pathotyper.client.transport import ApiError
 from pathotyper.errors import InputRejected, PathotyperError
 from pathotyper.pipeline.batch import Outcome, summarised
 from pathotyper.pipeline.inputs import BiopsyRequest
-from pathotyper.pipeline.results import ResultsFolder
+from pathotyper.pipeline.results import ResultsFolder, reported_specimen
 from pathotyper.reporting.schema import Report
 from pathotyper.workspace.storage import REPORT_PREFIX
 
@@ -37,7 +37,7 @@ def submit_biopsies(
         except (ApiError, InputRejected) as error:
             if isinstance(error, ApiError) and (error.status in (401, 503) or not error.code):
                 raise
-            refused.append(Outcome(request, out / results.claim(request.name, None), error=error))
+            refused.append(Outcome(request, out / request.name, error=error))
 
     def outcomes() -> Iterator[Outcome]:
         accepted = {}
@@ -59,7 +59,8 @@ def submit_biopsies(
 def _submit(client: Client, request: BiopsyRequest) -> str:
     slides = (Slide(slide.path, slide.mpp, slide.roi) for slide in request.slides)
     biopsy = client.submit(*slides, **request.biopsy.model_dump())
-    if biopsy.status in ("failed", "cancelled"):  # an earlier call posted it
+    # An earlier call posted it. What someone has cancelled or re-analysed since is theirs.
+    if biopsy.status == "failed" and biopsy.version is None:
         client.retry(biopsy.id)
     return biopsy.id
 
@@ -67,13 +68,14 @@ def _submit(client: Client, request: BiopsyRequest) -> str:
 def _collect(
     client: Client, request: BiopsyRequest, biopsy_id: str, results: ResultsFolder
 ) -> Outcome:
-    if (biopsy := client.wait(biopsy_id)).status != "succeeded":
+    if (biopsy := client.wait(biopsy_id)).version is None:
         raise InputRejected(biopsy.error or "The analysis was cancelled.")
     try:
         report = Report.model_validate(client.report(biopsy_id, biopsy.version))
     except ValidationError:
         raise PathotyperError("The server runs another release. Install the same one.") from None
-    name = results.claim(request.name, [slide.sha256 for slide in report.provenance.slides])
+    slides = (slide.model_dump() for slide in report.provenance.slides)
+    name = results.claim(request.name, reported_specimen(slides))
     try:
         client.download(biopsy_id, results.store(name).root / REPORT_PREFIX, biopsy.version)
         return Outcome(request, results.deliver(name), report)

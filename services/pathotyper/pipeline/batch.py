@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import shapely
+
 from pathotyper.assays import Step
 from pathotyper.errors import PathotyperError
 from pathotyper.pipeline.inputs import BiopsyRequest
-from pathotyper.pipeline.protocol import Protocol
+from pathotyper.pipeline.protocol import BadSlideInput, Protocol
 from pathotyper.pipeline.results import REPORT_FILE, ResultsFolder
 from pathotyper.pipeline.run import Run
 from pathotyper.pipeline.runner import drive
@@ -52,10 +54,11 @@ def analyze_biopsies(
             try:
                 analysis = protocol.freeze(request)
             except PathotyperError as error:
-                folder = results.root / results.claim(request.name, None)
-                refused.append(Outcome(request, folder, error=error))
+                slide = error.slide if isinstance(error, BadSlideInput) else None
+                refused.append(Outcome(request, out / request.name, None, error, slide))
                 continue
-            name = results.claim(request.name, [slide.sha256 for slide in analysis.slides])
+            specimen = [(s.sha256, shapely.from_wkb(s.region_wkb)) for s in analysis.slides]
+            name = results.claim(request.name, specimen)
             run = Run(protocol.workspace(request, analysis, results.store(name)))
             named[run] = request, name
             yield run
@@ -82,7 +85,7 @@ def summarised(
             rows[outcome.request.name] = row | outcome.request.biopsy.model_dump()
             yield outcome
     finally:
-        results.summarise([rows[request.name] for request in requests if request.name in rows])
+        results.close([rows[request.name] for request in requests if request.name in rows])
 
 
 def _conclude(run: Run, request: BiopsyRequest, name: str, results: ResultsFolder) -> Outcome:

@@ -43,7 +43,8 @@ def analyze(
 ) -> Result:
     """Analyse one biopsy: a slide, or a list of the slides that are its levels.
 
-    The options are those of `pathotyper analyze`. Files are kept only if `out` names a folder.
+    Each option means what it does in `pathotyper analyze`.
+    Files are kept only if `out` names a folder.
     Input that cannot be used raises a `pathotyper.errors.PathotyperError`.
     """
     if workers is not None and workers < 1:
@@ -64,6 +65,7 @@ def analyze(
         (outcome,) = analyze_biopsies([request], protocol, folder, workers)
         if outcome.report is None:
             assert outcome.error is not None
+            outcome.error.add_note(str(outcome.message))
             raise outcome.error
         cells = pd.read_parquet(outcome.folder / "cells.parquet")
         return Result(outcome.report.model_dump(mode="json"), cells)

@@ -17,7 +17,7 @@ MAX_BYTES = 20 * 2**20
 
 _HEADERS = {
     "slide": ("slide", "slidepath", "slidefile", "path", "filepath", "file", "filename", "slides"),
-    "biopsy": ("biopsy", "biopsyid", "biopsyname", "name"),
+    "biopsy": ("biopsy", "biopsyid", "biopsyname"),
     "subject": ("subject", "subjectid"),
     "visit": ("visit", "visitid"),
     "site": ("site", "siteid"),

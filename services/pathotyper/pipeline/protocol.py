@@ -10,13 +10,21 @@ from pydantic import ValidationError
 from pathotyper.annotations import read_region
 from pathotyper.assays import Assay, Gates, load_assay
 from pathotyper.bundles import Models, select_models
-from pathotyper.errors import BundleRejected, InputRejected
+from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
 from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
 from pathotyper.readouts.evidence import immune_types
 from pathotyper.schema import first_problem
 from pathotyper.slides import slide_sha256
 from pathotyper.store import Store
 from pathotyper.workspace import Analysis, Settings, SlideInput, Workspace
+
+
+class BadSlideInput(SlideRejected):
+    """One slide of a biopsy, or its region, cannot be read or is given twice."""
+
+    def __init__(self, message: str, slide: int) -> None:
+        super().__init__(message)
+        self.slide = slide
 
 
 @dataclass(frozen=True)
@@ -26,9 +34,18 @@ class Protocol:
     settings: Settings
 
     def freeze(self, request: BiopsyRequest) -> Analysis:
+        slides: list[SlideInput] = []
+        for number, slide in enumerate(request.slides):
+            try:
+                given = _slide_input(slide)
+            except InputRejected as error:
+                raise BadSlideInput(str(error), number) from error
+            if any((s.sha256, s.region_wkb) == (given.sha256, given.region_wkb) for s in slides):
+                raise BadSlideInput("It is a copy of another slide of this biopsy.", number)
+            slides.append(given)
         return Analysis(
             biopsy=request.biopsy,
-            slides=tuple(map(_slide_input, request.slides)),
+            slides=tuple(slides),
             assay=self.assay,
             bundle_hashes={kind: bundle.sha256 for kind, bundle in self.models.by_kind.items()},
             settings=self.settings,

@@ -1,12 +1,20 @@
-"""The output folder of `analyze`."""
+"""The output folder of `analyze` and `submit`."""
 
 import contextlib
 import csv
+import fcntl
 import itertools
 import json
+import os
+import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import shapely
+from shapely.geometry.base import BaseGeometry
 
 from pathotyper.errors import InputRejected
 from pathotyper.reporting.summary import Value, write_summary
@@ -15,23 +23,39 @@ from pathotyper.workspace.storage import REPORT_PREFIX
 
 REPORT_FILE = "report.json"
 _SCRATCH = ".scratch"
-_OPTIONAL_FILES = ("cells*.geojson", "features.parquet")
+_OPTIONAL_FILE = re.compile(r"cells(-\d+(-scene-\d+)?)?\.geojson|features\.parquet|report\.pdf")
+
+Specimen = list[tuple[str, BaseGeometry | None]]
+"""What was analysed: each slide's hash and region."""
+
+
+def reported_specimen(slides: Iterable[Mapping[str, Any]]) -> Specimen:
+    """From a report's `provenance.slides`."""
+    return [(s["sha256"], s["region"] and shapely.geometry.shape(s["region"])) for s in slides]
 
 
 class ResultsFolder:
-    """A folder for each biopsy, and a hidden store for each that is under way."""
+    """A folder for each biopsy, and a hidden store for each that is under way.
+
+    It replaces nothing but its own earlier outputs, and serves one call at a time.
+    """
 
     def __init__(self, root: Path, requested_names: Collection[str]) -> None:
         self.root = root.resolve()
+        self._summary = self.root / "summary.csv"
         self._taken = {name.casefold() for name in requested_names}
-        with _writing(root):
+        with _writing(root), contextlib.ExitStack() as held:
             self.root.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.root).close()
+            held.enter_context(_alone_in(self.root))
+            self._earlier_rows = self._read_summary()
+            self._held = held.pop_all()
 
-    def claim(self, name: str, slide_hashes: list[str] | None) -> str:
-        """`name`, or `name-2` and so on where an earlier call left another biopsy's report."""
+    def claim(self, name: str, specimen: Specimen) -> str:
+        """`name`, or `name-2` and so on where that folder holds anything but this specimen's."""
         numbered = (f"{name}-{number}" for number in itertools.count(2))
         untaken = (other for other in numbered if other.casefold() not in self._taken)
-        chosen = next(n for n in itertools.chain([name], untaken) if self._is_free(n, slide_hashes))
+        chosen = next(n for n in itertools.chain([name], untaken) if self._is_free(n, specimen))
         self._taken.add(chosen.casefold())
         return chosen
 
@@ -44,8 +68,8 @@ class ResultsFolder:
         folder = self.root / name
         with _writing(folder):
             folder.mkdir(exist_ok=True)
-            for pattern in _OPTIONAL_FILES:
-                for stale in folder.glob(pattern):
+            for stale in folder.iterdir():
+                if _OPTIONAL_FILE.fullmatch(stale.name):
                     stale.unlink()
             for file in (self.store(name).root / REPORT_PREFIX).iterdir():
                 file.replace(folder / file.name)
@@ -56,31 +80,63 @@ class ResultsFolder:
         with contextlib.suppress(OSError):  # other biopsies are still under way
             (self.root / _SCRATCH).rmdir()
 
-    def summarise(self, rows: Sequence[Mapping[str, Value]]) -> None:
+    def close(self, rows: Sequence[Mapping[str, Value]]) -> None:
         """Write `summary.csv`. It keeps earlier calls' rows for the reports that are still here."""
-        path, renewed = self.root / "summary.csv", {row["biopsy"] for row in rows}
-        with _writing(path):
-            kept = []
-            if path.exists():
-                with path.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
-                    kept = [
-                        row
-                        for row in csv.DictReader(stream)
-                        if (name := row.get("biopsy", "")) not in renewed
-                        and (self.root / name / REPORT_FILE).is_file()
-                    ]
-            write_summary(path, [*kept, *rows])
+        renewed = {row["biopsy"] for row in rows if row["status"] == "succeeded"}
+        with self._held, _writing(self._summary):
+            kept = [
+                row
+                for name, row in self._earlier_rows.items()
+                if name not in renewed and (self.root / name / REPORT_FILE).is_file()
+            ]
+            write_summary(self._summary, [*kept, *rows])
 
-    def _is_free(self, name: str, slide_hashes: list[str] | None) -> bool:
+    def _read_summary(self) -> dict[str, dict[str, str]]:
+        if not self._summary.exists():
+            return {}
+        with self._summary.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
+            table = csv.DictReader(stream)
+            if table.fieldnames and not {"biopsy", "plasma_percent", "status"} <= {
+                *table.fieldnames
+            }:
+                raise InputRejected(
+                    f"{self._summary} is not as Pathotyper wrote it, and would be replaced. "
+                    "Move it, or choose another --out."
+                )
+            # A name that a spreadsheet would take for a formula was given an apostrophe.
+            return {
+                re.sub(r"^'(?=\s*[=+@-])", "", row["biopsy"]): row
+                for row in table
+                if row["status"] == "succeeded"
+            }
+
+    def _is_free(self, name: str, specimen: Specimen) -> bool:
         folder = self.root / name
-        if not (folder / REPORT_FILE).exists():
-            return not folder.is_file()
         try:
-            slides = json.loads((folder / REPORT_FILE).read_bytes())["provenance"]["slides"]
-            earlier = [slide["sha256"] for slide in slides]
-        except (OSError, ValueError, LookupError, TypeError):  # it is someone else's file
+            if not folder.exists() or not any(folder.iterdir()):
+                return True
+            report = json.loads((folder / REPORT_FILE).read_bytes())
+            return reported_specimen(report["provenance"]["slides"]) == specimen
+        except (OSError, ValueError, LookupError, TypeError):  # it holds someone else's files
             return False
-        return earlier == slide_hashes
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise InputRejected(
+            f"Another call is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    except OSError:  # some network file systems cannot lock a folder
+        pass
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
 
 @contextlib.contextmanager

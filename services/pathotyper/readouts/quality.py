@@ -63,7 +63,7 @@ def _of_slides(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
             message = f"{name} shows no {assay.stain} tissue to analyse, and is left out."
             yield Finding(code="blank_slide", blocking=False, message=message)
             continue
-        if slide.stain != assay.stain and (slide.stain != "none" or slide.tissue_mm2):
+        if slide.stain != assay.stain and (slide.stain != "none" or slide.piece_grades):
             seen = f": it looks like {_STAINS[slide.stain]}" if slide.stain in _STAINS else ""
             message = f"{name} is not stained with {assay.stain}{seen}."
             yield Finding(code="wrong_stain", blocking=True, message=message)
