@@ -124,3 +124,7 @@ def test_biopsy_is_corrected_reanalysed_and_deleted(client, slide):
         client.cancel(biopsy_id)
     client.delete(biopsy_id)
     assert not list(client.biopsies())
+
+
+def test_visit_zero_is_kept(client, slide):
+    assert client.submit(slide, visit=0).visit == "0"

@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pathotyper.errors import InputRejected, SlideRejected
-from pathotyper.records import Conflict, Forbidden, KeyReused
+from pathotyper.records import Conflict, Forbidden, KeyReused, NotFound, open_records
 from pathotyper.records.audit import read_trail
 from pathotyper.records.biopsies import list_biopsies
 from pathotyper.records.deliveries import check_callback
-from pathotyper.records.intake import Idempotency
+from pathotyper.records.intake import Idempotency, replayed_biopsy
+from pathotyper.records.uploads import begin_upload, get_upload
 from pathotyper.settings import ServiceSettings
 from pathotyper.slides import slide_sha256
 from pathotyper.slides.incoming import examine_slide
@@ -91,3 +92,19 @@ def test_zip_has_the_hash_of_the_slide_inside(slide, tmp_path):
     (tmp_path / "upload").write_text("not a slide")
     with pytest.raises(SlideRejected):
         examine_slide(tmp_path / "upload", 0.5)
+
+
+def test_a_repeated_post_leaves_no_second_copy_of_its_uploads(records, admin, slide):
+    idempotency = Idempotency("k", "body")
+    first = submit(records, admin, slide, idempotency=idempotency)
+    again = begin_upload(records, admin, 10)
+    assert replayed_biopsy(records, admin, idempotency, [again.id]).id == first.id
+    with pytest.raises(NotFound):
+        get_upload(records, admin, again.id)
+
+
+def test_a_database_password_with_a_bare_at_sign_is_refused_unshown():
+    url = "postgresql://me:pw@hunter2@127.0.0.1/x"
+    with pytest.raises(InputRejected, match="%40") as caught:
+        open_records(ServiceSettings(database_url=url, s3_url="http://127.0.0.1"))
+    assert "hunter2" not in str(caught.value)

@@ -56,7 +56,7 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
         sent.append(_Sent(folder / str(n), slide.sha256, slide.mpp, region))
     identities = [slide.sha256 or slide.upload for slide in body.slides]
     idempotency = _idempotency(key, body, sent, identities)
-    if earlier := replayed_biopsy(*asking(), idempotency):
+    if earlier := replayed_biopsy(*asking(), idempotency, ids):
         return earlier
     try:
         sizes = [complete_upload(*asking(), upload_id).size_bytes for upload_id in ids]
@@ -64,7 +64,7 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
         for upload_id, target in zip(ids, sent, strict=True):
             assemble_upload(*asking(), upload_id, target.file)
     except (NotFound, ObjectMissing):  # the same request, sent twice, may have just ended them
-        if earlier := replayed_biopsy(*asking(), idempotency):
+        if earlier := replayed_biopsy(*asking(), idempotency, ids):
             return earlier
         raise
     _check_sums(sent)

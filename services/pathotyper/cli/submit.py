@@ -33,7 +33,7 @@ def submit(
     """Have a server analyse slides, wait, and download the reports.
 
     SLIDE is a slide, a folder of slides, or a CSV manifest, as for `analyze`. The key comes from
-    PATHOTYPER_KEY. After an interruption, the same command resumes, and posts nothing twice.
+    PATHOTYPER_KEY. After an interruption, the same command skips what was accepted.
     """
     from pathotyper.cli.progress import Progress
     from pathotyper.client import Client

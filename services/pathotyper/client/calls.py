@@ -46,7 +46,8 @@ class Client:
         **fields: Unpack[Fields],
     ) -> Biopsy:
         """Post a biopsy. With no `idempotency_key`, the same slides and fields give the same id."""
-        given = {n: str(v) for n, v in (fields | {"callback_url": callback_url}).items() if v}
+        named = fields | {"callback_url": callback_url}
+        given = {name: str(value) for name, value in named.items() if value not in (None, "")}
         with tempfile.TemporaryDirectory() as spare:
             parcels = [
                 pack(slide if isinstance(slide, Slide) else Slide(slide), Path(spare, f"{n}.zip"))

@@ -16,7 +16,7 @@ from pathotyper.records.layout import biopsy_folder
 from pathotyper.records.queues import Errand, add_chore, admit_analyses
 from pathotyper.records.refusals import Conflict
 from pathotyper.records.studies import lock_study, read_study
-from pathotyper.records.tables import biopsies
+from pathotyper.records.tables import biopsies, idempotency_keys
 from pathotyper.records.text import MAX_REASON, clean, clean_fields, required
 from pathotyper.workspace import Biopsy
 
@@ -90,6 +90,10 @@ def correct_biopsy(
         }
         if not changed:
             return biopsy
+        if "site" in changed:  # the first site's key would replay a biopsy that it cannot see
+            connection.execute(
+                delete(idempotency_keys).where(idempotency_keys.c.biopsy_id == biopsy_id)
+            )
         hashes = [slide.sha256 for slide in stored_slides(connection, biopsy_id)]
         subject = new["subject"] if "subject" in changed else None
         unseen = refuse_other_subject(connection, caller, biopsy_id, subject, hashes)

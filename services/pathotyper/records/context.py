@@ -62,10 +62,15 @@ def _database_url(settings: ServiceSettings) -> URL:
     if settings.database_url is None:
         return URL.create("sqlite", database=str(settings.database_file))
     with contextlib.suppress(exc.ArgumentError, ValueError):
-        url = make_url(settings.database_url.get_secret_value())
-        if url.get_backend_name() in ("postgresql", "postgres"):
+        text = settings.database_url.get_secret_value()
+        url = make_url(text)
+        # After a bare @, the rest of a password would be shown in errors as the host's name.
+        if text.count("@") <= 1 and url.get_backend_name() in ("postgresql", "postgres"):
             return url.set(drivername="postgresql+psycopg")
-    raise InputRejected("PATHOTYPER_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME.")
+    raise InputRejected(
+        "PATHOTYPER_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME, "
+        "with any @ in the password written as %40."
+    )
 
 
 def _store(settings: ServiceSettings) -> Store:

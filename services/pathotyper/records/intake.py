@@ -66,6 +66,7 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
     biopsy_id = uuid.uuid4().hex
     with records.writing() as transaction:
         if earlier := _replayed(transaction.connection, caller, submission.idempotency):
+            end_uploads(transaction, caller, submission.upload_ids)
             return earlier
         _vet(transaction.connection, caller, fields, submission)
         # If this process dies with the slides half stored, a worker will remove them.
@@ -80,6 +81,7 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
             if not (earlier := _replayed(transaction.connection, caller, submission.idempotency)):
                 transaction.connection.execute(delete(tasks).where(tasks.c.id == undo))
                 return _accept(transaction, caller, biopsy_id, fields, submission)
+            end_uploads(transaction, caller, submission.upload_ids)
     except (Conflict, InputRejected, StoreUnavailable):  # after these, nothing has been committed
         with contextlib.suppress(StoreUnavailable):
             folder.delete_all()
@@ -90,12 +92,20 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
 
 
 def replayed_biopsy(
-    records: Records, caller: Caller, idempotency: Idempotency | None
+    records: Records,
+    caller: Caller,
+    idempotency: Idempotency | None,
+    upload_ids: Sequence[str] = (),
 ) -> BiopsyState | None:
     """The biopsy that this very request made before. Ask before assembling its uploads, which
-    that request has ended. Raises `KeyReused`."""
+    that request has ended. A second copy of them ends now, or it would outlast a delete.
+    Raises `KeyReused`."""
     with records.database.reading() as connection:
-        return _replayed(connection, caller, idempotency)
+        earlier = _replayed(connection, caller, idempotency)
+    if earlier and upload_ids:
+        with records.writing() as transaction:
+            end_uploads(transaction, caller, upload_ids)
+    return earlier
 
 
 def refuse_other_subject(
