@@ -119,7 +119,7 @@ def main() -> None:
         return path
 
     timing = [sys.executable, Path(__file__).with_name("peers.py"), "--data", options.data]
-    peers = json.loads(subprocess.check_output(timing))
+    peers = json.loads(subprocess.check_output(timing).splitlines()[-1])  # the peers log above it
     image = field_paths(options.data)[0]
     from_command(image, "--mpp", FIELD_MPP)  # Fills the cache of compiled kernels.
     one, two = (from_command(slide(10), "--workers", workers) for workers in (1, 2))

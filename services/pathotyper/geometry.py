@@ -136,7 +136,7 @@ class Frame(NamedTuple):
         return np.asarray((xy + np.array(self.padded[:2], dtype=np.float64)) * self.mpp)
 
     def um_to_block(self, xy_um: Floats) -> Floats:
-        return xy_um / self.mpp - np.array(self.padded[:2], dtype=np.float64)
+        return np.asarray(xy_um / self.mpp - np.array(self.padded[:2], dtype=np.float64))
 
 
 STRIDE_PX = 16
