@@ -30,6 +30,13 @@ class Nuclei:
 
 
 @dataclass(frozen=True)
+class Centres:
+    """A copy of `Nuclei.centres_um`, so that eight neighbours need not each fetch the outlines."""
+
+    xy_um: Floats
+
+
+@dataclass(frozen=True)
 class Measures:
     """Each cell's own shape and stain: `values` is (n, len(names))."""
 

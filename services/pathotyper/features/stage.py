@@ -5,7 +5,7 @@ import shapely
 from shapely import affinity
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.cells import Measures, Nuclei
+from pathotyper.cells import Centres, Measures, Nuclei
 from pathotyper.errors import BundleRejected
 from pathotyper.features.measures import measure_cells
 from pathotyper.features.names import CONTEXT_COLUMNS, CONTEXT_NAMES, FEATURE_VERSION
@@ -20,14 +20,16 @@ def measure(task: Task, workspace: Workspace) -> None:
     frame = workspace.frame(slide, block)
     scan = workspace.load(BlockPixels, slide, block)
     labels = workspace.load(NucleusLabels, slide, block).labels
-    outlines_um = workspace.load(Nuclei, slide, block).outlines_um
+    nuclei = workspace.load(Nuclei, slide, block)
 
     seen = np.zeros(labels.shape, bool)
     scene = _extent(task, workspace).box_at(frame.mpp)
     seen[scene.clipped_to(frame.padded).slices_in(frame.padded)] = True
     for box in scan.unreadable.tolist():
         seen[Box(*box).clipped_to(frame.padded).slices_in(frame.padded)] = False
-    workspace.save(measure_cells(outlines_um, scan.pixels, labels, frame.mpp, seen), slide, block)
+    measures = measure_cells(nuclei.outlines_um, scan.pixels, labels, frame.mpp, seen)
+    workspace.save(Centres(nuclei.centres_um), slide, block)
+    workspace.save(measures, slide, block)
 
 
 def context(task: Task, workspace: Workspace) -> None:
@@ -35,7 +37,7 @@ def context(task: Task, workspace: Workspace) -> None:
     slide, block = task.slide, task.block
     surveyed = set(workspace.survey(slide).scenes[block.scene].blocks)
     blocks = [block, *(other for other in block.neighbours() if other in surveyed)]
-    centres = [workspace.load(Nuclei, slide, each).centres_um for each in blocks]
+    centres = [workspace.load(Centres, slide, each).xy_um for each in blocks]
     measures = [workspace.load(Measures, slide, each).values for each in blocks]
 
     centres_um = np.concatenate(centres)

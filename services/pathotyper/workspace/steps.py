@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pathotyper.assays import Step
-from pathotyper.cells import Context, Measures, Nuclei, Types
+from pathotyper.cells import Centres, Context, Measures, Nuclei, Types
 from pathotyper.workspace.analysis import Analysis
 from pathotyper.workspace.artefacts import (
     BlockPixels,
@@ -37,7 +37,7 @@ CONTRACTS = {
         (Nuclei, NucleusLabels),
         lambda a: (a.bundle_hashes.get("nuclei"), a.settings.device),
     ),
-    Step.MEASURE: Contract(1, (Step.CUT, Step.DETECT), (Measures,)),
+    Step.MEASURE: Contract(1, (Step.CUT, Step.DETECT), (Measures, Centres)),
     Step.CONTEXT: Contract(
         1,
         (Step.MEASURE,),
