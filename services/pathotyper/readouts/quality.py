@@ -63,7 +63,7 @@ def _of_slides(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
             message = f"{name} shows no {assay.stain} tissue to analyse, and is left out."
             yield Finding(code="blank_slide", blocking=False, message=message)
             continue
-        if slide.stain != assay.stain and (slide.stain != "none" or slide.piece_grades):
+        if slide.stain != assay.stain and (slide.stain != "none" or slide.counts.any()):
             seen = f": it looks like {_STAINS[slide.stain]}" if slide.stain in _STAINS else ""
             message = f"{name} is not stained with {assay.stain}{seen}."
             yield Finding(code="wrong_stain", blocking=True, message=message)
@@ -91,7 +91,9 @@ def _of_lost_area(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
 
 def _of_amount(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
     gates, cells = assay.gates, evidence.counts.sum()
-    if not evidence.searched_mm2 or not (cells or evidence.pieces):
+    # A cover slip's edge can pass for the wall of a fat cell, but it shows no stain.
+    stained = any(slide.stain != "none" for slide in evidence.slides)
+    if not evidence.searched_mm2 or not (cells or (evidence.pieces and stained)):
         yield Finding(code="no_tissue", blocking=True, message="No tissue was found.")
         return
     if cells < gates.min_cells:
