@@ -19,7 +19,7 @@ def read(folder, content):
     [
         "slide,biopsy,subject,mpp,roi\nin/a.svs,K,007,0.25,a.xml\n",
         "\ufeffSLIDE;Biopsy;Subject;MPP;ROI\r\nin\\a.svs;K;007;0,25;a.xml\r\n;;;;\r\n",
-        "File\tName\tSubject ID\tPixel size (µm)\tRegion\rin/a.svs\tK\t007\t0.25 µm\ta.xml",
+        "File\tBiopsy name\tSubject ID\tPixel size (µm)\tRegion\rin/a.svs\tK\t007\t0.25 µm\ta.xml",
         'Slides\n\nslide, biopsy, subject, µm/px, roi\n\nin/a.svs , K, "007", "0,25", a.xml,,',
         "sep=;\nnotes, if any;path;name;biopsy;subject;mpp;roi\nx, y;in/a.svs;Z;K;007;.25;a.xml",
     ],
@@ -28,6 +28,11 @@ def test_manifest_reads_alike_however_it_was_saved(tmp_path, text):
     (row,) = read(tmp_path, text)
     assert (row.slide, row.roi) == (tmp_path / "in/a.svs", tmp_path / "a.xml")
     assert (row.biopsy, row.fields, row.mpp) == ("K", {"subject": "007"}, 0.25)
+
+
+def test_a_name_column_may_be_the_patients_so_it_names_no_biopsy(tmp_path):
+    (row,) = read(tmp_path, "file,name\na.svs,Smith")
+    assert row.biopsy is None
 
 
 def test_na_is_no_name_or_number_but_may_be_a_site(tmp_path):

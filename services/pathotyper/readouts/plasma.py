@@ -37,14 +37,13 @@ def estimate_share(called_counts: Ints, confusions: Ints, target: int) -> Share:
     rng = np.random.default_rng(0)
     rates = confusion_rates(confusions, target, _DRAWS, rng)
     counted = called_counts / called_counts.sum()
+    as_counted = np.repeat(counted[:, None], _DRAWS, axis=1)
+    estimate = _median(_fitting(_unmix(as_counted, rates.draws), target))
+
     called = rng.dirichlet(called_counts + 0.5, _DRAWS).T
     shares = _fitting(_unmix(called, rates.draws), target)
     low, high = np.quantile(shares, [_TAIL, 1 - _TAIL])
     possible = shares[shares > 0]
-    # The median of all draws, where those that do not fit count as positive but give no size.
-    # Undoing the average rates instead overshoots wildly where they hardly tell the types apart.
-    nil = np.count_nonzero(shares == 0) / _DRAWS
-    estimate = np.quantile(possible, (0.5 - nil) / (1 - nil)) if nil < 0.5 and len(possible) else 0
     # A draw of 0 predicts more false calls than there are calls, and many such draws would pull
     # the upper limit down to nothing. So it stays above the median of the others. If hardly any
     # are left, the measured errors do not describe this biopsy, and each call may be true.
@@ -54,8 +53,19 @@ def estimate_share(called_counts: Ints, confusions: Ints, target: int) -> Share:
     low = min(low, estimate, 1 - unseen)
     high = min(max(high, estimate, plausible, unseen), 1)
     return Share(
-        100 * float(estimate), (100 * float(low), 100 * float(high)), 100 * float(counted[target])
+        100 * estimate, (100 * float(low), 100 * float(high)), 100 * float(counted[target])
     )
+
+
+def _median(fitting: Floats) -> float:
+    """The median of all draws, where those that did not fit count as positive but give no size.
+
+    Undoing the average rates instead overshoots wildly where they hardly tell the types apart.
+    """
+    nil, positive = np.count_nonzero(fitting == 0) / _DRAWS, fitting[fitting > 0]
+    if nil >= 0.5 or not len(positive):
+        return 0.0
+    return float(np.quantile(positive, (0.5 - nil) / (1 - nil)))
 
 
 def _fitting(shares: Floats, target: int) -> Floats:
