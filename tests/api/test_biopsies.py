@@ -2,6 +2,7 @@ import hashlib
 import io
 import json
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
@@ -191,7 +192,9 @@ def test_no_file_name_reaches_the_database_a_log_or_a_metric(embedded):
         user.call("ZEBEDEE", "/Zebedee.png"),
         user.call("GET", "/metrics"),
     ]
-    kept = [file.read_bytes() for file in embedded.folder.glob("data/records.sqlite*")]
+    # Closing these files here would drop the locks of this process's own SQLite connections.
+    files = embedded.folder.glob("data/records.sqlite*")
+    kept = [subprocess.check_output(["cat", file]) for file in files]
     assert kept
     for text in [*kept, embedded.log("serve").encode(), *(answer.data for answer in answers)]:
         assert b"zebedee" not in text.lower()
