@@ -33,6 +33,8 @@ class Manifest(Record):
     licence: str
     validation: dict[str, float] = Field(default_factory=dict)
     """Scores on the validation split, measured when the model was trained."""
+    half_precision: bool = False
+    """Whether a GPU may use it, which takes evidence that it changes under 0.5% of cells."""
 
 
 class TissueManifest(Manifest):

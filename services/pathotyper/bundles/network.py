@@ -2,13 +2,14 @@
 
 import functools
 import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pathotyper.arrays import Rgb
 from pathotyper.bundles.folder import Bundle
 from pathotyper.bundles.manifest import Manifest
 from pathotyper.errors import DeviceUnavailable
@@ -17,48 +18,104 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
 
 import onnxruntime
 
+Array = NDArray[Any]
+
 _CUDA = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
+_GPU_BATCH_PX = 2**21
 
 
 class Network:
-    """A network that takes one uint8 image of shape (1, height, width, 3).
+    """A network that takes images of shape (n, height, width, channels).
 
-    `device` is `cpu`, `cuda`, or `auto` for CUDA where it works. Each network uses one thread,
-    because the pipeline runs a process per core.
+    `device` is `cpu`, `cuda`, or `auto` for CUDA where it works. With `half`, a GPU computes in
+    half precision. Each network uses one thread, because the pipeline runs a process per core.
     """
 
-    def __init__(self, model: Path, device: str = "auto") -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        # Blocks differ in shape, and a pattern for each would keep its own memory.
-        options.enable_mem_pattern = False
-        providers: list[Any] = [_CPU]
-        if device != "cpu" and _CUDA in onnxruntime.get_available_providers():
-            onnxruntime.preload_dlls()
-            # The default searches every convolution algorithm anew for each shape of block.
-            providers.insert(0, (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}))
-        self._session = onnxruntime.InferenceSession(model, options, providers)
-        self._session.disable_fallback()
-        # ONNX Runtime drops a provider that fails to start, so ask which one is in use.
-        self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
-        if device == "cuda" and self.device != "cuda":
+    def __init__(self, model: Path, device: str = "auto", *, half: bool = False) -> None:
+        session = None if device == "cpu" else _on_gpu(model, half)
+        if session is None and device == "cuda":
             raise DeviceUnavailable(
                 "CUDA was asked for but cannot be used. Install onnxruntime-gpu in place of "
                 "onnxruntime and check the driver, or pass --device cpu."
             )
+        self._session = session or _open(model, [_CPU])
+        self.device = "cpu" if session is None else "cuda"
+        free_batch_axis = not isinstance(self._session.get_inputs()[0].shape[0], int)
+        self.batch_px = _GPU_BATCH_PX if session and free_batch_axis else 0
+        """The most pixels in one batch. A CPU is faster with one image at a time."""
 
-    def __call__(self, image: Rgb) -> list[NDArray[Any]]:
+    def __call__(self, image: Array) -> list[Array]:
         """Each output of the network, without its batch axis."""
-        feed = {self._session.get_inputs()[0].name: np.ascontiguousarray(image)[None]}
-        return [output[0] for output in self._session.run(None, feed)]
+        return self._run([image])[0]
+
+    def each(self, images: Iterable[Array]) -> Iterator[list[Array]]:
+        """The outputs for each image in turn. Neighbours of one shape go to a GPU together, and
+        it works on the next batch while the caller works on this one."""
+        if not self.batch_px:
+            yield from map(self, images)
+            return
+        with ThreadPoolExecutor(1) as gpu:
+            running: list[Future[list[list[Array]]]] = []
+            for batch in _batches(images, self.batch_px):
+                running.append(gpu.submit(self._run, batch))
+                if len(running) > 1:
+                    yield from running.pop(0).result()
+            for last in running:
+                yield from last.result()
+
+    def _run(self, images: list[Array]) -> list[list[Array]]:
+        outputs = self._session.run(None, {self._session.get_inputs()[0].name: np.stack(images)})
+        return [[output[index] for output in outputs] for index in range(len(images))]
 
 
 def load_network(bundle: Bundle[Manifest], device: str = "auto") -> Network:
     """The bundle's network, loaded once per process."""
-    return _cached(bundle.model_path, bundle.manifest.sha256, device)
+    manifest = bundle.manifest
+    return _cached(bundle.model_path, manifest.sha256, device, manifest.half_precision)
+
+
+def in_half_precision(model: Path) -> bytes:
+    """The same network, with the same types of input and output."""
+    import onnx
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    return bytes(convert_float_to_float16(onnx.load(model), keep_io_types=True).SerializeToString())
 
 
 @functools.lru_cache(maxsize=4)
-def _cached(model: Path, sha256: str, device: str) -> Network:
-    return Network(model, device)
+def _cached(model: Path, sha256: str, device: str, half: bool) -> Network:
+    return Network(model, device, half=half)
+
+
+def _batches(images: Iterable[Array], most_px: int) -> Iterator[list[Array]]:
+    batch: list[Array] = []
+    for image in images:
+        full = (len(batch) + 1) * image.shape[0] * image.shape[1] > most_px
+        if batch and (full or image.shape != batch[0].shape):
+            yield batch
+            batch = []
+        batch.append(image)
+    if batch:
+        yield batch
+
+
+def _on_gpu(model: Path, half: bool) -> onnxruntime.InferenceSession | None:
+    if _CUDA not in onnxruntime.get_available_providers():
+        return None
+    onnxruntime.preload_dlls()
+    # The default searches every convolution algorithm anew for each shape of input.
+    providers = [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), _CPU]
+    session = _open(in_half_precision(model) if half else model, providers)
+    # ONNX Runtime drops a provider that fails to start, so ask which one is in use.
+    return session if _CUDA in session.get_providers() else None
+
+
+def _open(model: Path | bytes, providers: list[Any]) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # Blocks differ in shape, and a pattern for each would keep its own memory.
+    options.enable_mem_pattern = False
+    session = onnxruntime.InferenceSession(model, options, providers)
+    session.disable_fallback()
+    return session

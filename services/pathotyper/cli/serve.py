@@ -35,9 +35,12 @@ def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:
     from pathotyper.pipeline.runner import usable_cores
     from pathotyper.settings import load_settings
     from pathotyper.telemetry import configure_logging
+    from pathotyper.worker.cuda import require_cuda
     from pathotyper.worker.embedded import run_embedded, sole_server
 
     settings = load_settings(data, embedded=True)
+    if settings.require_cuda:
+        require_cuda()
 
     @contextmanager
     def open_app() -> Iterator[WSGIApplication]:

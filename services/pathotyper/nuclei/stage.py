@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pathotyper.arrays import Bytes, Ints
+from pathotyper.arrays import Bools, Bytes, Ints
 from pathotyper.bundles.network import load_network
 from pathotyper.cells import Nuclei
 from pathotyper.geometry import STRIDE_PX, Box, Extent
 from pathotyper.nuclei.detection import find_nuclei
-from pathotyper.nuclei.windows import cover, infer
+from pathotyper.nuclei.windows import cover, infer, tile
 from pathotyper.workspace import NO_HOST, BlockPixels, NucleusLabels, Task, TissueLabels, Workspace
 
 
@@ -16,9 +16,10 @@ def detect(task: Task, workspace: Workspace) -> None:
     frame, bundle = workspace.frame(slide, block), workspace.models.nuclei
     pixels = workspace.load(BlockPixels, slide, block).pixels
     hosts = workspace.load(TissueLabels, slide, block).hosts
-    network = load_network(bundle, workspace.analysis.settings.device)
+    network = load_network(bundle, workspace.device)
 
-    maps, window = infer(network, pixels, frame.padded, _tissue_boxes(hosts, frame.core))
+    boxes = (tile if network.batch_px else cover)(_wanted(hosts, frame.core), frame.core[:2])
+    maps, window = infer(network.each, pixels, frame.padded, boxes)
     extent = workspace.survey(slide).scenes[block.scene].extent
     seen = window.clipped_to(_whole_pixels(extent, frame.mpp))
     corner = np.array(seen[:2])
@@ -45,12 +46,12 @@ def detect(task: Task, workspace: Workspace) -> None:
     workspace.save(nuclei, slide, block)
 
 
-def _tissue_boxes(hosts: Bytes, core: Box) -> list[Box]:
+def _wanted(hosts: Bytes, core: Box) -> Bools:
     """Where to run the network. Even a block of glass gets a square, to give its table's shape."""
     rows, columns = core.height // STRIDE_PX, core.width // STRIDE_PX
     wanted = (hosts != NO_HOST).reshape(rows, len(hosts) // rows, columns, -1).any(axis=(1, 3))
     wanted[0, 0] |= not wanted.any()
-    return cover(wanted, (core.left, core.top))
+    return np.asarray(wanted)
 
 
 def _whole_pixels(extent: Extent, mpp: float) -> Box:

@@ -1,6 +1,6 @@
 """Running the network over a block's tissue, and over as little glass as possible."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ CONTEXT_PX = 32
 """The margin that the network sees around the pixels that it is asked about."""
 
 _CUT_EVERY = 4
+_TILE_PX = 512
 _WORTH_CUTTING = 0.95
 
 
@@ -42,19 +43,38 @@ def cover(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
             return [box]
         return [piece for half in best for piece in split(half)]
 
-    boxes = split(shrunk(Box(0, 0, wanted.shape[1], wanted.shape[0])))
+    return _in_pixels(split(shrunk(Box(0, 0, wanted.shape[1], wanted.shape[0]))), corner)
+
+
+def tile(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
+    """As `cover`, but boxes of one size, which a GPU takes as a batch. They may overlap."""
+    rows, columns = wanted.shape
+    height, width = (min(side, _TILE_PX // STRIDE_PX) for side in wanted.shape)
+    boxes = [
+        Box(left, top, left + width, top + height)
+        for top in (*range(0, rows - height, height), rows - height)
+        for left in (*range(0, columns - width, width), columns - width)
+        if wanted[top : top + height, left : left + width].any()
+    ]
+    return _in_pixels(boxes, corner)
+
+
+def _in_pixels(boxes: Iterable[Box], corner: tuple[int, int]) -> list[Box]:
     return [Box(*(np.multiply(box, STRIDE_PX) + corner * 2).tolist()) for box in boxes]
 
 
 def infer(
-    network: Callable[[Rgb], Sequence[Floats]], pixels: Rgb, held: Box, boxes: Sequence[Box]
+    network: Callable[[Iterable[Rgb]], Iterable[Sequence[Floats]]],
+    pixels: Rgb,
+    held: Box,
+    boxes: Sequence[Box],
 ) -> tuple[Maps, Box]:
     """The maps of `boxes` and their margins, empty in between, and the box that they span.
 
     `pixels` holds the box `held`.
     """
     windows = [box.grown(CONTEXT_PX) for box in boxes]
-    pieces = [Maps(*network(pixels[window.slices_in(held)])) for window in windows]
+    pieces = [Maps(*maps) for maps in network(pixels[w.slices_in(held)] for w in windows)]
     whole = Box.around(windows)
     if len(pieces) == 1:
         return pieces[0], whole

@@ -24,7 +24,7 @@ def label(task: Task, workspace: Workspace) -> None:
         frame,
         extent.box_at(frame.mpp),
         workspace.analysis.slides[task.slide].region_um(extent),
-        load_network(bundle, workspace.analysis.settings.device),
+        load_network(bundle, workspace.device),
         bundle.manifest,
     )
     workspace.save(labels, task.slide, task.block)

@@ -19,13 +19,14 @@ class _FromPixels(nn.Module):
 
 
 def to_onnx(network: nn.Module, outputs: Sequence[str], stride_px: int) -> bytes:
-    """Export a network of (n, 3, h, w) images in [0, 1] as one of (1, h, w, 3) uint8 pixels.
+    """Export a network of (n, 3, h, w) images in [0, 1] as one of (n, h, w, 3) uint8 pixels.
 
     Any height and width that are multiples of `stride_px` will do.
     """
     wrapped = _FromPixels(copy.deepcopy(network)).cpu().eval()
-    example = torch.zeros(1, 8 * stride_px, 12 * stride_px, 3, dtype=torch.uint8)
-    sides = {1: stride_px * torch.export.Dim("rows"), 2: stride_px * torch.export.Dim("columns")}
+    example = torch.zeros(2, 8 * stride_px, 12 * stride_px, 3, dtype=torch.uint8)
+    images, rows, columns = map(torch.export.Dim, ("images", "rows", "columns"))
+    sides = {0: images, 1: stride_px * rows, 2: stride_px * columns}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(

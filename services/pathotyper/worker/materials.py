@@ -55,7 +55,8 @@ class Materials:
                 # A task opens its own slide only, so the other places need no file.
                 paths = (held.enter_context(self._cache.fetch(name, fill)) / _SLIDE,)
                 paths *= len(order.slides)
-            yield replace(workspace, models=Models(bundles), slide_paths=paths)
+            cuda = self._records.settings.require_cuda
+            yield replace(workspace, models=Models(bundles), slide_paths=paths, require_cuda=cuda)
 
     def cached_slides(self) -> dict[str, str]:
         """The biopsy of each slide in the disk cache, by the entry's name."""

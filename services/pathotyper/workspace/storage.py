@@ -31,6 +31,13 @@ class Workspace:
     slide_paths: tuple[Path, ...]
     report_folder: str = REPORT_PREFIX
     scratch_folder: str = "scratch"
+    require_cuda: bool = False
+
+    @property
+    def device(self) -> str:
+        """What must run the networks. A worker that promised a GPU never falls back to its CPU."""
+        asked = self.analysis.settings.device
+        return "cuda" if self.require_cuda and asked == "auto" else asked
 
     def save(self, artefact: object, slide: int, block: Block | None = None) -> None:
         with self.store.writer(self.key(type(artefact), slide, block)) as stream:

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from pathotyper.assays import load_assay
+from pathotyper.bundles import select_models
+from pathotyper.bundles.network import Network, in_half_precision
+
+STARTERS = select_models(load_assay("synovium").models)
+
+
+def images(*shapes):
+    rng = np.random.default_rng(0)
+    return [rng.integers(0, 256, (*shape, 3), dtype=np.uint8) for shape in shapes]
+
+
+@pytest.mark.parametrize("bundle", [STARTERS.tissue, STARTERS.nuclei], ids=["tissue", "nuclei"])
+def test_batches_give_each_image_its_own_outputs_in_order(bundle):
+    network = Network(bundle.model_path, "cpu")
+    given = images(*[(32, 48)] * 5, (64, 32), (32, 48))
+    alone = [network(image) for image in given]
+    network.batch_px = 3 * 32 * 48
+    for batched, expected in zip(network.each(given), alone, strict=True):
+        for output, wanted in zip(batched, expected, strict=True):
+            np.testing.assert_allclose(output, wanted, atol=1e-4)
+
+
+def test_only_the_next_batch_is_read_ahead():
+    network = Network(STARTERS.tissue.model_path, "cpu")
+    network.batch_px = 2 * 32 * 32
+    waiting = iter(images(*[(32, 32)] * 20))
+    next(network.each(waiting))
+    assert len(list(waiting)) == 20 - 2 * 2 - 1
+
+
+@pytest.mark.parametrize("bundle", [STARTERS.tissue, STARTERS.nuclei], ids=["tissue", "nuclei"])
+def test_half_precision_keeps_the_outputs_types_and_nearly_their_values(bundle, tmp_path):
+    halved = tmp_path / "half.onnx"
+    halved.write_bytes(in_half_precision(bundle.model_path))
+    assert halved.stat().st_size < 0.6 * bundle.model_path.stat().st_size
+    (image,) = images((64, 64))
+    outputs = (Network(model, "cpu")(image) for model in (halved, bundle.model_path))
+    for half, single in zip(*outputs, strict=True):
+        assert half.dtype == np.float32
+        np.testing.assert_allclose(half, single, atol=0.02 * max(1, np.abs(single).max()))
