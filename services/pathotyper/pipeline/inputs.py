@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pathotyper import tables
 from pathotyper.errors import InputRejected
-from pathotyper.pipeline import manifest
 from pathotyper.pipeline.folder_names import folder_names
 from pathotyper.pipeline.manifest import ManifestRow, read_manifest
 from pathotyper.slides import check_mpp, companion_folder, find_slides, slide_identity
@@ -66,7 +66,7 @@ def collect_biopsies(
 
 
 def _is_manifest(source: Path) -> bool:
-    return source.suffix.lower() in manifest.SUFFIXES and not source.is_dir()
+    return source.suffix.lower() in tables.SUFFIXES and not source.is_dir()
 
 
 def _slides(source: Path, exclude: Path | None) -> list[Path]:

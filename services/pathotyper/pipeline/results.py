@@ -17,8 +17,9 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.errors import InputRejected
-from pathotyper.reporting.summary import Value, write_summary
+from pathotyper.reporting.summary import write_summary
 from pathotyper.store import FolderStore
+from pathotyper.tables import Value
 from pathotyper.workspace.storage import REPORT_PREFIX
 
 REPORT_FILE = "report.json"

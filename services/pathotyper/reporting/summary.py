@@ -1,13 +1,11 @@
 """`summary.csv`: one row for each biopsy."""
 
-import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pathotyper.reporting.schema import Report
+from pathotyper.tables import Value, write_csv
 from pathotyper.workspace import Biopsy
-
-Value = str | float | bool | None
 
 _BEFORE_TYPES = (
     "biopsy",
@@ -76,15 +74,4 @@ def write_summary(path: Path, rows: Iterable[Mapping[str, Value]]) -> None:
     rows = list(rows)
     fixed = {*_BEFORE_TYPES, *_AFTER_TYPES}
     types = dict.fromkeys(column for row in rows for column in row if column not in fixed)
-    # Excel reads UTF-8 only after a byte-order mark. A file name need not be valid Unicode.
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
-        writer = csv.DictWriter(stream, [*_BEFORE_TYPES, *types, *_AFTER_TYPES])
-        writer.writeheader()
-        writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
-
-
-def _inert(value: Value) -> Value:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value
+    write_csv(path, [*_BEFORE_TYPES, *types, *_AFTER_TYPES], rows)

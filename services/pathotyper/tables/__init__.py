@@ -1,0 +1,17 @@
+"""Users' tables: read as people save them, and written so that no cell runs as a formula."""
+
+from pathotyper.tables.reading import SUFFIXES, read_table
+from pathotyper.tables.table import Table, header_key
+from pathotyper.tables.values import is_missing
+from pathotyper.tables.writing import Value, write_csv, write_xlsx
+
+__all__ = [
+    "SUFFIXES",
+    "Table",
+    "Value",
+    "header_key",
+    "is_missing",
+    "read_table",
+    "write_csv",
+    "write_xlsx",
+]
