@@ -10,12 +10,21 @@ from tests.api.calls import User, problem
 
 LEAST_ROLES = {
     "reanalyse_biopsy": "reviewer",
+    "decide_tissue": "reviewer",
     "sign_version": "reviewer",
+    "overrule_version": "reviewer",
+    "get_read": "reviewer",
+    "record_read": "reviewer",
+    "get_reading_queue": "reviewer",
+    "list_reads": "admin",
     "delete_biopsy": "admin",
     "get_study_audit": "admin",
     "get_biopsy_audit": "admin",
 }
 BODIES = {
+    "decide_tissue": {"json": {"version": 1, "regions": [{"region": None}]}},
+    "overrule_version": {"json": {"pathotype": "diffuse", "reason": "Seen"}},
+    "record_read": {"json": {"pathotype": "diffuse"}},
     "correct_biopsy": {"json": {"visit": "2", "reason": "Typo"}},
     "append_chunk": {"body": b"x"},
     "begin_upload": {"json": {"size_bytes": 1}},

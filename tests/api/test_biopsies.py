@@ -156,10 +156,11 @@ def test_correction_makes_a_version_and_leaves_the_first(user):
 
 def test_reanalysis_does_not_displace_a_signed_version(user):
     path = user.reported()
-    assert user.call("POST", f"{path}/versions/1/sign").json()["signed_by"] == "ada"
+    assert user.call("POST", f"{path}/versions/1/sign").status == 202
+    user.ended(path)
     assert user.call("POST", f"{path}/reanalyse").status == 202
-    assert user.ended(path)["latest_version"] == 2
-    assert [user.get(f"{path}/report{q}")["version"] for q in ("", "?version=2")] == [1, 2]
+    assert user.ended(path)["latest_version"] == 3
+    assert [user.get(f"{path}/report{q}")["version"] for q in ("", "?version=3")] == [2, 3]
 
 
 def test_deleted_biopsy_leaves_only_its_trail(user, deployment):

@@ -8,6 +8,7 @@ from pathotyper.records.biopsies import get_biopsy, list_biopsies
 from pathotyper.records.columns import now
 from pathotyper.records.deliveries import list_deliveries
 from pathotyper.records.leases import LeaseLost, renew
+from pathotyper.records.review.signing import sign_version
 from pathotyper.records.studies import repin_study
 from pathotyper.records.tables import biopsies
 from tests.records.builders import finish, new_caller, submit, take
@@ -37,7 +38,7 @@ def test_biopsy_out_of_sight_does_not_exist(records, admin, slide, holder):
         (list_deliveries,),
         (versions.list_versions,),
         (versions.open_version,),
-        (versions.sign_version, 1),
+        (sign_version, 1),
         (changes.cancel_biopsy,),
         (changes.retry_biopsy,),
         (changes.reanalyse_biopsy,),
@@ -75,13 +76,15 @@ def test_reanalysis_supersedes_a_report_unless_it_is_signed(records, admin, slid
     changes.reanalyse_biopsy(records, admin, biopsy.id)
     finish(records, "lymphoid")
     assert get_biopsy(records, admin, biopsy.id).version == 2
-    versions.sign_version(records, admin, biopsy.id, 2)
+    sign_version(records, admin, biopsy.id, 2)
+    finish(records, "lymphoid")
     changes.reanalyse_biopsy(records, admin, biopsy.id)
     finish(records, "indeterminate")
     state = get_biopsy(records, admin, biopsy.id)
-    assert (state.version, state.latest_version, state.pathotype) == (2, 3, "lymphoid")
+    assert (state.version, state.latest_version, state.pathotype) == (3, 4, "lymphoid")
     listed = versions.list_versions(records, admin, biopsy.id)
-    assert [(v.supersedes, v.signed_by) for v in listed] == [(None, None), (1, "ada"), (None, None)]
+    assert [v.supersedes for v in listed] == [None, 1, 2, None]
+    assert [v.signed_by for v in listed] == [None, None, "ada", None]
 
 
 @pytest.mark.parametrize("reported", [False, True])

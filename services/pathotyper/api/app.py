@@ -19,7 +19,7 @@ from pathotyper.api.forms import BiopsyForm, UploadedBiopsy
 from pathotyper.api.limits import Places, RateLimit
 from pathotyper.api.problem import Problem
 from pathotyper.api.readiness import Probe
-from pathotyper.api.routes import biopsies, docs, operations, reports, study, uploads
+from pathotyper.api.routes import biopsies, docs, operations, reads, reports, review, study, uploads
 from pathotyper.api.server import THREADS
 from pathotyper.api.spool import clear_spool
 from pathotyper.broker import Broker
@@ -78,7 +78,7 @@ def _routed() -> OpenAPI:
     )
     app.openapi_version, app.request_class, app.url_map.merge_slashes = "3.1.0", Request, False
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    for routes in (biopsies, reports, uploads, study, operations):
+    for routes in (biopsies, reports, review, reads, uploads, study, operations):
         app.register_api(routes.api)
     app.register_blueprint(docs.pages)
     for body in (BiopsyForm, UploadedBiopsy):  # it knows of one body to a route

@@ -1,6 +1,6 @@
 """A client of the REST API."""
 
-from pathotyper.client.answers import Biopsy, Version
+from pathotyper.client.answers import Biopsy, Read, Version
 from pathotyper.client.calls import Client
 from pathotyper.client.packing import Slide
 from pathotyper.client.transport import ApiError, ServerUnreachable
@@ -10,6 +10,7 @@ __all__ = [
     "ApiError",
     "Biopsy",
     "Client",
+    "Read",
     "ServerUnreachable",
     "Slide",
     "Version",

@@ -38,3 +38,21 @@ class Version(BaseModel, frozen=True):
     """The size in bytes of each file, by name."""
     created_at: datetime
     signed_by: str | None
+
+
+class Read(BaseModel, frozen=True):
+    """One reader's blind read of one biopsy."""
+
+    biopsy_id: str
+    subject: str | None
+    visit: str | None
+    site: str | None
+    reader: str
+    pathotype: str
+    aggregate_grades: tuple[int, ...]
+    """The highest in each fragment."""
+    krenn_lining: int | None
+    krenn_stroma: int | None
+    krenn_infiltrate: int | None
+    read_at: datetime
+    amended_at: datetime | None

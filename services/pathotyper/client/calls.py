@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
 
-from pathotyper.client.answers import Biopsy, Status, Version
+from pathotyper.client.answers import Biopsy, Read, Status, Version
 from pathotyper.client.packing import Slide, pack
 from pathotyper.client.sending import send_biopsy
 from pathotyper.client.transport import ApiError, Transport
@@ -121,6 +121,20 @@ class Client:
         """Only the fields that are named change, and None clears one."""
         body = {"reason": reason, **fields}
         return Biopsy(**self._transport.call("PATCH", _path(biopsy_id), json=body))
+
+    def sign(self, biopsy_id: str, version: int) -> Biopsy:
+        """The signed copy is the current version once `wait` returns."""
+        path = f"{_path(biopsy_id)}/versions/{version}/sign"
+        return Biopsy(**self._transport.call("POST", path, repeatable=False))
+
+    def overrule(self, biopsy_id: str, version: int, pathotype: str, reason: str) -> Biopsy:
+        path = f"{_path(biopsy_id)}/versions/{version}/overrule"
+        body = {"pathotype": pathotype, "reason": reason}
+        return Biopsy(**self._transport.call("POST", path, json=body, repeatable=False))
+
+    def reads(self) -> list[Read]:
+        """Every reader's blind reads, the oldest first. For admins."""
+        return [Read(**item) for item in self._transport.call("GET", "/reads")["items"]]
 
     def delete(self, biopsy_id: str, reason: str | None = None) -> None:
         self._transport.call("DELETE", _path(biopsy_id), query={"reason": reason})

@@ -35,6 +35,13 @@ class Caller:
         if get_args(Role).index(self.role) < get_args(Role).index(role):
             raise Forbidden(f"This needs a key with the role {role}.")
 
+    def reviewer(self) -> str:
+        """The name under which the caller signs or reads."""
+        self.require("reviewer")
+        if self.user is None:
+            raise Forbidden("This needs a key that names its user. Make one with --user.")
+        return self.user
+
     def own_site(self, wanted: str | None) -> str | None:
         """The site to record when the caller names `wanted`."""
         if self.site is not None and wanted not in (None, self.site):

@@ -1,45 +1,79 @@
 """The start and the end of an analysis. The caller holds the biopsy's lock."""
 
 import uuid
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
+from pathotyper.bundles import Models
 from pathotyper.records.access import SYSTEM
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import BiopsyState, set_biopsy, stored_slides
-from pathotyper.records.context import Transaction
+from pathotyper.records.context import Records, Transaction
 from pathotyper.records.deliveries import announce
+from pathotyper.records.layout import biopsy_folder
 from pathotyper.records.pins import Pin
 from pathotyper.records.queues import Errand, add_chore, add_plan, admit_analyses
+from pathotyper.records.refusals import Conflict
+from pathotyper.records.review.tables import begun_counts
 from pathotyper.records.tables import analyses, signatures, tasks
-from pathotyper.workspace import Analysis, SlideInput
+from pathotyper.workspace import Analysis, SlideInput, Workspace
+from pathotyper.workspace.review import Review
 
 Outcome = Literal["succeeded", "failed", "cancelled"]
 
 
+class Basis(NamedTuple):
+    """An earlier analysis, for a new one to follow."""
+
+    pin: Pin
+    analysis: Analysis
+
+    def reviewed(self, **changes: object) -> Analysis:
+        """The analysis with these parts of its review changed. A signature is never inherited."""
+        review = self.analysis.review.model_copy(update={"signature": None} | changes)
+        return self.analysis.model_copy(update={"review": review})
+
+    def objects(self, records: Records, biopsy_id: str) -> Workspace:
+        """For loading what it stored."""
+        store = records.store.within(biopsy_folder(biopsy_id))
+        return Workspace(self.analysis, Models({}), store, ())
+
+
 def start_analysis(
-    transaction: Transaction, biopsy: BiopsyState, pin: Pin, reason: str | None
+    transaction: Transaction,
+    biopsy: BiopsyState,
+    pin: Pin,
+    reason: str | None,
+    like: Analysis | None = None,
 ) -> None:
-    """A biopsy has one analysis under way at most, so its version's number is known now."""
+    """The regions and the review are those of `like`, or else of the latest report.
+
+    A biopsy has one analysis under way at most, so its version's number is known now.
+    """
     pin.require_same_steps()
-    connection, analysis_id, latest = (
-        transaction.connection,
-        uuid.uuid4().hex,
-        biopsy.latest_version,
+    connection, analysis_id = transaction.connection, uuid.uuid4().hex
+    if like is None and biopsy.latest_version:
+        like = last_basis(connection, biopsy.id, "succeeded").reviewed()
+    sent = tuple(
+        SlideInput(sha256=slide.sha256, mpp=slide.mpp, region_wkb=slide.region_wkb)
+        for slide in stored_slides(connection, biopsy.id)
     )
-    signed = select(signatures.c.version).where(signatures.c.biopsy_id == biopsy.id)
+    slides, review = (like.slides, like.review) if like else (sent, Review())
+    supersedes = biopsy.version
+    if review.signature is None:
+        review = review.model_copy(update={"counts": begun_counts(connection, biopsy.id)})
+        signed = last_signed(connection, biopsy.id) == biopsy.latest_version
+        supersedes = None if signed else biopsy.latest_version
     analysis = Analysis(
         biopsy=biopsy.fields,
-        slides=tuple(
-            SlideInput(sha256=slide.sha256, mpp=slide.mpp, region_wkb=slide.region_wkb)
-            for slide in stored_slides(connection, biopsy.id)
-        ),
+        slides=slides,
         assay=pin.assay,
         bundle_hashes=pin.bundle_hashes,
         settings=pin.settings,
-        version=(latest or 0) + 1,
-        supersedes=None if latest in connection.scalars(signed).all() else latest,
+        version=(biopsy.latest_version or 0) + 1,
+        supersedes=supersedes,
+        review=review,
     )
     row = {"id": analysis_id, "biopsy_id": biopsy.id, "reason": reason}
     texts = {"pin": pin.model_dump_json(), "frozen": analysis.model_dump_json()}
@@ -73,10 +107,30 @@ def fail_analysis(transaction: Transaction, biopsy: BiopsyState, error: str) -> 
     note(transaction.connection, biopsy.study, SYSTEM, "analysis.failed", biopsy.id, error=error)
 
 
-def last_pin(connection: Connection, biopsy_id: str, outcome: Outcome | None = None) -> Pin:
-    """That of the biopsy's latest analysis, or of its latest with this outcome."""
-    query = select(analyses.c.pin).where(analyses.c.biopsy_id == biopsy_id)
+def require_idle(biopsy: BiopsyState) -> None:
+    if biopsy.under_way:
+        raise Conflict("An analysis is under way. Wait for it, or cancel it.")
+
+
+def last_basis(connection: Connection, biopsy_id: str, outcome: Outcome | None = None) -> Basis:
+    """The biopsy's latest analysis, or its latest with this outcome."""
+    query = select(analyses).where(analyses.c.biopsy_id == biopsy_id)
     if outcome is not None:
         query = query.where(analyses.c.outcome == outcome)
-    newest = query.order_by(analyses.c.created_at.desc()).limit(1)
-    return Pin.model_validate_json(connection.scalars(newest).one())
+    return _basis(connection.execute(query.order_by(analyses.c.created_at.desc()).limit(1)).one())
+
+
+def version_basis(connection: Connection, biopsy_id: str, version: int) -> Basis:
+    """The analysis that gave a version which exists: each success gives the next."""
+    query = select(analyses).filter_by(biopsy_id=biopsy_id, outcome="succeeded")
+    nth = query.order_by(analyses.c.created_at).offset(version - 1).limit(1)
+    return _basis(connection.execute(nth).one())
+
+
+def last_signed(connection: Connection, biopsy_id: str) -> int | None:
+    query = select(signatures.c.version).where(signatures.c.biopsy_id == biopsy_id)
+    return max(connection.scalars(query), default=None)
+
+
+def _basis(row: Row[Any]) -> Basis:
+    return Basis(Pin.model_validate_json(row.pin), Analysis.model_validate_json(row.frozen))

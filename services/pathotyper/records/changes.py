@@ -7,14 +7,21 @@ from sqlalchemy import delete
 
 from pathotyper.errors import InputRejected, StoreUnavailable
 from pathotyper.records.access import Caller
-from pathotyper.records.analyses import end_analysis, last_pin, start_analysis
+from pathotyper.records.analyses import (
+    end_analysis,
+    last_basis,
+    last_signed,
+    require_idle,
+    start_analysis,
+    version_basis,
+)
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import BiopsyState, find_biopsy, set_biopsy, stored_slides
-from pathotyper.records.context import Records
+from pathotyper.records.context import Records, Transaction
 from pathotyper.records.intake import note_shared_slide, refuse_other_subject
 from pathotyper.records.layout import biopsy_folder
 from pathotyper.records.queues import Errand, add_chore, admit_analyses
-from pathotyper.records.refusals import Conflict
+from pathotyper.records.refusals import Conflict, Forbidden
 from pathotyper.records.studies import lock_study, read_study
 from pathotyper.records.tables import biopsies, idempotency_keys
 from pathotyper.records.text import MAX_REASON, clean, clean_fields, required
@@ -27,6 +34,8 @@ def cancel_biopsy(records: Records, caller: Caller, biopsy_id: str) -> BiopsySta
         connection = transaction.connection
         biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
         if biopsy.under_way:
+            if last_basis(connection, biopsy_id).analysis.review.signature:
+                caller.require("reviewer")
             end_analysis(transaction, biopsy_id, "cancelled")
             note(connection, caller.study, caller.actor, "analysis.cancelled", biopsy_id)
         elif biopsy.status != "cancelled":
@@ -41,7 +50,11 @@ def retry_biopsy(records: Records, caller: Caller, biopsy_id: str) -> BiopsyStat
         biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
         if biopsy.status not in ("failed", "cancelled"):
             raise Conflict("Only a failed or cancelled analysis can be retried.")
-        start_analysis(transaction, biopsy, last_pin(connection, biopsy_id), "Retry")
+        pin, analysis = last_basis(connection, biopsy_id)
+        signature = analysis.review.signature
+        if signature and caller.reviewer() != (signature.corrected_by or signature.signed_by):
+            raise Forbidden("That analysis bears a signature, so only its reviewer can retry it.")
+        start_analysis(transaction, biopsy, pin, "Retry", analysis)
         note(connection, caller.study, caller.actor, "analysis.retried", biopsy_id)
         return find_biopsy(connection, caller, biopsy_id)
 
@@ -58,8 +71,7 @@ def reanalyse_biopsy(
     with records.writing() as transaction:
         connection = transaction.connection
         biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
-        if biopsy.under_way:
-            raise Conflict("An analysis is under way. Wait for it, or cancel it.")
+        require_idle(biopsy)
         pin = read_study(connection, caller.study).pin
         start_analysis(transaction, biopsy, pin, reason or "Re-analysis")
         note(connection, caller.study, caller.actor, "analysis.repeated", biopsy_id, reason=reason)
@@ -74,6 +86,7 @@ def correct_biopsy(
     No report changes. An analysis under way starts again with the new fields, and keeps its work.
     Otherwise, if there is a report, a new version is made with that report's pin, so with the same
     numbers. If this release's steps differ from that pin's, it is left to a re-analysis.
+    A signed biopsy is corrected only by a named reviewer, and its new version is signed too.
     """
     reason = required("reason", reason, MAX_REASON)
     if not changes.keys() <= Biopsy.model_fields.keys():
@@ -98,18 +111,37 @@ def correct_biopsy(
         subject = new["subject"] if "subject" in changed else None
         unseen = refuse_other_subject(connection, caller, biopsy_id, subject, hashes)
         set_biopsy(connection, biopsy_id, **new)
-        if biopsy.under_way or biopsy.latest_version:
-            pin = last_pin(connection, biopsy_id, None if biopsy.under_way else "succeeded")
-            if biopsy.under_way:
-                end_analysis(transaction, biopsy_id, "cancelled")
-            if not pin.changed_steps:
-                corrected = biopsy.model_copy(update=new)
-                start_analysis(transaction, corrected, pin, f"Correction: {reason}")
+        _report_correction(transaction, caller, biopsy.model_copy(update=new), reason)
         action = "biopsy.corrected"
         note(connection, caller.study, caller.actor, action, biopsy_id, reason=reason, **changed)
         if unseen:
             note_shared_slide(connection, caller.study, biopsy_id, *unseen)
         return find_biopsy(connection, caller, biopsy_id)
+
+
+def _report_correction(
+    transaction: Transaction, caller: Caller, biopsy: BiopsyState, reason: str
+) -> None:
+    connection, reason = transaction.connection, f"Correction: {reason}"
+    if signed := last_signed(connection, biopsy.id):
+        if caller.role == "submitter":
+            raise Forbidden("The report is signed, so only a reviewer can correct its fields.")
+        corrector = {"corrected_by": caller.reviewer()}
+        require_idle(biopsy)
+        basis = version_basis(connection, biopsy.id, signed)
+        assert basis.analysis.review.signature is not None
+        like = basis.reviewed(
+            signature=basis.analysis.review.signature.model_copy(update=corrector)
+        )
+        start_analysis(transaction, biopsy, basis.pin, reason, like)
+    elif biopsy.under_way or biopsy.latest_version:
+        pin, like = last_basis(connection, biopsy.id, None if biopsy.under_way else "succeeded")
+        if like.review.signature:
+            raise Conflict("The report is being signed. Wait for it.")
+        if biopsy.under_way:
+            end_analysis(transaction, biopsy.id, "cancelled")
+        if not pin.changed_steps:
+            start_analysis(transaction, biopsy, pin, reason, like)
 
 
 def delete_biopsy(

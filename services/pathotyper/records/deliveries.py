@@ -19,7 +19,7 @@ from pathotyper.records.tables import biopsies, deliveries, studies
 from pathotyper.schema import Record
 from pathotyper.settings import ServiceSettings
 
-Event = Literal["report.created", "biopsy.failed"]
+Event = Literal["report.created", "report.signed", "report.overruled", "biopsy.failed"]
 DeliveryStatus = Literal["pending", "delivered", "abandoned"]
 
 _PORTS = {"http": 80, "https": 443}

@@ -80,7 +80,7 @@ def complete_report(
     records: Records, lease: Lease, order: Order, draft: Draft, found: Collection[Reading] = ()
 ) -> None:
     with settling(records, lease) as (transaction, biopsy):
-        add_version(transaction, biopsy, order.id, draft)
+        add_version(transaction, biopsy, order.id, draft, order.analysis.review.signature)
         if draft.version == 1:  # a later version would count the same slides again
             tally(transaction.connection, biopsy.study, now().date(), found)
 

@@ -7,23 +7,23 @@ from sqlalchemy import Connection, insert, select
 
 from pathotyper.readouts.verdict import Pathotype
 from pathotyper.records.access import SYSTEM, Caller
-from pathotyper.records.analyses import end_analysis
+from pathotyper.records.analyses import end_analysis, last_signed
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import BiopsyState, find_biopsy, set_biopsy
-from pathotyper.records.columns import now
 from pathotyper.records.context import Records, Transaction
-from pathotyper.records.deliveries import announce
+from pathotyper.records.deliveries import Event, announce
 from pathotyper.records.layout import biopsy_folder
-from pathotyper.records.refusals import Conflict, Forbidden, NotFound
+from pathotyper.records.refusals import Conflict, NotFound
 from pathotyper.records.tables import analyses, signatures, versions
 from pathotyper.schema import Record
 from pathotyper.store import Store
+from pathotyper.workspace.review import Signature
 
 
 class Version(Record):
     version: int
     supersedes: int | None
-    """The version before, unless that one is signed: no analysis supersedes a signed report."""
+    """The version that it replaces. Only a signed one supersedes a signed one."""
     reason: str | None
     pathotype: Pathotype
     files: dict[str, int]
@@ -62,33 +62,16 @@ def open_version(
     """
     with records.database.reading() as connection:
         biopsy = find_biopsy(connection, caller, biopsy_id)
-        version, folder = _find(connection, biopsy, number)
+        version, folder = find_version(connection, biopsy, number)
     return version, records.store.within(f"{biopsy_folder(biopsy_id)}/{folder}")
 
 
-def sign_version(records: Records, caller: Caller, biopsy_id: str, number: int) -> Version:
-    """Put the user's name to a version. It stays the current one until a later one is signed."""
-    caller.require("reviewer")
-    if caller.user is None:
-        raise Forbidden("Only a key that names its user can sign.")
-    with records.database.writing() as connection:
-        biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
-        version, _ = _find(connection, biopsy, number)
-        if biopsy.under_way:
-            raise Conflict("An analysis is under way. Wait for it, or cancel it.")
-        if (signed := _last_signed(connection, biopsy_id)) is not None and signed >= number:
-            raise Conflict(f"Version {signed} is already signed.")
-        signature = {"signed_by": caller.user, "signed_at": now()}
-        row = {"biopsy_id": biopsy_id, "version": number, **signature}
-        connection.execute(insert(signatures), row)
-        set_biopsy(connection, biopsy_id, version=number, pathotype=version.pathotype)
-        facts = {"version": number, "report_sha256": version.report_sha256}
-        note(connection, caller.study, caller.actor, "report.signed", biopsy_id, **facts)
-    return version.model_copy(update=signature)
-
-
 def add_version(
-    transaction: Transaction, biopsy: BiopsyState, analysis_id: str, draft: Draft
+    transaction: Transaction,
+    biopsy: BiopsyState,
+    analysis_id: str,
+    draft: Draft,
+    signature: Signature | None,
 ) -> None:
     """End the analysis under way with its report."""
     connection = transaction.connection
@@ -98,7 +81,12 @@ def add_version(
     )
     end_analysis(transaction, biopsy.id, "succeeded")
     set_biopsy(connection, biopsy.id, latest_version=draft.version, tasks_done=biopsy.tasks_total)
-    if current := _last_signed(connection, biopsy.id) is None:
+    if signature:
+        signer = signature.model_dump(include={"signed_by", "signed_at"})
+        connection.execute(
+            insert(signatures), {"biopsy_id": biopsy.id, "version": draft.version} | signer
+        )
+    if current := last_signed(connection, biopsy.id) in (None, draft.version):
         set_biopsy(connection, biopsy.id, version=draft.version, pathotype=draft.pathotype)
     facts = {
         "version": draft.version,
@@ -108,15 +96,18 @@ def add_version(
         "report_sha256": draft.report_sha256,
     }
     announce(transaction, biopsy, "report.created", **facts)
+    if signature:
+        announce(transaction, biopsy, signing_event(signature), **facts)
     note(connection, biopsy.study, SYSTEM, "report.created", biopsy.id, **facts)
 
 
-def _last_signed(connection: Connection, biopsy_id: str) -> int | None:
-    query = select(signatures.c.version).where(signatures.c.biopsy_id == biopsy_id)
-    return max(connection.scalars(query), default=None)
+def signing_event(signature: Signature) -> Event:
+    return "report.overruled" if signature.pathotype else "report.signed"
 
 
-def _find(connection: Connection, biopsy: BiopsyState, number: int | None) -> tuple[Version, str]:
+def find_version(
+    connection: Connection, biopsy: BiopsyState, number: int | None
+) -> tuple[Version, str]:
     if number is None and (number := biopsy.version) is None:
         raise Conflict(f"The biopsy has no report: its status is {biopsy.status}.")
     if (found := _versions(connection, biopsy.id).get(number)) is None:

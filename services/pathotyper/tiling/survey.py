@@ -74,17 +74,7 @@ def _check(slide: Slide, given: SlideInput, coarsest_mpp: float) -> None:
             f"The slide is too coarse to show nuclei: {mpp:.4g} µm/px, where {coarsest_mpp:g} is "
             "the limit. Use the scan at 20x or 40x, or correct the pixel size with --mpp."
         )
-    if given.region_wkb is not None and len(slide.scenes) > 1:
-        raise SlideRejected(
-            f"The slide has {len(slide.scenes)} scenes, and a region does not say which it lies "
-            "on. Export that scene alone, or leave out the region."
-        )
-    extent = slide.scenes[0].extent
-    if given.window_um(extent).area == 0:
-        raise SlideRejected(
-            f"The region lies outside the slide's {extent.width_px} × {extent.height_px} pixels. "
-            "Give it in pixels of the full resolution."
-        )
+    given.check_region([scene.extent for scene in slide.scenes])
 
 
 def _within(region_um: BaseGeometry | None, cells: Bools) -> Bools:

@@ -1,5 +1,6 @@
 """An analysis: everything that decides a biopsy's result, frozen before work starts."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import shapely
@@ -8,8 +9,10 @@ from shapely.affinity import scale
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.assays import Assay
+from pathotyper.errors import SlideRejected
 from pathotyper.geometry import STRIDE_PX, Extent, Grid
 from pathotyper.schema import Record
+from pathotyper.workspace.review import Review
 
 Criterion = Literal["both", "plasma", "aggregates"]
 
@@ -45,6 +48,18 @@ class SlideInput(Record):
         scene, region = shapely.box(0, 0, extent.width_um, extent.height_um), self.region_um(extent)
         return scene if region is None else scene.intersection(region)
 
+    def check_region(self, scenes: Sequence[Extent]) -> None:
+        if self.region_wkb is not None and len(scenes) > 1:
+            raise SlideRejected(
+                f"The slide has {len(scenes)} scenes, and a region does not say which it lies "
+                "on. Export that scene alone, or leave out the region."
+            )
+        if self.window_um(extent := scenes[0]).area == 0:
+            raise SlideRejected(
+                f"The region lies outside the slide's {extent.width_px} × {extent.height_px} "
+                "pixels. Give it in pixels of the full resolution."
+            )
+
 
 class Settings(Record):
     criterion: Criterion = "both"
@@ -69,6 +84,7 @@ class Analysis(Record):
     version: int = 1
     """Of the report that it will give."""
     supersedes: int | None = None
+    review: Review = Field(default_factory=Review)
 
     @property
     def grid(self) -> Grid:

@@ -112,6 +112,7 @@ def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
     """Correct a biopsy's fields
 
     No report changes: if there is one, a new version follows, with the same numbers.
+    A signed biopsy needs a reviewer whose key names its user.
     """
     fields = body.model_dump(exclude_unset=True, exclude={"reason"})
     return answer(BiopsyStatus.of(changes.correct_biopsy(*asking(), path.id, fields, body.reason)))

@@ -103,18 +103,6 @@ def get_file(path: FilePath) -> Response:
     return _send(path.id, path.version, path.name)
 
 
-@api.post(
-    "/biopsies/<id>/versions/<version>/sign",
-    responses={200: Version} | problems(403, 404, 409),
-)
-def sign_version(path: VersionPath) -> Response:
-    """Sign a version
-
-    For reviewers whose key names its user. No re-analysis displaces a signed version.
-    """
-    return answer(versions.sign_version(*asking(), path.id, path.version))
-
-
 def _send(biopsy_id: str, number: int | None, name: str) -> Response:
     version, store = versions.open_version(*asking(), biopsy_id, number)
     if name not in version.files:

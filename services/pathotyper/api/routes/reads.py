@@ -1,0 +1,57 @@
+"""Blind reads."""
+
+from flask import Response
+
+from pathotyper.api.context import asking
+from pathotyper.api.forms import Reason
+from pathotyper.api.routes.describing import WITH_BODY, BiopsyPath, answer, guarded, problems
+from pathotyper.records.review import reads
+from pathotyper.records.review.reads import Findings, OwnRead, Read, ReadingQueue
+from pathotyper.schema import Record
+
+api = guarded("Reads", "A pathologist's own findings, made without the model's or anyone else's.")
+
+
+class NewRead(Findings):
+    reason: Reason | None = None
+    """Needed to change an earlier read."""
+
+
+class ReadSoFar(Record):
+    read: OwnRead | None
+
+
+class Reads(Record):
+    items: list[Read]
+    """The oldest first."""
+
+
+@api.get("/reads", responses={200: Reads} | problems(403))
+def list_reads() -> Response:
+    """List every reader's reads
+
+    For admins.
+    """
+    return answer(Reads(items=reads.list_reads(*asking())))
+
+
+@api.get("/reads/queue", responses={200: ReadingQueue} | problems(403))
+def get_reading_queue() -> Response:
+    """List the biopsies that the key's user has yet to read"""
+    return answer(reads.reading_queue(*asking()))
+
+
+@api.get("/biopsies/<id>/read", responses={200: ReadSoFar} | problems(403, 404))
+def get_read(path: BiopsyPath) -> Response:
+    """Get the key's user's own read"""
+    return answer(ReadSoFar(read=reads.own_read(*asking(), path.id)))
+
+
+@api.post("/biopsies/<id>/read", responses={200: OwnRead} | problems(403, 404, 409, *WITH_BODY))
+def record_read(path: BiopsyPath, body: NewRead) -> Response:
+    """Record a blind read
+
+    For reviewers whose key names its user.
+    """
+    findings = Findings(**body.model_dump(exclude={"reason"}))
+    return answer(reads.record_read(*asking(), path.id, findings, body.reason))

@@ -1,0 +1,81 @@
+"""The cells that a guided count is drawn from, and the draw."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from pathotyper.arrays import Floats, Ints
+from pathotyper.pipeline.results import REPORT_FILE
+from pathotyper.readouts.count.effort import Effort, likely_effort
+from pathotyper.readouts.count.sampling import Draws, draw_cells, draw_strata, stratify
+from pathotyper.records.access import Caller
+from pathotyper.records.biopsies import get_biopsy
+from pathotyper.records.context import Records
+from pathotyper.records.refusals import Conflict
+from pathotyper.records.versions import open_version
+from pathotyper.store import Store
+
+_PROBABILITY = "probability_plasma"
+
+
+@dataclass(frozen=True)
+class Sample(Draws):
+    """The draws, with where each one's cell lies."""
+
+    slides: Ints
+    scenes: Ints
+    centres_px: Floats
+
+
+class Population(NamedTuple):
+    """The cells of a biopsy's latest report."""
+
+    version: int
+    sha256: str
+    size: int
+    threshold_percent: float
+    files: Store
+
+    def effort(self) -> tuple[Effort, ...]:
+        strata, _ = stratify(*self._columns(_PROBABILITY))
+        return likely_effort(strata, self.threshold_percent)
+
+    def draw(self) -> Sample:
+        """With a seed that nobody chooses or knows."""
+        rng = np.random.default_rng()
+        probabilities, slides, scenes, x, y = self._columns(
+            _PROBABILITY, "slide", "scene", "x", "y"
+        )
+        strata, stratum_of_cell = stratify(probabilities)
+        draws = draw_strata(strata, rng)
+        cells = draw_cells(draws, stratum_of_cell, rng)
+        centres_px = np.column_stack([x[cells], y[cells]])
+        return Sample(
+            **vars(draws), slides=slides[cells], scenes=scenes[cells], centres_px=centres_px
+        )
+
+    def _columns(self, *names: str) -> list[np.ndarray]:
+        # Parquet needs to seek, and the outlines that make up most of the file need no memory.
+        with tempfile.TemporaryFile() as file, self.files.reader("cells.parquet") as stream:
+            shutil.copyfileobj(stream, file)
+            table = pq.ParquetFile(file).read(list(names))
+        return [table[name].to_numpy() for name in names]
+
+
+def find_population(records: Records, caller: Caller, biopsy_id: str) -> Population:
+    """Raises `Conflict` unless the latest report has a plasma check."""
+    caller.require("reviewer")
+    latest = get_biopsy(records, caller, biopsy_id).latest_version
+    version, files = open_version(records, caller, biopsy_id, latest)
+    report = json.loads(files.read(REPORT_FILE))
+    if "plasma" not in report:
+        raise Conflict("This assay has no plasma check to count for.")
+    if report["plasma"]["call"] is None:
+        raise Conflict("The biopsy is not evaluable, and no count can change that.")
+    sha256, threshold = report["provenance"]["cells_sha256"], report["plasma"]["threshold_percent"]
+    return Population(version.version, sha256, report["cells"]["total"], threshold, files)

@@ -1,0 +1,68 @@
+"""Signing and overruling. A version never changes, so the signature goes on a copy of it."""
+
+from pathotyper.errors import InputRejected
+from pathotyper.records.access import Caller
+from pathotyper.records.analyses import last_signed, require_idle, start_analysis, version_basis
+from pathotyper.records.audit import note
+from pathotyper.records.biopsies import BiopsyState, find_biopsy
+from pathotyper.records.columns import now
+from pathotyper.records.context import Records
+from pathotyper.records.refusals import Conflict
+from pathotyper.records.text import MAX_REASON, required
+from pathotyper.records.versions import Version, find_version, signing_event
+from pathotyper.workspace.review import Ruling, Signature
+
+
+def sign_version(records: Records, caller: Caller, biopsy_id: str, number: int) -> BiopsyState:
+    """Put the user's name to a version's result. The copy is current until another is signed."""
+    signature = Signature(signed_by=caller.reviewer(), signed_at=now(), version=number)
+    return _sign(records, caller, biopsy_id, signature)
+
+
+def overrule_version(
+    records: Records, caller: Caller, biopsy_id: str, number: int, pathotype: Ruling, reason: str
+) -> BiopsyState:
+    """Sign another result than the version's, or settle an indeterminate one."""
+    signature = Signature(
+        signed_by=caller.reviewer(),
+        signed_at=now(),
+        version=number,
+        pathotype=pathotype,
+        reason=required("reason", reason, MAX_REASON),
+    )
+    return _sign(records, caller, biopsy_id, signature)
+
+
+def _sign(records: Records, caller: Caller, biopsy_id: str, signature: Signature) -> BiopsyState:
+    with records.writing() as transaction:
+        connection = transaction.connection
+        biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
+        version, _ = find_version(connection, biopsy, signature.version)
+        require_idle(biopsy)
+        _check(version, signature, last_signed(connection, biopsy_id) or 0)
+        basis = version_basis(connection, biopsy_id, version.version)
+        reason = f"Overruled: {signature.reason}" if signature.pathotype else "Signed"
+        start_analysis(transaction, biopsy, basis.pin, reason, basis.reviewed(signature=signature))
+        facts = {
+            "version": version.version,
+            "report_sha256": version.report_sha256,
+            "pathotype": signature.pathotype or version.pathotype,
+        }
+        if signature.pathotype:
+            facts |= {"overruled": version.pathotype, "reason": signature.reason}
+        note(connection, caller.study, caller.actor, signing_event(signature), biopsy_id, **facts)
+        return find_biopsy(connection, caller, biopsy_id)
+
+
+def _check(version: Version, signature: Signature, signed: int) -> None:
+    if version.version < signed or (version.version == signed and not signature.pathotype):
+        raise Conflict(f"Version {signed} is already signed.")
+    if not signature.pathotype:
+        if version.pathotype == "indeterminate":
+            raise Conflict(
+                "The result is indeterminate. Overrule it with a pathotype and a reason."
+            )
+    elif version.pathotype is None:
+        raise Conflict("This assay gives no pathotype to overrule.")
+    elif signature.pathotype == version.pathotype:
+        raise InputRejected(f"The version's result is {version.pathotype} already. Sign it.")
