@@ -27,6 +27,7 @@ BODIES = {
     "record_read": {"json": {"pathotype": "diffuse"}},
     "correct_biopsy": {"json": {"visit": "2", "reason": "Typo"}},
     "append_chunk": {"body": b"x"},
+    "get_closeup": {"fields": {"x": "1", "y": "1"}},
     "begin_upload": {"json": {"size_bytes": 1}},
 }
 
@@ -45,6 +46,7 @@ class Routes:
     def walk(self, user, headers=None, only=lambda name, path: True, absent=False):
         ids = ["0" * 32 if absent else p.rpartition("/")[2] for p in (self.biopsy, self.upload)]
         values = {"id": ids[0], "upload_id": ids[1], "version": 1, "name": "report.json"}
+        values |= {"slide": 0, "scene": 0}
         headers = {"Upload-Offset": "0"} | (headers or {})
         return {
             name: user.call(method, path.format(**values), headers, **BODIES.get(name, {}))

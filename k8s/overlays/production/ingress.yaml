@@ -26,3 +26,9 @@ spec:
           - path: /openapi.json
             pathType: ImplementationSpecific
             backend: {service: {name: api, port: {name: http}}}
+          - path: /workbench
+            pathType: Prefix
+            backend: {service: {name: api, port: {name: http}}}
+          - path: /
+            pathType: Exact
+            backend: {service: {name: api, port: {name: http}}}

@@ -19,13 +19,25 @@ from pathotyper.api.forms import BiopsyForm, UploadedBiopsy
 from pathotyper.api.limits import Places, RateLimit
 from pathotyper.api.problem import Problem
 from pathotyper.api.readiness import Probe
-from pathotyper.api.routes import biopsies, docs, operations, reads, reports, review, study, uploads
+from pathotyper.api.routes import (
+    biopsies,
+    docs,
+    operations,
+    pixels,
+    reads,
+    reports,
+    review,
+    study,
+    uploads,
+    workbench,
+)
 from pathotyper.api.server import THREADS
 from pathotyper.api.spool import clear_spool
 from pathotyper.broker import Broker
 from pathotyper.records import Records
 from pathotyper.records.metrics import BacklogCollector
 from pathotyper.records.schema import check_schema
+from pathotyper.workbench.copies import keep_forgetting_deleted
 
 _SPARE_THREADS = 16
 """They answer the probes while a dependency that hangs holds all the others."""
@@ -44,6 +56,7 @@ def create_app(
     app.extensions["pathotyper"] = Parts(
         records,
         Examiner(settings.examine_seconds),
+        Examiner(settings.examine_seconds, kept=2),
         RateLimit(settings.requests_per_minute),
         Places(THREADS - _SPARE_THREADS, partial(ServiceUnavailable, "The server is too busy.")),
         Places(settings.uploads_at_once, partial(TooManyRequests, busy, retry_after=5)),
@@ -56,6 +69,7 @@ def create_app(
         check_alive,
     )
     clear_spool(settings)
+    keep_forgetting_deleted(records)
     return app
 
 
@@ -78,9 +92,20 @@ def _routed() -> OpenAPI:
     )
     app.openapi_version, app.request_class, app.url_map.merge_slashes = "3.1.0", Request, False
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    for routes in (biopsies, reports, review, reads, uploads, study, operations):
+    for routes in (
+        biopsies,
+        reports,
+        review,
+        reads,
+        uploads,
+        study,
+        pixels,
+        workbench,
+        operations,
+    ):
         app.register_api(routes.api)
     app.register_blueprint(docs.pages)
+    app.register_blueprint(workbench.pages)
     for body in (BiopsyForm, UploadedBiopsy):  # it knows of one body to a route
         schema = get_model_schema(body)
         for name, part in (schema.pop("$defs", {}) | {body.__name__: schema}).items():

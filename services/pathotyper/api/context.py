@@ -16,6 +16,8 @@ from pathotyper.records import Caller, Records
 class Parts:
     records: Records
     examiner: Examiner
+    decoders: Examiner
+    """For the viewer, so that no tile waits for an upload."""
     rate: RateLimit
     requests: Places
     uploads: Places

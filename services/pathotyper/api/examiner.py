@@ -23,11 +23,12 @@ _log = logging.getLogger(__name__)
 
 
 class Examiner:
-    """It keeps one process, and starts others only while a slow file holds that one up."""
+    """It keeps `kept` processes, and starts others only while slow files hold those up."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, kept: int = 1) -> None:
         self._seconds, self._changed, self._busy = seconds, threading.Condition(), 0
-        self._idle: subprocess.Popen[bytes] | None = None
+        self._kept = kept
+        self._idle: list[subprocess.Popen[bytes]] = []
 
     def run(self, function: Callable[..., _T], file: Path, *arguments: object) -> _T:
         """`function(file, *arguments)`, or `SlideRejected` if that dies or takes too long."""
@@ -52,16 +53,16 @@ class Examiner:
 
     def _take(self) -> subprocess.Popen[bytes] | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._idle or not self._busy, _PATIENCE_SECONDS)
+            self._changed.wait_for(lambda: self._idle or self._busy < self._kept, _PATIENCE_SECONDS)
             self._changed.wait_for(lambda: self._busy < _MAX_PROCESSES)
-            child, self._idle = self._idle, None
             self._busy += 1
-            return child
+            return self._idle.pop() if self._idle else None
 
     def _give_back(self, child: subprocess.Popen[bytes] | None) -> None:
         with self._changed:
-            if self._idle is None:
-                child, self._idle = None, child
+            if child is not None and len(self._idle) < self._kept:
+                self._idle.append(child)
+                child = None
             self._busy -= 1
             self._changed.notify_all()
         _stop(child)

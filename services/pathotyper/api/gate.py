@@ -10,11 +10,13 @@ from prometheus_client import Counter, Histogram
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
+from pathotyper.api import cookie
 from pathotyper.api.context import parts
 from pathotyper.errors import InputRejected
+from pathotyper.records import Caller
 from pathotyper.records.keys import authenticate
 
-_METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE")
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _LABELS = ("method", "route")
 _REQUESTS = Counter("pathotyper_http_requests", "Answered requests.", [*_LABELS, "status"])
 _SECONDS = Histogram(
@@ -26,6 +28,7 @@ _SECONDS = Histogram(
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
@@ -38,13 +41,7 @@ def admit() -> None:
     g.started, g.held = time.perf_counter(), ExitStack()
     if not _is_guarded():
         return
-    given = request.authorization
-    if given is None or given.type != "bearer" or not given.token:
-        raise _unauthorized("Send a key, as `Authorization: Bearer KEY`.")
-    g.held.enter_context(parts().requests.one())
-    if (caller := authenticate(parts().records, given.token)) is None:
-        raise _unauthorized("The key is unknown or revoked.")
-    g.caller = caller
+    g.caller = caller = _caller()
     parts().rate.count(caller.key_id)
     if any(len(values) > 1 for values in request.args.listvalues()):  # all but one would be lost
         raise InputRejected("Give each query parameter once.")
@@ -67,6 +64,26 @@ def see_off(response: Response) -> Response:
         ids |= {"key": g.caller.key_id} if "caller" in g else {}
         _log.info("%s %s", method, route or "unmatched", extra=facts | ids)
     return response
+
+
+def bearer_key() -> str | None:
+    given = request.authorization
+    return given.token if given is not None and given.type == "bearer" else None
+
+
+def _caller() -> Caller:
+    key = bearer_key()
+    if not key and cookie.token() is None:
+        raise _unauthorized("Send a key, as `Authorization: Bearer KEY`.")
+    g.held.enter_context(parts().requests.one())
+    if key:
+        if (caller := authenticate(parts().records, key)) is None:
+            raise _unauthorized("The key is unknown or revoked.")
+    else:
+        if (caller := cookie.holder()) is None:
+            raise _unauthorized("The sign-in has ended. Sign in again.")
+        cookie.refuse_cross_site_write()
+    return caller
 
 
 def _is_guarded() -> bool:

@@ -27,7 +27,7 @@ from pathotyper.cli import options
 )
 @options.workers
 def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:
-    """Run the API and all six services, with no other server.
+    """Run the API, the workbench and all six services, with no other server.
 
     Make a key for it with `pathotyper keys create`. After a crash, the same command resumes.
     """
@@ -48,7 +48,7 @@ def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:
             yield create_app(services.records, services.broker, services.worker.check_alive)
 
     def announce(url: str) -> None:
-        logging.getLogger(__name__).info("Listening on %s", url, extra={"url": url})
+        logging.getLogger(__name__).info("The workbench is at %s/", url, extra={"url": url})
 
     with sole_server(settings):
         configure_logging("embedded")

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from datetime import datetime
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import ColumnElement, insert, select, update
 
 from pathotyper.records.access import OPERATOR, Caller, Role
 from pathotyper.records.audit import note
@@ -38,7 +38,7 @@ def create_key(
     study, key_id = ensure_study(records, study), secrets.token_hex(6)
     key = f"pt_{key_id}_{secrets.token_hex(32)}"
     with records.database.writing() as connection:
-        row = {"id": key_id, "sha256": _digest(key), "study": study, **holder}
+        row = {"id": key_id, "sha256": digest(key), "study": study, **holder}
         connection.execute(insert(keys), row)
         note(connection, study, OPERATOR, "key.created", key=key_id, **holder)
     return key
@@ -46,7 +46,11 @@ def create_key(
 
 def authenticate(records: Records, key: str) -> Caller | None:
     """The key's holder, or None if it is unknown or revoked."""
-    query = select(keys).where(keys.c.sha256 == _digest(key), keys.c.revoked_at.is_(None))
+    return holder_where(records, keys.c.sha256 == digest(key))
+
+
+def holder_where(records: Records, which: ColumnElement[bool]) -> Caller | None:
+    query = select(keys).where(which, keys.c.revoked_at.is_(None))
     with records.database.reading() as connection:
         row = connection.execute(query).first()
     return None if row is None else Caller(row.id, row.study, row.role, row.user, row.site)
@@ -72,5 +76,5 @@ def revoke_key(records: Records, key_or_id: str) -> None:
             note(connection, row.study, OPERATOR, "key.revoked", key=key_id)
 
 
-def _digest(key: str) -> str:
+def digest(key: str) -> str:
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()

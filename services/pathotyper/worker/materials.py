@@ -1,7 +1,6 @@
 """What a task needs at hand: its order, plan, bundles and slide. Each is fetched once."""
 
 import functools
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -13,20 +12,18 @@ from pathotyper.pipeline.plan import Plan, plan_analysis
 from pathotyper.records import Records, layout
 from pathotyper.records.pins import fetch_bundle
 from pathotyper.records.progress import Order, read_order
-from pathotyper.slides import slide_sha256, unpack_slide
+from pathotyper.records.slide_copies import SLIDE, copy_slide, disk_cache
+from pathotyper.slides import slide_sha256
 from pathotyper.store import Store
-from pathotyper.store.cache import DiskCache
 from pathotyper.workspace import Task, Workspace
 from pathotyper.workspace.steps import SLIDE_STEPS
-
-_SLIDE = "slide"
 
 
 class Materials:
     def __init__(self, records: Records) -> None:
         settings = records.settings
         self._records = records
-        self._cache = DiskCache(settings.data.absolute() / "cache", int(settings.cache_gib * 2**30))
+        self._cache = disk_cache(settings)
         remembered = functools.lru_cache(maxsize=2 * settings.analyses_at_once)
         self.order = remembered(functools.partial(read_order, records))
         self.plan = remembered(self._plan)
@@ -50,17 +47,17 @@ class Materials:
                 bundles[kind] = self._open_bundle(folder)
             paths: tuple[Path, ...] = ()
             if task.step in SLIDE_STEPS:
-                name = f"{_SLIDE}-{order.biopsy_id}-{task.slide}"
+                name = f"{SLIDE}-{order.biopsy_id}-{task.slide}"
                 fill = functools.partial(_fetch_slide, workspace.store, order, task.slide)
                 # A task opens its own slide only, so the other places need no file.
-                paths = (held.enter_context(self._cache.fetch(name, fill)) / _SLIDE,)
+                paths = (held.enter_context(self._cache.fetch(name, fill)) / SLIDE,)
                 paths *= len(order.slides)
             cuda = self._records.settings.require_cuda
             yield replace(workspace, models=Models(bundles), slide_paths=paths, require_cuda=cuda)
 
     def cached_slides(self) -> dict[str, str]:
         """The biopsy of each slide in the disk cache, by the entry's name."""
-        return {name: name.split("-")[1] for name in self._cache.names() if name.startswith(_SLIDE)}
+        return {name: name.split("-")[1] for name in self._cache.names() if name.startswith(SLIDE)}
 
     def evict(self, name: str) -> None:
         self._cache.evict(name)
@@ -72,15 +69,8 @@ class Materials:
 
 
 def _fetch_slide(store: Store, order: Order, position: int, folder: Path) -> None:
-    slide, target = order.slides[position], folder / _SLIDE
-    copy = folder / "packed" if slide.zipped else target
-    with store.reader(layout.slide_key(position)) as source, copy.open("wb") as file:
-        shutil.copyfileobj(source, file, 2**20)
-    if slide.zipped:
-        target.mkdir()
-        unpack_slide(copy, target)
-        copy.unlink()
-    if slide_sha256(target) != slide.sha256:
+    slide = order.slides[position]
+    if slide_sha256(copy_slide(store, slide, position, folder)) != slide.sha256:
         raise PathotyperError(
             "The stored slide no longer matches its hash. Delete the biopsy and send it again."
         )

@@ -3,8 +3,7 @@
 from importlib.resources import files
 from typing import cast
 
-from flask import Blueprint, Response, current_app, jsonify, redirect, send_from_directory, url_for
-from flask.typing import ResponseReturnValue
+from flask import Blueprint, Response, current_app, jsonify, send_from_directory
 from flask_openapi import OpenAPI
 
 _OWN = str(files("pathotyper.api") / "pages")
@@ -20,11 +19,6 @@ pages = Blueprint("docs", __name__, static_folder=_SWAGGER, static_url_path="/do
 @pages.get("/openapi.json")
 def document() -> Response:
     return jsonify(cast(OpenAPI, current_app).api_doc)
-
-
-@pages.get("/")
-def home() -> ResponseReturnValue:
-    return redirect(url_for(".page"))
 
 
 @pages.get("/docs")

@@ -1,0 +1,42 @@
+"""Browsers that have been given a token in exchange for a key. Only its hash is kept."""
+
+import secrets
+
+from sqlalchemy import Column, ForeignKey, Table, Text, delete, insert, select
+
+from pathotyper.records.access import Caller
+from pathotyper.records.columns import Moment, now
+from pathotyper.records.context import Records
+from pathotyper.records.keys import digest, holder_where
+from pathotyper.records.tables import keys, metadata
+
+SIGN_IN_SECONDS = 12 * 3600
+"""A working day."""
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("key_id", Text, ForeignKey("keys.id"), nullable=False),
+    Column("expires_at", Moment, nullable=False, index=True),
+)
+
+
+def sign_in(records: Records, caller: Caller) -> str:
+    """A token that stands for the caller's key, until it expires or the key is revoked."""
+    token = secrets.token_hex(32)
+    row = {"sha256": digest(token), "key_id": caller.key_id, "expires_at": now(SIGN_IN_SECONDS)}
+    with records.database.writing() as connection:
+        connection.execute(delete(sign_ins).where(sign_ins.c.expires_at < now()))
+        connection.execute(insert(sign_ins), row)
+    return token
+
+
+def signed_in(records: Records, token: str) -> Caller | None:
+    current = sign_ins.c.sha256 == digest(token), sign_ins.c.expires_at > now()
+    return holder_where(records, keys.c.id.in_(select(sign_ins.c.key_id).where(*current)))
+
+
+def sign_out(records: Records, token: str) -> None:
+    with records.database.writing() as connection:
+        connection.execute(delete(sign_ins).where(sign_ins.c.sha256 == digest(token)))

@@ -1,0 +1,32 @@
+"""Stored slides as local files, which their readers need."""
+
+import shutil
+from pathlib import Path
+
+from pathotyper.records import layout
+from pathotyper.records.biopsies import StoredSlide
+from pathotyper.settings import ServiceSettings
+from pathotyper.slides import unpack_slide
+from pathotyper.store import Store
+from pathotyper.store.cache import DiskCache
+
+SLIDE = "slide"
+"""The name of the copy within its folder."""
+
+
+def disk_cache(settings: ServiceSettings) -> DiskCache:
+    """The one cache that all of a machine's processes share."""
+    return DiskCache(settings.data.absolute() / "cache", int(settings.cache_gib * 2**30))
+
+
+def copy_slide(store: Store, slide: StoredSlide, position: int, folder: Path) -> Path:
+    """From a biopsy's store into an empty folder. Returns the path to open."""
+    target = folder / SLIDE
+    copy = folder / "packed" if slide.zipped else target
+    with store.reader(layout.slide_key(position)) as source, copy.open("wb") as file:
+        shutil.copyfileobj(source, file, 2**20)
+    if slide.zipped:
+        target.mkdir()
+        unpack_slide(copy, target)
+        copy.unlink()
+    return target

@@ -1,0 +1,71 @@
+"""What the viewer keeps of a biopsy in the machine's disk cache."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from pathotyper.errors import PathotyperError
+from pathotyper.records import Caller, NotFound, Records, layout
+from pathotyper.records.biopsies import find_biopsy, stored_slides
+from pathotyper.records.progress import statuses
+from pathotyper.records.slide_copies import SLIDE, copy_slide, disk_cache
+
+_PREFIX = "view-"
+
+_log = logging.getLogger(__name__)
+
+
+class LocalSlide(NamedTuple):
+    file: Path
+    mpp: float | None
+    """The user's pixel size, which overrides the file's."""
+
+
+def cached(
+    records: Records, biopsy_id: str, name: str, fill: Callable[[Path], object]
+) -> AbstractContextManager[Path]:
+    """A folder of the disk cache, which goes when its biopsy is deleted."""
+    return disk_cache(records.settings).fetch(f"{_PREFIX}{biopsy_id}-{name}", fill)
+
+
+@contextmanager
+def local_slide(
+    records: Records, caller: Caller, biopsy_id: str, position: int
+) -> Iterator[LocalSlide]:
+    with records.database.reading() as connection:
+        find_biopsy(connection, caller, biopsy_id)
+        slides = stored_slides(connection, biopsy_id)
+    if position >= len(slides):
+        raise NotFound("The biopsy has no such slide.")
+    store = records.store.within(layout.biopsy_folder(biopsy_id))
+    fill = partial(copy_slide, store, slides[position], position)
+    with cached(records, biopsy_id, f"slide-{position}", fill) as folder:
+        yield LocalSlide(folder / SLIDE, slides[position].mpp)
+
+
+def keep_forgetting_deleted(records: Records) -> None:
+    """Each replica of the API watches for itself, since only one of them hears of a deletion."""
+
+    def watch() -> None:
+        while True:
+            time.sleep(records.settings.sweep_seconds)
+            try:
+                _forget_deleted(records)
+            except PathotyperError as error:
+                _log.warning("%s", error)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _forget_deleted(records: Records) -> None:
+    cache = disk_cache(records.settings)
+    owners = {name: name.split("-")[1] for name in cache.names() if name.startswith(_PREFIX)}
+    remaining = statuses(records, set(owners.values())) if owners else {}
+    for name, biopsy_id in owners.items():
+        if biopsy_id not in remaining:
+            cache.evict(name)

@@ -1,0 +1,54 @@
+// Building elements. Text is only ever set as text.
+
+const SVG = "http://www.w3.org/2000/svg";
+
+/**
+ * An element. Among the attributes, `onclick` and the like are listeners, `style` is an object
+ * (the CSP forbids the attribute), and false, null and undefined leave the attribute out.
+ * Children may be nested arrays, and false, null and undefined are passed over.
+ */
+export const h = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
+
+/** Like `h`, for SVG. */
+export const svg = (tag, attributes, ...children) => build(document.createElementNS(SVG, tag), attributes, children);
+
+/** Replace an element's children, which are given as to `h`. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(isPresent));
+  return element;
+}
+
+const sheets = new Map();
+
+/** Load a style sheet once: `await useStyles(import.meta.resolve("./page.css"))`. */
+export function useStyles(url) {
+  const href = String(url);
+  const load = (onload, onerror) => document.head.append(h("link", { rel: "stylesheet", href, onload, onerror }));
+  if (!sheets.has(href)) sheets.set(href, new Promise(load));
+  return sheets.get(href);
+}
+
+/** Single-key shortcuts by `event.key`, until `signal` aborts. They rest while a user types or a dialog is open. */
+export function shortcuts(actions, signal) {
+  const typing = "input:not([type=checkbox], [type=radio]), textarea, select";
+  const onKey = (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
+    if (event.target.matches(typing) || document.querySelector("dialog[open]")) return;
+    if (["Enter", " "].includes(event.key) && event.target.matches("a, button, summary, input")) return;
+    event.preventDefault();
+    actions[event.key](event);
+  };
+  document.addEventListener("keydown", onKey, { signal });
+}
+
+const isPresent = (value) => value !== false && value !== null && value !== undefined;
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (!isPresent(value)) continue;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.entries(value).forEach((entry) => element.style.setProperty(...entry));
+    else element.setAttribute(name, value === true && !name.startsWith("aria-") ? "" : value);
+  }
+  return fill(element, children);
+}

@@ -1,0 +1,23 @@
+// Who is signed in.
+
+import { del, get, post } from "./api.js";
+
+const ROLES = ["submitter", "reviewer", "admin"];
+let current = null;
+
+/** `{key_id, study, role, user, site}`, or null. */
+export const holder = () => current;
+
+/** Whether the key has at least this role. */
+export const may = (role) => ROLES.indexOf(current.role) >= ROLES.indexOf(role);
+
+export async function loadHolder() {
+  current = await get("/workbench/holder");
+}
+
+export async function signIn(key) {
+  await post("/v1/sign-in", undefined, { headers: { Authorization: `Bearer ${key}` } });
+  await loadHolder();
+}
+
+export const signOut = () => del("/v1/sign-in");

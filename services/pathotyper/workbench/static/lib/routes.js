@@ -1,0 +1,9 @@
+/** Each address, and its module under pages/. The page gets `:name` as `params.name`. */
+export const routes = {
+  "/": "biopsies/page.js",
+};
+
+/** The links of the top bar. */
+export const sections = [
+  { path: "/", label: "Biopsies" },
+];
