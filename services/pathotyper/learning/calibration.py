@@ -1,13 +1,36 @@
 """Adjusting and measuring a classifier on cells that its trees did not learn from."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from pathotyper.arrays import Floats, Ints
+from pathotyper.cells import Types
 from pathotyper.classification.classifier import call_types
 
+PLASMA = "plasma"
+"""The rare type whose share is reported. A model need not have it."""
+
 _CALL_WEIGHTS = np.geomspace(1 / 4, 8, 21)
+
+
+class Calibration(NamedTuple):
+    temperature: float
+    call_weights: tuple[float, ...]
+
+    def apply(self, scores: Floats) -> Types:
+        return call_types(scores, self.temperature, self.call_weights)
+
+
+def calibrate(scores: Floats, labels: Ints, weights: Floats, types: Sequence[str]) -> Calibration:
+    temperature = fit_temperature(scores, labels, weights)
+    if PLASMA not in types:
+        return Calibration(temperature, (1.0,) * len(types))
+    rare = types.index(PLASMA)
+    return Calibration(temperature, fit_call_weights(scores, labels, weights, temperature, rare))
 
 
 def confusion(labels: Ints, called: Ints, classes: int, weights: Floats | None = None) -> Floats:
@@ -26,14 +49,19 @@ def f1_scores(counts: Floats) -> Floats:
     return np.asarray(2 * np.diag(counts) / (counts.sum(axis=0) + counts.sum(axis=1)).clip(1e-9))
 
 
+def surprise(scores: Floats, labels: Ints, weights: Floats) -> float:
+    """The labels' negative log likelihood."""
+    return -float(weights @ log_softmax(scores, axis=1)[np.arange(len(labels)), labels])
+
+
 def fit_temperature(scores: Floats, labels: Ints, weights: Floats) -> float:
     """The divisor of `scores` under which the labels are most likely (Guo et al., 2017)."""
-
-    def surprise(temperature: float) -> float:
-        logs = log_softmax(scores / temperature, axis=1)
-        return -float(weights @ logs[np.arange(len(labels)), labels])
-
-    return round(float(minimize_scalar(surprise, bounds=(0.2, 5), method="bounded").x), 3)
+    best = minimize_scalar(
+        lambda temperature: surprise(scores / temperature, labels, weights),
+        bounds=(0.2, 5),
+        method="bounded",
+    )
+    return round(float(best.x), 3)
 
 
 def fit_call_weights(
@@ -53,4 +81,5 @@ def fit_call_weights(
         tuple(round(float(weight), 3) if index == rare else 1.0 for index in range(classes))
         for weight in _CALL_WEIGHTS
     ]
-    return max(candidates, key=mean_f1)
+    # Of equally good weights, the one nearest to 1.
+    return max(candidates, key=lambda each: (mean_f1(each), -abs(np.log(each[rare]))))

@@ -1,12 +1,13 @@
 """Fitting the trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import xgboost
 
-from pathotyper.arrays import Floats, Ints
+from pathotyper.arrays import Bools, Floats, Ints
 from pathotyper.cells import Measures
 from pathotyper.classification.classifier import select
 from pathotyper.features import CONTEXT_NAMES, MEASURE_NAMES, MODEL_MEASURE_NAMES
@@ -18,19 +19,18 @@ _SAME_IN_A_SMALL_FIELD = (
     *("_count", "_mean_distance_um", "_inverse_distance_sum"),
     *("_mean", "_sd", "_zscore", "_difference"),
 )
+_BINS = 64
+
+
+class Tuning(NamedTuple):
+    parameters: Mapping[str, float]
+    """By XGBoost's names."""
+    rounds: int
+
 
 # Shallow trees on few columns each: the labels are noisy, and new slides are unlike the old.
-_TREES = {
-    "objective": "multi:softprob",
-    "max_depth": 4,
-    "min_child_weight": 20,
-    "subsample": 0.7,
-    "colsample_bynode": 0.2,
-    "max_bin": 64,
-    "seed": 0,
-}
-_ROUNDS, _RATE = 80, 0.08
-_SCOUTING_ROUNDS, _SCOUTING_RATE = 25, 0.25
+_CAUTIOUS = {"max_depth": 4, "min_child_weight": 20, "subsample": 0.7, "colsample_bynode": 0.2}
+STARTER_TUNING = Tuning(_CAUTIOUS | {"learning_rate": 0.08}, rounds=80)
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,11 @@ class LabelledCells:
     labels: Ints
     """Indices of classes."""
     patients: Ints
+    """A small number for each subject, or for each slide whose subject is unknown."""
+
+    def take(self, rows: Bools | Ints) -> "LabelledCells":
+        features = Measures(self.features.names, self.features.values[rows])
+        return LabelledCells(features, self.labels[rows], self.patients[rows])
 
     def weights(self) -> Floats:
         """A patient's cells weigh, together, as the square root of their number."""
@@ -46,25 +51,57 @@ class LabelledCells:
         return np.asarray(weights / weights.mean())
 
 
-def fit_trees(cells: LabelledCells, classes: int) -> xgboost.Booster:
-    """Trees on each cell's own features, and the neighbourhood features that help most.
-
-    A first, quick fit on every column picks those, so that an analysis computes no others.
-    """
+def usable_columns(names: Iterable[str]) -> list[str]:
+    """Those of `names` that a classifier may read. Others need not be kept for training."""
     unfit = set(MEASURE_NAMES) - set(MODEL_MEASURE_NAMES)
     unfit |= {name for name in CONTEXT_NAMES if not name.endswith(_SAME_IN_A_SMALL_FIELD)}
-    usable = [name for name in cells.features.names if name not in unfit]
-    scout = _fit(cells, usable, classes, _SCOUTING_ROUNDS, _SCOUTING_RATE)
-    gain = scout.get_score(importance_type="total_gain")
-    useful = sorted(gain.keys() & CONTEXT_NAMES, key=lambda name: (gain[name], name), reverse=True)
-    dropped = set(CONTEXT_NAMES) - set(useful[:CONTEXT_COLUMNS_KEPT])
-    return _fit(cells, [name for name in usable if name not in dropped], classes, _ROUNDS, _RATE)
+    return [name for name in names if name not in unfit]
 
 
-def _fit(
-    cells: LabelledCells, names: Sequence[str], classes: int, rounds: int, rate: float
+def fit_trees(
+    cells: LabelledCells,
+    classes: int,
+    tuning: Tuning = STARTER_TUNING,
+    among: Sequence[str] | None = None,
 ) -> xgboost.Booster:
-    matrix = xgboost.DMatrix(
+    """Trees on the best columns `among` those named, or among all."""
+    return grow(training_matrix(cells, classes, among), classes, tuning)
+
+
+def training_matrix(
+    cells: LabelledCells, classes: int, among: Sequence[str] | None = None
+) -> xgboost.DMatrix:
+    """Each cell's own features, and the neighbourhood features that help most.
+
+    A quick fit on every column picks those, so that an analysis computes no others.
+    """
+    usable = usable_columns(among or cells.features.names)
+    context = set(CONTEXT_NAMES).intersection(usable)
+    if len(context) <= CONTEXT_COLUMNS_KEPT:
+        return _matrix(cells, usable)
+    # With a few hundred labels, the usual least weight of a leaf would allow no split at all.
+    leaf = min(_CAUTIOUS["min_child_weight"], len(cells.labels) / 200)
+    scouting = Tuning(_CAUTIOUS | {"learning_rate": 0.25, "min_child_weight": leaf}, rounds=25)
+    gain = grow(_matrix(cells, usable), classes, scouting).get_score(importance_type="total_gain")
+    useful = sorted(gain.keys() & context, key=lambda name: (gain[name], name), reverse=True)
+    dropped = context - set(useful[:CONTEXT_COLUMNS_KEPT])
+    return _matrix(cells, [name for name in usable if name not in dropped])
+
+
+def grow(
+    matrix: xgboost.DMatrix, classes: int, tuning: Tuning, onto: xgboost.Booster | None = None
+) -> xgboost.Booster:
+    """`tuning.rounds` of trees in all, counting those that `onto` has already."""
+    fixed = {"objective": "multi:softprob", "num_class": classes, "max_bin": _BINS, "seed": 0}
+    # Otherwise a fit's random draws would depend on the fits that its thread made before.
+    fixed["seed_per_iteration"] = True
+    booster = onto or xgboost.Booster({**fixed, **tuning.parameters}, [matrix])
+    for number in range(booster.num_boosted_rounds(), tuning.rounds):
+        booster.update(matrix, number)
+    return booster
+
+
+def _matrix(cells: LabelledCells, names: Sequence[str]) -> xgboost.DMatrix:
+    return xgboost.DMatrix(
         select(cells.features, names), cells.labels, weight=cells.weights(), feature_names=names
     )
-    return xgboost.train(_TREES | {"num_class": classes, "eta": rate}, matrix, rounds)

@@ -10,13 +10,13 @@ import numpy as np
 from tqdm import tqdm
 
 from pathotyper.assays import Step, load_assay
-from pathotyper.bundles import CellsManifest, select_models, write_bundle
+from pathotyper.bundles import select_models, write_bundle
 from pathotyper.cells import Measures, Nuclei
-from pathotyper.classification.classifier import call_types, margins
+from pathotyper.classification.classifier import margins
 from pathotyper.classification.stage import load_features
 from pathotyper.errors import InputRejected
-from pathotyper.features import CONTEXT_NAMES, FEATURE_VERSION
-from pathotyper.learning import calibration
+from pathotyper.learning.calibration import calibrate, confusion, f1_scores
+from pathotyper.learning.manifest import Origin, cells_manifest, error_record
 from pathotyper.learning.trees import LabelledCells, fit_trees
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.pipeline.run import Run
@@ -27,11 +27,7 @@ from pathotyper.training.datasets import CREDITS, LICENCE, Field, Split, list_fi
 from pathotyper.training.evaluation import as_request
 from pathotyper.workspace import Settings, Workspace
 
-THRESHOLD_PERCENT = 0.82
-"""From Bell et al., who fitted it to their own classifier on 53 biopsies."""
-
-_PLASMA = CLASSES.index("plasma")
-_LYMPHOID = [CLASSES.index("lymphocyte"), _PLASMA]
+_LYMPHOID = [CLASSES.index("lymphocyte"), CLASSES.index("plasma")]
 
 
 class Sample(NamedTuple):
@@ -46,36 +42,15 @@ def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | N
     train, validation, test = (collect(data, split, protocol, workers) for split in splits)
     booster = fit_trees(train.cells, len(CLASSES))
 
-    tuning = validation.cells
-    scores, weights = margins(booster, tuning.features), tuning.weights()
-    temperature = calibration.fit_temperature(scores, tuning.labels, weights)
-    call_weights = calibration.fit_call_weights(
-        scores, tuning.labels, weights, temperature, _PLASMA
-    )
-    called = call_types(scores, temperature, call_weights).called
-    f1 = calibration.f1_scores(calibration.confusion(tuning.labels, called, len(CLASSES)))
-
-    unseen = test.cells
-    called = call_types(margins(booster, unseen.features), temperature, call_weights).called
-    errors = calibration.confusion_by_patient(unseen.labels, called, unseen.patients, len(CLASSES))
-    manifest = CellsManifest(
-        name="cells",
-        version="1",
-        mpp=protocol.assay.resolution.working_mpp,
-        classes=CLASSES,
-        training_data=tuple(CREDITS[source] for source in SOURCES),
-        licence=LICENCE,
-        validation={f"f1_{name}": round(score, 3) for name, score in zip(CLASSES, f1, strict=True)},
-        nuclei_sha256=protocol.models.nuclei.manifest.sha256,
-        feature_version=FEATURE_VERSION,
-        context_features=tuple(n for n in booster.feature_names or () if n in CONTEXT_NAMES),
-        temperature=temperature,
-        call_weights=call_weights,
-        confusions=errors.tolist(),
-        detection_recall=round(test.detection_recall, 3),
-        threshold_percent=THRESHOLD_PERCENT,
-        threshold_provisional=True,
-    )
+    tuning, unseen = validation.cells, test.cells
+    scores = margins(booster, tuning.features)
+    calibration = calibrate(scores, tuning.labels, tuning.weights(), CLASSES)
+    f1 = f1_scores(confusion(tuning.labels, calibration.apply(scores).called, len(CLASSES)))
+    errors = error_record(unseen, calibration.apply(margins(booster, unseen.features)))
+    credits = tuple(CREDITS[source] for source in SOURCES)
+    origin = Origin("cells", "1", protocol.models.nuclei.manifest, test.detection_recall, credits)
+    manifest = cells_manifest(origin, CLASSES, booster, calibration, f1.tolist(), errors)
+    manifest = manifest.model_copy(update={"licence": LICENCE})
     write_bundle(out, manifest, bytes(booster.save_raw("json")))
 
 

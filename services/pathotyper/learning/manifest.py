@@ -1,0 +1,75 @@
+"""The manifest of a cell classifier, whether it is the starter or a site's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from pathotyper.bundles import CellsManifest, Credit, NucleiManifest
+from pathotyper.cells import Types
+from pathotyper.features import CONTEXT_NAMES, FEATURE_VERSION
+from pathotyper.learning.calibration import Calibration, confusion_by_patient
+from pathotyper.learning.trees import LabelledCells
+
+THRESHOLD_PERCENT = 0.82
+"""From Bell et al., who fitted it to their own classifier on 53 biopsies."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a manifest says that the labelled cells cannot."""
+
+    name: str
+    version: str
+    nuclei: NucleiManifest
+    """The model that found the cells."""
+    detection_recall: float
+    """The share of lymphocytes and plasma cells that it finds. Clicks on found cells cannot
+    measure this: pass the current classifier's."""
+    training_data: tuple[Credit, ...] = (
+        Credit(name="The site's own labels", source="Not public", licence="The site's terms"),
+    )
+
+
+def cells_manifest(
+    origin: Origin,
+    types: Sequence[str],
+    trees: xgboost.Booster,
+    calibration: Calibration,
+    f1: Sequence[float],
+    errors: dict[str, Any],
+) -> CellsManifest:
+    """`errors` is an `error_record`. The trees read the nucleus model, so they share its terms."""
+    return CellsManifest(
+        name=origin.name,
+        version=origin.version,
+        mpp=origin.nuclei.mpp,
+        classes=tuple(types),
+        training_data=origin.training_data,
+        licence=origin.nuclei.licence,
+        validation={f"f1_{name}": round(score, 3) for name, score in zip(types, f1, strict=True)},
+        nuclei_sha256=origin.nuclei.sha256,
+        feature_version=FEATURE_VERSION,
+        context_features=tuple(n for n in trees.feature_names or () if n in CONTEXT_NAMES),
+        temperature=calibration.temperature,
+        call_weights=calibration.call_weights,
+        detection_recall=round(origin.detection_recall, 3),
+        threshold_percent=THRESHOLD_PERCENT,
+        threshold_provisional=True,
+        **errors,
+    )
+
+
+def error_record(cells: LabelledCells, typed: Types) -> dict[str, Any]:
+    """The manifest's fields that correct a percentage.
+
+    `cells` must be an unbiased sample, `typed` by trees that did not learn from their patients.
+    A model without plasma cells may have none.
+    """
+    classes = typed.probabilities.shape[1]
+    tables = confusion_by_patient(cells.labels, typed.called, cells.patients, classes)
+    return {
+        "confusions": (tables if len(tables) else np.zeros((1, classes, classes), int)).tolist()
+    }

@@ -1,0 +1,78 @@
+"""From a site's labelled cells to a bundle that can be published."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pathotyper.arrays import Bools
+from pathotyper.bundles import Bundle, CellsManifest, write_bundle
+from pathotyper.errors import InputRejected
+from pathotyper.learning.assessment import Assessment, assess
+from pathotyper.learning.calibration import calibrate
+from pathotyper.learning.comparison import compare
+from pathotyper.learning.documents import render_card, render_page
+from pathotyper.learning.grid import GRID_POINTS
+from pathotyper.learning.manifest import Origin, cells_manifest, error_record
+from pathotyper.learning.sufficiency import shortfall
+from pathotyper.learning.trees import LabelledCells, fit_trees
+from pathotyper.learning.validation import cross_validate
+
+
+@dataclass(frozen=True)
+class SiteModel:
+    manifest: CellsManifest
+    model: bytes
+    assessment: Assessment
+
+    @property
+    def documents(self) -> dict[str, str]:
+        """The card, the assessment's record and its page, by their names in the bundle."""
+        return {
+            "README.md": render_card(self.manifest, self.assessment),
+            "assessment.json": self.assessment.model_dump_json(),
+            "assessment.html": render_page(self.manifest, self.assessment),
+        }
+
+    def write(self, folder: Path) -> None:
+        write_bundle(folder, self.manifest, self.model)
+        for name, text in self.documents.items():
+            (folder / name).write_text(text, encoding="utf-8")
+
+
+def train_site_model(
+    cells: LabelledCells,
+    types: Sequence[str],
+    at_random: Bools,
+    origin: Origin,
+    *,
+    current: Bundle[CellsManifest] | None = None,
+    grid_points: int = GRID_POINTS,
+    on_progress: Callable[[float], None] = lambda share_done: None,
+) -> SiteModel:
+    """Tune, assess and fit a classifier. On one core, it takes from seconds to minutes.
+
+    `cells.labels` index `types`; a type with no label is left out. Its features should be all the
+    pipeline's columns, and must include those that `current`, the bundle to compare with, reads.
+    `at_random` marks the cells that were drawn at random, or lie in a region where every cell was
+    labelled: only they give the manifest's error rates. With too few labels, it raises
+    `InputRejected` with the message of `sufficiency.shortfall`.
+    """
+    if message := shortfall(cells.labels, cells.patients, at_random, types).message:
+        raise InputRejected(message)
+    present, labels = np.unique_inverse(cells.labels)
+    cells, classes = replace(cells, labels=labels), [types[index] for index in present]
+
+    validation = cross_validate(cells, classes, grid_points, on_progress)
+    scores, called = validation.final_scores, validation.held_out.called
+    trees = fit_trees(cells, len(classes), validation.tuning)
+    calibration = calibrate(scores, labels, cells.weights(), classes)
+    comparison = compare(cells, classes, called, current) if current else None
+    unlabelled = [name for name in types if name not in classes]
+    assessment = assess(cells, classes, at_random, validation, trees, comparison, unlabelled)
+    errors = error_record(cells.take(at_random), calibration.apply(scores[at_random]))
+    f1 = [each.f1 for each in assessment.types]
+    manifest = cells_manifest(origin, classes, trees, calibration, f1, errors)
+    on_progress(1.0)
+    return SiteModel(manifest, bytes(trees.save_raw("json")), assessment)
