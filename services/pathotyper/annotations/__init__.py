@@ -1,6 +1,6 @@
-"""Shapes drawn in QuPath, ASAP, ImageScope or ImageJ, in slide pixels."""
+"""Shapes from QuPath, ASAP, ImageScope, ImageJ, HoVer-Net or a table, in slide pixels."""
 
-from pathotyper.annotations.reading import read_annotations, read_region
+from pathotyper.annotations.reading import SUFFIXES, read_annotations, read_region
 from pathotyper.annotations.shapes import Annotation
 
-__all__ = ["Annotation", "read_annotations", "read_region"]
+__all__ = ["SUFFIXES", "Annotation", "read_annotations", "read_region"]

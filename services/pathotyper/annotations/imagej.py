@@ -1,38 +1,34 @@
-"""ImageJ's single ROIs, and the zips that its ROI Manager saves."""
+"""An ImageJ ROI."""
 
-import io
 import logging
-import zipfile
+import re
 from functools import reduce
 
+import numpy as np
 import shapely
 from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.annotations.shapes import Annotation, check_size, ellipse, line, points, polygon
+from pathotyper.annotations.shapes import Annotation, ellipse, line, points, polygon
 
 _AREAS = {ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED}
+_AUTOMATIC = re.compile(r"\d{4,}(-\d+)+")
+"""The ROI Manager names a shape for its position."""
 
 logging.getLogger("roifile").setLevel(logging.CRITICAL + 1)
 
 
 def read_roi(data: bytes) -> list[Annotation]:
-    """ImageJ has no classes, so a shape's name stands for one. Text and pictures are left out."""
+    """ImageJ has no classes, so a name that someone gave stands for one, and so does each counter
+    of the multi-point tool if several were used. Text and pictures are left out."""
     roi = ImagejRoi.frombytes(data)
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
         return []
-    return [Annotation(_geometry(roi), roi.name or None)]
-
-
-def read_roi_set(data: bytes) -> list[Annotation]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = [
-            member
-            for member in archive.infolist()
-            if member.filename.lower().endswith(".roi") and "__MACOSX" not in member.filename
-        ]
-        check_size(sum(member.file_size for member in members))
-        return [shape for member in members for shape in read_roi(archive.read(member))]
+    name = roi.name or None
+    if roi.counters is not None and len(used := np.unique(roi.counters)) > 1:
+        xy = roi.coordinates()
+        return [Annotation(points(xy[roi.counters == n]), f"counter {n}", name=name) for n in used]
+    return [Annotation(_geometry(roi), None if _AUTOMATIC.fullmatch(roi.name) else name, name=name)]
 
 
 def _geometry(roi: ImagejRoi) -> BaseGeometry:

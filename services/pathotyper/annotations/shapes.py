@@ -1,6 +1,8 @@
 """A drawn shape, and how vertices become a valid geometry."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 import shapely
@@ -14,14 +16,29 @@ MAX_BYTES = 100 * 2**20
 _MAX_COORDINATE_PX = 1e7
 _ELLIPSE_VERTICES = 256
 
+Colour = tuple[int, int, int]
+ObjectType = Literal["annotation", "detection", "cell", "tile"]
+
 
 @dataclass(frozen=True)
 class Annotation:
     geometry: BaseGeometry
     """A valid area, line or set of points, in slide pixels."""
     class_name: str | None = None
-    is_detection: bool = False
-    """A cell or tile that QuPath made, rather than a shape that someone drew."""
+    object_type: ObjectType = "annotation"
+    name: str | None = None
+    colour: Colour | None = None
+    nucleus: BaseGeometry | None = None
+    """Of a cell, whose `geometry` is then its membrane."""
+    plane: Mapping[str, int] | None = None
+    """QuPath's channel, z-slice and time point, where they are not the first."""
+    properties: Mapping[str, Any] = field(default_factory=dict)
+    """Any others of QuPath's, by its names."""
+
+    @property
+    def is_detection(self) -> bool:
+        """Whether a program found it, rather than someone drawing it."""
+        return self.object_type != "annotation"
 
 
 def check_size(byte_count: int) -> None:
@@ -32,10 +49,14 @@ def check_size(byte_count: int) -> None:
         )
 
 
+def check_coordinates(xy: ArrayLike) -> None:
+    if not (np.abs(xy) <= _MAX_COORDINATE_PX).all():
+        raise InputRejected("An annotation has a coordinate that lies on no slide.")
+
+
 def repaired(geometry: BaseGeometry) -> BaseGeometry:
     """Flat and valid. Freehand outlines often cross themselves; what they enclose is kept."""
-    if not (np.abs(shapely.get_coordinates(geometry)) <= _MAX_COORDINATE_PX).all():
-        raise InputRejected("An annotation has a coordinate that lies on no slide.")
+    check_coordinates(shapely.get_coordinates(geometry))
     return shapely.make_valid(shapely.force_2d(geometry), method="structure", keep_collapsed=False)
 
 
@@ -51,7 +72,8 @@ def line(vertices: ArrayLike) -> BaseGeometry:
 
 
 def points(vertices: ArrayLike) -> BaseGeometry:
-    return repaired(shapely.MultiPoint(np.asarray(vertices, dtype=np.float64)))
+    xy = np.asarray(vertices, dtype=np.float64)
+    return repaired(shapely.Point(xy[0]) if len(xy) == 1 else shapely.MultiPoint(xy))
 
 
 def ellipse(corners: ArrayLike) -> BaseGeometry:

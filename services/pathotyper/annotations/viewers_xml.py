@@ -1,6 +1,7 @@
 """The XML of ASAP, and of Aperio's ImageScope."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from xml.etree.ElementTree import Element, ParseError
 
 import shapely
@@ -23,34 +24,61 @@ def read_xml(data: bytes) -> list[Annotation]:
             f"The annotation file is not valid XML at line {error.position[0]}."
         ) from None
     if root.tag == "ASAP_Annotations":
-        return [_asap(element) for element in root.iterfind("Annotations/Annotation")]
-    if root.tag == "Annotations":
+        colours = {group.get("Name"): group.get("Color") for group in root.iter("Group")}
+        return [_asap(element, colours) for element in root.iter("Annotation")]
+    if root.tag == "Annotations" and _is_aperio(root):
         return [shape for layer in root.iterfind("Annotation") for shape in _aperio(layer)]
     raise InputRejected("The annotation file is XML, but not from ASAP or ImageScope.")
 
 
-def _asap(element: Element) -> Annotation:
+def _asap(element: Element, group_colours: Mapping[str | None, str | None]) -> Annotation:
     ordered = sorted(element.iter("Coordinate"), key=lambda vertex: int(vertex.get("Order", 0)))
     build = _ASAP_SHAPES.get(element.attrib["Type"].lower(), points)
     group = element.get("PartOfGroup")
-    return Annotation(build(_vertices(ordered)), None if group in ("", "None") else group)
+    digits = re.fullmatch(r"#(..)(..)(..)", group_colours.get(group) or element.get("Color", ""))
+    return Annotation(
+        build(_vertices(ordered)),
+        None if group in ("", "None") else group,
+        name=element.get("Name") or None,
+        colour=(int(digits[1], 16), int(digits[2], 16), int(digits[3], 16)) if digits else None,
+    )
+
+
+def _is_aperio(root: Element) -> bool:
+    """Other programs' files have the same root, and would seem to hold nothing."""
+    layers = root.findall("Annotation")
+    regions = root.findall("Annotation/Regions/Region")
+    return (
+        (bool(layers) or not len(root))
+        and all(layer.find("Regions") is not None for layer in layers)
+        and all(region.get("Type", "0").isdigit() for region in regions)
+        and (not regions or root.find(".//Vertex") is not None)
+    )
 
 
 def _aperio(layer: Element) -> Iterator[Annotation]:
     """A layer's regions. A negative one is cut from all of them but the islands within it."""
-    names = [layer, *layer.iterfind("Attributes/Attribute")]
-    given = (element.get("Name") for element in names)
-    class_name = next((name for name in given if name and name != "Description"), None)
-    drawn: list[BaseGeometry] = []
+    names = (
+        each.get("Value" if each.get("Name") == "Description" else "Name")
+        for each in (layer, *layer.iterfind("Attributes/Attribute"))
+    )
+    class_name = next(filter(None, names), None)
+    bgr = int(layer.get("LineColor") or -1)
+    colour = (bgr & 255, bgr >> 8 & 255, bgr >> 16 & 255) if bgr >= 0 else None
+    drawn: list[tuple[BaseGeometry, str | None]] = []
     holes: list[BaseGeometry] = []
     for region in layer.iterfind("Regions/Region"):
         build = _APERIO_SHAPES.get(region.get("Type", "0"), points)
         shape = build(_vertices(region.iter("Vertex")))
-        (holes if region.get("NegativeROA") == "1" else drawn).append(shape)
+        if region.get("NegativeROA") == "1":
+            holes.append(shape)
+        else:
+            drawn.append((shape, region.get("Text") or None))
     nearby = shapely.STRtree(holes)
-    for shape in drawn:
+    for shape, name in drawn:
         cut = [holes[i] for i in nearby.query(shape) if not holes[i].contains_properly(shape)]
-        yield Annotation(shape.difference(shapely.union_all(cut)) if cut else shape, class_name)
+        left = shape.difference(shapely.union_all(cut)) if cut else shape
+        yield Annotation(left, class_name, name=name, colour=colour)
 
 
 def _vertices(elements: Iterable[Element]) -> list[list[float]]:

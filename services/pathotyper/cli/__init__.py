@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from pathotyper.cli.analyze import analyze
+from pathotyper.cli.annotations import annotations
 from pathotyper.cli.api import api, openapi
 from pathotyper.cli.audit import audit
 from pathotyper.cli.doctor import doctor
@@ -41,6 +42,7 @@ for command in (
     analyze,
     train,
     evaluate,
+    annotations,
     api,
     openapi,
     submit,

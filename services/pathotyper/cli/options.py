@@ -23,6 +23,14 @@ models = click.option(
     metavar="BUNDLE",
     help="Use this bundle in place of the starter of its kind. Can be repeated.",
 )
+renames = click.option(
+    "--rename",
+    "renames",
+    nargs=2,
+    multiple=True,
+    metavar="OLD NEW",
+    help='Give a class another name, or with "" none. Can be repeated.',
+)
 workers = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one per core]"
 )

@@ -1,0 +1,67 @@
+"""A table with one point in each row."""
+
+import re
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import shapely
+
+from pathotyper.annotations.shapes import MAX_BYTES, Annotation, check_coordinates
+from pathotyper.arrays import Floats
+from pathotyper.errors import InputRejected
+from pathotyper.tables import Table, is_missing, read_table
+
+_AXIS = ("{}", "centroid {}", "{} centroid", "center {}", "centre {}", "position {}", "{} position")
+_UNITS = ("", " px", " pixels", " µm", " um", " microns")
+_X, _Y = ([form.format(axis) + unit for unit in _UNITS for form in _AXIS] for axis in "xy")
+_CLASS = ("class", "classification", "class name", "cell type", "type", "label", "category")
+_SLIDE = ("slide", "image", "image name", "file", "file name")
+_MICROMETRES = re.compile(r"[uµ\u03bc]m\b|micro", re.IGNORECASE)
+_OTHER_UNITS = re.compile(r"\b([mnc]m|in|inch(es)?)\b", re.IGNORECASE)
+
+
+def read_points(path: Path, slide: str | None, mpp: float | None) -> list[Annotation]:
+    expected = (*_X, *_Y, *_CLASS, *_SLIDE)
+    table = read_table(path, expected, what="table of points", max_mib=MAX_BYTES // 2**20)
+    xy = np.column_stack([_pixels(table, names, mpp) for names in (_X, _Y)])
+    check_coordinates(xy)
+    classes, names = (_texts(table, headers) for headers in (_CLASS, ("name",)))
+    return [
+        Annotation(shapely.Point(xy[row]), classes[row], name=names[row])
+        for row in _rows_of(slide, _texts(table, _SLIDE))
+    ]
+
+
+def _pixels(table: Table, names: list[str], mpp: float | None) -> Floats:
+    if (column := table.find(*names)) is None:
+        raise InputRejected(f"The table of points has no column named {names[0]}.")
+    values, header = table.numbers(column), table.header[column]
+    if (gaps := np.flatnonzero(np.isnan(values))).size:
+        raise InputRejected(f"Line {table.lines[gaps[0]]} gives no {names[0]}.")
+    if _OTHER_UNITS.search(header):
+        raise InputRejected("The points are in neither pixels nor µm. Export them in pixels.")
+    if not _MICROMETRES.search(header):
+        return values
+    if mpp is None:
+        raise InputRejected("The points are in µm, not pixels. Give the pixel size with --mpp.")
+    return values / mpp
+
+
+def _texts(table: Table, headers: tuple[str, ...]) -> list[str | None]:
+    if (column := table.find(*headers)) is None:
+        return [None] * len(table.rows)
+    return [None if is_missing(text) else text for text in table.texts(column)]
+
+
+def _rows_of(slide: str | None, listed: list[str | None]) -> list[int]:
+    if slide is None or not any(listed):
+        if len(set(listed) - {None}) > 1:
+            raise InputRejected("The table holds points of several slides. Choose one: --slide.")
+        return list(range(len(listed)))
+    wanted = {slide.casefold(), PureWindowsPath(slide).stem.casefold()}
+    ours = {
+        name for name in set(listed) if name and PureWindowsPath(name.casefold()).name in wanted
+    }
+    if not ours:
+        raise InputRejected("No row of the table of points names this slide.")
+    return [row for row, name in enumerate(listed) if name in ours]
