@@ -21,4 +21,5 @@ def first_problem(error: ValidationError) -> str:
     """One line that names the first invalid field and says what is wrong with it."""
     problem = error.errors()[0]
     field = ".".join(str(part) for part in problem["loc"])
-    return f"{field}: {problem['msg']}" if field else problem["msg"]
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{field}: {message}" if field else message

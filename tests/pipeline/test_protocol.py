@@ -39,5 +39,5 @@ def test_an_option_changes_only_its_own_gate():
 
 
 def test_an_unknown_assay_lists_the_known_ones():
-    with pytest.raises(InputRejected, match="Choose from: synovium"):
+    with pytest.raises(InputRejected, match=r"Choose from: .*synovium"):
         choose_protocol("../synovium")

@@ -5,10 +5,14 @@ from pathotyper.assays import Step
 from pathotyper.bundles import open_bundle, selection, write_bundle
 from pathotyper.errors import InputRejected
 from pathotyper.records import Conflict, NotFound
+from pathotyper.records.analyses import last_basis
 from pathotyper.records.audit import read_trail
+from pathotyper.records.changes import cancel_biopsy, reanalyse_biopsy
+from pathotyper.records.intake import Submission, submit_biopsy
 from pathotyper.records.keys import authenticate, create_key, list_keys, revoke_key
 from pathotyper.records.studies import get_study, renew_webhook_secret, repin_study, webhook_secret
 from pathotyper.records.tables import keys
+from pathotyper.workspace import Biopsy
 from pathotyper.workspace.steps import CONTRACTS
 from tests.records.builders import submit
 
@@ -67,3 +71,20 @@ def test_renewing_a_webhook_secret_leaves_other_studies_and_is_audited(records):
     assert webhook_secret(records, "two") == two
     last = list(read_trail(records))[-1]
     assert (last.study, last.action, last.details) == ("one", "study.secret_renewed", "{}")
+
+
+def test_each_biopsy_keeps_the_assay_that_it_named(records, admin, slide, tmp_path):
+    (tmp_path / "mine.toml").write_text('name = "mine"\nstain = "H&E"\n[models]\ntissue = "tissue"')
+    with pytest.raises(InputRejected, match="no such assay"):
+        submit_biopsy(records, admin, Submission(Biopsy(), [slide], str(tmp_path / "mine.toml")))
+    repin_study(records, "trial", "Areas too", assay=str(tmp_path / "mine.toml"), also=True)
+    named = submit_biopsy(records, admin, Submission(Biopsy(), [slide], "mine"))
+    assert (named.assay, submit(records, admin, slide).assay) == ("mine", "synovium")
+
+    repin_study(records, "trial", "Stricter", assay="mine", also=True, min_fragments=2)
+    cancel_biopsy(records, admin, named.id)
+    reanalyse_biopsy(records, admin, named.id)
+    with records.database.reading() as connection:
+        assay = last_basis(connection, named.id).pin.assay
+    assert (assay.name, assay.gates.min_fragments) == ("mine", 2)
+    assert get_study(records, "trial").pin.assay.gates.min_fragments == 1

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import shapely
 
-from pathotyper.reporting.schema import Report
+from pathotyper.reporting.parts import read_report
 from tests.reporting.synthetic import Scene, run_report, scatter
 
 TISSUE = shapely.box(50, 50, 550, 450)
@@ -30,7 +30,7 @@ def features(path, object_type):
 
 
 def test_report_leads_with_the_plasma_percentage_threshold_and_result(tmp_path):
-    report, folder = run_report(tmp_path, [[quiet_scene()]])
+    report, _ = run_report(tmp_path, [[quiet_scene()]])
     assert list(report)[:2] == ["plasma", "pathotype"]
     assert list(report["plasma"].items())[:2] == [("percent", 5), ("threshold_percent", 0.82)]
     assert report["pathotype"] == report["model_pathotype"] == "indeterminate"
@@ -39,7 +39,7 @@ def test_report_leads_with_the_plasma_percentage_threshold_and_result(tmp_path):
     assert (report["cells"]["total"], report["cells"]["by_type"]) == (1200, COUNTS)
     assert report["tissue_area_mm2"] == 0.2
     assert (report["provenance"]["mpp"], report["provenance"]["device"]) == (0.25, "cpu")
-    assert Report.model_validate_json((folder / "report.json").read_bytes()).cells.total == 1200
+    assert read_report(report).cells.total == 1200
 
 
 def test_cells_are_placed_in_slide_pixels_even_when_those_are_not_square(tmp_path):

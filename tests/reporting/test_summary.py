@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from pathotyper.reporting.schema import Report
+from pathotyper.reporting.parts import read_report
 from pathotyper.reporting.summary import summary_row, write_summary
 from tests.reporting.synthetic import Scene, run_report, scatter
 
@@ -13,8 +13,8 @@ from tests.reporting.synthetic import Scene, run_report, scatter
 def test_table_leads_with_the_result_and_leaves_unknown_figures_empty(tmp_path):
     tissue = shapely.box(0, 0, 500, 400)
     scene = Scene([tissue], *scatter(tissue.bounds, {"plasma": 2, "stromal": 998}))
-    good = Report.model_validate(run_report(tmp_path / "good", [[scene]])[0])
-    blank = Report.model_validate(run_report(tmp_path / "blank", [[Scene()]])[0])
+    good = read_report(run_report(tmp_path / "good", [[scene]])[0])
+    blank = read_report(run_report(tmp_path / "blank", [[Scene()]])[0])
     rows = [
         summary_row("broken", ["broken.svs"], None, "The file is damaged."),
         summary_row('Knée, "left"', ["a.svs", "b.svs"], good, None),

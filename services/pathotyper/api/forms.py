@@ -52,7 +52,7 @@ class BiopsyFields(Record):
 
 class Order(BiopsyFields):
     assay: Name = None
-    """If given, it must be the study's."""
+    """By default, the study's. Another must be pinned to the study, or need no bundle."""
     callback_url: Annotated[str | None, Field(max_length=MAX_URL), _BLANK] = None
     """Gets a signed webhook for each version. The operator must allow its host."""
 

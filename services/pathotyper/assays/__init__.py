@@ -1,5 +1,6 @@
 """Assays: declarative recipes that say how a kind of slide is analysed."""
 
-from pathotyper.assays.recipe import Assay, Gates, Resolution, Step, load_assay
+from pathotyper.assays.loading import load_assay, shipped_assays
+from pathotyper.assays.recipe import Assay, Gates, Resolution, Stain, Step
 
-__all__ = ["Assay", "Gates", "Resolution", "Step", "load_assay"]
+__all__ = ["Assay", "Gates", "Resolution", "Stain", "Step", "load_assay", "shipped_assays"]

@@ -1,14 +1,14 @@
-"""The form of a recipe, and the recipes that ship beside this module."""
+"""The form of a recipe."""
 
-import tomllib
 from enum import StrEnum
-from pathlib import Path
-from typing import Literal
+from typing import Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from pathotyper.errors import InputRejected
 from pathotyper.schema import Record
+
+Stain = Literal["H&E", "DAB", "fluorescence", "other", "none"]
+"""What the survey can tell from a slide's colours."""
 
 
 class Step(StrEnum):
@@ -28,39 +28,60 @@ class Step(StrEnum):
 class Resolution(Record):
     """Pixel sizes, in micrometres."""
 
-    working_mpp: float
+    working_mpp: float = Field(default=0.5, ge=0.1, le=4)
     """Every slide is resampled to this."""
-    evaluable_mpp: float
+    evaluable_mpp: float = Field(default=0.6, gt=0)
     """On a coarser slide, cells are found but the biopsy is not evaluable."""
-    coarsest_mpp: float
+    coarsest_mpp: float = Field(default=1.1, gt=0)
     """A coarser slide is refused."""
 
 
 class Gates(Record):
     """What a biopsy needs in order to be evaluable."""
 
-    min_cells: int = Field(ge=1)
-    min_fragments: int = Field(ge=1)
-    max_artefact_percent: float
+    min_cells: int = Field(default=1, ge=1)
+    min_fragments: int = Field(default=1, ge=1)
+    max_artefact_percent: float = Field(default=50, ge=0, le=100)
     """Of the area that is not glass."""
-    max_unreadable_percent: float
+    max_unreadable_percent: float = Field(default=10, ge=0, le=100)
     """Of the area that is not glass."""
 
 
 class Assay(Record):
-    name: str
-    channels: tuple[str, ...]
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")
+    title: str = ""
+    """What the assay is for, at the head of its report."""
+    channels: tuple[str, ...] = ("red", "green", "blue")
     stain: str
-    steps: tuple[Step, ...]
-    readouts: tuple[Literal["pathotype"], ...]
-    resolution: Resolution
+    accepts: tuple[Stain, ...] = ()
+    """What the survey may take that stain for. By default, only the stain itself."""
+    steps: tuple[Step, ...] = ()
+    """They follow from `models`."""
+    readouts: tuple[str, ...] = ()
+    resolution: Resolution = Resolution()
     models: dict[str, str]
-    """The starter bundle for each kind of model that the steps use."""
-    gates: Gates
+    """For each kind of model that is used: a starter's name, `required` or `optional`."""
+    training: dict[str, str] = Field(default_factory=dict)
+    """For a kind that is `required`, how to make a bundle."""
+    gates: Gates = Gates()
+    notes: tuple[str, ...] = ()
+    """Limits that every report states."""
 
+    @property
+    def stains(self) -> tuple[str, ...]:
+        return self.accepts or (self.stain,)
 
-def load_assay(name: str) -> Assay:
-    recipes = {path.stem: path for path in Path(__file__).parent.glob("*.toml")}
-    if name not in recipes:
-        raise InputRejected(f"There is no assay {name!r}. Choose from: {', '.join(recipes)}.")
-    return Assay.model_validate(tomllib.loads(recipes[name].read_text(encoding="utf-8")))
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.accepts and self.stain not in get_args(Stain):
+            raise ValueError(
+                f"the survey cannot recognise {self.stain}; list what it passes for in `accepts`, "
+                'such as ["H&E", "other"]'
+            )
+        if len(set(self.readouts)) < len(self.readouts):
+            raise ValueError("a read-out is named twice")
+        if "cells" in self.models and "nuclei" not in self.models:
+            raise ValueError("a cells model needs a nuclei model")
+        if self.models.get("nuclei") == "optional":
+            raise ValueError("the nuclei model cannot be optional; leave it out to find no cells")
+        return self

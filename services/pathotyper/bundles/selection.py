@@ -1,15 +1,18 @@
 """Choosing the bundles of one analysis."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pathotyper.bundles.folder import Bundle, open_bundle
+from pathotyper.bundles.folder import MANIFEST_FILE, Bundle, open_bundle
 from pathotyper.bundles.manifest import CellsManifest, NucleiManifest, TissueManifest
 from pathotyper.errors import BundleRejected
 
 STARTERS = Path(__file__).parent / "starters"
+REQUIRED, OPTIONAL = "required", "optional"
+"""In a recipe, in place of a starter's name."""
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,45 @@ class Models:
         return self.by_kind["cells"]
 
 
-def select_models(starters: Mapping[str, str], chosen: Iterable[Path] = ()) -> Models:
-    """The `chosen` bundles, and for each other kind in `starters` the starter of that name."""
+def select_models(
+    wanted: Mapping[str, str], chosen: Iterable[Path] = (), training: Mapping[str, str] = {}
+) -> Models:
+    """The `chosen` bundles, and the starters for the other kinds.
+
+    `wanted` and `training` are a recipe's `models` and `training`.
+    """
     given: dict[str, Bundle[Any]] = {}
     for bundle in map(open_bundle, chosen):
-        if given.setdefault(bundle.manifest.kind, bundle).sha256 != bundle.sha256:
-            raise BundleRejected(f"Two {bundle.manifest.kind} bundles were given. Pass only one.")
-    models = Models(
-        {kind: given.get(kind) or open_bundle(STARTERS / name) for kind, name in starters.items()}
-    )
-    if "cells" in starters and models.cells.manifest.nuclei_sha256 != models.nuclei.manifest.sha256:
+        kind = bundle.manifest.kind
+        if kind not in wanted:
+            raise BundleRejected(f"This assay uses no {kind} model. Leave that bundle out.")
+        if given.setdefault(kind, bundle).sha256 != bundle.sha256:
+            raise BundleRejected(f"Two {kind} bundles were given. Pass only one.")
+    for kind, name in wanted.items():
+        if kind not in given and name == REQUIRED:
+            remedy = training.get(kind, f"Make one with `pathotyper train {kind}`.")
+            raise BundleRejected(f"This assay needs a {kind} bundle, given with --model. {remedy}")
+        if kind not in given and name != OPTIONAL:
+            given[kind] = _starter(kind, name)
+    models = Models({kind: given[kind] for kind in wanted if kind in given})
+    if "cells" in given and models.cells.manifest.nuclei_sha256 != models.nuclei.manifest.sha256:
         raise BundleRejected(
             "The cell classifier was trained on another nucleus model. Pass that model too, "
             "or make a classifier for this one with `pathotyper train cells`."
         )
     return models
+
+
+def is_starter(bundle: Bundle[Any]) -> bool:
+    manifests = STARTERS.glob(f"*/{MANIFEST_FILE}")
+    return any(hashlib.sha256(path.read_bytes()).hexdigest() == bundle.sha256 for path in manifests)
+
+
+def _starter(kind: str, name: str) -> Bundle[Any]:
+    shipped = name in (folder.name for folder in STARTERS.iterdir())
+    if shipped and (bundle := open_bundle(STARTERS / name)).manifest.kind == kind:
+        return bundle
+    raise BundleRejected(
+        f"There is no starter {kind} model {name!r}. For a bundle of your own, write "
+        f'"{REQUIRED}" in the recipe and pass it with --model.'
+    )

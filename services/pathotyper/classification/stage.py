@@ -1,14 +1,21 @@
 """The `type` task."""
 
-from pathotyper.cells import Context, Measures, Nuclei
+import numpy as np
+
+from pathotyper.cells import Centres, Context, Measures, Nuclei, Types
 from pathotyper.classification.classifier import classify, feature_columns
 from pathotyper.geometry import Block
 from pathotyper.workspace import Task, Workspace
 
 
 def assign_types(task: Task, workspace: Workspace) -> None:
-    features = load_features(workspace, task.slide, task.block)
-    workspace.save(classify(workspace.models.cells, features), task.slide, task.block)
+    slide, block = task.slide, task.block
+    if "cells" in workspace.models.by_kind:
+        types = classify(workspace.models.cells, load_features(workspace, slide, block))
+    else:
+        count = len(workspace.load(Centres, slide, block).xy_um)
+        types = Types(np.ones((count, 1), np.float32), np.zeros(count, np.uint8))
+    workspace.save(types, slide, block)
 
 
 def load_features(workspace: Workspace, slide: int, block: Block) -> Measures:

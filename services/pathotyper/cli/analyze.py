@@ -13,7 +13,13 @@ from pathotyper.cli import options
 @click.option("--out", type=options.NEW_FOLDER, required=True, help="Where the results go.")
 @click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
 @click.option("--roi", type=options.EXISTING_FILE, help="Analyse only inside these annotations.")
-@click.option("--assay", default="synovium", show_default=True, metavar="NAME")
+@click.option(
+    "--assay",
+    default="synovium",
+    show_default=True,
+    metavar="NAME",
+    help="A shipped assay, or the path of a .toml recipe.",
+)
 @options.models
 @click.option(
     "--criterion",
@@ -27,7 +33,9 @@ from pathotyper.cli import options
     metavar="PERCENT",
     help="Plasma cells at or above this are lymphoid.  [default: the model's, 0.82]",
 )
-@click.option("--min-cells", type=int, metavar="N", help="Fewer is not evaluable.  [default: 1000]")
+@click.option(
+    "--min-cells", type=int, metavar="N", help="Fewer is not evaluable.  [default: the assay's]"
+)
 @click.option("--min-fragments", type=int, metavar="N", help="Likewise.  [default: 1]")
 @click.option("--all-features", is_flag=True, help="Also write every feature of every cell.")
 @click.option(

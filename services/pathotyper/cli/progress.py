@@ -8,6 +8,7 @@ import click
 from tqdm import tqdm
 
 from pathotyper.pipeline.batch import Outcome
+from pathotyper.reporting.parts import load_parts
 from pathotyper.reporting.schema import Report
 
 
@@ -60,11 +61,7 @@ class Progress:
 
 
 def _headline(report: Report) -> str:
-    plasma = report.plasma
-    if plasma.interval is None:
+    if not report.evaluable:
         return f"not evaluable. {' '.join(report.reasons)}"
-    low, high = plasma.interval
-    return (
-        f"plasma cells {plasma.percent:.2f}% ({low:.2f} to {high:.2f}) of {report.cells.total:,}, "
-        f"threshold {plasma.threshold_percent:g}%: {report.pathotype.replace('_', '-')}"
-    )
+    lines = [part.line(report) for part in load_parts(report.provenance.assay.readouts)]
+    return "; ".join(lines) or f"{report.cells.total:,} cells in {report.tissue_area_mm2:.3g} mm²"

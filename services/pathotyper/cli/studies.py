@@ -30,7 +30,8 @@ def show(name: str | None, data: Path | None) -> None:
 @studies.command()
 @click.argument("name")
 @click.option("--reason", required=True, help="For the audit trail.")
-@click.option("--assay", metavar="NAME", help="Take this release's recipe, with its gates.")
+@click.option("--assay", metavar="NAME", help="Pin this assay, or .toml recipe, as the default.")
+@click.option("--also", is_flag=True, help="Offer --assay beside the default, not in its place.")
 @click.option(
     "--model",
     "models",

@@ -20,6 +20,7 @@ from pathotyper.cli import options
 )
 @click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
 @click.option("--roi", type=options.EXISTING_FILE, help="Analyse only inside these annotations.")
+@click.option("--assay", metavar="NAME", help="One of the study's.  [default: the study's own]")
 @click.option("--subject", help="Of a single biopsy. For several, use a manifest.")
 @click.option("--visit", help="Likewise.")
 def submit(
@@ -28,6 +29,7 @@ def submit(
     out: Path,
     mpp: float | None,
     roi: Path | None,
+    assay: str | None,
     **fields: str | None,
 ) -> None:
     """Have a server analyse slides, wait, and download the reports.
@@ -48,7 +50,7 @@ def submit(
         requests = [replace(requests[0], biopsy=requests[0].biopsy.model_copy(update=given))]
     failed = False
     with Progress(len(requests)) as progress:
-        for outcome in submit_biopsies(client, requests, out, progress.accepted):
+        for outcome in submit_biopsies(client, requests, out, progress.accepted, assay):
             progress.announce(outcome, out)
             failed |= outcome.error is not None
     if failed:

@@ -10,6 +10,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 class Biopsy(BaseModel, frozen=True):
     id: str
+    assay: str
     status: Status
     progress: float
     error: str | None
@@ -33,7 +34,7 @@ class Version(BaseModel, frozen=True):
     version: int
     supersedes: int | None
     reason: str | None
-    pathotype: str
+    pathotype: str | None
     files: dict[str, int]
     """The size in bytes of each file, by name."""
     created_at: datetime

@@ -13,7 +13,7 @@ from pathotyper.errors import InputRejected, PathotyperError
 from pathotyper.pipeline.batch import Outcome, summarised
 from pathotyper.pipeline.inputs import BiopsyRequest
 from pathotyper.pipeline.results import ResultsFolder, reported_specimen
-from pathotyper.reporting.schema import Report
+from pathotyper.reporting.parts import read_report
 from pathotyper.workspace.storage import REPORT_PREFIX
 
 
@@ -22,6 +22,7 @@ def submit_biopsies(
     requests: Sequence[BiopsyRequest],
     out: Path,
     on_accepted: Callable[[str, str], None],
+    assay: str | None = None,
 ) -> Iterator[Outcome]:
     """Post them all, then yield each one's outcome, and write `summary.csv`.
 
@@ -43,7 +44,7 @@ def submit_biopsies(
         accepted = {}
         for request in requests:
             with alone(request):
-                accepted[request] = _submit(client, request)
+                accepted[request] = _submit(client, request, assay)
                 on_accepted(request.name, accepted[request])
             while refused:
                 yield refused.pop()
@@ -56,9 +57,9 @@ def submit_biopsies(
     return summarised(outcomes(), requests, results)
 
 
-def _submit(client: Client, request: BiopsyRequest) -> str:
+def _submit(client: Client, request: BiopsyRequest, assay: str | None) -> str:
     slides = (Slide(slide.path, slide.mpp, slide.roi) for slide in request.slides)
-    biopsy = client.submit(*slides, **request.biopsy.model_dump())
+    biopsy = client.submit(*slides, assay=assay, **request.biopsy.model_dump())
     # An earlier call posted it. What someone has cancelled or re-analysed since is theirs.
     if biopsy.status == "failed" and biopsy.version is None:
         client.retry(biopsy.id)
@@ -71,8 +72,8 @@ def _collect(
     if (biopsy := client.wait(biopsy_id)).version is None:
         raise InputRejected(biopsy.error or "The analysis was cancelled.")
     try:
-        report = Report.model_validate(client.report(biopsy_id, biopsy.version))
-    except ValidationError:
+        report = read_report(client.report(biopsy_id, biopsy.version))
+    except (ValidationError, InputRejected):
         raise PathotyperError("The server runs another release. Install the same one.") from None
     slides = (slide.model_dump() for slide in report.provenance.slides)
     name = results.claim(request.name, reported_specimen(slides))

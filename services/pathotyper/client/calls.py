@@ -24,6 +24,7 @@ class Fields(TypedDict, total=False):
     site: str | None
     joint: str | None
     batch: str | None
+    assay: str | None
 
 
 class Client:

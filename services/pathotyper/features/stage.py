@@ -55,7 +55,8 @@ def context(task: Task, workspace: Workspace) -> None:
 
 
 def _wanted_columns(workspace: Workspace) -> tuple[str, ...]:
-    if workspace.analysis.settings.all_features:
+    # Without a classifier the cells are there to be labelled, and any feature may serve.
+    if workspace.analysis.settings.all_features or "cells" not in workspace.models.by_kind:
         return CONTEXT_NAMES
     manifest = workspace.models.cells.manifest
     remedy = "Train it again with `pathotyper train cells`."

@@ -1,5 +1,6 @@
 """Analysing many biopsies into one output folder."""
 
+import json
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from pathotyper.pipeline.protocol import BadSlideInput, Protocol
 from pathotyper.pipeline.results import REPORT_FILE, ResultsFolder
 from pathotyper.pipeline.run import Run
 from pathotyper.pipeline.runner import drive
+from pathotyper.reporting.parts import read_report
 from pathotyper.reporting.schema import Report
 from pathotyper.reporting.summary import summary_row
 
@@ -70,18 +72,21 @@ def analyze_biopsies(
                 yield refused.popleft()
         yield from refused
 
-    yield from summarised(outcomes(), requests, results)
+    yield from summarised(outcomes(), requests, results, protocol.assay.readouts)
 
 
 def summarised(
-    outcomes: Iterator[Outcome], requests: Sequence[BiopsyRequest], results: ResultsFolder
+    outcomes: Iterator[Outcome],
+    requests: Sequence[BiopsyRequest],
+    results: ResultsFolder,
+    readouts: Sequence[str] = (),
 ) -> Iterator[Outcome]:
     """Pass the outcomes on, and write `summary.csv` for those that came, in the requests' order."""
     rows = {}
     try:
         for outcome in outcomes:
             files = [slide.path.name for slide in outcome.request.slides]
-            row = summary_row(outcome.folder.name, files, outcome.report, outcome.message)
+            row = summary_row(outcome.folder.name, files, outcome.report, outcome.message, readouts)
             rows[outcome.request.name] = row | outcome.request.biopsy.model_dump()
             yield outcome
     finally:
@@ -95,4 +100,4 @@ def _conclude(run: Run, request: BiopsyRequest, name: str, results: ResultsFolde
         return Outcome(request, results.root / name, error=run.error, slide_at_fault=slide)
     folder = results.deliver(name)
     results.discard_store(name)
-    return Outcome(request, folder, Report.model_validate_json((folder / REPORT_FILE).read_bytes()))
+    return Outcome(request, folder, read_report(json.loads((folder / REPORT_FILE).read_bytes())))

@@ -32,7 +32,7 @@ def analyze(
     *,
     out: AnyPath | None = None,
     roi: AnyPath | None = None,
-    assay: str = "synovium",
+    assay: AnyPath = "synovium",
     models: Sequence[AnyPath] = (),
     criterion: Criterion = "both",
     threshold: float | None = None,
@@ -50,7 +50,7 @@ def analyze(
     if workers is not None and workers < 1:
         raise InputRejected("workers must be at least 1.")
     protocol = choose_protocol(
-        assay,
+        assay if isinstance(assay, str) else Path(assay),
         map(Path, models),
         criterion=criterion,
         threshold_percent=threshold,

@@ -31,7 +31,7 @@ def plan_analysis(analysis: Analysis, surveys: Sequence[Survey]) -> Plan:
     needs = {
         task: before
         for slide, survey in enumerate(surveys)
-        for task, before in _slide_tasks(slide, survey.blocks)
+        for task, before in _slide_tasks(slide, survey.blocks, steps)
         if task.step in steps
     }
     if Step.REPORT in steps:
@@ -40,7 +40,9 @@ def plan_analysis(analysis: Analysis, surveys: Sequence[Survey]) -> Plan:
     return _plan(needs)
 
 
-def _slide_tasks(slide: int, blocks: Sequence[Block]) -> Iterator[tuple[Task, tuple[Task, ...]]]:
+def _slide_tasks(
+    slide: int, blocks: Sequence[Block], steps: Sequence[Step]
+) -> Iterator[tuple[Task, tuple[Task, ...]]]:
     survey = Task(Step.SURVEY, slide)
     yield survey, ()
 
@@ -56,12 +58,18 @@ def _slide_tasks(slide: int, blocks: Sequence[Block]) -> Iterator[tuple[Task, tu
         return cut_of[block] if step is Step.CUT else Task(step, slide, (block,))
 
     for step in (Step.LABEL, Step.DETECT, Step.MEASURE, Step.CONTEXT, Step.TYPE):
+        reads = list(_inputs(step, steps))
         for block in blocks:
             around = block.neighbours() if step is Step.CONTEXT else []
             sources = [block, *(neighbour for neighbour in around if neighbour in cut_of)]
-            reads = CONTRACTS[step].reads
             yield on(block, step), tuple(on(source, read) for source in sources for read in reads)
     yield Task(Step.MERGE, slide), (survey, *(on(block, Step.LABEL) for block in blocks))
+
+
+def _inputs(step: Step, steps: Sequence[Step]) -> Iterator[Step]:
+    """The steps that it waits for. One that the assay leaves out is replaced by its own."""
+    for read in CONTRACTS[step].reads:
+        yield from [read] if read in steps else _inputs(read, steps)
 
 
 def _plan(needs: Mapping[Task, tuple[Task, ...]]) -> Plan:

@@ -12,7 +12,7 @@ from pathotyper.assays import Assay, Gates, load_assay
 from pathotyper.bundles import Models, select_models
 from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
 from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
-from pathotyper.readouts.evidence import immune_types
+from pathotyper.reporting.parts import load_parts
 from pathotyper.schema import first_problem
 from pathotyper.slides import slide_sha256
 from pathotyper.store import Store
@@ -57,17 +57,23 @@ class Protocol:
 
 
 def choose_protocol(
-    assay: str | Assay = "synovium", models: Iterable[Path] = (), **options: Any
+    assay: str | Path | Assay = "synovium", models: Iterable[Path] = (), **options: Any
 ) -> Protocol:
     """`options` are fields of `Settings` or of the assay's `Gates`. None leaves the default."""
-    recipe = load_assay(assay) if isinstance(assay, str) else assay
+    recipe = assay if isinstance(assay, Assay) else load_assay(assay)
     given = {name: value for name, value in options.items() if value is not None}
     gates = {name: given.pop(name, default) for name, default in recipe.gates}
     try:
         recipe, settings = recipe.model_copy(update={"gates": Gates(**gates)}), Settings(**given)
     except ValidationError as error:
         raise InputRejected(f"{first_problem(error)}.") from None
-    chosen = select_models(recipe.models, models)
+    chosen = select_models(recipe.models, models, recipe.training)
+    if "pathotype" not in recipe.readouts and (
+        settings.criterion != "both" or settings.threshold_percent
+    ):
+        raise InputRejected(
+            f"{recipe.name} gives no pathotype, so it has no criterion or threshold."
+        )
     _check_fit(chosen, recipe)
     return Protocol(recipe, chosen, settings)
 
@@ -79,8 +85,8 @@ def _check_fit(models: Models, assay: Assay) -> None:
         raise BundleRejected(
             f"The nucleus model reads {mpp:g} µm/px, but the assay works at {working_mpp:g}."
         )
-    if "pathotype" in assay.readouts:
-        immune_types(models.cells.manifest)
+    for part in load_parts(assay.readouts):
+        part.check(assay, models)
 
 
 def _slide_input(slide: SlideRequest) -> SlideInput:

@@ -24,6 +24,7 @@ from pathotyper.workspace.storage import REPORT_PREFIX
 
 REPORT_FILE = "report.json"
 _SCRATCH = ".scratch"
+_OWN_COLUMNS = {"biopsy", "status", "model_sha256"}
 _OPTIONAL_FILE = re.compile(r"cells(-\d+(-scene-\d+)?)?\.geojson|features\.parquet|report\.pdf")
 
 Specimen = list[tuple[str, BaseGeometry | None]]
@@ -97,9 +98,7 @@ class ResultsFolder:
             return {}
         with self._summary.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
             table = csv.DictReader(stream)
-            if table.fieldnames and not {"biopsy", "plasma_percent", "status"} <= {
-                *table.fieldnames
-            }:
+            if table.fieldnames and not _OWN_COLUMNS.issubset(table.fieldnames):
                 raise InputRejected(
                     f"{self._summary} is not as Pathotyper wrote it, and would be replaced. "
                     "Move it, or choose another --out."

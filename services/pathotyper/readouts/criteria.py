@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from pathotyper.bundles import CellsManifest
-from pathotyper.readouts.evidence import Evidence, immune_types
+from pathotyper.readouts.evidence import Evidence, immune_recall, immune_types
 from pathotyper.readouts.plasma import estimate_share
 from pathotyper.schema import Record
 
@@ -35,7 +35,7 @@ class AggregateRule(Record):
     call: Literal["lymphoid", "diffuse", "pauci_immune"] | None = None
     low_infiltrate: bool | None = None
     infiltrate_per_mm2: float | None = None
-    """Lymphocytes and plasma cells, corrected for those that detection misses."""
+    """Lymphocytes and plasma cells, corrected for those that are missed or mistyped."""
     infiltrate_cutoff_per_mm2: float
     infiltrate_cutoff_provisional: bool
 
@@ -75,7 +75,7 @@ def infiltrate_cutoff(manifest: CellsManifest) -> AggregateRule:
 
 def apply_rule(rule: AggregateRule, evidence: Evidence, manifest: CellsManifest) -> AggregateRule:
     immune_cells = int(evidence.counts[list(immune_types(manifest))].sum())
-    density = round(immune_cells / manifest.detection_recall / evidence.searched_mm2, 1)
+    density = round(immune_cells / immune_recall(manifest) / evidence.searched_mm2, 1)
     low = density < rule.infiltrate_cutoff_per_mm2
     if any(is_lymphoid(slide.piece_grades) for slide in evidence.used.values()):
         call = "lymphoid"

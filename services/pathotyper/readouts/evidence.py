@@ -48,10 +48,10 @@ class SlideEvidence:
     artefact_mm2: float
     unreadable_mm2: float
     counts: Ints
-    """Cells by called type."""
+    """Cells by called type. It is empty if the assay finds no cells."""
     piece_grades: tuple[int, ...]
-    """The highest aggregate grade (0 for none) in each distinct piece of tissue. Repeated
-    sections of one piece have a single entry."""
+    """The highest aggregate grade (0 for none found, or sought) in each distinct piece of tissue.
+    Repeated sections of one piece have a single entry."""
 
 
 @dataclass(frozen=True)

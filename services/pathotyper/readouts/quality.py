@@ -39,6 +39,11 @@ class Quality(Record):
     distinct_fragments: int
     """On the slide that has most, with repeated sections of one piece counted once."""
 
+    @property
+    def obstacles(self) -> tuple[str, ...]:
+        """Why the biopsy is not evaluable."""
+        return tuple(finding.message for finding in self.findings if finding.blocking)
+
 
 def assess_quality(evidence: Evidence, assay: Assay) -> Quality:
     findings = [*_of_slides(evidence, assay), *_of_lost_area(evidence, assay)]
@@ -63,7 +68,7 @@ def _of_slides(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
             message = f"{name} shows no {assay.stain} tissue to analyse, and is left out."
             yield Finding(code="blank_slide", blocking=False, message=message)
             continue
-        if slide.stain != assay.stain and (slide.stain != "none" or slide.counts.any()):
+        if slide.stain not in assay.stains and (slide.stain != "none" or slide.counts.any()):
             seen = f": it looks like {_STAINS[slide.stain]}" if slide.stain in _STAINS else ""
             message = f"{name} is not stained with {assay.stain}{seen}."
             yield Finding(code="wrong_stain", blocking=True, message=message)
@@ -96,7 +101,7 @@ def _of_amount(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
     if not evidence.searched_mm2 or not (cells or (evidence.pieces and stained)):
         yield Finding(code="no_tissue", blocking=True, message="No tissue was found.")
         return
-    if cells < gates.min_cells:
+    if evidence.counts.size and cells < gates.min_cells:
         message = f"Too few cells: {cells:,} found, and {gates.min_cells:,} needed."
         yield Finding(code="too_few_cells", blocking=True, message=message)
     if evidence.pieces < gates.min_fragments:

@@ -38,8 +38,8 @@ def decide(
     """The pathotype of a biopsy. `threshold_percent` overrides the manifest's."""
     quality = assess_quality(evidence, assay)
     plasma, rule = plasma_threshold(manifest, threshold_percent), infiltrate_cutoff(manifest)
-    if obstacles := tuple(finding.message for finding in quality.findings if finding.blocking):
-        return Verdict("not_evaluable", obstacles, plasma, rule, quality)
+    if quality.obstacles:
+        return Verdict("not_evaluable", quality.obstacles, plasma, rule, quality)
 
     plasma, rule = check_plasma(plasma, evidence, manifest), apply_rule(rule, evidence, manifest)
     agree = (plasma.call == "lymphoid") == (rule.call == "lymphoid")

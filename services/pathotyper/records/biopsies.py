@@ -26,6 +26,7 @@ class BiopsyState(Biopsy):
 
     id: str
     study: str
+    assay: str
     callback_url: str | None
     status: Status
     error: str | None
@@ -36,7 +37,7 @@ class BiopsyState(Biopsy):
     """The current report: the one signed last or, with none signed, the latest."""
     latest_version: int | None
     pathotype: Pathotype | None
-    """Of the current report."""
+    """Of the current report, if its assay gives one."""
     created_at: datetime
     updated_at: datetime
 

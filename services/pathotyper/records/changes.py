@@ -62,7 +62,7 @@ def retry_biopsy(records: Records, caller: Caller, biopsy_id: str) -> BiopsyStat
 def reanalyse_biopsy(
     records: Records, caller: Caller, biopsy_id: str, reason: str | None = None
 ) -> BiopsyState:
-    """Make a new version with the study's present pin, running only the steps that it changes.
+    """Make a new version with the study's present pin for its assay. Only changed steps run.
 
     For reviewers. Raises `Conflict` while an analysis is under way.
     """
@@ -72,7 +72,7 @@ def reanalyse_biopsy(
         connection = transaction.connection
         biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
         require_idle(biopsy)
-        pin = read_study(connection, caller.study).pin
+        pin = read_study(connection, caller.study).pins[biopsy.assay]
         start_analysis(transaction, biopsy, pin, reason or "Re-analysis")
         note(connection, caller.study, caller.actor, "analysis.repeated", biopsy_id, reason=reason)
         return find_biopsy(connection, caller, biopsy_id)

@@ -22,7 +22,7 @@ from pathotyper.records.layout import biopsy_folder, slide_key
 from pathotyper.records.pins import Pin
 from pathotyper.records.queues import Errand, add_chore
 from pathotyper.records.refusals import Conflict, KeyReused
-from pathotyper.records.studies import lock_study, read_study
+from pathotyper.records.studies import ensure_assay, lock_study, read_study
 from pathotyper.records.tables import biopsies, idempotency_keys, slides, tasks
 from pathotyper.records.text import clean_fields
 from pathotyper.records.uploads import end_uploads
@@ -44,7 +44,7 @@ class Submission:
     biopsy: Biopsy
     slides: Sequence[IncomingSlide]
     assay: str | None = None
-    """If given, it must be the study's."""
+    """By default, the study's."""
     callback_url: str | None = None
     idempotency: Idempotency | None = None
     upload_ids: Sequence[str] = ()
@@ -63,6 +63,8 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
         check_callback(submission.callback_url, records.settings)
     if not 0 < len({slide.sha256 for slide in submission.slides}) == len(submission.slides):
         raise InputRejected("A biopsy needs one slide or more, each given once.")
+    if submission.assay is not None:
+        ensure_assay(records, caller.study, submission.assay)
     biopsy_id = uuid.uuid4().hex
     with records.writing() as transaction:
         if earlier := _replayed(transaction.connection, caller, submission.idempotency):
@@ -144,9 +146,8 @@ def note_shared_slide(connection: Connection, study: str, *biopsy_ids: str) -> N
 def _vet(
     connection: Connection, caller: Caller, fields: Biopsy, submission: Submission
 ) -> tuple[Pin, list[str]]:
-    pin = read_study(connection, caller.study).pin
-    if submission.assay not in (None, pin.assay.name):
-        raise InputRejected(f"The study is pinned to the assay {pin.assay.name}.")
+    study = read_study(connection, caller.study)
+    pin = study.pin if submission.assay is None else study.pins[submission.assay]
     pin.require_same_steps()
     hashes = [slide.sha256 for slide in submission.slides]
     return pin, refuse_other_subject(connection, caller, None, fields.subject, hashes)
@@ -158,7 +159,9 @@ def _accept(
     connection, given = transaction.connection, fields.model_dump()
     pin, unseen = _vet(connection, caller, fields, submission)
     row = {"id": biopsy_id, "study": caller.study, "callback_url": submission.callback_url}
-    connection.execute(insert(biopsies), row | given | {"status": "queued"})
+    connection.execute(
+        insert(biopsies), row | given | {"status": "queued", "assay": pin.assay.name}
+    )
     for position, slide in enumerate(submission.slides):
         facts = {"sha256": slide.sha256, "zipped": slide.zipped, "mpp": slide.mpp}
         place = {"biopsy_id": biopsy_id, "position": position, "region_wkb": slide.region_wkb}

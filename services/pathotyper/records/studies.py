@@ -10,9 +10,11 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
+from pathotyper.assays import load_assay, shipped_assays
 from pathotyper.bundles import open_bundle
+from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.pipeline.protocol import choose_protocol
-from pathotyper.records.access import OPERATOR
+from pathotyper.records.access import OPERATOR, SYSTEM
 from pathotyper.records.audit import note
 from pathotyper.records.context import Records
 from pathotyper.records.database import hold_lock
@@ -26,7 +28,14 @@ from pathotyper.schema import Record
 class Study(Record):
     name: str
     pin: Pin
+    """For the biopsies that name no assay."""
+    other_pins: tuple[Pin, ...]
+    """One for each other assay that a biopsy may name."""
     created_at: datetime
+
+    @property
+    def pins(self) -> dict[str, Pin]:
+        return {pin.assay.name: pin for pin in (self.pin, *self.other_pins)}
 
 
 def ensure_study(records: Records, name: str) -> str:
@@ -74,40 +83,78 @@ def repin_study(
     reason: str,
     *,
     assay: str | None = None,
+    also: bool = False,
     models: Sequence[Path] = (),
     starters: bool = False,
     **options: Any,
 ) -> Pin:
     """Change what is given, and accept this release's step versions. The rest stays as pinned.
 
-    `assay` takes that recipe from this release. `starters` takes its starter bundles for the kinds
-    that are not in `models`. `options` are as for `choose_protocol`. No report changes.
+    `assay` names a shipped recipe, a recipe file, or an assay of the study. It becomes the default
+    unless `also` is set. `starters` takes this release's starter bundles for the kinds that are not
+    in `models`. `options` are as for `choose_protocol`. No report changes.
     """
-    reason, old = required("reason", reason, MAX_REASON), get_study(records, name).pin
-    kept = old.settings.model_dump() | (old.assay.gates.model_dump() if assay is None else {})
+    reason, study = required("reason", reason, MAX_REASON), get_study(records, name)
+    own = {name: pin for name, pin in study.pins.items() if name not in shipped_assays()}
+    pinned = study.pin if assay is None else own.get(assay)
+    recipe = pinned.assay if pinned else load_assay(str(assay))
+    old = study.pins.get(recipe.name)
+    kept = old.settings.model_dump() if old else {"pdf": True}
     given = {option: value for option, value in options.items() if value is not None}
     replaced = {open_bundle(folder).manifest.kind for folder in models}
+    hashes = old.bundle_hashes if old and not starters else {}
     with tempfile.TemporaryDirectory() as scratch:
         folders = list(models)
-        for kind in () if starters else old.bundle_hashes.keys() - replaced:
+        for kind in hashes.keys() - replaced:
             folders.append(Path(scratch, kind))
             folders[-1].mkdir()
-            fetch_bundle(records.store, old.bundle_hashes[kind], folders[-1])
-        new = make_pin(records.store, choose_protocol(assay or old.assay, folders, **kept | given))
+            fetch_bundle(records.store, hashes[kind], folders[-1])
+        new = make_pin(records.store, choose_protocol(recipe, folders, **kept | given))
     with records.database.writing() as connection:
         lock_study(connection, name)
-        if read_study(connection, name).pin != old:
+        if read_study(connection, name) != study:
             raise Conflict("The study was pinned by someone else meanwhile. Look at it again.")
-        change = update(studies).where(studies.c.name == name).values(pin=new.model_dump_json())
-        connection.execute(change)
-        pin = new.model_dump(mode="json")
-        note(connection, name, OPERATOR, "study.pinned", pin=pin, reason=reason)
+        default = study.pin.assay.name if also else recipe.name
+        _keep_pin(connection, study, new, default, OPERATOR, reason)
     return new
+
+
+def ensure_assay(records: Records, name: str, assay: str) -> None:
+    """Pin a shipped assay to the study on its first use, with this release's defaults."""
+    if assay in (pins := get_study(records, name).pins):
+        return
+    if assay not in shipped_assays():
+        names = ", ".join(dict.fromkeys([*pins, *shipped_assays()]))
+        raise InputRejected(f"The study has no such assay. Choose from: {names}.")
+    try:
+        pin = make_pin(records.store, choose_protocol(assay, pdf=True))
+    except BundleRejected as error:
+        raise InputRejected(
+            f"{error} The operator then pins it with "
+            f"`pathotyper studies pin STUDY --assay {assay} --also --model BUNDLE`."
+        ) from None
+    with records.database.writing() as connection:
+        lock_study(connection, name)
+        if assay not in (study := read_study(connection, name)).pins:
+            _keep_pin(connection, study, pin, study.pin.assay.name, SYSTEM, "First use")
 
 
 def read_study(connection: Connection, name: str) -> Study:
     row = _row(connection, name)
-    return Study(name=name, pin=Pin.model_validate_json(row.pin), created_at=row.created_at)
+    pin = Pin.model_validate_json(row.pin)
+    return Study(name=name, pin=pin, other_pins=row.other_pins, created_at=row.created_at)
+
+
+def _keep_pin(
+    connection: Connection, study: Study, pin: Pin, default: str, actor: str, reason: str
+) -> None:
+    pins = study.pins | {pin.assay.name: pin}
+    first = pins.pop(default).model_dump_json()
+    others = [other.model_dump(mode="json") for other in pins.values()]
+    change = update(studies).filter_by(name=study.name).values(pin=first, other_pins=others)
+    connection.execute(change)
+    pinned = pin.model_dump(mode="json")
+    note(connection, study.name, actor, "study.pinned", pin=pinned, reason=reason)
 
 
 def lock_study(connection: Connection, name: str) -> None:

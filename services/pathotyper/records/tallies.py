@@ -22,6 +22,8 @@ class Reading(NamedTuple):
 
 def readings(report: Mapping[str, Any]) -> Iterator[Reading]:
     """From the content of `report.json`."""
+    if "pathotype" not in report:  # another assay's slides would pass for drift
+        return
     yield Reading(PATHOTYPE, report["pathotype"])
     codes = {finding["code"] for finding in report["quality"]["findings"] if finding["blocking"]}
     yield from (Reading(OBSTACLE, code) for code in codes)

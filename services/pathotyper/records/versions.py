@@ -25,7 +25,8 @@ class Version(Record):
     supersedes: int | None
     """The version that it replaces. Only a signed one supersedes a signed one."""
     reason: str | None
-    pathotype: Pathotype
+    pathotype: Pathotype | None
+    """Null if the assay gives none."""
     files: dict[str, int]
     """The size in bytes of each file, by name."""
     report_sha256: str
@@ -40,7 +41,7 @@ class Draft(NamedTuple):
 
     version: int
     supersedes: int | None
-    pathotype: str
+    pathotype: str | None
     folder: str
     files: dict[str, int]
     report_sha256: str

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.arrays import Floats, Ints
-from pathotyper.bundles import CellsManifest, TissueManifest
-from pathotyper.readouts.aggregates import Aggregate, find_aggregates
-from pathotyper.readouts.evidence import SlideEvidence, immune_recall, immune_types
+from pathotyper.bundles import TissueManifest
+from pathotyper.readouts.evidence import SlideEvidence
 from pathotyper.reporting.blocks import BlockCells
+from pathotyper.reporting.geojson import Annotation
 from pathotyper.workspace import Fragment, Survey, TissueMap
 
 CELL = np.dtype(
@@ -22,6 +22,8 @@ CELL = np.dtype(
         ("row", np.int32),
         ("column", np.int32),
         ("fragment", np.int32),
+        ("tissue", np.uint8),
+        ("area_um2", np.float32),
         ("called", np.uint8),
         ("probability", np.float32),
         ("haematoxylin", np.float32),
@@ -31,7 +33,11 @@ CELL = np.dtype(
 """A cell's position, its block's place in the grid, its type with that type's probability, and
 the optical density of its nucleus's haematoxylin and its ring's eosin."""
 
-_STAINS = {"haematoxylin": "nucleus_haematoxylin_mean", "eosin": "ring_eosin_mean"}
+_MEASURES = {
+    "area_um2": "area_um2",
+    "haematoxylin": "nucleus_haematoxylin_mean",
+    "eosin": "ring_eosin_mean",
+}
 
 
 def cell_records(cells: BlockCells) -> NDArray[np.void]:
@@ -41,8 +47,9 @@ def cell_records(cells: BlockCells) -> NDArray[np.void]:
     records["fragment"] = cells.fragments
     records["called"] = cells.types.called
     records["probability"] = cells.types.probabilities[np.arange(len(records)), cells.types.called]
-    for stain, measure in _STAINS.items():
-        records[stain] = cells.measures.values[:, cells.measures.names.index(measure)]
+    records["tissue"] = cells.nuclei.tissue
+    for field, measure in _MEASURES.items():
+        records[field] = cells.measures.values[:, cells.measures.names.index(measure)]
     return records
 
 
@@ -51,27 +58,27 @@ class FragmentCensus(NamedTuple):
     outline_um: BaseGeometry
     centres_um: Floats
     counts: Ints
-    aggregates: list[Aggregate]
-
-    @property
-    def grade(self) -> int:
-        return max((aggregate.grade for aggregate in self.aggregates), default=0)
 
 
 def count_fragments(
-    fragments: Sequence[Fragment], cells: NDArray[np.void], manifest: CellsManifest
+    fragments: Sequence[Fragment], cells: NDArray[np.void], cell_types: int
 ) -> list[FragmentCensus]:
-    """The cells and aggregates of each fragment of one scene."""
-    found, recall = [], immune_recall(manifest)
+    """The cells of each fragment of one scene."""
+    found = []
     for fragment in fragments:
         own = cells[cells["fragment"] == fragment.number]
-        immune_um = own["centre_um"][np.isin(own["called"], immune_types(manifest))]
         outline_um = shapely.from_wkb(fragment.outline_wkb)
-        aggregates = find_aggregates(immune_um, outline_um, recall)
-        counts = np.bincount(own["called"], minlength=len(manifest.classes))
-        centres_um = own["centre_um"].copy()
-        found.append(FragmentCensus(fragment, outline_um, centres_um, counts, aggregates))
+        counts = np.bincount(own["called"], minlength=cell_types)
+        found.append(FragmentCensus(fragment, outline_um, own["centre_um"].copy(), counts))
     return found
+
+
+class SceneCensus(NamedTuple):
+    slide: int
+    scene: int
+    cells: NDArray[np.void]
+    """`CELL` records, in the order of their blocks."""
+    fragments: list[FragmentCensus]
 
 
 @dataclass(frozen=True)
@@ -83,11 +90,10 @@ class SlideCensus:
     fragments: list[FragmentCensus]
     pieces: list[int]
     """For each fragment, the index of the first that is a section of the same piece."""
+    annotations: list[list[Annotation]]
+    """For each scene, what the read-outs found there."""
 
     def evidence(self, tissues: TissueManifest, cell_types: int) -> SlideEvidence:
-        grades = dict.fromkeys(self.pieces, 0)
-        for piece, fragment in zip(self.pieces, self.fragments, strict=True):
-            grades[piece] = max(grades[piece], fragment.grade)
         areas_mm2 = self.tissue.areas_mm2
         called = np.concatenate([cells["called"] for cells in self.cells])
         return SlideEvidence(
@@ -97,5 +103,5 @@ class SlideCensus:
             artefact_mm2=sum(areas_mm2[name] for name in tissues.excluded),
             unreadable_mm2=self.tissue.unreadable_mm2,
             counts=np.bincount(called, minlength=cell_types),
-            piece_grades=tuple(grades.values()),
+            piece_grades=(0,) * len(set(self.pieces)),
         )

@@ -3,19 +3,19 @@
 import json
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from typing import Any
 
-import numpy as np
 import shapely
 
 from pathotyper.arrays import Ints
 from pathotyper.readouts.evidence import Evidence
-from pathotyper.readouts.verdict import decide
+from pathotyper.readouts.quality import assess_quality
 from pathotyper.reporting.appearance import measure_appearance
 from pathotyper.reporting.census import SlideCensus
 from pathotyper.reporting.geojson import geojson_name
+from pathotyper.reporting.parts import report_form
+from pathotyper.reporting.readout import Readout
 from pathotyper.reporting.schema import (
-    AggregateItem,
-    Aggregates,
     BundleDetails,
     CellCounts,
     FragmentItem,
@@ -26,44 +26,53 @@ from pathotyper.reporting.schema import (
 )
 from pathotyper.workspace import Workspace
 
-LIMITATIONS = (
-    "No labelled synovium is public, so the starter models learn from other organs. A guided "
-    "count, training on the site’s own labels and calibration each sharpen the plasma check.",
-    "No model here can tell synovium from other tissue. The tissue is unconfirmed until a "
-    "reviewer confirms or excludes each fragment.",
-    "The scheme is the Birmingham/AMP one for H&E, and is not interchangeable with immunostain "
-    "pathotypes. For research use; not a medical device.",
-)
+_RESEARCH_USE = "For research use; not a medical device."
 
 
 def compose_report(
-    workspace: Workspace, slides: Sequence[SlideCensus], devices: set[str]
+    workspace: Workspace,
+    readouts: Sequence[Readout[Any]],
+    slides: Sequence[SlideCensus],
+    devices: set[str],
 ) -> Report:
-    analysis, models = workspace.analysis, workspace.models
-    manifest, settings = models.cells.manifest, analysis.settings
-    types = manifest.classes
-    evidence = Evidence(tuple(s.evidence(models.tissue.manifest, len(types)) for s in slides))
-    verdict = decide(
-        evidence, analysis.assay, manifest, settings.criterion, settings.threshold_percent
+    evidence = Evidence(
+        tuple(slide.evidence(workspace.tissues, len(workspace.cell_types)) for slide in slides)
     )
-    items = sorted(_aggregates(slides), key=lambda item: (-item.radial_count, -item.cell_count))
+    assay = workspace.analysis.assay
+    *limits, last = [line for each in readouts for line in each.limitations] + [*assay.notes] or [
+        ""
+    ]
+    limits.append(f"{last} {_RESEARCH_USE}".strip())
+    common = _common_report(workspace, slides, evidence, devices, limits)
+    fields = dict(common)
+    for readout in readouts:
+        fields |= readout.fields(common, slides, evidence)
+    return report_form(assay.readouts)(**fields)
+
+
+def _common_report(
+    workspace: Workspace,
+    slides: Sequence[SlideCensus],
+    evidence: Evidence,
+    devices: set[str],
+    limitations: Sequence[str],
+) -> Report:
+    analysis, models, types = workspace.analysis, workspace.models, workspace.cell_types
+    quality = assess_quality(evidence, analysis.assay)
     by_type, searched_mm2 = _by_type(types, evidence.counts), evidence.searched_mm2
     densities = {name: round(n / searched_mm2, 1) for name, n in by_type.items() if searched_mm2}
     details = [_details(workspace, evidence, index, slide) for index, slide in enumerate(slides)]
     return Report(
-        plasma=verdict.plasma,
-        pathotype=verdict.pathotype,
-        model_pathotype=verdict.pathotype,
-        reasons=verdict.reasons,
-        aggregates=Aggregates(**verdict.rule.model_dump(), items=tuple(items)),
+        evaluable=not quality.obstacles,
+        reasons=quality.obstacles,
         version=analysis.version,
         supersedes=analysis.supersedes,
         biopsy=analysis.biopsy,
         cells=CellCounts(total=sum(by_type.values()), by_type=by_type, per_mm2=densities or None),
         tissue_area_mm2=round(evidence.tissue_mm2, 6),
         fragments=tuple(_fragments(slides, types)),
-        quality=verdict.quality,
-        limitations=LIMITATIONS,
+        quality=quality,
+        limitations=tuple(limitations),
         provenance=Provenance(
             mpp=details[0].mpp,
             slides=tuple(details),
@@ -74,7 +83,7 @@ def compose_report(
                 for kind, b in models.by_kind.items()
             },
             assay=analysis.assay,
-            settings=settings,
+            settings=analysis.settings,
             software_version=version("pathotyper"),
             device="+".join(sorted(devices)) or None,
         ),
@@ -83,25 +92,6 @@ def compose_report(
 
 def _by_type(types: Sequence[str], counts: Ints) -> dict[str, int]:
     return dict(zip(types, counts.tolist(), strict=True))
-
-
-def _aggregates(slides: Sequence[SlideCensus]) -> Iterator[AggregateItem]:
-    for index, slide in enumerate(slides):
-        for census in slide.fragments:
-            pixel_size = slide.survey.scenes[census.fragment.scene].extent.pixel_size
-            for aggregate in census.aggregates:
-                x, y = pixel_size.um_to_slide(np.array(aggregate.centre_um)).round(1)
-                yield AggregateItem(
-                    slide=index,
-                    scene=census.fragment.scene,
-                    fragment=census.fragment.number,
-                    x=x,
-                    y=y,
-                    radius_um=round(aggregate.radius_um, 1),
-                    cell_count=aggregate.cell_count,
-                    radial_count=aggregate.radial_count,
-                    grade=aggregate.grade,
-                )
 
 
 def _fragments(slides: Sequence[SlideCensus], types: Sequence[str]) -> Iterator[FragmentItem]:
@@ -115,7 +105,6 @@ def _fragments(slides: Sequence[SlideCensus], types: Sequence[str]) -> Iterator[
                 area_mm2=round(fragment.area_mm2, 6),
                 cells=len(census.centres_um),
                 by_type=_by_type(types, census.counts),
-                aggregate_grade=census.grade,
                 section_of=None if first is fragment else first.number,
             )
 

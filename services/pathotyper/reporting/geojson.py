@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import shapely
@@ -14,6 +14,17 @@ from pathotyper.reporting.palette import rgb
 from pathotyper.reporting.polygon_text import polygon_texts
 
 _OPENING = '{"type":"Feature","geometry":'
+
+
+class Annotation(NamedTuple):
+    """An outline that a read-out found."""
+
+    outline_um: BaseGeometry
+    kind: str
+    """Its class in QuPath."""
+    name: str
+    tag: str
+    """A few characters to stand beside it on a map."""
 
 
 def geojson_name(slide: int, slides: int, scene: int, scenes: int) -> str:

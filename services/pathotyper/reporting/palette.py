@@ -8,7 +8,7 @@ from itertools import cycle
 
 from pathotyper.bundles import TissueManifest
 
-AGGREGATE_COLOUR = "#0033cc"
+MARK_COLOUR = "#0033cc"
 PAGE_COLOURS = {
     "ink": "#1d1b22",
     "soft": "#625e6b",

@@ -1,4 +1,4 @@
-"""The form of `report.json`.
+"""The form of what every `report.json` holds. Each read-out, in `parts`, adds its own fields.
 
 `slide` and `scene` are indices from 0. Positions are in level-0 pixels of their scene.
 """
@@ -6,28 +6,9 @@
 from typing import Any
 
 from pathotyper.assays import Assay
-from pathotyper.readouts.criteria import AggregateRule, PlasmaCheck
 from pathotyper.readouts.quality import Quality
-from pathotyper.readouts.verdict import Pathotype
 from pathotyper.schema import Record
 from pathotyper.workspace import Biopsy, Settings
-
-
-class AggregateItem(Record):
-    slide: int
-    scene: int
-    fragment: int
-    x: float
-    y: float
-    radius_um: float
-    cell_count: int
-    radial_count: int
-    grade: int
-
-
-class Aggregates(AggregateRule):
-    items: tuple[AggregateItem, ...]
-    """The largest first."""
 
 
 class CellCounts(Record):
@@ -47,8 +28,6 @@ class FragmentItem(Record):
     area_mm2: float
     cells: int
     by_type: dict[str, int]
-    aggregate_grade: int
-    """The highest in the fragment, or 0."""
     section_of: int | None
     """The number of an earlier fragment of the slide that is a section of the same piece."""
 
@@ -112,16 +91,12 @@ class Provenance(Record):
 
 
 class Report(Record):
-    plasma: PlasmaCheck
-    pathotype: Pathotype
-    model_pathotype: Pathotype
-    """The result before any review."""
+    evaluable: bool
     reasons: tuple[str, ...]
-    aggregates: Aggregates
+    """Why the biopsy is not evaluable; or else why a read-out made its call."""
     version: int = 1
     supersedes: int | None = None
     review: None = None
-    synovium_confirmed: bool = False
     biopsy: Biopsy
     cells: CellCounts
     tissue_area_mm2: float
@@ -129,5 +104,5 @@ class Report(Record):
     fragments: tuple[FragmentItem, ...]
     quality: Quality
     limitations: tuple[str, ...]
-    """What the call rests on."""
+    """What the result rests on."""
     provenance: Provenance

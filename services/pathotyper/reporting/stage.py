@@ -4,14 +4,16 @@ from pathotyper.reporting.compose import compose_report
 from pathotyper.reporting.export import export_cells
 from pathotyper.reporting.page import render_page
 from pathotyper.reporting.pdf import render_pdf
+from pathotyper.reporting.readout import start_readouts
 from pathotyper.reporting.view import build_view
 from pathotyper.workspace import Task, Workspace
 
 
 def report(task: Task, workspace: Workspace) -> None:
-    slides, devices = export_cells(workspace)
-    result = compose_report(workspace, slides, devices)
-    view = build_view(result, slides, workspace)
+    readouts = start_readouts(workspace)
+    slides, devices = export_cells(workspace, readouts)
+    result = compose_report(workspace, readouts, slides, devices)
+    view = build_view(result, readouts, slides, workspace)
     with workspace.publish("report.html") as stream:
         stream.write(render_page(view).encode())
     if workspace.analysis.settings.pdf:

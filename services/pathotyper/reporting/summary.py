@@ -3,31 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from pathotyper.reporting.parts import load_parts
 from pathotyper.reporting.schema import Report
 from pathotyper.tables import Value, write_csv
 from pathotyper.workspace import Biopsy
 
-_BEFORE_TYPES = (
-    "biopsy",
-    "plasma_percent",
-    "threshold_percent",
-    "pathotype",
-    "plasma_low_percent",
-    "plasma_high_percent",
-    "plasma_counted_percent",
-    "plasma_call",
-    "plasma_decisive",
-    "aggregates_call",
-    "aggregates",
-    "low_infiltrate",
-    "cells",
-)
-_AFTER_TYPES = (
+_LAST_COLUMNS = (
     "tissue_area_mm2",
     "distinct_fragments",
     *Biopsy.model_fields,
     "slides",
+    "assay",
     "status",
+    "evaluable",
     "reasons",
     "error",
     "model_sha256",
@@ -35,9 +23,13 @@ _AFTER_TYPES = (
 
 
 def summary_row(
-    name: str, slide_files: Sequence[str], report: Report | None, error: str | None
+    name: str,
+    slide_files: Sequence[str],
+    report: Report | None,
+    error: str | None,
+    readouts: Sequence[str] = (),
 ) -> dict[str, Value]:
-    """A biopsy's row. One that failed has an `error` and no `report`."""
+    """A biopsy's row. One that failed has an `error`, and `readouts` in place of a `report`."""
     row: dict[str, Value] = {
         "biopsy": name,
         "slides": "; ".join(slide_files),
@@ -45,33 +37,27 @@ def summary_row(
         "error": error,
     }
     if report is None:
-        return row
-    plasma, aggregates = report.plasma, report.aggregates
-    low, high = plasma.interval or (None, None)
+        return row | {column: None for p in load_parts(readouts) for column in p.leading_columns}
+    assay, bundles = report.provenance.assay, report.provenance.bundles
+    for part in load_parts(assay.readouts):
+        row |= part.columns(report)
+    last_model = next((bundles[k] for k in ("cells", "nuclei", "tissue") if k in bundles), None)
     return row | {
-        "plasma_percent": plasma.percent,
-        "threshold_percent": plasma.threshold_percent,
-        "pathotype": report.pathotype,
-        "plasma_low_percent": low,
-        "plasma_high_percent": high,
-        "plasma_counted_percent": plasma.counted_percent,
-        "plasma_call": plasma.call,
-        "plasma_decisive": plasma.decisive,
-        "aggregates_call": aggregates.call,
-        "aggregates": len(aggregates.items) if aggregates.call else None,
-        "low_infiltrate": aggregates.low_infiltrate,
-        "cells": report.cells.total,
+        "cells": report.cells.total if report.cells.by_type else None,
         **{f"cells_{kind}": count for kind, count in report.cells.by_type.items()},
         "tissue_area_mm2": report.tissue_area_mm2,
         "distinct_fragments": report.quality.distinct_fragments,
         **report.biopsy.model_dump(),
+        "assay": assay.name,
+        "evaluable": report.evaluable,
         "reasons": " ".join(report.reasons),
-        "model_sha256": report.provenance.bundles["cells"].sha256,
+        "model_sha256": last_model.sha256 if last_model else None,
     }
 
 
 def write_summary(path: Path, rows: Iterable[Mapping[str, Value]]) -> None:
     rows = list(rows)
-    fixed = {*_BEFORE_TYPES, *_AFTER_TYPES}
-    types = dict.fromkeys(column for row in rows for column in row if column not in fixed)
-    write_csv(path, [*_BEFORE_TYPES, *types, *_AFTER_TYPES], rows)
+    # The fullest row goes first, so that its read-outs' columns keep their order.
+    given = (column for row in sorted(rows, key=len, reverse=True) for column in row)
+    first = [column for column in dict.fromkeys(["biopsy", *given]) if column not in _LAST_COLUMNS]
+    write_csv(path, [*first, *_LAST_COLUMNS], rows)

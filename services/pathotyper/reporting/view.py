@@ -1,35 +1,29 @@
 """Everything that a rendering of the report shows, whatever its format."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pathotyper.reporting.census import SlideCensus
-from pathotyper.reporting.figures.closeups import draw_closeups
-from pathotyper.reporting.figures.gallery import draw_gallery
-from pathotyper.reporting.figures.gauge import Gauge, draw_gauge
+from pathotyper.reporting.figures.closeups import draw_closeups, fullest_fields
+from pathotyper.reporting.figures.gauge import Gauge
 from pathotyper.reporting.figures.pixels import ScenePixels
 from pathotyper.reporting.figures.slide_map import draw_slide_map
-from pathotyper.reporting.palette import (
-    AGGREGATE_COLOUR,
-    PAGE_COLOURS,
-    cell_colours,
-    tissue_colours,
-)
+from pathotyper.reporting.palette import MARK_COLOUR, PAGE_COLOURS, cell_colours, tissue_colours
+from pathotyper.reporting.readout import Readout
 from pathotyper.reporting.schema import Report
+from pathotyper.reporting.wording.opening import (
+    Masthead,
+    Opening,
+    word_facts,
+    word_masthead,
+    word_opening,
+)
 from pathotyper.reporting.wording.pictures import (
     CloseupSection,
     GallerySection,
     MapSection,
     word_closeups,
-    word_gallery,
     word_map,
-)
-from pathotyper.reporting.wording.result import (
-    RESULTS,
-    Masthead,
-    Result,
-    word_masthead,
-    word_result,
 )
 from pathotyper.reporting.wording.tables import Details, word_details
 from pathotyper.workspace import Workspace
@@ -41,38 +35,51 @@ _ALL_MAPS_PX = 5e6
 
 class View(NamedTuple):
     masthead: Masthead
-    result: Result
+    result: Opening
     gauge: Gauge | None
+    facts: dict[str, str]
     maps: list[MapSection]
     closeups: CloseupSection
-    gallery: GallerySection
+    galleries: list[GallerySection]
     details: Details
     cell_colours: dict[str, str]
-    colours: dict[str, str] = PAGE_COLOURS | {"aggregates": AGGREGATE_COLOUR}
-    result_names: dict[str, str] = RESULTS
+    colours: dict[str, str] = PAGE_COLOURS | {"marks": MARK_COLOUR}
 
 
-def build_view(report: Report, slides: Sequence[SlideCensus], workspace: Workspace) -> View:
+def build_view(
+    report: Report,
+    readouts: Sequence[Readout[Any]],
+    slides: Sequence[SlideCensus],
+    workspace: Workspace,
+) -> View:
     scenes = [
         ScenePixels(workspace, slide, scene)
         for slide, census in enumerate(slides)
         for scene in range(len(census.survey.scenes))
     ]
-    area_px = min(_MAP_PX, _ALL_MAPS_PX / len(scenes))
-    plasma, gauge, portraits = report.plasma, None, []
-    if plasma.percent is not None and plasma.interval is not None:
-        gauge = draw_gauge(plasma.percent, plasma.interval, plasma.threshold_percent)
-        portraits = draw_gallery(scenes, slides)
-    cells = cell_colours(workspace.models.cells.manifest.classes)
-    tissues = tissue_colours(workspace.models.tissue.manifest)
-    maps = [draw_slide_map(pixels, slides[pixels.slide], area_px) for pixels in scenes]
+    added = [readout.sections(report, slides, scenes) for readout in readouts]
+    opening, gauge = next(
+        ((each.opening, each.gauge) for each in added if each.opening), (word_opening(report), None)
+    )
+    cells, tissues = cell_colours(workspace.cell_types), tissue_colours(workspace.tissues)
+    layers_on = next((each.layers_on for each in added if each.layers_on), workspace.cell_types)
+    area_px, maps = min(_MAP_PX, _ALL_MAPS_PX / len(scenes)), []
+    for pixels in scenes:
+        census = slides[pixels.slide]
+        kinds = dict.fromkeys(f"{mark.kind}s" for mark in census.annotations[pixels.scene])
+        picture = draw_slide_map(pixels, census, area_px)
+        marks_name = ", ".join(kinds).capitalize()
+        maps.append(word_map(report, picture, cells, tissues, layers_on, marks_name))
+    fields = [field for each in added for field in each.fields]
+    fields += fullest_fields(scenes, slides, {"Most cells": range(len(cells))})
     return View(
-        masthead=word_masthead(report),
-        result=word_result(report),
+        masthead=word_masthead(report, opening),
+        result=opening,
         gauge=gauge,
-        maps=[word_map(report, picture, cells, tissues) for picture in maps],
-        closeups=word_closeups(report, draw_closeups(scenes, slides), cells),
-        gallery=word_gallery(report, portraits),
-        details=word_details(report, cells),
+        facts=word_facts(report),
+        maps=maps,
+        closeups=word_closeups(report, draw_closeups(fields), cells),
+        galleries=[each.gallery for each in added if each.gallery],
+        details=word_details(report, cells, [table for each in added for table in each.tables]),
         cell_colours=cells,
     )

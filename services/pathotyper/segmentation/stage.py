@@ -4,6 +4,7 @@ from pathotyper.bundles.network import load_network
 from pathotyper.geometry import UM2_PER_MM2
 from pathotyper.segmentation.labels import label_block
 from pathotyper.segmentation.scene_map import map_scene
+from pathotyper.segmentation.whole import all_tissue, whole_window
 from pathotyper.workspace import (
     BlockPixels,
     Fragment,
@@ -16,7 +17,7 @@ from pathotyper.workspace import (
 
 
 def label(task: Task, workspace: Workspace) -> None:
-    bundle = workspace.models.tissue
+    bundle = workspace.models.by_kind.get("tissue")
     frame = workspace.frame(task.slide, task.block)
     extent = workspace.survey(task.slide).scenes[task.block.scene].extent
     labels = label_block(
@@ -24,14 +25,14 @@ def label(task: Task, workspace: Workspace) -> None:
         frame,
         extent.box_at(frame.mpp),
         workspace.analysis.slides[task.slide].region_um(extent),
-        load_network(bundle, workspace.device),
-        bundle.manifest,
+        load_network(bundle, workspace.device) if bundle else all_tissue,
+        workspace.tissues,
     )
     workspace.save(labels, task.slide, task.block)
 
 
 def merge(task: Task, workspace: Workspace) -> None:
-    slide, manifest = task.slide, workspace.models.tissue.manifest
+    slide, manifest = task.slide, workspace.tissues
     areas_mm2 = {name: 0.0 for name in manifest.classes if name != manifest.background}
     unreadable_mm2 = 0.0
     fragments: list[Fragment] = []
@@ -43,6 +44,8 @@ def merge(task: Task, workspace: Workspace) -> None:
             workspace.analysis.slides[slide].window_um(scene.extent),
             manifest,
         )
+        if scene.blocks and "tissue" not in workspace.models.by_kind:
+            mapped = whole_window(mapped, workspace.analysis.slides[slide].window_um(scene.extent))
         unreadable_mm2 += mapped.unreadable.area / UM2_PER_MM2
         for name, outline in mapped.by_class.items():
             areas_mm2[name] += outline.area / UM2_PER_MM2

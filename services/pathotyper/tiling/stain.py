@@ -7,15 +7,13 @@ with its amount. Pure haematoxylin lies at 66°, eosin at 122°, red cells near 
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from pathotyper.arrays import Bools, Floats, Rgb
+from pathotyper.assays import Stain
 from pathotyper.tiling.signs import BLACK
-
-Stain = Literal["H&E", "DAB", "fluorescence", "other", "none"]
 
 PATCH_MPP = 2.0
 """Nuclei are still apart from cytoplasm at this size, and the noise of compression is gone."""

@@ -79,7 +79,7 @@ def _report(
     draft = Draft(
         version=report["version"],
         supersedes=report["supersedes"],
-        pathotype=report["pathotype"],
+        pathotype=report.get("pathotype"),
         folder=folder,
         files={name: written.size(name) for name in sorted(written.keys())},
         report_sha256=hashlib.sha256(text).hexdigest(),

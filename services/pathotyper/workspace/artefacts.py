@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pathotyper.arrays import Bytes, Ints, Rgb
+from pathotyper.assays import Stain
 from pathotyper.geometry import Block, Extent
 from pathotyper.schema import Record
 
@@ -19,7 +20,7 @@ class Survey(Record):
 
     format: str
     mpp_source: Literal["file", "user"]
-    stain: Literal["H&E", "DAB", "fluorescence", "other", "none"]
+    stain: Stain
     scenes: tuple[SceneSurvey, ...]
 
     @property

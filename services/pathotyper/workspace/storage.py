@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pathotyper.assays import Step
-from pathotyper.bundles import Models
+from pathotyper.bundles import Models, TissueManifest
 from pathotyper.geometry import Block, Frame
 from pathotyper.store import Store
 from pathotyper.workspace.analysis import Analysis
@@ -19,6 +19,7 @@ from pathotyper.workspace.steps import CONTRACTS, SCRATCH, WRITER
 from pathotyper.workspace.tasks import Task
 
 REPORT_PREFIX = "report"
+UNTYPED = "untyped"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,29 @@ class Workspace:
         """What must run the networks. A worker that promised a GPU never falls back to its CPU."""
         asked = self.analysis.settings.device
         return "cuda" if self.require_cuda and asked == "auto" else asked
+
+    @cached_property
+    def tissues(self) -> TissueManifest:
+        """Names the tissue classes. Without a tissue model, all that is scanned is tissue."""
+        if "tissue" in self.models.by_kind:
+            return self.models.tissue.manifest
+        return TissueManifest(
+            name="none",
+            version="",
+            mpp=self.analysis.grid.mpp,
+            classes=("glass", "tissue"),
+            background="glass",
+            excluded=(),
+            training_data=(),
+            licence="",
+        )
+
+    @property
+    def cell_types(self) -> tuple[str, ...]:
+        """What `Types.called` indexes. It is empty if the assay finds no cells."""
+        if "cells" in self.models.by_kind:
+            return self.models.cells.manifest.classes
+        return (UNTYPED,) if Step.DETECT in self.analysis.assay.steps else ()
 
     def save(self, artefact: object, slide: int, block: Block | None = None) -> None:
         with self.store.writer(self.key(type(artefact), slide, block)) as stream:

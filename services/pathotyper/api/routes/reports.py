@@ -12,7 +12,7 @@ from pathotyper.api.context import asking
 from pathotyper.api.routes.describing import BINARY, BiopsyPath, answer, guarded, problems
 from pathotyper.records import NotFound, versions
 from pathotyper.records.versions import Version
-from pathotyper.reporting.schema import Report
+from pathotyper.reporting.parts import any_report_form
 from pathotyper.schema import Record
 
 api = guarded("Reports", "A version never changes. The current one is the last signed, or latest.")
@@ -55,11 +55,11 @@ def _file(*suffixes: str) -> dict[Any, Any]:
     return {200: {"description": "The file.", "content": content}} | problems(404, 409)
 
 
-@api.get("/biopsies/<id>/report", responses={200: Report} | problems(404, 409))
+@api.get("/biopsies/<id>/report", responses={200: any_report_form()} | problems(404, 409))
 def get_report(path: BiopsyPath, query: WhichVersion) -> Response:
     """Get the report
 
-    Until there is one, the answer is 409.
+    Until there is one, the answer is 409. It has the fields of its assay's read-outs.
     """
     return _send(path.id, query.version, "report.json")
 

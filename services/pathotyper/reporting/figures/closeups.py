@@ -1,6 +1,6 @@
-"""Fields at full working resolution: the largest aggregates and the densest infiltrate."""
+"""Fields at full working resolution, with the outlines of their cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from pathotyper.arrays import Floats
 from pathotyper.cells import Nuclei, Types
 from pathotyper.geometry import Box
-from pathotyper.readouts.evidence import immune_types
 from pathotyper.reporting.census import SlideCensus
 from pathotyper.reporting.figures.marks import Canvas
 from pathotyper.reporting.figures.pixels import ScenePixels, encode_jpeg
@@ -27,41 +26,29 @@ class Closeup(NamedTuple):
     """The outlines of each cell type."""
 
 
-class _Field(NamedTuple):
+class Field(NamedTuple):
     pixels: ScenePixels
     title: str
     centre_um: Floats
 
 
-def draw_closeups(scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus]) -> list[Closeup]:
-    """Up to four fields that overlap by half at most."""
-    chosen: list[_Field] = []
-    for field in _candidates(scenes, slides):
+def draw_closeups(candidates: Iterable[Field]) -> list[Closeup]:
+    """The first four fields that overlap by half at most."""
+    chosen: list[Field] = []
+    for field in candidates:
         others = [other.centre_um for other in chosen if other.pixels is field.pixels]
         if all(np.abs(other - field.centre_um).max() >= _FIELD_UM / 2 for other in others):
             chosen.append(field)
     return [_draw(field) for field in chosen[:4]]
 
 
-def _candidates(scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus]) -> Iterator[_Field]:
-    aggregates = [
-        (aggregate, found.fragment.number, pixels)
-        for pixels in scenes
-        for found in slides[pixels.slide].fragments
-        if found.fragment.scene == pixels.scene
-        for aggregate in found.aggregates
-    ]
-    for aggregate, number, pixels in sorted(aggregates, key=lambda a: -a[0].radial_count)[:2]:
-        title = f"Grade {aggregate.grade} aggregate in fragment {number}"
-        yield _Field(pixels, title, np.array(aggregate.centre_um))
-
-    manifest = scenes[0].workspace.models.cells.manifest
-    immune = immune_types(manifest)
-    for title, types in {
-        "Densest infiltrate": list(immune),
-        "Most plasma-cell calls": [immune.plasma],
-        "Most cells": list(range(len(manifest.classes))),
-    }.items():
+def fullest_fields(
+    scenes: Sequence[ScenePixels],
+    slides: Sequence[SlideCensus],
+    wanted: Mapping[str, Sequence[int]],
+) -> Iterator[Field]:
+    """For each title, the field with most cells of its types, if there are any."""
+    for title, types in wanted.items():
         squares = []
         for pixels in scenes:
             cells = slides[pixels.slide].cells[pixels.scene]
@@ -69,7 +56,7 @@ def _candidates(scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus]) ->
                 squares.append((*_fullest_square(centres_um), pixels))
         if squares:
             _, centre_um, pixels = max(squares, key=lambda square: square[0])
-            yield _Field(pixels, title, centre_um)
+            yield Field(pixels, title, centre_um)
 
 
 def _fullest_square(centres_um: Floats) -> tuple[int, Floats]:
@@ -80,13 +67,13 @@ def _fullest_square(centres_um: Floats) -> tuple[int, Floats]:
     return int(counts.max()), centres_um[squares == distinct[counts.argmax()]].mean(axis=0)
 
 
-def _draw(field: _Field) -> Closeup:
+def _draw(field: Field) -> Closeup:
     pixels, workspace = field.pixels, field.pixels.workspace
     side = round(_FIELD_UM / pixels.mpp)
     last = np.maximum(np.subtract(pixels.box[2:], side), 0)
     left, top = np.clip(field.centre_um / pixels.mpp - side / 2, 0, last).astype(int).tolist()
     box = Box(left, top, left + side, top + side).clipped_to(pixels.box)
-    canvas, classes = Canvas(box, pixels.mpp), workspace.models.cells.manifest.classes
+    canvas, classes = Canvas(box, pixels.mpp), workspace.cell_types
     paths = dict.fromkeys(classes, "")
     for block in pixels.blocks_in(box):
         nuclei = workspace.load(Nuclei, pixels.slide, block)

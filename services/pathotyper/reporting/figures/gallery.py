@@ -1,4 +1,4 @@
-"""A fair sample of the cells that were called plasma."""
+"""A fair sample of the cells of one type."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,6 @@ import numpy as np
 
 from pathotyper.arrays import Ints
 from pathotyper.geometry import Block, Box
-from pathotyper.readouts.evidence import immune_types
 from pathotyper.reporting.census import SlideCensus
 from pathotyper.reporting.figures.pixels import ScenePixels, encode_jpeg
 
@@ -39,11 +38,12 @@ def sample_cells(blocks: Ints) -> Ints:
     return np.concatenate(samples)
 
 
-def draw_gallery(scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus]) -> list[Portrait]:
+def draw_gallery(
+    scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus], called: int
+) -> list[Portrait]:
     """The sample, the most probable first."""
-    plasma = immune_types(scenes[0].workspace.models.cells.manifest).plasma
     by_scene = [slides[pixels.slide].cells[pixels.scene] for pixels in scenes]
-    by_scene = [cells[cells["called"] == plasma] for cells in by_scene]
+    by_scene = [cells[cells["called"] == called] for cells in by_scene]
     owners = np.repeat(np.arange(len(scenes)), [len(cells) for cells in by_scene])
     cells = np.concatenate(by_scene)
     addresses = np.column_stack([owners, cells["row"], cells["column"]])

@@ -38,13 +38,13 @@ class SlideMap(NamedTuple):
     """A layer of dots for each type, the rarest last so that it lies on top."""
     fragment_path: str
     fragment_labels: list[Label]
-    aggregate_path: str
-    aggregate_labels: list[Label]
+    mark_path: str
+    mark_labels: list[Label]
 
 
 def draw_slide_map(pixels: ScenePixels, census: SlideCensus, area_px: float) -> SlideMap:
     """The picture has at most `area_px` pixels."""
-    models, scene = pixels.workspace.models, pixels.scene
+    workspace, scene = pixels.workspace, pixels.scene
     regions = [region for region in census.tissue.regions if region.scene == scene]
     outlines_um = [shapely.from_wkb(region.outline_wkb) for region in regions]
     fragments = [found for found in census.fragments if found.fragment.scene == scene]
@@ -56,20 +56,19 @@ def draw_slide_map(pixels: ScenePixels, census: SlideCensus, area_px: float) -> 
     def to_image(xy_um: Floats) -> NDArray[np.float64]:
         return np.asarray((xy_um / pixels.mpp - box[:2]) * scale, np.float64)
 
-    colours = tissue_colours(models.tissue.manifest)
+    colours = tissue_colours(workspace.tissues)
     tissue = np.zeros(shape, np.uint8)
     for region, outline_um in zip(regions, outlines_um, strict=True):
         _fill(tissue, shapely.transform(outline_um, to_image), [*colours].index(region.tissue) + 1)
 
     cells = census.cells[scene]
     radius_px = _DOT_RADIUS_UM / pixels.mpp * scale
-    types = cell_colours(models.cells.manifest.classes)
+    types = cell_colours(workspace.cell_types)
     centres = {
         name: to_image(cells["centre_um"][cells["called"] == i]) for i, name in enumerate(types)
     }
     largest = sorted(fragments, key=lambda found: -found.fragment.area_mm2)[:_MOST_LABELS]
-    aggregates = [aggregate for found in fragments for aggregate in found.aggregates]
-    aggregates.sort(key=lambda aggregate: -aggregate.radial_count)
+    marks = census.annotations[scene]
     return SlideMap(
         slide=pixels.slide,
         scene=scene,
@@ -82,10 +81,9 @@ def draw_slide_map(pixels: ScenePixels, census: SlideCensus, area_px: float) -> 
             Label(str(found.fragment.number), canvas.place(_top(found.outline_um)))
             for found in largest
         ],
-        aggregate_path=canvas.path([aggregate.outline_um for aggregate in aggregates]),
-        aggregate_labels=[
-            Label(f"G{aggregate.grade}", canvas.place(_top(aggregate.outline_um)))
-            for aggregate in aggregates[:_MOST_LABELS]
+        mark_path=canvas.path([mark.outline_um for mark in marks]),
+        mark_labels=[
+            Label(mark.tag, canvas.place(_top(mark.outline_um))) for mark in marks[:_MOST_LABELS]
         ],
     )
 

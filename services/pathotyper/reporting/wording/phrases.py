@@ -12,6 +12,14 @@ class Named(NamedTuple):
     colour: str | None = None
 
 
+def titled(name: str) -> str:
+    """
+    >>> titled("growth_plate"), titled("CD4 T cell")
+    ('Growth plate', 'CD4 T cell')
+    """
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
 def whole(number: float) -> str:
     return f"{number:,.0f}"
 

@@ -1,14 +1,14 @@
 """The titles, keys and captions of the pictures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from pathotyper.reporting.figures.closeups import Closeup
-from pathotyper.reporting.figures.gallery import PORTRAIT_UM, Portrait
+from pathotyper.reporting.figures.gallery import Portrait
 from pathotyper.reporting.figures.slide_map import SlideMap
-from pathotyper.reporting.palette import AGGREGATE_COLOUR
+from pathotyper.reporting.palette import MARK_COLOUR
 from pathotyper.reporting.schema import Report
-from pathotyper.reporting.wording.phrases import Named, slide_name, whole
+from pathotyper.reporting.wording.phrases import Named, slide_name, titled, whole
 
 
 class Layer(NamedTuple):
@@ -42,6 +42,8 @@ class GallerySection(NamedTuple):
     """Of each picture, for a reader who cannot see it."""
     pictures: Sequence[Portrait]
     captions: list[str]
+    colour: str
+    """Of the ring that marks each cell."""
 
 
 def word_map(
@@ -49,20 +51,24 @@ def word_map(
     picture: SlideMap,
     cell_colours: Mapping[str, str],
     tissue_colours: Mapping[str, str],
+    layers_on: Collection[str],
+    marks_name: str,
 ) -> MapSection:
     layers = [
-        layer._replace(on=name in ("plasma", "lymphocyte"))
+        layer._replace(on=name in layers_on)
         for name, layer in zip(cell_colours, _cell_layers(cell_colours), strict=True)
         if name in picture.cell_pngs
     ]
-    if picture.aggregate_path:
-        layers.append(Layer("aggregates", "Aggregates", True, AGGREGATE_COLOUR))
+    if picture.mark_path:
+        layers.append(Layer("marks", marks_name, True, MARK_COLOUR))
     if picture.fragment_path:
         layers.append(Layer("fragments", "Fragments", True))
     key = []
     if any(report.provenance.slides[picture.slide].areas_mm2.values()):
-        layers.append(Layer("tissue", "Tissue classes", not picture.fragment_path))
-        key = [Named(name.capitalize(), colour) for name, colour in tissue_colours.items()]
+        layers.append(
+            Layer("tissue", "Tissue classes", "tissue" in layers_on or not picture.fragment_path)
+        )
+        key = [Named(titled(name), colour) for name, colour in tissue_colours.items()]
     note = None if picture.fragment_path else "No fragment was analysed here."
     return MapSection(_where(report, picture), note, picture, layers, key)
 
@@ -80,24 +86,10 @@ def word_closeups(
     return CloseupSection("Close-ups", _cell_layers(cell_colours), closeups, positions)
 
 
-def word_gallery(report: Report, portraits: Sequence[Portrait]) -> GallerySection:
-    called = report.cells.by_type["plasma"]
-    sample = f"A sample of {len(portraits)}, drawn without regard to confidence from all"
-    return GallerySection(
-        title="Cells called plasma",
-        note=f"{'All' if len(portraits) == called else sample} {whole(called)}. Each square is "
-        f"{PORTRAIT_UM} µm wide, and the ring marks the cell. Beneath is the classifier’s "
-        "probability. Some will be other cells; the estimate allows for that.",
-        description="A cell called plasma",
-        pictures=portraits,
-        captions=[f"{portrait.probability:.2f}" for portrait in portraits],
-    )
-
-
 def _cell_layers(colours: Mapping[str, str]) -> list[Layer]:
     """Their ids are numbered, since a bundle may give a type any name."""
     return [
-        Layer(f"type-{index}", name.capitalize(), True, colour)
+        Layer(f"type-{index}", titled(name), True, colour)
         for index, (name, colour) in enumerate(colours.items())
     ]
 

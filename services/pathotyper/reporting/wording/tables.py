@@ -8,12 +8,10 @@ from pathotyper.reporting.wording.phrases import (
     Named,
     area,
     per_slide,
-    several_slides,
     slide_name,
+    titled,
     whole,
 )
-
-_MOST_ROWS = 20
 
 
 class Row(NamedTuple):
@@ -45,11 +43,11 @@ class Details(NamedTuple):
     sources: list[Source]
 
 
-def word_details(report: Report, cell_colours: Mapping[str, str]) -> Details:
+def word_details(report: Report, cell_colours: Mapping[str, str], listings: list[Table]) -> Details:
     return Details(
         summaries=[*([_cells(report, cell_colours)] if report.cells.total else []), _areas(report)],
-        listings=[table for table in (_fragments(report), _aggregates(report)) if table.rows],
-        limits_title="What the call rests on",
+        listings=[table for table in listings if table.rows],
+        limits_title=f"What the {'call' if _has_call(report) else 'result'} rests on",
         limits=report.limitations,
         sources_title="Provenance",
         sources=_sources(report),
@@ -58,10 +56,10 @@ def word_details(report: Report, cell_colours: Mapping[str, str]) -> Details:
 
 def _cells(report: Report, colours: Mapping[str, str]) -> Table:
     cells, rows = report.cells, []
-    per_mm2 = None if report.plasma.percent is None else cells.per_mm2
+    per_mm2 = cells.per_mm2 if report.evaluable else None
     for name, count in cells.by_type.items():
         rates = [f"{100 * count / cells.total:.1f}%", whole(per_mm2[name])] if per_mm2 else []
-        rows.append(Row(Named(name.capitalize(), colours[name]), [whole(count), *rates]))
+        rows.append(Row(Named(titled(name), colours[name]), [whole(count), *rates]))
     columns = ["Type", "Cells", *(["Share", "Per mm²"] if per_mm2 else [])]
     return Table("Cells, as called", columns, rows)
 
@@ -82,47 +80,6 @@ def _areas(report: Report) -> Table:
     )
 
 
-def _fragments(report: Report) -> Table:
-    largest = sorted(report.fragments, key=lambda item: -item.area_mm2)[:_MOST_ROWS]
-    rows = [
-        Row(
-            _fragment_name(report, item.slide, item.number),
-            [
-                area(item.area_mm2),
-                *map(whole, (item.cells, item.by_type["lymphocyte"], item.by_type["plasma"])),
-                *(str(number or "–") for number in (item.aggregate_grade, item.section_of)),
-            ],
-        )
-        for item in sorted(largest, key=lambda item: (item.slide, item.number))
-    ]
-    columns = ["Fragment", "mm²", "Cells", "Lymphocyte", "Plasma", "Highest grade", "Section of"]
-    return Table("Fragments", columns, rows, _more(len(report.fragments)))
-
-
-def _aggregates(report: Report) -> Table:
-    items = report.aggregates.items
-    rows = [
-        Row(
-            _fragment_name(report, a.slide, a.fragment),
-            [*map(whole, (a.grade, a.radial_count, a.cell_count, a.radius_um, a.x, a.y))],
-        )
-        for a in items[:_MOST_ROWS]
-    ]
-    columns = ["Grade", "Radial count", "Cells, estimated", "Radius, µm", "x, px", "y, px"]
-    return Table("Aggregates", ["Fragment", *columns], rows, _more(len(items)))
-
-
-def _fragment_name(report: Report, slide: int, number: int) -> Named:
-    prefix = f"{slide_name(report, slide)}, " if several_slides(report) else ""
-    return Named(f"{prefix}{number}")
-
-
-def _more(count: int) -> str | None:
-    if count <= _MOST_ROWS:
-        return None
-    return f"The largest {_MOST_ROWS} of {whole(count)}; report.json lists them all."
-
-
 def _sources(report: Report) -> list[Source]:
     made = report.provenance
     slides = [
@@ -133,11 +90,14 @@ def _sources(report: Report) -> list[Source]:
         Source(f"{kind.capitalize()} model", f"{bundle.name} {bundle.version}", bundle.sha256)
         for kind, bundle in made.bundles.items()
     ]
-    analysis = (
-        f"Pathotyper {made.software_version}; assay: {made.assay.name}; "
-        f"criterion: {made.settings.criterion}{f'; device: {made.device}' if made.device else ''}"
-    )
-    return [*slides, *models, Source("Analysis", analysis)]
+    analysis = [f"Pathotyper {made.software_version}", f"assay: {made.assay.name}"]
+    analysis += [f"criterion: {made.settings.criterion}"] if _has_call(report) else []
+    analysis += [f"device: {made.device}"] if made.device else []
+    return [*slides, *models, Source("Analysis", "; ".join(analysis))]
+
+
+def _has_call(report: Report) -> bool:
+    return "pathotype" in report.provenance.assay.readouts
 
 
 def _slide_text(slide: SlideDetails) -> str:

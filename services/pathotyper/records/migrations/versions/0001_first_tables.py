@@ -191,7 +191,7 @@ def _create_tables() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("supersedes", sa.Integer()),
         sa.Column("reason", sa.Text()),
-        sa.Column("pathotype", sa.Text(), nullable=False),
+        sa.Column("pathotype", sa.Text()),
         sa.Column("folder", sa.Text(), nullable=False),
         sa.Column("files", sa.JSON(), nullable=False),
         sa.Column("report_sha256", sa.Text(), nullable=False),

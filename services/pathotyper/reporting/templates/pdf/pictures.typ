@@ -57,7 +57,7 @@
         if on("type-" + str(view.cell_colours.keys().position(other => other == name))) { raster("png", png) }
       }
       marked(map.canvas, map.fragment_path, map.fragment_labels, colours.ink, 2.5)
-      marked(map.canvas, map.aggregate_path, map.aggregate_labels, colours.aggregates, 5)
+      marked(map.canvas, map.mark_path, map.mark_labels, colours.marks, 5)
     })
   })
 }
@@ -76,14 +76,13 @@
   })
 }
 
-#let gallery = view.gallery
-#if gallery.pictures != () {
+#for gallery in view.galleries {
   section(gallery.title, {
     note(gallery.note)
     grid(columns: (1fr,) * 12, column-gutter: 1.2mm, row-gutter: 2.5mm, ..gallery.pictures.zip(gallery.captions).map(((portrait, caption)) => {
       block(layout(room => block(width: room.width, height: room.width, {
         raster("jpeg", portrait.jpeg, alt: gallery.description)
-        place(center + horizon, circle(radius: 0.28 * room.width, stroke: 0.8pt + rgb(view.cell_colours.plasma)))
+        place(center + horizon, circle(radius: 0.28 * room.width, stroke: 0.8pt + rgb(gallery.colour)))
       })))
       block(above: 3pt, width: 100%, align(center, text(8pt, colours.soft, caption)))
     }))

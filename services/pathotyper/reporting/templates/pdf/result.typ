@@ -10,12 +10,12 @@
   set text(8.5pt)
   let at(percent, y, body) = place(dx: percent * 1%, dy: y, body)
   let beside(side, body) = box(width: 0pt, place(side, box(width: 60pt, inset: (x: 4pt), align(side, body))))
-  let side(call) = text(call-colour(call), weight: "bold", view.result_names.at(call))
+  let side(name) = text(call-colour(lower(name)), weight: "bold", name)
   at(0, 15pt, rect(width: 100%, height: 18pt, fill: colours.above_threshold))
   at(0, 15pt, rect(width: scale.threshold * 1%, height: 18pt, fill: colours.below_threshold))
   at(scale.threshold, 0pt, line(angle: 90deg, length: 33pt, stroke: 0.7pt + colours.ink))
-  at(scale.threshold, 3pt, beside(right, side("diffuse")))
-  at(scale.threshold, 3pt, beside(left, side("lymphoid")))
+  at(scale.threshold, 3pt, beside(right, side("Diffuse")))
+  at(scale.threshold, 3pt, beside(left, side("Lymphoid")))
   at(scale.low, 24pt, line(length: (scale.high - scale.low) * 1%, stroke: (thickness: 3pt, paint: colours.ink, cap: "round")))
   at(scale.estimate, 18pt, move(dx: -6pt, circle(radius: 6pt, fill: colours.ink, stroke: 1.5pt + white)))
   for (words, percent) in scale.ticks {
@@ -42,9 +42,9 @@
 }
 
 #grid(
-  columns: (auto, auto, 1fr),
+  columns: (auto,) * (result.headlines.len() - 1) + (1fr,),
   column-gutter: 12mm,
-  align: (left, left, right),
+  align: (left,) * calc.max(1, result.headlines.len() - 1) + (right,),
   ..result.headlines.slice(0, -1).map(item => headline(item, colours.ink)),
   headline(result.headlines.last(), call-colour(result.call)),
 )
@@ -56,6 +56,6 @@
 #note(result.note)
 #block(stroke: (y: rule), inset: (y: 8pt), width: 100%, above: 1.4em, {
   set par(leading: 0.9em)
-  let facts = result.facts.pairs().map(((name, value)) => box(stack(spacing: 5pt, eyebrow(name), verbatim(value))))
+  let facts = view.facts.pairs().map(((name, value)) => box(stack(spacing: 5pt, eyebrow(name), verbatim(value))))
   facts.join(h(9mm, weak: true))
 })

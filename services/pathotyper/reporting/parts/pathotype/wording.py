@@ -1,10 +1,14 @@
-"""The head of the report: the call, and why."""
+"""The call and why it was made, and the words of the gallery."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from pathotyper.readouts.reasons import percent_text
-from pathotyper.reporting.schema import Report
-from pathotyper.reporting.wording.phrases import area, per_slide, several_slides, whole
+from pathotyper.reporting.figures.gallery import PORTRAIT_UM, Portrait
+from pathotyper.reporting.palette import cell_colours
+from pathotyper.reporting.parts.pathotype.form import PathotypeReport
+from pathotyper.reporting.wording.opening import Criterion, Headline, Opening
+from pathotyper.reporting.wording.phrases import whole
+from pathotyper.reporting.wording.pictures import GallerySection
 
 RESULTS = {
     "lymphoid": "Lymphoid",
@@ -15,48 +19,7 @@ RESULTS = {
 }
 
 
-class Masthead(NamedTuple):
-    title: str
-    product: str
-    purpose: str
-    status: str
-
-
-class Headline(NamedTuple):
-    name: str
-    value: str
-    note: str | None
-
-
-class Criterion(NamedTuple):
-    name: str
-    call: str
-    verdict: str
-    reason: str
-    note: str
-
-
-class Result(NamedTuple):
-    call: str
-    headlines: list[Headline]
-    """The last is the result itself."""
-    lead: tuple[str, ...]
-    note: str | None
-    criteria: list[Criterion]
-    """Empty if the biopsy is not evaluable."""
-    facts: dict[str, str]
-
-
-def word_masthead(report: Report) -> Masthead:
-    return Masthead(
-        title=f"{RESULTS[report.pathotype]} · Pathotyper report",
-        product="Pathotyper",
-        purpose="Synovial pathotype from H&E",
-        status=f"Version {report.version} · Not reviewed · Research use",
-    )
-
-
-def word_result(report: Report) -> Result:
+def word_result(report: PathotypeReport) -> Opening:
     plasma, threshold = report.plasma, report.plasma.threshold_percent
     lead, note, criteria = report.reasons, None, []
     value, interval = "–", "Not estimated"
@@ -72,10 +35,10 @@ def word_result(report: Report) -> Result:
         Headline("Threshold", f"{threshold:g}%", provisional),
         Headline("Result", RESULTS[report.pathotype], "Tissue not confirmed as synovium"),
     ]
-    return Result(report.pathotype, headlines, lead, note, criteria, _facts(report))
+    return Opening(headlines, lead, note, report.pathotype, criteria)
 
 
-def _plasma_check(report: Report) -> Criterion:
+def _plasma_check(report: PathotypeReport) -> Criterion:
     plasma, cells = report.plasma, report.cells
     assert plasma.call
     assert plasma.counted_percent is not None
@@ -96,7 +59,7 @@ def _plasma_check(report: Report) -> Criterion:
     )
 
 
-def _aggregate_rule(report: Report) -> Criterion:
+def _aggregate_rule(report: PathotypeReport) -> Criterion:
     rule = report.aggregates
     assert rule.call
     assert rule.infiltrate_per_mm2 is not None
@@ -107,15 +70,20 @@ def _aggregate_rule(report: Report) -> Criterion:
         reason=report.reasons[2],
         note="An aggregate’s grade is its radial cell count: 6–9 is grade 1, 10–19 grade 2, and 20 "
         f"or more grade 3. The infiltrate holds about {whole(rule.infiltrate_per_mm2)} lymphocytes "
-        "and plasma cells per mm², allowing for those that detection misses.",
+        "and plasma cells per mm², allowing for those that are missed or mistyped.",
     )
 
 
-def _facts(report: Report) -> dict[str, str]:
-    facts = {name.capitalize(): value for name, value in report.biopsy if value}
-    facts["Cells"] = whole(report.cells.total)
-    facts[per_slide(report, "Tissue")] = f"{area(report.tissue_area_mm2)} mm²"
-    facts["Distinct fragments"] = str(report.quality.distinct_fragments)
-    if several_slides(report):
-        facts["Slides"] = str(len(report.provenance.slides))
-    return facts
+def word_gallery(report: PathotypeReport, portraits: Sequence[Portrait]) -> GallerySection:
+    called = report.cells.by_type["plasma"]
+    sample = f"A sample of {len(portraits)}, drawn without regard to confidence from all"
+    return GallerySection(
+        title="Cells called plasma",
+        note=f"{'All' if len(portraits) == called else sample} {whole(called)}. Each square is "
+        f"{PORTRAIT_UM} µm wide, and the ring marks the cell. Beneath is the classifier’s "
+        "probability. Some will be other cells; the estimate allows for that.",
+        description="A cell called plasma",
+        pictures=portraits,
+        captions=[f"{portrait.probability:.2f}" for portrait in portraits],
+        colour=cell_colours(list(report.cells.by_type))["plasma"],
+    )

@@ -1,0 +1,1 @@
+"""The synovial pathotype: the plasma check and the aggregate rule."""

@@ -1,0 +1,150 @@
+"""The pathotype, from the census of a biopsy's slides."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathotyper.readouts.aggregates import Aggregate, find_aggregates
+from pathotyper.readouts.evidence import Evidence, immune_recall, immune_types
+from pathotyper.readouts.verdict import decide
+from pathotyper.reporting.census import SceneCensus, SlideCensus
+from pathotyper.reporting.figures.closeups import Field, fullest_fields
+from pathotyper.reporting.figures.gallery import draw_gallery
+from pathotyper.reporting.figures.gauge import draw_gauge
+from pathotyper.reporting.figures.pixels import ScenePixels
+from pathotyper.reporting.geojson import Annotation
+from pathotyper.reporting.parts.pathotype.form import (
+    AggregateItem,
+    Aggregates,
+    GradedFragment,
+    PathotypeReport,
+)
+from pathotyper.reporting.parts.pathotype.tables import list_aggregates, list_fragments
+from pathotyper.reporting.parts.pathotype.wording import word_gallery, word_result
+from pathotyper.reporting.readout import Readout, Sections
+from pathotyper.reporting.schema import Report
+from pathotyper.workspace import Fragment, Workspace
+
+
+class _Found(NamedTuple):
+    slide: int
+    fragment: Fragment
+    aggregate: Aggregate
+
+
+class PathotypeReadout(Readout[PathotypeReport]):
+    limitations = (
+        "No labelled synovium is public, so the starter models learn from other organs. A guided "
+        "count, training on the site’s own labels and calibration each sharpen the plasma check.",
+        "No model here can tell synovium from other tissue. The tissue is unconfirmed until a "
+        "reviewer confirms or excludes each fragment.",
+        "The scheme is the Birmingham/AMP one for H&E, and is not interchangeable with immunostain "
+        "pathotypes.",
+    )
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._manifest = workspace.models.cells.manifest
+        self._found: list[_Found] = []
+
+    def annotate(self, census: SceneCensus) -> list[Annotation]:
+        immune = census.cells[np.isin(census.cells["called"], immune_types(self._manifest))]
+        recall, found = immune_recall(self._manifest), []
+        for fragment, outline_um, *_ in census.fragments:
+            centres_um = immune["centre_um"][immune["fragment"] == fragment.number]
+            aggregates = find_aggregates(centres_um, outline_um, recall)
+            found += [_Found(census.slide, fragment, aggregate) for aggregate in aggregates]
+        self._found += found
+        return [
+            Annotation(each.outline_um, "aggregate", f"Grade {each.grade}", f"G{each.grade}")
+            for _, _, each in _largest_first(found)
+        ]
+
+    def fields(
+        self, common: Report, slides: Sequence[SlideCensus], evidence: Evidence
+    ) -> dict[str, Any]:
+        # The largest comes last, and so sets its fragment's grade.
+        grades = {
+            (slide, fragment.number): aggregate.grade
+            for slide, fragment, aggregate in reversed(_largest_first(self._found))
+        }
+        graded = tuple(
+            replace(found, piece_grades=_piece_grades(index, slides[index], grades))
+            for index, found in enumerate(evidence.slides)
+        )
+        assay, settings = self.workspace.analysis.assay, self.workspace.analysis.settings
+        verdict = decide(
+            Evidence(graded), assay, self._manifest, settings.criterion, settings.threshold_percent
+        )
+        items = tuple(map(self._item, _largest_first(self._found)))
+        return {
+            "plasma": verdict.plasma,
+            "pathotype": verdict.pathotype,
+            "model_pathotype": verdict.pathotype,
+            "reasons": verdict.reasons,
+            "aggregates": Aggregates(**verdict.rule.model_dump(), items=items),
+            "fragments": tuple(
+                GradedFragment(
+                    **dict(item), aggregate_grade=grades.get((item.slide, item.number), 0)
+                )
+                for item in common.fragments
+            ),
+        }
+
+    def sections(
+        self, report: PathotypeReport, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+    ) -> Sections:
+        immune, plasma, gauge, portraits = immune_types(self._manifest), report.plasma, None, []
+        if plasma.percent is not None and plasma.interval is not None:
+            gauge = draw_gauge(plasma.percent, plasma.interval, plasma.threshold_percent)
+            portraits = draw_gallery(scenes, slides, immune.plasma)
+        densest = {"Densest infiltrate": list(immune), "Most plasma-cell calls": [immune.plasma]}
+        return Sections(
+            opening=word_result(report),
+            gauge=gauge,
+            layers_on=immune._fields,
+            fields=[*self._aggregate_fields(scenes), *fullest_fields(scenes, slides, densest)],
+            gallery=word_gallery(report, portraits) if portraits else None,
+            tables=[list_fragments(report), list_aggregates(report)],
+        )
+
+    def _item(self, found: _Found) -> AggregateItem:
+        slide, fragment, aggregate = found
+        pixel_size = self.workspace.survey(slide).scenes[fragment.scene].extent.pixel_size
+        x, y = pixel_size.um_to_slide(np.array(aggregate.centre_um)).round(1)
+        return AggregateItem(
+            slide=slide,
+            scene=fragment.scene,
+            fragment=fragment.number,
+            x=x,
+            y=y,
+            radius_um=round(aggregate.radius_um, 1),
+            cell_count=aggregate.cell_count,
+            radial_count=aggregate.radial_count,
+            grade=aggregate.grade,
+        )
+
+    def _aggregate_fields(self, scenes: Sequence[ScenePixels]) -> Iterator[Field]:
+        by_place = {(pixels.slide, pixels.scene): pixels for pixels in scenes}
+        for slide, fragment, aggregate in _largest_first(self._found)[:2]:
+            title = f"Grade {aggregate.grade} aggregate in fragment {fragment.number}"
+            yield Field(by_place[slide, fragment.scene], title, np.array(aggregate.centre_um))
+
+
+def _largest_first(found: Sequence[_Found]) -> list[_Found]:
+    return sorted(found, key=lambda f: (-f.aggregate.radial_count, -f.aggregate.cell_count))
+
+
+def _piece_grades(
+    slide: int, census: SlideCensus, grades: dict[tuple[int, int], int]
+) -> tuple[int, ...]:
+    """The highest grade in each distinct piece of a slide, given that of each fragment."""
+    highest = dict.fromkeys(census.pieces, 0)
+    for piece, found in zip(census.pieces, census.fragments, strict=True):
+        highest[piece] = max(highest[piece], grades.get((slide, found.fragment.number), 0))
+    return tuple(highest.values())
+
+
+READOUT = PathotypeReadout

@@ -1,0 +1,65 @@
+"""What a read-out does for the `report` task. `parts` holds the read-outs."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple
+
+from pathotyper.readouts.evidence import Evidence
+from pathotyper.reporting import parts
+from pathotyper.reporting.census import SceneCensus, SlideCensus
+from pathotyper.reporting.figures.closeups import Field
+from pathotyper.reporting.figures.gauge import Gauge
+from pathotyper.reporting.figures.pixels import ScenePixels
+from pathotyper.reporting.geojson import Annotation
+from pathotyper.reporting.parts import ReportT
+from pathotyper.reporting.schema import Report
+from pathotyper.reporting.wording.opening import Opening
+from pathotyper.reporting.wording.pictures import GallerySection
+from pathotyper.reporting.wording.tables import Table
+from pathotyper.workspace import Workspace
+
+
+class Sections(NamedTuple):
+    """What a read-out adds to the page and the PDF."""
+
+    opening: Opening | None = None
+    """The first read-out that gives one heads the report."""
+    gauge: Gauge | None = None
+    layers_on: Sequence[str] = ()
+    """The cell types that the maps open with; `tissue` stands for the tissue classes."""
+    fields: Sequence[Field] = ()
+    """Candidates for the close-ups, the best first."""
+    gallery: GallerySection | None = None
+    tables: Sequence[Table] = ()
+
+
+class Readout(ABC, Generic[ReportT]):
+    """One is made for each report, and its methods are called in the order that they stand in."""
+
+    limitations: tuple[str, ...] = ()
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def annotate(self, census: SceneCensus) -> list[Annotation]:
+        """What it finds in one scene, for QuPath and the scene's map."""
+        return []
+
+    @abstractmethod
+    def fields(
+        self, common: Report, slides: Sequence[SlideCensus], evidence: Evidence
+    ) -> dict[str, Any]:
+        """Its fields of the report, given those that every report has."""
+
+    @abstractmethod
+    def sections(
+        self, report: ReportT, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+    ) -> Sections: ...
+
+
+def start_readouts(workspace: Workspace) -> list[Readout[Any]]:
+    return [
+        pkgutil.resolve_name(f"{parts.__name__}.{name}.readout:READOUT")(workspace)
+        for name in workspace.analysis.assay.readouts
+    ]
