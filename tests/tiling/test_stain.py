@@ -3,7 +3,9 @@ import pytest
 
 from pathotyper.slides import resample
 from pathotyper.tiling.stain import PATCH_MPP, patch_stain, slide_stain
-from tests.tiling.builders import DAB, HAEMATOXYLIN, glass, tissue
+from tests.tiling.builders import DAB, EOSIN, HAEMATOXYLIN, glass, tissue
+
+ORANGE_G = np.array([0.107, 0.368, 0.923])  # As ImageJ's colour deconvolution has it.
 
 
 def patch(**stains):
@@ -16,6 +18,7 @@ def patch(**stains):
         ({}, "H&E"),
         ({"nuclei": DAB, "cytoplasm": 0.3 * HAEMATOXYLIN}, "DAB"),
         ({"cytoplasm": 0.8 * DAB}, "DAB"),
+        ({"cytoplasm": 0.9 * ORANGE_G + 0.2 * EOSIN}, "H&E with Orange G"),
         ({"cytoplasm": 0.2 * HAEMATOXYLIN}, "other"),
         ({"nuclei": np.full(3, 0.6), "cytoplasm": np.full(3, 0.3)}, "other"),
     ],

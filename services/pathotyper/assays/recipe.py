@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from pathotyper.schema import Record
 
-Stain = Literal["H&E", "DAB", "fluorescence", "other", "none"]
+Stain = Literal["H&E", "H&E with Orange G", "DAB", "fluorescence", "other", "none"]
 """What the survey can tell from a slide's colours."""
 
 
@@ -62,7 +62,7 @@ class Assay(Record):
     models: dict[str, str]
     """For each kind of model that is used: a starter's name, `required` or `optional`."""
     training: dict[str, str] = Field(default_factory=dict)
-    """For a kind that is `required`, how to make a bundle."""
+    """For a kind that has no starter, how to make a bundle."""
     gates: Gates = Gates()
     notes: tuple[str, ...] = ()
     """Limits that every report states."""

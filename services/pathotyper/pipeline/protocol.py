@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pathotyper.annotations import read_region
 from pathotyper.assays import Assay, Gates, load_assay
 from pathotyper.bundles import Models, select_models
+from pathotyper.bundles.selection import is_starter
 from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
 from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
 from pathotyper.reporting.parts import load_parts
@@ -74,6 +75,9 @@ def choose_protocol(
         raise InputRejected(
             f"{recipe.name} gives no pathotype, so it has no criterion or threshold."
         )
+    own_tissues = "tissue" in chosen.by_kind and not is_starter(chosen.tissue)
+    if (own_tissues or "refiner" in chosen.by_kind) and "compartments" not in recipe.readouts:
+        recipe = recipe.model_copy(update={"readouts": (*recipe.readouts, "compartments")})
     _check_fit(chosen, recipe)
     return Protocol(recipe, chosen, settings)
 

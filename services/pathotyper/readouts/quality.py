@@ -9,7 +9,12 @@ from pathotyper.schema import Record
 
 _NOTABLE_ARTEFACT_PERCENT = 5
 
-_STAINS = {"DAB": "a DAB immunostain", "fluorescence": "a fluorescence image"}
+_STAINS = {
+    "H&E": "H&E",
+    "H&E with Orange G": "H&E with Orange G",
+    "DAB": "a DAB immunostain",
+    "fluorescence": "a fluorescence image",
+}
 
 
 class Finding(Record):

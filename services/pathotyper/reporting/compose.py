@@ -38,16 +38,22 @@ def compose_report(
     evidence = Evidence(
         tuple(slide.evidence(workspace.tissues, len(workspace.cell_types)) for slide in slides)
     )
-    assay = workspace.analysis.assay
-    *limits, last = [line for each in readouts for line in each.limitations] + [*assay.notes] or [
-        ""
-    ]
-    limits.append(f"{last} {_RESEARCH_USE}".strip())
-    common = _common_report(workspace, slides, evidence, devices, limits)
+    common = _common_report(workspace, slides, evidence, devices, _limits(workspace, readouts))
     fields = dict(common)
     for readout in readouts:
         fields |= readout.fields(common, slides, evidence)
-    return report_form(assay.readouts)(**fields)
+    return report_form(workspace.analysis.assay.readouts)(**fields)
+
+
+def _limits(workspace: Workspace, readouts: Sequence[Readout[Any]]) -> list[str]:
+    assay = workspace.analysis.assay
+    limits = [
+        f"No {kind} bundle was given. {advice}"
+        for kind, advice in assay.training.items()
+        if kind not in workspace.models.by_kind
+    ]
+    limits += [*(line for readout in readouts for line in readout.limitations), *assay.notes]
+    return [*limits[:-1], " ".join([*limits[-1:], _RESEARCH_USE])]
 
 
 def _common_report(

@@ -100,7 +100,11 @@ class _Exporter:
             for region in tissue.regions:
                 if region.scene == scene:
                     outline_um = shapely.from_wkb(region.outline_wkb)
-                    geojson.add_annotation(outline_um, region.tissue, colours[region.tissue])
+                    measured: dict[str, float] = {}
+                    for readout in self._readouts:
+                        measured |= readout.measure_tissue(census, region.tissue, outline_um)
+                    colour = colours[region.tissue]
+                    geojson.add_annotation(outline_um, region.tissue, colour, measurements=measured)
             found = [each for readout in self._readouts for each in readout.annotate(census)]
             for each in found:
                 geojson.add_annotation(each.outline_um, each.kind, MARK_COLOUR, each.name)

@@ -61,17 +61,24 @@ class FeatureWriter:
         self._write(",\n".join(_OPENING + polygon_texts(cells.outlines_px) + endings))
 
     def add_annotation(
-        self, outline_um: BaseGeometry, kind: str, colour: str, name: str | None = None
+        self,
+        outline_um: BaseGeometry,
+        kind: str,
+        colour: str,
+        name: str | None = None,
+        measurements: Mapping[str, float] | None = None,
     ) -> None:
         outline_px = shapely.transform(outline_um, lambda xy: xy / self._pixel_size)
         outline_px = shapely.set_precision(outline_px, 0.1)
         if outline_px.is_empty:
             return
-        properties = {
+        properties: dict[str, object] = {
             "objectType": "annotation",
             "classification": _classification(kind, colour),
             "isLocked": True,
-        } | ({"name": name} if name else {})
+        }
+        properties |= {"name": name} if name else {}
+        properties |= {"measurements": measurements} if measurements else {}
         self._write(
             f'{_OPENING}{shapely.to_geojson(outline_px)},"properties":{_json(properties)}}}'
         )

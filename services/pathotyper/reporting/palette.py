@@ -25,7 +25,10 @@ PAGE_COLOURS = {
 
 _IMMUNE = {"plasma": "#ffe100", "lymphocyte": "#1fc3ff"}
 _OTHER_CELLS = ("#009e73", "#d55e00", "#202020", "#0058a8", "#ffffff", "#e69f00", "#8c8c8c")
-_ANALYSED = ("#009e73", "#f0c800", "#56b4e9", "#0072b2", "#d55e00")
+_ANALYSED = (
+    *("#009e73", "#f0c800", "#56b4e9", "#0072b2", "#d55e00"),
+    *("#332288", "#999933", "#882255", "#aaffee", "#663300", "#bbbbbb"),  # A knee has ten tissues.
+)
 _EXCLUDED = "#303030"
 
 

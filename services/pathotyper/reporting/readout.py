@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple
 
+from shapely.geometry.base import BaseGeometry
+
 from pathotyper.readouts.evidence import Evidence
 from pathotyper.reporting import parts
 from pathotyper.reporting.census import SceneCensus, SlideCensus
@@ -41,6 +43,12 @@ class Readout(ABC, Generic[ReportT]):
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+
+    def measure_tissue(
+        self, census: SceneCensus, tissue: str, outline_um: BaseGeometry
+    ) -> dict[str, float]:
+        """What QuPath shows beside one tissue of one scene."""
+        return {}
 
     def annotate(self, census: SceneCensus) -> list[Annotation]:
         """What it finds in one scene, for QuPath and the scene's map."""

@@ -31,6 +31,8 @@ _MIN_STAINED_SHARE = 0.01
 _MIN_GREY_SHARE = 0.15
 _MIN_EOSIN_SHARE = 0.08
 _MIN_BROWN_SHARE = 0.02
+_MAX_ORANGE_RED_SHARE = 0.14
+"""Red's share of the optical density is 0.17 in pure DAB, and 0.08 in Orange G."""
 _VOTES = 16
 _MIN_VOTE_SHARE = 0.2
 
@@ -44,19 +46,22 @@ def slide_stain(patches: Iterable[Rgb]) -> Stain:
     votes: Counter[Stain] = Counter(islice(shown, _VOTES))
     if not votes:
         return "none"
-    named: Stain = "DAB" if 2 * votes["DAB"] > votes["H&E"] else "H&E"
+    brown: Stain = "DAB" if votes["DAB"] >= votes["H&E with Orange G"] else "H&E with Orange G"
+    named: Stain = brown if 2 * votes[brown] > votes["H&E"] else "H&E"
     return named if votes[named] >= _MIN_VOTE_SHARE * votes.total() else votes.most_common(1)[0][0]
 
 
 def patch_stain(patch: Rgb) -> Stain:
     """The stain of one patch at `PATCH_MPP`, judged where it has detail as fine as cells'."""
     detail = _detail(patch)
-    hues = _hues(patch[detail], _glass(patch), _MIN_CHROMA)
+    densities = _coloured(patch[detail], _glass(patch), _MIN_CHROMA)
+    hues = _hues(densities)
     if len(hues) < max(_MIN_STAINED_PX, _MIN_STAINED_SHARE * detail.size, 0.2 * detail.sum()):
         return "other" if detail.mean() > _MIN_GREY_SHARE else "none"
-    brown = _between(hues, _BROWN_HUES).mean()
-    if brown >= _MIN_BROWN_SHARE and brown > _between(hues, _PINK_HUES).mean():
-        return "DAB"
+    brown = _between(hues, _BROWN_HUES)
+    if brown.mean() >= _MIN_BROWN_SHARE and brown.mean() > _between(hues, _PINK_HUES).mean():
+        red, green, blue = densities[brown].sum(axis=0)
+        return "H&E with Orange G" if red < _MAX_ORANGE_RED_SHARE * (red + green + blue) else "DAB"
     return "H&E" if _between(hues, _EOSIN_HUES).mean() >= _MIN_EOSIN_SHARE else "other"
 
 
@@ -83,15 +88,26 @@ def _glass(patch: Rgb) -> Floats:
     if glass.mean() < 0.1:
         return _WHITE
     colour: Floats = np.median(patch[glass], axis=0)
-    is_cytoplasm = _between(_hues(colour[None], _WHITE, _MAX_GLASS_EOSIN), _PINK_HUES).any()
+    is_cytoplasm = _between(
+        _hues(_coloured(colour[None], _WHITE, _MAX_GLASS_EOSIN)), _PINK_HUES
+    ).any()
     return _WHITE if is_cytoplasm else colour
 
 
-def _hues(pixels: Rgb | Floats, glass: Floats, min_chroma: float) -> Floats:
-    """In degrees, for the pixels that have a colour."""
-    red, green, blue = -np.log((pixels + 1.0) / (glass + 1)).T
-    around: Floats = red - (green + blue) / 2 + 1j * np.sqrt(0.75) * (green - blue)
-    return np.angle(around[np.abs(around) >= min_chroma], deg=True) % 360
+def _coloured(pixels: Rgb | Floats, glass: Floats, min_chroma: float) -> Floats:
+    """The optical densities of the pixels that have a colour."""
+    densities: Floats = -np.log((pixels + 1.0) / (glass + 1))
+    return densities[np.abs(_around_grey(densities)) >= min_chroma]
+
+
+def _hues(densities: Floats) -> Floats:
+    """In degrees."""
+    return np.angle(_around_grey(densities), deg=True) % 360
+
+
+def _around_grey(densities: Floats) -> Floats:
+    red, green, blue = densities.T
+    return np.asarray(red - (green + blue) / 2 + 1j * np.sqrt(0.75) * (green - blue))
 
 
 def _between(hues: Floats, limits: tuple[int, int]) -> Bools:
