@@ -11,6 +11,10 @@ from tests.api.calls import User, problem
 LEAST_ROLES = {
     "reanalyse_biopsy": "reviewer",
     "decide_tissue": "reviewer",
+    "get_count": "reviewer",
+    "begin_count": "reviewer",
+    "answer_screen": "reviewer",
+    "finish_count": "reviewer",
     "sign_version": "reviewer",
     "overrule_version": "reviewer",
     "get_read": "reviewer",
@@ -23,6 +27,8 @@ LEAST_ROLES = {
 }
 BODIES = {
     "decide_tissue": {"json": {"version": 1, "regions": [{"region": None}]}},
+    "answer_screen": {"json": {"number": 1, "start": 0, "answers": ["other"]}},
+    "finish_count": {"json": {"number": 1}},
     "overrule_version": {"json": {"pathotype": "diffuse", "reason": "Seen"}},
     "record_read": {"json": {"pathotype": "diffuse"}},
     "correct_biopsy": {"json": {"visit": "2", "reason": "Typo"}},

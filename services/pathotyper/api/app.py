@@ -21,6 +21,7 @@ from pathotyper.api.problem import Problem
 from pathotyper.api.readiness import Probe
 from pathotyper.api.routes import (
     biopsies,
+    counts,
     docs,
     operations,
     pixels,
@@ -96,6 +97,7 @@ def _routed() -> OpenAPI:
         biopsies,
         reports,
         review,
+        counts,
         reads,
         uploads,
         study,

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from pathotyper.arrays import Bytes, Floats, Ints
+import numpy as np
+
+from pathotyper.arrays import Bools, Bytes, Floats, Ints
 from pathotyper.cells.outlines import Outlines
 
 
@@ -27,6 +29,17 @@ class Nuclei:
     @property
     def outlines_um(self) -> Outlines:
         return Outlines(self.vertices_um, self.offsets)
+
+    def only(self, kept: Bools) -> "Nuclei":
+        sides = np.diff(self.offsets)
+        return Nuclei(
+            centres_um=self.centres_um[kept],
+            vertices_um=self.vertices_um[kept.repeat(sides)],
+            offsets=np.append(0, sides[kept].cumsum()),
+            activations=self.activations[kept],
+            tissue=self.tissue[kept],
+            device=self.device,
+        )
 
 
 @dataclass(frozen=True)

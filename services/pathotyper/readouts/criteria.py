@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from pathotyper.bundles import CellsManifest
+from pathotyper.readouts.count.result import CountedShare, is_decisive
 from pathotyper.readouts.evidence import Evidence, immune_recall, immune_types
 from pathotyper.readouts.plasma import estimate_share
 from pathotyper.schema import Record
@@ -17,7 +18,8 @@ class PlasmaCheck(Record):
     """Only the threshold is given when the biopsy is not evaluable."""
 
     percent: float | None = None
-    """Plasma cells among all cells, corrected for the classifier's measured errors."""
+    """Plasma cells among all cells, corrected for the classifier's measured errors, or else
+    from a guided count."""
     threshold_percent: float
     call: Literal["lymphoid", "diffuse"] | None = None
     interval: tuple[float, float] | None = None
@@ -27,6 +29,10 @@ class PlasmaCheck(Record):
     counted_percent: float | None = None
     """Cells called plasma, without correction."""
     threshold_provisional: bool
+    basis: Literal["model", "count"] | None = None
+    """What `percent`, its interval and the call rest on."""
+    model_percent: float | None = None
+    """The classifier's corrected estimate, whatever the basis."""
 
 
 class AggregateRule(Record):
@@ -53,14 +59,24 @@ def check_plasma(check: PlasmaCheck, evidence: Evidence, manifest: CellsManifest
     share = estimate_share(evidence.counts, np.array(manifest.confusions), plasma)
     # The call is made on the figures as published, so that a reader can check it.
     percent, low, high = (round(value, 6) for value in (share.percent, *share.interval))
-    threshold = check.threshold_percent
+    model = {"counted_percent": round(share.counted_percent, 6), "model_percent": percent}
+    return _judged(check, percent, (low, high), "model").model_copy(update=model)
+
+
+def rest_on_count(check: PlasmaCheck, count: CountedShare) -> PlasmaCheck:
+    return _judged(check, count.percent, count.interval, "count")
+
+
+def _judged(
+    check: PlasmaCheck, percent: float, interval: tuple[float, float], basis: str
+) -> PlasmaCheck:
     return check.model_copy(
         update={
             "percent": percent,
-            "call": "lymphoid" if percent >= threshold else "diffuse",
-            "interval": (low, high),
-            "decisive": low >= threshold or high < threshold,
-            "counted_percent": round(share.counted_percent, 6),
+            "call": "lymphoid" if percent >= check.threshold_percent else "diffuse",
+            "interval": interval,
+            "decisive": is_decisive(interval, check.threshold_percent),
+            "basis": basis,
         }
     )
 

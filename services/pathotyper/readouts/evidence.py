@@ -52,6 +52,7 @@ class SlideEvidence:
     piece_grades: tuple[int, ...]
     """The highest aggregate grade (0 for none found, or sought) in each distinct piece of tissue.
     Repeated sections of one piece have a single entry."""
+    excluded_fragments: int = 0
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,10 @@ def _of_lost_area(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
 
 def _of_amount(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
     gates, cells = assay.gates, evidence.counts.sum()
+    if not evidence.pieces and any(slide.excluded_fragments for slide in evidence.slides):
+        message = "A reviewer has excluded every fragment."
+        yield Finding(code="no_tissue", blocking=True, message=message)
+        return
     # A cover slip's edge can pass for the wall of a fat cell, but it shows no stain.
     stained = any(slide.stain != "none" for slide in evidence.slides)
     if not evidence.searched_mm2 or not (cells or (evidence.pieces and stained)):

@@ -29,8 +29,9 @@ def explain_plasma(check: PlasmaCheck) -> str:
         if check.decisive
         else "spans the threshold, so this check is not decisive"
     )
+    subject = "By a guided count, plasma cells" if check.basis == "count" else "Plasma cells"
     return (
-        f"Plasma cells are an estimated {percent} of all cells, {side} the threshold of "
+        f"{subject} are an estimated {percent} of all cells, {side} the threshold of "
         f"{threshold:g}%. The 95% interval, {low} to {high}, {certainty}."
     )
 
@@ -70,3 +71,14 @@ def explain_result(criterion: str, agree: bool) -> str:
     chosen, other = names if criterion == "plasma" else reversed(names)
     stance = "agrees" if agree else "disagrees"
     return f"The result rests on {chosen} alone, as was asked; {other} {stance}."
+
+
+def explain_overruling(signed: str, computed: str) -> str:
+    """
+    >>> explain_overruling("pauci_immune", "not_evaluable")
+    'A reviewer signed this biopsy as pauci-immune. The checks gave not evaluable.'
+    """
+    signed, computed = (
+        name.replace("pauci_", "pauci-").replace("_", " ") for name in (signed, computed)
+    )
+    return f"A reviewer signed this biopsy as {signed}. The checks gave {computed}."

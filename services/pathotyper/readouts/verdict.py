@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from pathotyper.assays import Assay
 from pathotyper.bundles import CellsManifest
+from pathotyper.readouts.count.result import CountedShare
 from pathotyper.readouts.criteria import (
     AggregateRule,
     PlasmaCheck,
@@ -11,6 +12,7 @@ from pathotyper.readouts.criteria import (
     check_plasma,
     infiltrate_cutoff,
     plasma_threshold,
+    rest_on_count,
 )
 from pathotyper.readouts.evidence import Evidence
 from pathotyper.readouts.quality import Quality, assess_quality
@@ -26,6 +28,8 @@ class Verdict(NamedTuple):
     plasma: PlasmaCheck
     rule: AggregateRule
     quality: Quality
+    model_pathotype: Pathotype
+    """What it would be without a guided count."""
 
 
 def decide(
@@ -34,17 +38,29 @@ def decide(
     manifest: CellsManifest,
     criterion: Literal["both", "plasma", "aggregates"] = "both",
     threshold_percent: float | None = None,
+    count: CountedShare | None = None,
 ) -> Verdict:
     """The pathotype of a biopsy. `threshold_percent` overrides the manifest's."""
     quality = assess_quality(evidence, assay)
     plasma, rule = plasma_threshold(manifest, threshold_percent), infiltrate_cutoff(manifest)
     if quality.obstacles:
-        return Verdict("not_evaluable", quality.obstacles, plasma, rule, quality)
+        return Verdict("not_evaluable", quality.obstacles, plasma, rule, quality, "not_evaluable")
 
     plasma, rule = check_plasma(plasma, evidence, manifest), apply_rule(rule, evidence, manifest)
-    agree = (plasma.call == "lymphoid") == (rule.call == "lymphoid")
+    model_pathotype = _result(plasma, rule, criterion)
+    plasma = plasma if count is None else rest_on_count(plasma, count)
+    result = explain_result(criterion, _agree(plasma, rule))
+    reasons = result, explain_plasma(plasma), explain_rule(rule, evidence)
+    return Verdict(
+        _result(plasma, rule, criterion), reasons, plasma, rule, quality, model_pathotype
+    )
+
+
+def _agree(plasma: PlasmaCheck, rule: AggregateRule) -> bool:
+    return (plasma.call == "lymphoid") == (rule.call == "lymphoid")
+
+
+def _result(plasma: PlasmaCheck, rule: AggregateRule, criterion: str) -> Pathotype:
     call = plasma.call if criterion == "plasma" else rule.call
     assert call is not None
-    reasons = explain_result(criterion, agree), explain_plasma(plasma), explain_rule(rule, evidence)
-    pathotype: Pathotype = call if agree or criterion != "both" else "indeterminate"
-    return Verdict(pathotype, reasons, plasma, rule, quality)
+    return call if _agree(plasma, rule) or criterion != "both" else "indeterminate"

@@ -1,12 +1,12 @@
 """One block's cells, as the exports describe them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 
-from pathotyper.arrays import Floats, Geometries, Ints
+from pathotyper.arrays import Bools, Floats, Geometries, Ints
 from pathotyper.cells import Measures, Nuclei, Outlines, Types
 from pathotyper.geometry import Block, PixelSize
 from pathotyper.workspace import Fragment
@@ -29,6 +29,23 @@ class BlockCells:
     """Each cell's fragment number, or `NO_FRAGMENT`."""
     centres_px: Floats
     outlines_px: Geometries
+    rows: Ints
+    """Where each cell stands in the block's stored tables."""
+
+    def only(self, kept: Bools) -> "BlockCells":
+        """These cells, under the ids that they have among all."""
+        return BlockCells(
+            slide=self.slide,
+            block=self.block,
+            ids=self.ids[kept],
+            nuclei=self.nuclei.only(kept),
+            measures=replace(self.measures, values=self.measures.values[kept]),
+            types=Types(self.types.probabilities[kept], self.types.called[kept]),
+            fragments=self.fragments[kept],
+            centres_px=self.centres_px[kept],
+            outlines_px=self.outlines_px[kept],
+            rows=self.rows[kept],
+        )
 
 
 def slide_outlines(outlines_um: Outlines, pixel_size: PixelSize) -> Geometries:

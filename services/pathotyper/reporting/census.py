@@ -92,6 +92,8 @@ class SlideCensus:
     """For each fragment, the index of the first that is a section of the same piece."""
     annotations: list[list[Annotation]]
     """For each scene, what the read-outs found there."""
+    excluded: list[Fragment]
+    """By a reviewer. Nothing else here holds any part of them."""
 
     def evidence(self, tissues: TissueManifest, cell_types: int) -> SlideEvidence:
         areas_mm2 = self.tissue.areas_mm2
@@ -104,4 +106,5 @@ class SlideCensus:
             unreadable_mm2=self.tissue.unreadable_mm2,
             counts=np.bincount(called, minlength=cell_types),
             piece_grades=(0,) * len(set(self.pieces)),
+            excluded_fragments=len(self.excluded),
         )

@@ -1,5 +1,6 @@
 """From the census of a biopsy's slides to its report."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
@@ -19,12 +20,16 @@ from pathotyper.reporting.schema import (
     BundleDetails,
     CellCounts,
     FragmentItem,
+    FragmentPlace,
     Provenance,
     Report,
+    ReviewDetails,
     SceneDetails,
     SlideDetails,
 )
-from pathotyper.workspace import Workspace
+from pathotyper.workspace import Fragment, Workspace
+from pathotyper.workspace.counts import summarise_counts
+from pathotyper.workspace.review import Review
 
 _RESEARCH_USE = "For research use; not a medical device."
 
@@ -68,20 +73,23 @@ def _common_report(
     by_type, searched_mm2 = _by_type(types, evidence.counts), evidence.searched_mm2
     densities = {name: round(n / searched_mm2, 1) for name, n in by_type.items() if searched_mm2}
     details = [_details(workspace, evidence, index, slide) for index, slide in enumerate(slides)]
+    cells_sha256 = _cells_sha256(slides)
     return Report(
         evaluable=not quality.obstacles,
         reasons=quality.obstacles,
         version=analysis.version,
         supersedes=analysis.supersedes,
+        review=_review(analysis.review, slides, cells_sha256),
         biopsy=analysis.biopsy,
         cells=CellCounts(total=sum(by_type.values()), by_type=by_type, per_mm2=densities or None),
         tissue_area_mm2=round(evidence.tissue_mm2, 6),
-        fragments=tuple(_fragments(slides, types)),
+        fragments=tuple(_fragments(slides, types, analysis.review)),
         quality=quality,
         limitations=tuple(limitations),
         provenance=Provenance(
             mpp=details[0].mpp,
             slides=tuple(details),
+            cells_sha256=cells_sha256,
             bundles={
                 kind: BundleDetails(
                     name=b.manifest.name, version=b.manifest.version, sha256=b.sha256
@@ -100,18 +108,45 @@ def _by_type(types: Sequence[str], counts: Ints) -> dict[str, int]:
     return dict(zip(types, counts.tolist(), strict=True))
 
 
-def _fragments(slides: Sequence[SlideCensus], types: Sequence[str]) -> Iterator[FragmentItem]:
+def _cells_sha256(slides: Sequence[SlideCensus]) -> str:
+    digest = hashlib.sha256()
+    for cells in (cells for slide in slides for cells in slide.cells):
+        digest.update(len(cells).to_bytes(8) + cells["centre_um"].tobytes())
+    return digest.hexdigest()
+
+
+def _review(
+    review: Review, slides: Sequence[SlideCensus], cells_sha256: str
+) -> ReviewDetails | None:
+    if review == Review():
+        return None
+    excluded = [_place(index, f) for index, slide in enumerate(slides) for f in slide.excluded]
+    return ReviewDetails(
+        signature=review.signature,
+        counts=summarise_counts(review.counts, cells_sha256),
+        excluded_fragments=tuple(excluded),
+    )
+
+
+def _place(slide: int, fragment: Fragment) -> FragmentPlace:
+    area_mm2 = round(fragment.area_mm2, 6)
+    return FragmentPlace(
+        slide=slide, scene=fragment.scene, number=fragment.number, area_mm2=area_mm2
+    )
+
+
+def _fragments(
+    slides: Sequence[SlideCensus], types: Sequence[str], review: Review
+) -> Iterator[FragmentItem]:
     for index, slide in enumerate(slides):
         for census, piece in zip(slide.fragments, slide.pieces, strict=True):
             fragment, first = census.fragment, slide.fragments[piece].fragment
             yield FragmentItem(
-                slide=index,
-                scene=fragment.scene,
-                number=fragment.number,
-                area_mm2=round(fragment.area_mm2, 6),
+                **dict(_place(index, fragment)),
                 cells=len(census.centres_um),
                 by_type=_by_type(types, census.counts),
                 section_of=None if first is fragment else first.number,
+                confirmed=review.decision(index, fragment) == "confirmed",
             )
 
 

@@ -19,6 +19,7 @@ from pathotyper.reporting.census import (
     cell_records,
     count_fragments,
 )
+from pathotyper.reporting.exclusion import without_fragments
 from pathotyper.reporting.geojson import Annotation, FeatureWriter, geojson_name
 from pathotyper.reporting.palette import MARK_COLOUR, cell_colours, tissue_colours
 from pathotyper.reporting.parquet import (
@@ -69,17 +70,22 @@ class _Exporter:
 
     def slide(self, slide: int) -> SlideCensus:
         survey, tissue = self._workspace.survey(slide), self._workspace.load(TissueMap, slide)
-        scenes = [self._scene(slide, scene, tissue) for scene in range(len(survey.scenes))]
+        review = self._workspace.analysis.review
+        excluded = [f for f in tissue.fragments if review.decision(slide, f) == "excluded"]
+        tissue = without_fragments(tissue, excluded)
+        scenes = [
+            self._scene(slide, scene, tissue, excluded) for scene in range(len(survey.scenes))
+        ]
         fragments = [fragment for census, _ in scenes for fragment in census.fragments]
         fragments.sort(key=lambda census: census.fragment.number)
         pieces = group_sections(
             [census.outline_um for census in fragments], [census.centres_um for census in fragments]
         )
         cells, annotations = [census.cells for census, _ in scenes], [found for _, found in scenes]
-        return SlideCensus(survey, tissue, cells, fragments, pieces, annotations)
+        return SlideCensus(survey, tissue, cells, fragments, pieces, annotations, excluded)
 
     def _scene(
-        self, slide: int, scene: int, tissue: TissueMap
+        self, slide: int, scene: int, tissue: TissueMap, excluded: Sequence[Fragment]
     ) -> tuple[SceneCensus, list[Annotation]]:
         workspace, scenes = self._workspace, self._workspace.survey(slide).scenes
         name = geojson_name(slide, len(workspace.analysis.slides), scene, len(scenes))
@@ -88,7 +94,9 @@ class _Exporter:
         with workspace.publish(name) as stream:
             pixel_size = scenes[scene].extent.pixel_size
             geojson = FeatureWriter(stream, pixel_size, cell_colours(self._types))
-            for block in self._blocks(slide, scene, fragments):
+            for block in self._blocks(
+                slide, scene, fragments, [f for f in excluded if f.scene == scene]
+            ):
                 self._tabulate(block)
                 geojson.add_cells(block)
                 records.append(cell_records(block))
@@ -112,18 +120,19 @@ class _Exporter:
         return census, found
 
     def _blocks(
-        self, slide: int, scene: int, fragments: Sequence[Fragment]
+        self, slide: int, scene: int, fragments: Sequence[Fragment], excluded: Sequence[Fragment]
     ) -> Iterator[BlockCells]:
-        """The blocks of a scene that hold cells."""
+        """The blocks of a scene that hold cells, without those of the excluded fragments."""
         load, survey = self._workspace.load, self._workspace.survey(slide).scenes[scene]
-        finder, pixel_size = FragmentFinder(fragments), survey.extent.pixel_size
+        every = sorted([*fragments, *excluded], key=lambda fragment: fragment.number)
+        finder, pixel_size = FragmentFinder(every), survey.extent.pixel_size
         for block in survey.blocks if self._types else ():
             nuclei = load(Nuclei, slide, block)
             if not len(nuclei):
                 continue
             self.devices.add(nuclei.device)
             first_id, self._next_id = self._next_id, self._next_id + len(nuclei)
-            yield BlockCells(
+            cells = BlockCells(
                 slide=slide,
                 block=block,
                 ids=np.arange(first_id, self._next_id),
@@ -133,12 +142,17 @@ class _Exporter:
                 fragments=finder.numbers(nuclei.centres_um),
                 centres_px=pixel_size.um_to_slide(nuclei.centres_um).round(2),
                 outlines_px=slide_outlines(nuclei.outlines_um, pixel_size),
+                rows=np.arange(len(nuclei)),
             )
+            kept = ~np.isin(cells.fragments, [fragment.number for fragment in excluded])
+            if kept.any():
+                yield cells if kept.all() else cells.only(kept)
 
     def _tabulate(self, cells: BlockCells) -> None:
         self._cell_table.add(cell_batch(cells, self._types, self._tissues.classes))
         if self._feature_table:
             context = Context((), np.empty((len(cells.ids), 0), np.float32))
             if Step.CONTEXT in self._workspace.analysis.assay.steps:
-                context = self._workspace.load(Context, cells.slide, cells.block)
+                stored = self._workspace.load(Context, cells.slide, cells.block)
+                context = Context(stored.names, stored.values[cells.rows])
             self._feature_table.add(feature_batch(cells, context))

@@ -9,6 +9,8 @@ from pathotyper.assays import Assay
 from pathotyper.readouts.quality import Quality
 from pathotyper.schema import Record
 from pathotyper.workspace import Biopsy, Settings
+from pathotyper.workspace.counts import CountSummary
+from pathotyper.workspace.review import Signature
 
 
 class CellCounts(Record):
@@ -20,16 +22,29 @@ class CellCounts(Record):
     """Null without tissue."""
 
 
-class FragmentItem(Record):
+class FragmentPlace(Record):
     slide: int
     scene: int
     number: int
     """From 1 within the slide."""
     area_mm2: float
+
+
+class FragmentItem(FragmentPlace):
     cells: int
     by_type: dict[str, int]
     section_of: int | None
     """The number of an earlier fragment of the slide that is a section of the same piece."""
+    confirmed: bool
+    """By a reviewer, as tissue of the right kind."""
+
+
+class ReviewDetails(Record):
+    signature: Signature | None
+    counts: tuple[CountSummary, ...]
+    """Every guided count that had an answer when this result was made."""
+    excluded_fragments: tuple[FragmentPlace, ...]
+    """They are in no other part of the report."""
 
 
 class SceneDetails(Record):
@@ -82,6 +97,8 @@ class Provenance(Record):
     mpp: float
     """Of the first slide."""
     slides: tuple[SlideDetails, ...]
+    cells_sha256: str
+    """Of the cells' positions. A guided count holds for as long as this stays the same."""
     bundles: dict[str, BundleDetails]
     assay: Assay
     settings: Settings
@@ -96,7 +113,8 @@ class Report(Record):
     """Why the biopsy is not evaluable; or else why a read-out made its call."""
     version: int = 1
     supersedes: int | None = None
-    review: None = None
+    review: ReviewDetails | None = None
+    """Null until a reviewer has done anything."""
     biopsy: Biopsy
     cells: CellCounts
     tissue_area_mm2: float

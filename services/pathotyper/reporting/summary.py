@@ -15,6 +15,7 @@ _LAST_COLUMNS = (
     "slides",
     "assay",
     "status",
+    "signed_by",
     "evaluable",
     "reasons",
     "error",
@@ -41,6 +42,7 @@ def summary_row(
     assay, bundles = report.provenance.assay, report.provenance.bundles
     for part in load_parts(assay.readouts):
         row |= part.columns(report)
+    signature = report.review.signature if report.review else None
     last_model = next((bundles[k] for k in ("cells", "nuclei", "tissue") if k in bundles), None)
     return row | {
         "cells": report.cells.total if report.cells.by_type else None,
@@ -49,6 +51,7 @@ def summary_row(
         "distinct_fragments": report.quality.distinct_fragments,
         **report.biopsy.model_dump(),
         "assay": assay.name,
+        "signed_by": signature.signed_by if signature else None,
         "evaluable": report.evaluable,
         "reasons": " ".join(report.reasons),
         "model_sha256": last_model.sha256 if last_model else None,

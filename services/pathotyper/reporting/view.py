@@ -25,6 +25,7 @@ from pathotyper.reporting.wording.pictures import (
     word_closeups,
     word_map,
 )
+from pathotyper.reporting.wording.review import word_review
 from pathotyper.reporting.wording.tables import Details, word_details
 from pathotyper.workspace import Workspace
 
@@ -37,6 +38,7 @@ class View(NamedTuple):
     masthead: Masthead
     result: Opening
     gauge: Gauge | None
+    review: list[str]
     facts: dict[str, str]
     maps: list[MapSection]
     closeups: CloseupSection
@@ -76,6 +78,7 @@ def build_view(
         masthead=word_masthead(report, opening),
         result=opening,
         gauge=gauge,
+        review=word_review(report),
         facts=word_facts(report),
         maps=maps,
         closeups=word_closeups(report, draw_closeups(fields), cells),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pathotyper.reporting.schema import Report
 from pathotyper.reporting.wording.phrases import area, per_slide, several_slides, whole
+from pathotyper.reporting.wording.review import word_status
 
 
 class Masthead(NamedTuple):
@@ -44,7 +45,7 @@ def word_masthead(report: Report, opening: Opening) -> Masthead:
         title=f"{opening.headlines[-1].value} · Pathotyper report",
         product="Pathotyper",
         purpose=assay.title or assay.name,
-        status=f"Version {report.version} · Not reviewed · Research use",
+        status=f"Version {report.version} · {word_status(report)} · Research use",
     )
 
 

@@ -40,13 +40,14 @@ class _Call(Record):
     plasma: PlasmaCheck
     pathotype: Pathotype
     model_pathotype: Pathotype
-    """The result before any review."""
+    """The result without any guided count or overruling, on the tissue that is not excluded."""
     aggregates: Aggregates
 
 
 class PathotypeReport(Report, _Call):
     fragments: tuple[GradedFragment, ...]
-    synovium_confirmed: bool = False
+    synovium_confirmed: bool
+    """Whether a reviewer has confirmed every fragment that is not excluded."""
 
 
 def _columns(report: PathotypeReport) -> dict[str, Value]:
@@ -64,6 +65,9 @@ def _columns(report: PathotypeReport) -> dict[str, Value]:
         "aggregates_call": aggregates.call,
         "aggregates": len(aggregates.items) if aggregates.call else None,
         "low_infiltrate": aggregates.low_infiltrate,
+        "plasma_basis": plasma.basis,
+        "model_pathotype": report.model_pathotype,
+        "synovium_confirmed": report.synovium_confirmed,
     }
 
 

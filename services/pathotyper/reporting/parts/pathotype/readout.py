@@ -8,7 +8,8 @@ import numpy as np
 
 from pathotyper.readouts.aggregates import Aggregate, find_aggregates
 from pathotyper.readouts.evidence import Evidence, immune_recall, immune_types
-from pathotyper.readouts.verdict import decide
+from pathotyper.readouts.reasons import explain_overruling
+from pathotyper.readouts.verdict import Verdict, decide
 from pathotyper.reporting.census import SceneCensus, SlideCensus
 from pathotyper.reporting.figures.closeups import Field, fullest_fields
 from pathotyper.reporting.figures.gallery import draw_gallery
@@ -26,6 +27,8 @@ from pathotyper.reporting.parts.pathotype.wording import word_gallery, word_resu
 from pathotyper.reporting.readout import Readout, Sections
 from pathotyper.reporting.schema import Report
 from pathotyper.workspace import Fragment, Workspace
+from pathotyper.workspace.counts import standing_count
+from pathotyper.workspace.review import Signature
 
 
 class _Found(NamedTuple):
@@ -75,14 +78,23 @@ class PathotypeReadout(Readout[PathotypeReport]):
             for index, found in enumerate(evidence.slides)
         )
         assay, settings = self.workspace.analysis.assay, self.workspace.analysis.settings
+        review = self.workspace.analysis.review
+        count = standing_count(review.counts, common.provenance.cells_sha256)
         verdict = decide(
-            Evidence(graded), assay, self._manifest, settings.criterion, settings.threshold_percent
+            Evidence(graded),
+            assay,
+            self._manifest,
+            settings.criterion,
+            settings.threshold_percent,
+            count.result if count else None,
         )
+        verdict = _as_signed(verdict, review.signature)
         items = tuple(map(self._item, _largest_first(self._found)))
         return {
             "plasma": verdict.plasma,
             "pathotype": verdict.pathotype,
-            "model_pathotype": verdict.pathotype,
+            "model_pathotype": verdict.model_pathotype,
+            "synovium_confirmed": {item.confirmed for item in common.fragments} == {True},
             "reasons": verdict.reasons,
             "aggregates": Aggregates(**verdict.rule.model_dump(), items=items),
             "fragments": tuple(
@@ -131,6 +143,16 @@ class PathotypeReadout(Readout[PathotypeReport]):
         for slide, fragment, aggregate in _largest_first(self._found)[:2]:
             title = f"Grade {aggregate.grade} aggregate in fragment {fragment.number}"
             yield Field(by_place[slide, fragment.scene], title, np.array(aggregate.centre_um))
+
+
+def _as_signed(verdict: Verdict, signature: Signature | None) -> Verdict:
+    if signature is None or signature.pathotype in (None, verdict.pathotype):
+        return verdict
+    assert signature.pathotype is not None
+    # The checks' own reasons stay, but not the sentence that drew their result.
+    checks = verdict.reasons if verdict.quality.obstacles else verdict.reasons[1:]
+    reasons = explain_overruling(signature.pathotype, verdict.pathotype), *checks
+    return verdict._replace(pathotype=signature.pathotype, reasons=reasons)
 
 
 def _largest_first(found: Sequence[_Found]) -> list[_Found]:

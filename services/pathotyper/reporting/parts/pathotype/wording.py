@@ -28,19 +28,33 @@ def word_result(report: PathotypeReport) -> Opening:
         value, interval = percent_text(plasma.percent, threshold), f"95% interval {low} to {high}"
         lead, criteria = report.reasons[:1], [_plasma_check(report), _aggregate_rule(report)]
     elif report.cells.total:
-        note = "The cells that were found are shown below. No call rests on them."
+        note = "The cells that were found are shown below. No check rests on them."
     provisional = "Provisional" if plasma.threshold_provisional else None
+    tissue = f"Tissue {'' if report.synovium_confirmed else 'not '}confirmed as synovium"
     headlines = [
-        Headline("Plasma cells", value, interval),
+        Headline(
+            "Plasma cells" + (", counted" if plasma.basis == "count" else ""), value, interval
+        ),
         Headline("Threshold", f"{threshold:g}%", provisional),
-        Headline("Result", RESULTS[report.pathotype], "Tissue not confirmed as synovium"),
+        Headline("Result", RESULTS[report.pathotype], tissue),
     ]
     return Opening(headlines, lead, note, report.pathotype, criteria)
 
 
 def _plasma_check(report: PathotypeReport) -> Criterion:
-    plasma, cells = report.plasma, report.cells
+    plasma = report.plasma
     assert plasma.call
+    return Criterion(
+        name="Plasma check",
+        call=plasma.call,
+        verdict=RESULTS[plasma.call] + ("" if plasma.decisive else ", not decisive"),
+        reason=report.reasons[1],
+        note=_count_note(report) if plasma.basis == "count" else _classifier_note(report),
+    )
+
+
+def _classifier_note(report: PathotypeReport) -> str:
+    plasma, cells = report.plasma, report.cells
     assert plasma.counted_percent is not None
     counted = percent_text(plasma.counted_percent, plasma.threshold_percent)
     correction = (
@@ -49,13 +63,22 @@ def _plasma_check(report: PathotypeReport) -> Criterion:
         if plasma.counted_percent and not plasma.percent
         else "The estimate corrects that count for the classifier’s measured errors."
     )
-    return Criterion(
-        name="Plasma check",
-        call=plasma.call,
-        verdict=RESULTS[plasma.call] + ("" if plasma.decisive else ", not decisive"),
-        reason=report.reasons[1],
-        note=f"The classifier called {whole(cells.by_type['plasma'])} of {whole(cells.total)} "
-        f"cells plasma ({counted}). {correction}",
+    return (
+        f"The classifier called {whole(cells.by_type['plasma'])} of {whole(cells.total)} "
+        f"cells plasma ({counted}). {correction}"
+    )
+
+
+def _count_note(report: PathotypeReport) -> str:
+    assert report.review
+    assert report.plasma.model_percent is not None
+    (share,) = (c.result for c in report.review.counts if c.status == "used" and c.result)
+    model = percent_text(report.plasma.model_percent, report.plasma.threshold_percent)
+    return (
+        f"Of {whole(share.answered)} drawn nuclei, {whole(share.plasma)} were plasma cells, "
+        f"{whole(share.not_a_cell)} were no cell and {whole(share.cannot_tell)} could not be told. "
+        "Likely plasma cells were drawn more often, which the estimate allows for. It cannot see "
+        f"nuclei that were never detected. The classifier alone gave {model}."
     )
 
 

@@ -54,6 +54,12 @@
 }))
 #grid(columns: (1fr, 1fr), column-gutter: 9mm, ..result.criteria.map(criterion))
 #note(result.note)
+#if view.review != () {
+  block(stroke: (left: 1.2pt + colours.ink), inset: (left: 8pt, y: 2pt), above: 1.4em, {
+    block(eyebrow("Review"))
+    view.review.map(remark => block(above: 0.8em, verbatim(remark))).join()
+  })
+}
 #block(stroke: (y: rule), inset: (y: 8pt), width: 100%, above: 1.4em, {
   set par(leading: 0.9em)
   let facts = view.facts.pairs().map(((name, value)) => box(stack(spacing: 5pt, eyebrow(name), verbatim(value))))
