@@ -52,7 +52,7 @@ class Routes:
     def walk(self, user, headers=None, only=lambda name, path: True, absent=False):
         ids = ["0" * 32 if absent else p.rpartition("/")[2] for p in (self.biopsy, self.upload)]
         values = {"id": ids[0], "upload_id": ids[1], "version": 1, "name": "report.json"}
-        values |= {"slide": 0, "scene": 0}
+        values |= {"slide": 0, "scene": 0, "cell_id": 0}
         headers = {"Upload-Offset": "0"} | (headers or {})
         return {
             name: user.call(method, path.format(**values), headers, **BODIES.get(name, {}))

@@ -24,6 +24,7 @@ from pathotyper.api.routes import (
     counts,
     docs,
     operations,
+    overlays,
     pixels,
     reads,
     reports,
@@ -102,6 +103,7 @@ def _routed() -> OpenAPI:
         uploads,
         study,
         pixels,
+        overlays,
         workbench,
         operations,
     ):

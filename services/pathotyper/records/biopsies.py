@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, literal, select, tuple_, update
+from sqlalchemy import Connection, Row, literal, or_, select, tuple_, update
 
 from pathotyper.errors import InputRejected
 from pathotyper.readouts.verdict import Pathotype
@@ -15,6 +15,7 @@ from pathotyper.records.context import Records
 from pathotyper.records.refusals import NotFound
 from pathotyper.records.tables import biopsies, slides
 from pathotyper.records.text import clean, is_id
+from pathotyper.records.work_list import Need, needing
 from pathotyper.schema import Record
 from pathotyper.workspace import Biopsy
 
@@ -37,7 +38,11 @@ class BiopsyState(Biopsy):
     """The current report: the one signed last or, with none signed, the latest."""
     latest_version: int | None
     pathotype: Pathotype | None
-    """Of the current report, if its assay gives one."""
+    """Of the current report, if its assay gives one. So are the next four."""
+    plasma_percent: float | None
+    signed: bool | None
+    evaluable: bool | None
+    synovium_confirmed: bool | None
     created_at: datetime
     updated_at: datetime
 
@@ -74,6 +79,8 @@ def list_biopsies(
     caller: Caller,
     filters: Mapping[str, str | None],
     *,
+    needs: Need | None = None,
+    search: str | None = None,
     limit: int = 100,
     cursor: str | None = None,
 ) -> Page:
@@ -83,6 +90,12 @@ def list_biopsies(
     for name, value in filters.items():
         if value is not None:
             query = query.where(biopsies.c[name] == clean(name, value))
+    if needs is not None:
+        query = query.where(needing(needs))
+    if text := clean("search", search):
+        searched = (biopsies.c[name] for name in Biopsy.model_fields)
+        matches = [column.icontains(text, autoescape=True) for column in searched]
+        query = query.where(or_(biopsies.c.id.startswith(text, autoescape=True), *matches))
     if cursor is not None:
         created_at, biopsy_id = _position(cursor)
         query = query.where(

@@ -37,6 +37,11 @@ class Study(Record):
     def pins(self) -> dict[str, Pin]:
         return {pin.assay.name: pin for pin in (self.pin, *self.other_pins)}
 
+    @property
+    def assays(self) -> list[str]:
+        """Those that a biopsy may name, the default first."""
+        return list(dict.fromkeys([*self.pins, *shipped_assays()]))
+
 
 def ensure_study(records: Records, name: str) -> str:
     """Make the study if it is new, pinned to this release's defaults. Returns its name as kept."""
@@ -121,10 +126,10 @@ def repin_study(
 
 def ensure_assay(records: Records, name: str, assay: str) -> None:
     """Pin a shipped assay to the study on its first use, with this release's defaults."""
-    if assay in (pins := get_study(records, name).pins):
+    if assay in (study := get_study(records, name)).pins:
         return
-    if assay not in shipped_assays():
-        names = ", ".join(dict.fromkeys([*pins, *shipped_assays()]))
+    if assay not in study.assays:
+        names = ", ".join(study.assays)
         raise InputRejected(f"The study has no such assay. Choose from: {names}.")
     try:
         pin = make_pin(records.store, choose_protocol(assay, pdf=True))

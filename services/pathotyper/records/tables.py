@@ -89,6 +89,8 @@ biopsies = Table(
     Column("version", Integer),
     Column("latest_version", Integer),
     Column("pathotype", Text),
+    Column("plasma_percent", Double),
+    *(Column(name, Boolean) for name in ("signed", "evaluable", "synovium_confirmed")),
     _created(),
     Column("updated_at", Moment, nullable=False, default=lambda: now(), onupdate=lambda: now()),
     Index(None, "study", "created_at", "id"),

@@ -45,6 +45,13 @@ class Draft(NamedTuple):
     folder: str
     files: dict[str, int]
     report_sha256: str
+    evaluable: bool = True
+    plasma_percent: float | None = None
+    synovium_confirmed: bool | None = None
+
+
+_LISTED = ("evaluable", "plasma_percent", "synovium_confirmed")
+"""Kept with the biopsy, for its current version only."""
 
 
 def list_versions(records: Records, caller: Caller, biopsy_id: str) -> list[Version]:
@@ -77,9 +84,9 @@ def add_version(
     """End the analysis under way with its report."""
     connection = transaction.connection
     reason = connection.scalar(select(analyses.c.reason).where(analyses.c.id == analysis_id))
-    connection.execute(
-        insert(versions), {"biopsy_id": biopsy.id, "reason": reason} | draft._asdict()
-    )
+    row = {"biopsy_id": biopsy.id, "reason": reason} | draft._asdict()
+    listed = {name: row.pop(name) for name in _LISTED} | {"signed": signature is not None}
+    connection.execute(insert(versions), row)
     end_analysis(transaction, biopsy.id, "succeeded")
     set_biopsy(connection, biopsy.id, latest_version=draft.version, tasks_done=biopsy.tasks_total)
     if signature:
@@ -88,7 +95,9 @@ def add_version(
             insert(signatures), {"biopsy_id": biopsy.id, "version": draft.version} | signer
         )
     if current := last_signed(connection, biopsy.id) in (None, draft.version):
-        set_biopsy(connection, biopsy.id, version=draft.version, pathotype=draft.pathotype)
+        set_biopsy(
+            connection, biopsy.id, version=draft.version, pathotype=draft.pathotype, **listed
+        )
     facts = {
         "version": draft.version,
         "supersedes": draft.supersedes,

@@ -83,6 +83,9 @@ def _report(
         folder=folder,
         files={name: written.size(name) for name in sorted(written.keys())},
         report_sha256=hashlib.sha256(text).hexdigest(),
+        evaluable=report["evaluable"],
+        plasma_percent=report.get("plasma", {}).get("percent"),
+        synovium_confirmed=report.get("synovium_confirmed"),
     )
 
     def settle() -> None:

@@ -23,6 +23,7 @@ from pathotyper.api.spool import spool_folder
 from pathotyper.readouts.verdict import Pathotype
 from pathotyper.records import biopsies, changes
 from pathotyper.records.biopsies import BiopsyState, Status
+from pathotyper.records.work_list import Need
 from pathotyper.schema import Record
 
 api = guarded("Biopsies", "A biopsy is one specimen, with one or more slides.")
@@ -51,6 +52,10 @@ class Search(Record):
     subject: Name = None
     visit: Name = None
     site: Name = None
+    needs: Need | None = None
+    """The work list: those that need a look, for this cause or for `any`."""
+    search: Name = None
+    """Part of any field, in either letter case, or the start of an id."""
     limit: int = Field(default=100, ge=1, le=1000)
     cursor: str | None = None
     """The `next_cursor` of the page before."""
@@ -95,8 +100,8 @@ def post_biopsy(header: Once) -> Response:
 @api.get("/biopsies", responses={200: BiopsyPage})
 def list_biopsies(query: Search) -> Response:
     """List biopsies, the newest first"""
-    filters = query.model_dump(exclude={"limit", "cursor"})
-    page = biopsies.list_biopsies(*asking(), filters, limit=query.limit, cursor=query.cursor)
+    options = query.model_dump(include={"needs", "search", "limit", "cursor"})
+    page = biopsies.list_biopsies(*asking(), query.model_dump(exclude=set(options)), **options)
     items = list(map(BiopsyStatus.of, page.items))
     return answer(BiopsyPage(items=items, next_cursor=page.next_cursor))
 

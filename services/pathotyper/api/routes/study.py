@@ -41,6 +41,11 @@ class AuditPage(Record):
     """Null on the last page."""
 
 
+class Assays(Record):
+    items: list[str]
+    """The study's default first."""
+
+
 class Deliveries(Record):
     items: list[Delivery]
 
@@ -50,6 +55,13 @@ def get_study() -> Response:
     """Get the study's assay, models and settings"""
     records, caller = asking()
     return answer(studies.get_study(records, caller.study))
+
+
+@api.get("/assays", responses={200: Assays})
+def list_assays() -> Response:
+    """List the assays that a biopsy may name"""
+    records, caller = asking()
+    return answer(Assays(items=studies.get_study(records, caller.study).assays))
 
 
 @api.get("/audit", responses={200: AuditPage} | problems(403))

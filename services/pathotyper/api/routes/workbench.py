@@ -12,9 +12,11 @@ from pathotyper.errors import InputRejected
 from pathotyper.records import sign_ins
 
 _STATIC = str(files("pathotyper.workbench") / "static")
+_VIEWER_STYLE = "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"
+"""The one inline rule that OpenSeadragon adds."""
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    f"default-src 'none'; script-src 'self'; style-src 'self' {_VIEWER_STYLE}; connect-src 'self'; "
+    "img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 
 api = guarded("Workbench", "A browser exchanges a key for a cookie, which does all that it does.")

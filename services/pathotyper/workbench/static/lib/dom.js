@@ -18,6 +18,22 @@ export function fill(element, ...children) {
   return element;
 }
 
+/**
+ * Like `fill` with one child, but what has not changed stays in place, with its focus and its listeners.
+ * So an element's attributes must tell whatever its listeners depend on.
+ */
+export function morph(element, child) {
+  if (element.firstChild) patch(element.firstChild, child);
+  else element.append(child);
+}
+
+function patch(old, next) {
+  if (old.isEqualNode(next)) return;
+  const isAlike = old.cloneNode().isEqualNode(next.cloneNode()) && old.childNodes.length === next.childNodes.length;
+  if (!isAlike || old.nodeName === "BUTTON") old.replaceWith(next);
+  else [...next.childNodes].forEach((child, index) => patch(old.childNodes[index], child));
+}
+
 const sheets = new Map();
 
 /** Load a style sheet once: `await useStyles(import.meta.resolve("./page.css"))`. */

@@ -18,10 +18,11 @@ export function navigate(path, query) {
 /** Render the present page afresh. */
 export const refresh = () => dispatchEvent(new HashChangeEvent("hashchange"));
 
-/** Keep a page's state in its address, without rendering it again. Null removes a parameter. */
+/** Keep a page's state in its address, without rendering it again. Null removes a parameter. Returns the new query. */
 export function setQuery(changes) {
   const { path, query } = address();
   history.replaceState(null, "", link(path, { ...query, ...changes }));
+  return address().query;
 }
 
 export function setTitle(title) {

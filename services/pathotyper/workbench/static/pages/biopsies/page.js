@@ -1,15 +1,64 @@
-import { badge } from "../../components/badge.js";
-import { table } from "../../components/table.js";
+// The study's biopsies, kept up to date.
+
+import { isUnderWay } from "../../components/analysis.js";
+import { linkButton } from "../../components/button.js";
+import { toastFailure } from "../../components/toast.js";
 import { get } from "../../lib/api.js";
-import { fill, h } from "../../lib/dom.js";
-import { biopsyName, moment } from "../../lib/format.js";
+import { fill, h, shortcuts, useStyles } from "../../lib/dom.js";
+import { link, setQuery, setTitle } from "../../lib/router.js";
+import { acceptDrops, pickerButtons } from "../../upload/picker.js";
+import { uploads } from "../../upload/queue.js";
+import { FILTERS, filterBar } from "./filters.js";
+import { biopsyTable } from "./table.js";
+
+const PAGE_SIZE = 50;
+const [BUSY_POLL_MS, IDLE_POLL_MS] = [1000, 10_000];
 
 export async function render(root, params, signal) {
-  const { items } = await get("/v1/biopsies", { signal });
-  const columns = [
-    { label: "Biopsy", cell: biopsyName },
-    { label: "Result", cell: (biopsy) => badge(biopsy.pathotype ?? biopsy.status) },
-    { label: "Received", cell: (biopsy) => moment(biopsy.created_at) },
-  ];
-  fill(root, h("header", { class: "page-head" }, h("h1", {}, "Biopsies")), h("div", { class: "card" }, table(columns, items)));
+  setTitle("Biopsies");
+  await useStyles(import.meta.resolve("./page.css"));
+  let query = Object.fromEntries([...FILTERS, "cursor"].map((name) => [name, params[name]]));
+  let [timer, latest] = [null, null];
+  const [list, paging] = [biopsyTable(load), h("nav", { class: "row paging", "aria-label": "Pages" })];
+
+  async function load() {
+    clearTimeout(timer);
+    const asked = (latest = get("/v1/biopsies", { query: { ...query, limit: PAGE_SIZE }, signal }));
+    const page = await asked.catch(toastFailure);
+    if (signal.aborted || asked !== latest) return;
+    timer = setTimeout(load, page?.items.some(isUnderWay) ? BUSY_POLL_MS : IDLE_POLL_MS);
+    if (page) show(page);
+  }
+
+  function show({ items, next_cursor }) {
+    list.show(items, emptyText(query));
+    const pages = [query.cursor && ["Newest", null], next_cursor && ["Older", next_cursor]].filter(Boolean);
+    const links = pages.map(([label, cursor]) => linkButton(label, link("/", { ...query, cursor })));
+    if (String(links) !== String([...paging.children])) fill(paging, links);
+  }
+
+  function filter(changes) {
+    query = { ...query, ...changes, cursor: null };
+    setQuery(query);
+    load();
+  }
+
+  const filters = filterBar(query, filter);
+  fill(
+    root,
+    h("header", { class: "page-head" }, h("h1", {}, "Biopsies"), pickerButtons()),
+    uploads,
+    filters,
+    list.element,
+    paging,
+    acceptDrops(signal),
+  );
+  uploads.addEventListener("accepted", load, { signal });
+  shortcuts({ "/": () => filters.querySelector("input").focus() }, signal);
+  await load();
+}
+
+function emptyText({ needs, ...others }) {
+  if (Object.values(others).some(Boolean)) return "No biopsy matches.";
+  return needs ? "Nothing needs a look." : "No biopsies yet. Drop slides anywhere on this page.";
 }

@@ -1,0 +1,75 @@
+"""Heat maps of a scene's cells."""
+
+import math
+
+import cv2
+import numpy as np
+
+from pathotyper.arrays import Floats
+from pathotyper.geometry import UM2_PER_MM2, Extent
+from pathotyper.schema import Record
+
+_MOST_BINS = 256
+"""Along the scene's longer side."""
+_LEAST_BIN_UM = 10
+_SMOOTHING_UM = 40
+"""About the radius of the smallest aggregates."""
+_LEAST_CELLS = 1
+"""Within the smoothing's reach, for a mean to be shown."""
+
+
+class HeatMap(Record):
+    bin_px: tuple[float, float]
+    """A bin's width and height, in level-0 pixels."""
+    columns: int
+    rows: int
+    values: list[int]
+    """Row by row. 0 is shown as nothing."""
+    unit: str
+
+
+class HeatGrid:
+    """Bins that tile a scene exactly, and the cells that lie on it."""
+
+    def __init__(self, extent: Extent, x: Floats, y: Floats) -> None:
+        sides_um = np.array([extent.width_um, extent.height_um])
+        self._shape = np.ceil(sides_um / max(_LEAST_BIN_UM, sides_um.max() / _MOST_BINS)).astype(
+            int
+        )
+        self._bin_um, self._bin_px = sides_um / self._shape, np.divide(extent[:2], self._shape)
+        self._sigmas = np.maximum(_SMOOTHING_UM / self._bin_um, 0.5)
+        column, row = (
+            (px / side).astype(int).clip(0, count - 1)
+            for px, side, count in zip((x, y), self._bin_px, self._shape, strict=True)
+        )
+        self._bins = row * self._shape[0] + column
+
+    def density(self) -> HeatMap:
+        return self._map(self._smoothed() * UM2_PER_MM2 / self._bin_um.prod(), " per mm²")
+
+    def uncertainty(self, probabilities: Floats) -> HeatMap:
+        """The mean entropy of the nearby cells' types, where 100 is a model that cannot tell."""
+        shares = probabilities.clip(1e-12, 1)
+        entropy = -(shares * np.log(shares)).sum(axis=0) / math.log(len(shares))
+        cells = self._smoothed()
+        enough = cells * 2 * math.pi * self._sigmas.prod() >= _LEAST_CELLS
+        means = np.divide(self._smoothed(entropy), cells, np.zeros_like(cells), where=enough)
+        return self._map(100 * means, "% entropy")
+
+    def _smoothed(self, weights: Floats | None = None) -> Floats:
+        sums = np.bincount(self._bins, weights, self._shape.prod()).reshape(self._shape[::-1])
+        across, down = self._sigmas
+        return np.asarray(
+            cv2.GaussianBlur(
+                sums.astype(float), (0, 0), across, sigmaY=down, borderType=cv2.BORDER_REFLECT
+            )
+        )
+
+    def _map(self, values: Floats, unit: str) -> HeatMap:
+        return HeatMap(
+            bin_px=self._bin_px.tolist(),
+            columns=values.shape[1],
+            rows=values.shape[0],
+            values=np.rint(values).astype(int).ravel().tolist(),
+            unit=unit,
+        )

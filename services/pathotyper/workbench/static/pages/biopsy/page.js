@@ -1,0 +1,93 @@
+// One biopsy: its result beside its slides.
+
+import { linkButton } from "../../components/button.js";
+import { select } from "../../components/fields.js";
+import { notice } from "../../components/notice.js";
+import { get } from "../../lib/api.js";
+import { fill, h, useStyles } from "../../lib/dom.js";
+import { biopsyName } from "../../lib/format.js";
+import { may } from "../../lib/holder.js";
+import { link, setQuery, setTitle } from "../../lib/router.js";
+import { aggregateSection } from "./aggregates.js";
+import { manageSection } from "./manage.js";
+import { recordSections, versionLink } from "./record.js";
+import { resultSection } from "./result.js";
+import { showScene } from "./scene.js";
+import { statusBanner } from "./status.js";
+import { tissueReview } from "./tissue.js";
+
+export async function render(root, params, signal) {
+  const path = `/v1/biopsies/${params.id}`;
+  const [biopsy] = await Promise.all([get(path, { signal }), useStyles(import.meta.resolve("./page.css"))]);
+  setTitle(biopsyName(biopsy));
+  const heading = h("h1", {}, biopsyName(biopsy));
+  if (!biopsy.version) {
+    fill(root, h("div", { class: "unreported card stack" }, heading, statusBanner(biopsy, signal), manageSection(biopsy)));
+    return;
+  }
+
+  const version = params.version === "latest" ? biopsy.latest_version : (params.version ?? biopsy.version);
+  const [report, { items: versions }] = await Promise.all([get(`${path}/report`, { query: { version }, signal }), get(`${path}/versions`, { signal })]);
+  setQuery({ version: report.version });
+  const scenes = report.provenance.slides.flatMap((own, slide) => own.scenes.map((_, scene) => ({ slide, scene })));
+  const indexOf = ({ slide = 0, scene = 0 }) => Math.max(0, scenes.findIndex((each) => each.slide === +slide && each.scene === +scene));
+  const names = scenes.map(({ slide, scene }) => `Slide ${slide + 1}${report.provenance.slides[slide].scenes.length > 1 ? `, scene ${scene + 1}` : ""}`);
+  const chooser = select([...names.entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: () => turnTo(scenes[chooser.value]) });
+  const [stage, panel, tissue] = [h("div", { class: "scene" }), h("div", {}), tissueReview(biopsy, report)];
+  let [shown, viewer] = [null, null];
+
+  /** `state` is as the address has it. */
+  function open(state) {
+    shown?.abort();
+    shown = new AbortController();
+    chooser.value = indexOf(state);
+    const place = { biopsy: biopsy.id, version: report.version, ...scenes[indexOf(state)] };
+    viewer = showScene({ stage, panel, tissue, place, state, signal: AbortSignal.any([signal, shown.signal]) });
+    return viewer;
+  }
+
+  /** Go to a scene, or to a view of one. */
+  async function turnTo({ slide, scene, x, y, mpp }) {
+    const current = await viewer;
+    if (current.place.slide === slide && current.place.scene === scene) return current.goTo({ x, y, mpp });
+    return open(setQuery({ slide, scene, x, y, mpp, cell: null }));
+  }
+
+  root.className = "full biopsy";
+  fill(
+    root,
+    h(
+      "aside",
+      { "aria-label": "Report" },
+      h("header", { class: "stack" }, heading, details(biopsy, report), statusBanner(biopsy, signal), otherVersion(biopsy, report)),
+      resultSection(report, versions[report.version - 1], reviewLinks(biopsy, report)),
+      tissue.element,
+      aggregateSection(report, turnTo),
+      recordSections(biopsy, report, versions),
+      manageSection(biopsy),
+    ),
+    stage,
+    h("aside", { "aria-label": "Layers" }, chooser, panel),
+  );
+  await open(params);
+}
+
+function details({ site, joint, batch, assay }, report) {
+  return h("small", {}, [assay, site, joint, batch, `Version ${report.version}`].filter(Boolean).join(" · "));
+}
+
+function otherVersion({ id, version, latest_version }, report) {
+  if (report.version < version) return notice([versionLink(id, version), " is the current one."], "warning");
+  if (report.version < latest_version) return notice([versionLink(id, latest_version), " is later, and is not signed."]);
+  return report.version > version && notice([versionLink(id, version), " is signed, and stays current until this one is."]);
+}
+
+function reviewLinks({ id }, report) {
+  if (!may("reviewer")) return null;
+  return h(
+    "div",
+    { class: "row" },
+    report.plasma?.call && linkButton("Guided count", link(`/biopsies/${id}/count`)),
+    linkButton("Sign…", link(`/biopsies/${id}/sign`, { version: report.version }), { kind: "primary" }),
+  );
+}

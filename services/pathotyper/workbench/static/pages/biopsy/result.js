@@ -1,0 +1,49 @@
+// The call and its reasons. Each part shows only if the report has it.
+
+import { badge } from "../../components/badge.js";
+import { notice } from "../../components/notice.js";
+import { h } from "../../lib/dom.js";
+import { moment, number, percent, words } from "../../lib/format.js";
+import { facts } from "./section.js";
+
+export function resultSection(report, version, actions) {
+  const { pathotype, plasma, aggregates, quality } = report;
+  const call = pathotype ?? (report.evaluable ? null : "not_evaluable");
+  const overruled = report.model_pathotype !== pathotype && ` The model’s result was ${words(report.model_pathotype).toLowerCase()}.`;
+  return h(
+    "section",
+    { class: "stack result", "aria-label": "Result" },
+    h(
+      "div",
+      { class: "headline" },
+      call && figure("Result", h("span", { "data-code": call }, words(call))),
+      plasma?.call && figure("Plasma cells", percent(plasma.percent)),
+    ),
+    plasma?.call && gauge(plasma),
+    facts([
+      plasma?.call && ["Plasma check", [!plasma.decisive && h("small", {}, "not decisive "), badge(plasma.call)]],
+      aggregates?.call && ["Aggregate rule", badge(aggregates.call)],
+      report.cells.total > 0 && ["Cells", number(report.cells.total)],
+      ["Tissue", `${number(report.tissue_area_mm2, 2)} mm²`],
+    ]),
+    report.reasons.map((reason) => h("p", { class: "reason" }, reason)),
+    quality.findings.filter(({ blocking }) => !blocking).map(({ message }) => notice(message, "warning")),
+    version.signed_by && notice([`Signed by ${version.signed_by}, ${moment(version.signed_at)}.`, overruled]),
+    actions,
+  );
+}
+
+const figure = (label, content) => h("div", {}, h("p", { class: "eyebrow" }, label), h("p", { class: "figure" }, content));
+
+/** On a square-root scale, as in the report, which shows both 0 and a threshold far below the estimate. */
+function gauge({ percent: estimate, interval: [low, high], threshold_percent: threshold }) {
+  const end = Math.max(1.15 * high, 4 * threshold);
+  const at = (value) => `${100 * Math.sqrt(value / end)}%`;
+  const style = { "--threshold": at(threshold), "--estimate": at(estimate), "--low": at(low), "--high": at(high) };
+  return h(
+    "div",
+    {},
+    h("div", { class: "plasma-gauge", style }, h("i", {}), h("b", {})),
+    h("small", {}, `95% interval ${number(low, 2)}–${percent(high)}. The line is the threshold, ${percent(threshold)}.`),
+  );
+}

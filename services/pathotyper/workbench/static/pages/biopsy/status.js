@@ -1,0 +1,37 @@
+import { analysisButton, analysisProgress, isUnderWay } from "../../components/analysis.js";
+import { notice } from "../../components/notice.js";
+import { toastFailure } from "../../components/toast.js";
+import { get, pause } from "../../lib/api.js";
+import { h, morph } from "../../lib/dom.js";
+import { refresh, setQuery } from "../../lib/router.js";
+
+const POLL_MS = 700;
+
+/** The latest analysis, unless it has succeeded. When one does, the page turns to its report. */
+export function statusBanner(biopsy, signal) {
+  const element = h("div", {});
+  const show = (state) => morph(element, h("div", { class: "status" }, describe(state), analysisButton(state, turnToLatest)));
+
+  async function follow(state) {
+    while (isUnderWay(state)) {
+      show(state);
+      await pause(POLL_MS, signal);
+      state = (await get(`/v1/biopsies/${biopsy.id}`, { signal }).catch(toastFailure)) ?? state;
+    }
+    if (state.status !== "succeeded") show(state);
+    else if (state !== biopsy) turnToLatest();
+  }
+  follow(biopsy);
+  return element;
+}
+
+/** Also for an analysis that has just been started, which may or may not be over by then. */
+export function turnToLatest() {
+  setQuery({ version: "latest", cell: null });
+  refresh();
+}
+
+function describe(biopsy) {
+  if (isUnderWay(biopsy)) return analysisProgress(biopsy);
+  return biopsy.status === "failed" ? notice(`The analysis failed. ${biopsy.error}`, "failure") : notice("The analysis was cancelled.");
+}

@@ -1,0 +1,54 @@
+// Which tissue counts. Changes gather over a biopsy's slides, and one re-analysis applies them all.
+
+import { isUnderWay } from "../../components/analysis.js";
+import { button } from "../../components/button.js";
+import { dialog } from "../../components/dialog.js";
+import { post } from "../../lib/api.js";
+import { fill, h } from "../../lib/dom.js";
+import { counted } from "../../lib/format.js";
+import { may } from "../../lib/holder.js";
+import { refresh } from "../../lib/router.js";
+import { fragmentList } from "./fragments.js";
+import { reasonField } from "./manage.js";
+import { regionTool } from "./region.js";
+import { section } from "./section.js";
+import { turnToLatest } from "./status.js";
+
+export function tissueReview(biopsy, report) {
+  /** Of `{slide, number, decision}` and `{slide, region}`, each under a key of its own. */
+  const changes = { fragments: new Map(), regions: new Map() };
+  // The server builds on the latest version, whichever is shown.
+  const editable = may("reviewer") && report.version === biopsy.latest_version && !isUnderWay(biopsy);
+  const [body, pending] = [h("div", { class: "stack" }), h("div", { class: "row pending" })];
+
+  function onChange() {
+    const count = changes.fragments.size + changes.regions.size;
+    const buttons = [button("Discard", refresh, { kind: "quiet" }), button("Apply…", apply, { kind: "primary" })];
+    fill(pending, count > 0 && [h("span", {}, counted(count, "change")), buttons]);
+  }
+
+  async function apply() {
+    const given = { version: report.version, fragments: [...changes.fragments.values()], regions: [...changes.regions.values()] };
+    const sent = await dialog({
+      title: "Re-analyse with these changes",
+      body: [h("p", {}, "This makes a new version. Later versions keep these decisions."), reasonField()],
+      submit: "Re-analyse",
+      onSubmit: ({ reason }) => post(`/v1/biopsies/${biopsy.id}/tissue-decisions`, { ...given, reason: reason.trim() || null }),
+    });
+    if (sent) turnToLatest();
+  }
+
+  /** Turn to a scene. Returns the layer of its fragments. */
+  function attach(viewer, fragments, signal) {
+    const slide = report.provenance.slides[viewer.place.slide];
+    const confirms = "synovium_confirmed" in report ? "Synovium" : "Confirm";
+    const list = fragmentList(viewer, fragments, { changes: changes.fragments, editable, confirms, onChange });
+    // A region does not say which scene it lies on.
+    const region = regionTool(viewer, slide.region, { changes: changes.regions, editable: editable && slide.scenes.length === 1, onChange, signal });
+    fill(body, list.element, region);
+    return list.layer;
+  }
+
+  const note = { true: "Confirmed as synovium", false: "Not confirmed as synovium" }[report.synovium_confirmed];
+  return { element: section("Tissue", { open: true, note }, body, pending), attach };
+}

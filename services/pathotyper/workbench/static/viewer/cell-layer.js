@@ -1,0 +1,115 @@
+// The cells: dots from afar, and outlines, fetched square by square, from near.
+
+import { toastFailure } from "../components/toast.js";
+import { get } from "../lib/api.js";
+import { unpackDots, unpackOutlines } from "./cell-data.js";
+import { dotPainter } from "./dots.js";
+import { ring } from "./marks.js";
+
+const OUTLINES_FROM_MPP = 1.05;
+const SQUARE_UM = 400;
+/** A cell that is centred this far out of view may still reach into it. */
+const MARGIN_UM = 25;
+const KEPT_SQUARES = 64;
+const RETRY_MS = 5000;
+
+export function cellLayer({ path, layout, signal, redraw }) {
+  const types = layout.cell_types;
+  const [xUm, yUm] = layout.pixel_size_um;
+  const [squares, hidden, paintDots] = [new Map(), new Set(), dotPainter()];
+  let [dots, inView, marked] = [null, [], null];
+
+  const loaded = get(`${path}/dots`, { signal }).then((buffer) => {
+    dots = unpackDots(buffer, layout, types.length);
+    redraw();
+  });
+  // The server copies the outlines on their first use, which is best over before the first zoom.
+  loaded.then(() => square(0, 0), toastFailure);
+
+  /** Its cells, or null while they are on their way. */
+  function square(column, row) {
+    const key = `${column} ${row}`;
+    const entry = squares.get(key) ?? fetchSquare(key, column, row);
+    squares.delete(key);
+    squares.set(key, entry);
+    return entry.cells;
+  }
+
+  function fetchSquare(key, column, row) {
+    const [entry, width, height] = [{ cells: null }, SQUARE_UM / xUm, SQUARE_UM / yUm];
+    const query = { left: column * width, top: row * height, right: (column + 1) * width, bottom: (row + 1) * height };
+    get(`${path}/outlines`, { query, signal }).then(
+      (buffer) => {
+        entry.cells = unpackOutlines(buffer);
+        redraw();
+      },
+      (error) => {
+        toastFailure(error);
+        setTimeout(() => squares.delete(key), RETRY_MS);
+      },
+    );
+    return entry;
+  }
+
+  function squaresIn({ left, top, right, bottom }) {
+    const span = (fromUm, toUm, sideUm) => {
+      const [first, last] = [Math.max(0, fromUm - MARGIN_UM), Math.min(sideUm, toUm + MARGIN_UM)].map((um) => Math.floor(um / SQUARE_UM));
+      return Array.from({ length: last - first + 1 }, (_, step) => first + step);
+    };
+    const columns = span(left * xUm, right * xUm, layout.width_px * xUm);
+    const found = span(top * yUm, bottom * yUm, layout.height_px * yUm).flatMap((row) => columns.map((column) => square(column, row)));
+    [...squares.keys()].slice(0, -(KEPT_SQUARES + found.length)).forEach((key) => squares.delete(key));
+    return found;
+  }
+
+  function drawOutlines(context, frame) {
+    const [margin, isShown] = [MARGIN_UM / xUm, types.map(({ name }) => !hidden.has(name))];
+    const { a, d, e, f } = frame.matrix;
+    context.transform(a, 0, 0, d, e, f);
+    context.lineWidth = Math.min(2.2, 0.9 + 0.2 / frame.mpp) / a;
+    context.lineJoin = "bevel";
+    for (const { x, y, type, path: outline } of inView) {
+      if (!isShown[type] || x < frame.left - margin || x > frame.right + margin) continue;
+      if (y < frame.top - margin || y > frame.bottom + margin) continue;
+      context.strokeStyle = types[type].colour;
+      context.stroke(outline);
+    }
+  }
+
+  const changing = (change) => (...given) => {
+    change(...given);
+    redraw();
+  };
+
+  return {
+    types,
+    /** Resolves to the number of the scene's cells of each type. */
+    counts: () => loaded.then(() => dots.map((own) => own.length / 2)),
+    show: changing((name, shown) => (shown ? hidden.delete(name) : hidden.add(name))),
+    mark: changing((cell) => (marked = cell)),
+
+    draw(context, frame) {
+      const found = frame.mpp <= OUTLINES_FROM_MPP ? squaresIn(frame) : [null];
+      inView = found.flatMap((cells) => cells ?? []);
+      const form = found.some(Boolean) ? "outlines" : dots && "dots";
+      context.save();
+      if (form === "outlines") drawOutlines(context, frame);
+      if (form === "dots") {
+        const groups = types.map((type, index) => ({ ...type, dots: dots[index] }));
+        paintDots(context, frame, groups.filter(({ name }) => !hidden.has(name)));
+      }
+      context.restore();
+      context.canvas.dataset.cells = form ?? "";
+      if (marked) ring(context, frame, marked);
+    },
+
+    nearest(point, reachUm) {
+      let [best, leastUm] = [null, reachUm];
+      for (const cell of inView) {
+        const um = Math.hypot((cell.x - point.x) * xUm, (cell.y - point.y) * yUm);
+        if (um < leastUm) [best, leastUm] = [cell, um];
+      }
+      return best && { id: best.id, x: +best.x.toFixed(2), y: +best.y.toFixed(2), type: types[best.type].name };
+    },
+  };
+}
