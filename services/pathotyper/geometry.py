@@ -55,6 +55,11 @@ class Box(NamedTuple):
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
         return Box(left, top, max(left, right), max(top, bottom))
 
+    def coarsened(self, step: int) -> "Box":
+        """The squares of `step` pixels that the box touches."""
+        left, top, right, bottom = self
+        return Box(left // step, top // step, -(-right // step), -(-bottom // step))
+
     def relative_to(self, outer: "Box") -> "Box":
         """The same box, counted from the corner of `outer`."""
         left, top = self.left - outer.left, self.top - outer.top

@@ -4,6 +4,7 @@ import numpy as np
 
 from pathotyper.bundles import TissueManifest
 from pathotyper.geometry import Block, Box, Extent, Grid, PixelSize
+from pathotyper.segmentation.classes import Labeller
 from pathotyper.segmentation.labels import label_block
 from pathotyper.workspace import BlockPixels
 
@@ -22,9 +23,10 @@ MANIFEST = TissueManifest(
 )
 
 
-def read_classes(image):
-    classes = image[2::4, 2::4, 0]
-    return [np.stack([classes == code for code in range(5)]).astype(np.float32)]
+def read_classes(images):
+    for image in images:
+        classes = image[2::4, 2::4, 0]
+        yield [np.stack([classes == code for code in range(5)]).astype(np.float32)]
 
 
 def labelled_blocks(drawing, region_um=None, unreadable=(), block_px=256):
@@ -38,6 +40,6 @@ def labelled_blocks(drawing, region_um=None, unreadable=(), block_px=256):
         frame = grid.frame(Block(0, *place), extent)
         pixels = np.dstack([whole[frame.padded.slices_in(scene.grown(64))]] * 3)
         block = BlockPixels(("red", "green", "blue"), pixels, np.reshape(unreadable, (-1, 4)))
-        labels = label_block(block, frame, scene, region_um, read_classes, MANIFEST)
+        labels = label_block(block, frame, scene, region_um, Labeller(read_classes, MANIFEST))
         blocks[Block(0, *place)] = frame, labels
     return blocks

@@ -5,21 +5,29 @@ from pathotyper.bundles.manifest import (
     CellsManifest,
     Credit,
     Decoding,
+    LabellerManifest,
     Manifest,
     NucleiManifest,
+    RefinerManifest,
+    Teaching,
     TissueManifest,
 )
 from pathotyper.bundles.selection import Models, select_models
+from pathotyper.bundles.windowing import Windowing
 
 __all__ = [
     "Bundle",
     "CellsManifest",
     "Credit",
     "Decoding",
+    "LabellerManifest",
     "Manifest",
     "Models",
     "NucleiManifest",
+    "RefinerManifest",
+    "Teaching",
     "TissueManifest",
+    "Windowing",
     "open_bundle",
     "select_models",
     "write_bundle",

@@ -7,7 +7,13 @@ from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from pathotyper.bundles.manifest import CellsManifest, Manifest, NucleiManifest, TissueManifest
+from pathotyper.bundles.manifest import (
+    CellsManifest,
+    Manifest,
+    NucleiManifest,
+    RefinerManifest,
+    TissueManifest,
+)
 from pathotyper.errors import BundleRejected
 from pathotyper.schema import first_problem
 
@@ -15,7 +21,7 @@ MANIFEST_FILE = "manifest.json"
 
 ManifestT = TypeVar("ManifestT", bound=Manifest, covariant=True)
 _AnyManifest = Annotated[
-    TissueManifest | NucleiManifest | CellsManifest, Field(discriminator="kind")
+    TissueManifest | RefinerManifest | NucleiManifest | CellsManifest, Field(discriminator="kind")
 ]
 
 

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
+from pathotyper.bundles.windowing import Windowing
 from pathotyper.schema import Record
 
 
@@ -37,7 +38,38 @@ class Manifest(Record):
     """Whether a GPU may use it, which takes evidence that it changes under 0.5% of cells."""
 
 
-class TissueManifest(Manifest):
+class Teaching(Record):
+    """What `train tissue` or `train refiner` was given."""
+
+    preset: str
+    drawn_classes: tuple[str, ...]
+    """As the annotations name them, and in the order of a mask's values."""
+    merged: dict[str, tuple[str, ...]]
+    """The drawn classes that make up each class that has several."""
+    splits: dict[str, Literal["train", "validation", "test"]]
+    """By the hash of each slide."""
+
+
+class LabellerManifest(Manifest):
+    """Of a network that gives every place one of its classes."""
+
+    windowing: Windowing = Windowing()
+    teaching: Teaching | None = None
+
+    @model_validator(mode="after")
+    def _classes_differ(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("two classes have one name")
+        return self
+
+
+class RefinerManifest(LabellerManifest):
+    kind: Literal["refiner"] = "refiner"
+    splits: str
+    """The class of the tissue model that it parts into its own."""
+
+
+class TissueManifest(LabellerManifest):
     kind: Literal["tissue"] = "tissue"
     background: str
     """The class that is no part of the specimen."""
@@ -52,6 +84,22 @@ class TissueManifest(Manifest):
     @property
     def analysed(self) -> tuple[str, ...]:
         return tuple(c for c in self.classes if c != self.background and c not in self.excluded)
+
+    def refined_by(self, refiner: RefinerManifest) -> Self:
+        """With the refiner's classes in the place, and the roles, of the one that it splits."""
+
+        def refined(names: tuple[str, ...]) -> tuple[str, ...]:
+            parts = (refiner.classes if name == refiner.splits else (name,) for name in names)
+            return tuple(name for part in parts for name in part)
+
+        fields = ("classes", "excluded", "hollow", "marks")
+        return self.model_copy(update={field: refined(getattr(self, field)) for field in fields})
+
+    @model_validator(mode="after")
+    def _roles_are_classes(self) -> Self:
+        if not {self.background, *self.excluded, *self.hollow, *self.marks} <= set(self.classes):
+            raise ValueError("background, excluded, hollow and marks must be among the classes")
+        return self
 
 
 class Decoding(Record):

@@ -2,12 +2,17 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pathotyper.bundles.folder import MANIFEST_FILE, Bundle, open_bundle
-from pathotyper.bundles.manifest import CellsManifest, NucleiManifest, TissueManifest
+from pathotyper.bundles.manifest import (
+    CellsManifest,
+    NucleiManifest,
+    RefinerManifest,
+    TissueManifest,
+)
 from pathotyper.errors import BundleRejected
 
 STARTERS = Path(__file__).parent / "starters"
@@ -23,7 +28,11 @@ class Models:
 
     @property
     def tissue(self) -> Bundle[TissueManifest]:
-        return self.by_kind["tissue"]
+        """With a refiner, its manifest lists the classes that the two give together."""
+        first, refiner = self.by_kind["tissue"], self.by_kind.get("refiner")
+        if refiner is None:
+            return first
+        return replace(first, manifest=first.manifest.refined_by(refiner.manifest))
 
     @property
     def nuclei(self) -> Bundle[NucleiManifest]:
@@ -41,6 +50,8 @@ def select_models(
 
     `wanted` and `training` are a recipe's `models` and `training`.
     """
+    if "tissue" in wanted:
+        wanted = {**wanted, "refiner": OPTIONAL}
     given: dict[str, Bundle[Any]] = {}
     for bundle in map(open_bundle, chosen):
         kind = bundle.manifest.kind
@@ -55,6 +66,10 @@ def select_models(
         if kind not in given and name != OPTIONAL:
             given[kind] = _starter(kind, name)
     models = Models({kind: given[kind] for kind in wanted if kind in given})
+    if "refiner" in given:
+        if "tissue" not in given:
+            raise BundleRejected("A refiner needs the tissue model that it was trained for.")
+        check_refiner(given["refiner"].manifest, given["tissue"].manifest)
     if "cells" in given and models.cells.manifest.nuclei_sha256 != models.nuclei.manifest.sha256:
         raise BundleRejected(
             "The cell classifier was trained on another nucleus model. Pass that model too, "
@@ -76,3 +91,13 @@ def _starter(kind: str, name: str) -> Bundle[Any]:
         f"There is no starter {kind} model {name!r}. For a bundle of your own, write "
         f'"{REQUIRED}" in the recipe and pass it with --model.'
     )
+
+
+def check_refiner(refiner: RefinerManifest, first: TissueManifest) -> None:
+    if refiner.splits not in set(first.classes) - {first.background}:
+        raise BundleRejected(
+            f"The refiner splits the class {refiner.splits!r}, which the tissue model does not "
+            "measure. Pass the tissue model that it was trained for too."
+        )
+    if repeated := (set(first.classes) - {refiner.splits}).intersection(refiner.classes):
+        raise BundleRejected(f"The refiner and the tissue model both have {min(repeated)!r}.")

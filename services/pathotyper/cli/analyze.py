@@ -37,6 +37,7 @@ from pathotyper.cli import options
     "--min-cells", type=int, metavar="N", help="Fewer is not evaluable.  [default: the assay's]"
 )
 @click.option("--min-fragments", type=int, metavar="N", help="Likewise.  [default: 1]")
+@options.vote
 @click.option("--all-features", is_flag=True, help="Also write every feature of every cell.")
 @click.option(
     "--device",

@@ -60,7 +60,7 @@ def tissue(data: Path, models: tuple[Path, ...]) -> None:
     """Tissue classes, on real tiles and on images composed from them. Needs the train extra."""
     options.need_torch()
     from pathotyper.bundles import select_models
-    from pathotyper.training.tissue.evaluate import evaluate_tissue
+    from pathotyper.training.tissue.starter.evaluate import evaluate_tissue
 
     _print(evaluate_tissue(data, select_models({"tissue": "tissue"}, models).tissue.folder))
 

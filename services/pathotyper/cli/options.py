@@ -31,6 +31,11 @@ renames = click.option(
     metavar="OLD NEW",
     help='Give a class another name, or with "" none. Can be repeated.',
 )
+vote = click.option(
+    "--vote",
+    is_flag=True,
+    help="Label tissue by a majority of nine overlapping patches, as the study did. Far slower.",
+)
 workers = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one per core]"
 )

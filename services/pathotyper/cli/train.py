@@ -23,7 +23,7 @@ def train() -> None:
 def tissue(data: Path, out: Path, steps: int) -> None:
     """The network that tells tissue from glass, fat and artefact."""
     options.need_torch()
-    from pathotyper.training.tissue.train import train_tissue
+    from pathotyper.training.tissue.starter.train import train_tissue
 
     train_tissue(data, out, steps)
 

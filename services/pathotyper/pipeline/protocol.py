@@ -12,6 +12,7 @@ from pathotyper.assays import Assay, Gates, load_assay
 from pathotyper.bundles import Models, select_models
 from pathotyper.bundles.selection import is_starter
 from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
+from pathotyper.pipeline.halo import halo_px
 from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
 from pathotyper.reporting.parts import load_parts
 from pathotyper.schema import first_problem
@@ -79,7 +80,8 @@ def choose_protocol(
     if (own_tissues or "refiner" in chosen.by_kind) and "compartments" not in recipe.readouts:
         recipe = recipe.model_copy(update={"readouts": (*recipe.readouts, "compartments")})
     _check_fit(chosen, recipe)
-    return Protocol(recipe, chosen, settings)
+    halo = halo_px(chosen, recipe.resolution.working_mpp, settings.vote)
+    return Protocol(recipe, chosen, settings.model_copy(update={"halo_px": halo}))
 
 
 def _check_fit(models: Models, assay: Assay) -> None:

@@ -1,9 +1,11 @@
 """Rules that need more context than one block has: the insides of fat cells, and fragments."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
-from pathotyper.arrays import Bools, Ints
+from pathotyper.arrays import Bools, Bytes, Ints
 
 MAX_HOLLOW_UM = 200.0
 """The diameter of the largest fat cell."""
@@ -13,6 +15,12 @@ TEAR_UM = 16.0
 """Pieces this close are parted by a tear in the section, not by a gap between fragments."""
 BRIDGE_UM = 1_000.0
 """The widest fold, ink stroke or unreadable patch that a fragment is followed across."""
+
+
+def has_class(classes: Bytes, codes: Iterable[int]) -> Bools:
+    """Where the class is one of `codes`."""
+    found: Bools = np.isin(np.arange(256), list(codes))[classes]
+    return found
 
 
 def inside_cells(walls: Bools, background: Bools, step_um: float) -> Bools:

@@ -14,8 +14,7 @@ from shapely.geometry.base import BaseGeometry
 from pathotyper.arrays import Bools, Bytes, Geometries, Ints
 from pathotyper.bundles import TissueManifest
 from pathotyper.geometry import Block, Box, Frame
-from pathotyper.segmentation.labels import elements_under, has_class
-from pathotyper.segmentation.masks import MAX_HOLLOW_UM, inside_cells, number_fragments
+from pathotyper.segmentation.masks import MAX_HOLLOW_UM, has_class, inside_cells, number_fragments
 from pathotyper.segmentation.tracing import trace
 from pathotyper.workspace import OUTSIDE, UNREADABLE
 
@@ -118,11 +117,11 @@ def _assembled(
     first_frame, first_classes = cores[0]
     step_px = first_frame.core.width // first_classes.shape[1]
     step_um = step_px * first_frame.mpp
-    boxes = [elements_under(frame.core, step_px) for frame, _ in cores]
+    boxes = [frame.core.coarsened(step_px) for frame, _ in cores]
     window_px = Box(0, 0, *(math.ceil(edge / first_frame.mpp) for edge in window_um.bounds[2:]))
     # With this margin, the glass around the island is too large to pass for a fat cell.
     margin = math.ceil(MAX_HOLLOW_UM / step_um)
-    box = Box.around(boxes).grown(margin).clipped_to(elements_under(window_px, step_px))
+    box = Box.around(boxes).grown(margin).clipped_to(window_px.coarsened(step_px))
     joined = np.full((box.height, box.width), background, np.uint8)
     for core, (_, classes) in zip(boxes, cores, strict=True):
         shared = core.clipped_to(box)

@@ -1,10 +1,10 @@
 """The `label` and `merge` steps."""
 
-from pathotyper.bundles.network import load_network
 from pathotyper.geometry import UM2_PER_MM2
+from pathotyper.segmentation.classes import load_labeller
 from pathotyper.segmentation.labels import label_block
 from pathotyper.segmentation.scene_map import map_scene
-from pathotyper.segmentation.whole import all_tissue, whole_window
+from pathotyper.segmentation.whole import AllTissue, whole_window
 from pathotyper.workspace import (
     BlockPixels,
     Fragment,
@@ -17,7 +17,7 @@ from pathotyper.workspace import (
 
 
 def label(task: Task, workspace: Workspace) -> None:
-    bundle = workspace.models.by_kind.get("tissue")
+    models, vote = workspace.models, workspace.analysis.settings.vote
     frame = workspace.frame(task.slide, task.block)
     extent = workspace.survey(task.slide).scenes[task.block.scene].extent
     labels = label_block(
@@ -25,8 +25,9 @@ def label(task: Task, workspace: Workspace) -> None:
         frame,
         extent.box_at(frame.mpp),
         workspace.analysis.slides[task.slide].region_um(extent),
-        load_network(bundle, workspace.device) if bundle else all_tissue,
-        workspace.tissues,
+        load_labeller(models, workspace.device, vote)
+        if "tissue" in models.by_kind
+        else AllTissue(workspace.tissues),
     )
     workspace.save(labels, task.slide, task.block)
 

@@ -1,20 +1,28 @@
 """In place of a tissue model: the whole scene, or the whole region, is one piece of tissue."""
 
+from typing import NamedTuple
+
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.arrays import Floats, Rgb
+from pathotyper.arrays import Bytes
+from pathotyper.bundles import TissueManifest
+from pathotyper.geometry import Box
+from pathotyper.segmentation.classes import element_px
 from pathotyper.segmentation.scene_map import SceneMap
+from pathotyper.segmentation.views import View
 
-_STEP_PX = 8
 
+class AllTissue(NamedTuple):
+    """Answers as a `Labeller` does."""
 
-def all_tissue(image: Rgb) -> list[Floats]:
-    """Scores for glass and tissue, as a network would give them."""
-    scores = np.zeros((2, image.shape[0] // _STEP_PX, image.shape[1] // _STEP_PX), np.float32)
-    scores[1] = 1
-    return [scores]
+    manifest: TissueManifest
+
+    def classify(self, view: View, box: Box, rim: int = 0) -> Bytes:
+        elements = box.coarsened(element_px(view.mpp)).grown(rim)
+        tissue = self.manifest.classes.index("tissue")
+        return np.full((elements.height, elements.width), tissue, np.uint8)
 
 
 def whole_window(mapped: SceneMap, window_um: BaseGeometry) -> SceneMap:

@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from pathotyper.errors import InputRejected
 
 Net = TypeVar("Net", bound=nn.Module)
 
-_CHECKPOINT_STEPS = 1000
+_CHECKPOINT_SECONDS = 60
 _WARMUP_SHARE = 0.04
 
 
@@ -25,6 +26,8 @@ class Schedule:
     weight_decay: float = 0.05
     pretrained_rate: float = 0.1
     """Parameters below an attribute named `pretrained` learn at this share of the rate."""
+    course: str = ""
+    """Stands for the data and options, so that no other run goes on from this one's checkpoint."""
 
     def rate_share(self, step: int) -> float:
         """A linear warm-up, then a cosine to zero."""
@@ -51,6 +54,7 @@ def fit(
     network.train()
     steps = range(done, schedule.steps)
     progress = tqdm(steps, initial=done, total=schedule.steps, unit="step", mininterval=2)
+    saved_at = time.monotonic()
     for step in progress:
         for group in optimiser.param_groups:
             group["lr"] = group["peak_lr"] * schedule.rate_share(step)
@@ -61,8 +65,9 @@ def fit(
         optimiser.step()
         if step % 50 == 0:  # reading the loss makes the CPU wait for the GPU
             progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-        if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == schedule.steps:
+        if time.monotonic() - saved_at > _CHECKPOINT_SECONDS or step + 1 == schedule.steps:
             _save(network, optimiser, step + 1, schedule, checkpoint)
+            saved_at = time.monotonic()
     return network.eval()
 
 
@@ -89,7 +94,7 @@ def _save(
     state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
-    torch.save(state | {"done": done, "steps": schedule.steps}, partial)
+    torch.save(state | {"done": done, "steps": schedule.steps, "course": schedule.course}, partial)
     partial.replace(path)
 
 
@@ -103,6 +108,8 @@ def _resume(
         raise InputRejected(
             f"{path} is from a run of {state['steps']} steps. Ask for as many, or delete it."
         )
+    if state["course"] != schedule.course:
+        raise InputRejected(f"{path} is from a run on other data or options. Delete it to go on.")
     network.load_state_dict(state["network"])
     optimiser.load_state_dict(state["optimiser"])
     return int(state["done"])

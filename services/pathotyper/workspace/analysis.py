@@ -17,7 +17,7 @@ from pathotyper.workspace.review import Review
 Criterion = Literal["both", "plasma", "aggregates"]
 
 HALO_PX = 48
-"""Covers a nucleus, its ring of cytoplasm and the context that the networks use."""
+"""Covers a nucleus, its ring of cytoplasm and the context that the starter networks use."""
 
 
 class Biopsy(Record):
@@ -66,6 +66,10 @@ class Settings(Record):
     threshold_percent: float | None = Field(default=None, gt=0, lt=100)
     """Overrides the cell bundle's threshold."""
     block_px: int = Field(default=1024, ge=256, le=4096, multiple_of=STRIDE_PX)
+    halo_px: int = Field(default=HALO_PX, ge=HALO_PX, multiple_of=STRIDE_PX)
+    """Follows from the models: wider for one that needs more context."""
+    vote: bool = False
+    """Label tissue by a majority of nine overlapping patches, in place of one pass."""
     all_features: bool = False
     """Compute every neighbourhood feature, and write them all to `features.parquet`."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -88,4 +92,6 @@ class Analysis(Record):
 
     @property
     def grid(self) -> Grid:
-        return Grid(self.assay.resolution.working_mpp, self.settings.block_px, HALO_PX)
+        return Grid(
+            self.assay.resolution.working_mpp, self.settings.block_px, self.settings.halo_px
+        )

@@ -29,7 +29,12 @@ class Contract(NamedTuple):
 CONTRACTS = {
     Step.SURVEY: Contract(1, (), (Survey, Overview), lambda a: (a.grid, a.assay.resolution)),
     Step.CUT: Contract(1, (Step.SURVEY,), (BlockPixels, Preview)),
-    Step.LABEL: Contract(1, (Step.CUT,), (TissueLabels,), lambda a: a.bundle_hashes.get("tissue")),
+    Step.LABEL: Contract(
+        1,
+        (Step.CUT,),
+        (TissueLabels,),
+        lambda a: (a.bundle_hashes.get("tissue"), a.bundle_hashes.get("refiner"), a.settings.vote),
+    ),
     Step.MERGE: Contract(1, (Step.LABEL,), (TissueMap,)),
     Step.DETECT: Contract(
         1,

@@ -10,9 +10,9 @@ from pathotyper.bundles.network import Network
 from pathotyper.training.datasets import LICENCE
 from pathotyper.training.export import to_onnx
 from pathotyper.training.loop import Schedule, fit, training_device
-from pathotyper.training.tissue.compose import Composer
-from pathotyper.training.tissue.evaluate import score_tissue
-from pathotyper.training.tissue.network import (
+from pathotyper.training.tissue.starter.compose import Composer
+from pathotyper.training.tissue.starter.evaluate import score_tissue
+from pathotyper.training.tissue.starter.network import (
     ARTEFACT,
     CLASSES,
     FAT,
@@ -23,7 +23,7 @@ from pathotyper.training.tissue.network import (
     TISSUE,
     tissue_network,
 )
-from pathotyper.training.tissue.sources import CREDITS
+from pathotyper.training.tissue.starter.sources import CREDITS
 
 _BATCH_BY_DEVICE = {"cuda": 192, "cpu": 16}
 _HIDING_COST = 2.0

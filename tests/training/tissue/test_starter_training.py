@@ -6,9 +6,10 @@ torch = pytest.importorskip("torch")
 from pathotyper.bundles import open_bundle
 from pathotyper.bundles.network import load_network
 from pathotyper.errors import InputRejected
-from pathotyper.training.tissue import evaluate_tissue, train_tissue
-from pathotyper.training.tissue.network import MPP, STEP_PX, tissue_network
-from pathotyper.training.tissue.sources import list_tiles
+from pathotyper.training.tissue.starter.evaluate import evaluate_tissue
+from pathotyper.training.tissue.starter.network import MPP, STEP_PX, tissue_network
+from pathotyper.training.tissue.starter.sources import list_tiles
+from pathotyper.training.tissue.starter.train import train_tissue
 from pathotyper.workspace.analysis import HALO_PX
 
 SPLITS = ("train", "validation", "test")
@@ -48,7 +49,7 @@ def test_training_writes_a_bundle_that_runs_and_can_be_scored(data, tmp_path):
         (few / "tissue" / name).symlink_to(data / "tissue" / name)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pathotyper.training.tissue.evaluate._COMPOSED_BATCHES", 1)
+        patch.setattr("pathotyper.training.tissue.starter.evaluate._COMPOSED_BATCHES", 1)
         train_tissue(few, tmp_path / "out", steps=2)
         scores = evaluate_tissue(few, tmp_path / "out")
 

@@ -11,7 +11,7 @@ from pathotyper.bundles import Credit
 from pathotyper.errors import InputRejected
 from pathotyper.training import datasets
 from pathotyper.training.datasets import Field, Split, list_fields
-from pathotyper.training.tissue.network import FAT, GLASS, TISSUE
+from pathotyper.training.tissue.starter.network import FAT, GLASS, TISSUE
 
 CREDITS = (
     *datasets.CREDITS.values(),

@@ -9,10 +9,18 @@ from torch.nn import functional as F
 
 from pathotyper.training import colour
 from pathotyper.training.datasets import Split
-from pathotyper.training.tissue.network import ARTEFACT, CLASSES, FAT, GLASS, INK, STEP_PX, TISSUE
 from pathotyper.training.tissue.shapes import Canvas, ramp
-from pathotyper.training.tissue.sources import ink_densities, list_tiles
-from pathotyper.training.tissue.swatches import Swatches
+from pathotyper.training.tissue.starter.network import (
+    ARTEFACT,
+    CLASSES,
+    FAT,
+    GLASS,
+    INK,
+    STEP_PX,
+    TISSUE,
+)
+from pathotyper.training.tissue.starter.sources import ink_densities, list_tiles
+from pathotyper.training.tissue.starter.swatches import Swatches
 
 SIDE_PX = 128
 

@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pathotyper.arrays import Bools, Bytes, Rgb
-from pathotyper.training.tissue.network import FAT, GLASS, MPP, TISSUE
 from pathotyper.training.tissue.shapes import Canvas
-from pathotyper.training.tissue.sources import Tile
+from pathotyper.training.tissue.starter.network import FAT, GLASS, MPP, TISSUE
+from pathotyper.training.tissue.starter.sources import Tile
 
 _SIDE_PX = 160
 _GAP_PX = {TISSUE: 17, FAT: 29}

@@ -9,17 +9,21 @@ import torch
 from pathotyper.bundles import TissueManifest, open_bundle
 from pathotyper.bundles.network import Network, load_network
 from pathotyper.errors import BundleRejected
-from pathotyper.segmentation.labels import classify, find_hosts
+from pathotyper.geometry import Box
+from pathotyper.segmentation.classes import Labeller
+from pathotyper.segmentation.labels import find_hosts
+from pathotyper.segmentation.views import View
+from pathotyper.slides import resample
 from pathotyper.training import datasets
 from pathotyper.training.datasets import Split
-from pathotyper.training.tissue.compose import Composer
-from pathotyper.training.tissue.network import CLASSES, MPP, STEP_PX
-from pathotyper.training.tissue.sources import Tile, list_tiles
+from pathotyper.training.tissue.starter.compose import Composer
+from pathotyper.training.tissue.starter.network import CLASSES, MPP, STEP_PX
+from pathotyper.training.tissue.starter.sources import Tile, list_tiles
 from pathotyper.training.truth import read_truth
 from pathotyper.workspace import NO_HOST
 
 _COMPOSED_BATCHES = 16
-_MARGIN_UM = 24
+_WORKING_MPP = 0.5
 
 
 def evaluate_tissue(data: Path, bundle_folder: Path) -> dict[str, float]:
@@ -51,21 +55,18 @@ def score_tissue(
 
 
 def _on_real(tiles: list[Tile], network: Network, manifest: TissueManifest) -> dict[str, float]:
-    step_um = STEP_PX * MPP
+    labeller, step_um = Labeller(network.each, manifest), STEP_PX * MPP
     called = defaultdict(list)
     kept = []
     for field, kind in tiles:
-        image, margin = field.image(), round(_MARGIN_UM / field.mpp)
-        mirrored = np.pad(image, [(margin, margin), (margin, margin), (0, 0)], mode="symmetric")
-        step_px = step_um / field.mpp
-        height, width = (round(side // step_px * step_px) for side in mirrored.shape[:2])
-        classes = classify(mirrored[:height, :width], field.mpp, network, manifest)
-        inner = slice(round(margin / step_px), -round(margin / step_px))
-        counts = np.bincount(classes[inner, inner].ravel(), minlength=len(CLASSES))
+        image = resample(field.image(), field.mpp, _WORKING_MPP)
+        view = View(image, Box(0, 0, *image.shape[1::-1]), _WORKING_MPP)
+        classes = labeller.classify(view, view.box)
+        counts = np.bincount(classes.ravel(), minlength=len(CLASSES))
         called[CLASSES[kind]].append(counts / counts.sum())
         if field.source in datasets.CREDITS:
             boxes = read_truth(field).boxes
-            x, y = (((boxes[:, :2] + boxes[:, 2:]) / 2 + margin) / step_px).astype(int).T
+            x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 * field.mpp / step_um).astype(int).T
             kept.append(find_hosts(classes, step_um, manifest)[y, x] != NO_HOST)
     return {"nuclei_kept": np.concatenate(kept).mean()} | {
         f"real_{kind}_as_{name}": share

@@ -1,0 +1,1 @@
+"""The starter tissue model. No public set has full masks, so it learns from composed images."""
