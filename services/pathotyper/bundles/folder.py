@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -14,10 +15,11 @@ from pathotyper.bundles.manifest import (
     RefinerManifest,
     TissueManifest,
 )
-from pathotyper.errors import BundleRejected
+from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.schema import first_problem
 
 MANIFEST_FILE = "manifest.json"
+CARD_FILE = "README.md"
 
 ManifestT = TypeVar("ManifestT", bound=Manifest, covariant=True)
 _AnyManifest = Annotated[
@@ -51,6 +53,18 @@ def open_bundle(folder: Path) -> Bundle[Manifest]:
     if hashlib.sha256(model).hexdigest() != manifest.sha256:
         raise BundleRejected(f"The model in {folder} does not match its hash. Copy it again.")
     return Bundle(folder.resolve(), manifest, hashlib.sha256(text).hexdigest())
+
+
+def require_unused(folder: Path, *leftovers: str) -> None:
+    """Refuse, before any work is done, a folder that holds files other than `leftovers`."""
+    try:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        TemporaryFile(dir=nearest).close()
+        names = {path.name for path in folder.glob("[!.]*")}
+    except OSError as error:
+        raise InputRejected(f"{folder} cannot be written: {error.strerror}.") from None
+    if names - set(leftovers):
+        raise InputRejected(f"{folder} is not empty, and is left as it is. Choose another --out.")
 
 
 def write_bundle(folder: Path, manifest: Manifest, model: bytes) -> None:

@@ -7,10 +7,7 @@ from typing import Literal
 import click
 
 from pathotyper.cli import options
-
-_split = click.option(
-    "--split", type=click.Choice(["test", "validation"]), default="test", show_default=True
-)
+from pathotyper.cli.tissue import evaluate_tissue
 
 
 @click.group()
@@ -18,9 +15,12 @@ def evaluate() -> None:
     """Score models on data left out of their training, and print the scores as JSON."""
 
 
+evaluate.add_command(evaluate_tissue)
+
+
 @evaluate.command()
 @options.data
-@_split
+@options.split
 @options.models
 @options.workers
 def nuclei(
@@ -37,7 +37,7 @@ def nuclei(
 
 @evaluate.command()
 @options.data
-@_split
+@options.split
 @options.models
 @options.workers
 def cells(
@@ -56,13 +56,13 @@ def cells(
 @evaluate.command()
 @options.data
 @options.models
-def tissue(data: Path, models: tuple[Path, ...]) -> None:
-    """Tissue classes, on real tiles and on images composed from them. Needs the train extra."""
+def starter_tissue(data: Path, models: tuple[Path, ...]) -> None:
+    """The starter's classes, on real tiles and images composed from them. Needs the train extra."""
     options.need_torch()
     from pathotyper.bundles import select_models
-    from pathotyper.training.tissue.starter.evaluate import evaluate_tissue
+    from pathotyper.training.tissue.starter.evaluate import evaluate_starter
 
-    _print(evaluate_tissue(data, select_models({"tissue": "tissue"}, models).tissue.folder))
+    _print(evaluate_starter(data, select_models({"tissue": "tissue"}, models).tissue.folder))
 
 
 def _print(scores: object) -> None:

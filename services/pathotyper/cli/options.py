@@ -36,11 +36,38 @@ vote = click.option(
     is_flag=True,
     help="Label tissue by a majority of nine overlapping patches, as the study did. Far slower.",
 )
+new_bundle = click.option(
+    "--out", type=NEW_FOLDER, required=True, metavar="BUNDLE", help="The bundle to write."
+)
+split = click.option(
+    "--split", type=click.Choice(["test", "validation"]), default="test", show_default=True
+)
+background = click.option(
+    "--background",
+    metavar="NAME",
+    help="The class that is not measured.  [default: one named as glass or background is]",
+)
+artefacts = click.option(
+    "--artefact",
+    "artefacts",
+    multiple=True,
+    metavar="NAME",
+    help="A class in which no cells are counted.  [default: those named artefact, fold or ink]",
+)
 workers = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one per core]"
 )
 
 
+def class_names(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in text.split(",")) if text else ()
+    if not all(names) or len({name.casefold() for name in names}) < len(names) or len(names) > 200:
+        raise click.BadParameter("Give each class one name, as in a,b,c. The most is 200.")
+    return names
+
+
 def need_torch() -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "timm", "onnxscript"))):
+    if not all(map(importlib.util.find_spec, ("torch", "timm", "onnxscript", "skimage"))):
         raise click.ClickException('This needs the train extra. In a clone: pip install ".[train]"')

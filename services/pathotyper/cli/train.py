@@ -5,10 +5,7 @@ from pathlib import Path
 import click
 
 from pathotyper.cli import options
-
-_bundle = click.option(
-    "--out", type=options.NEW_FOLDER, required=True, metavar="BUNDLE", help="The bundle to write."
-)
+from pathotyper.cli.tissue import train_refiner, train_tissue
 
 
 @click.group()
@@ -16,16 +13,20 @@ def train() -> None:
     """Train a model. A network uses a GPU if there is one, and resumes after an interruption."""
 
 
+train.add_command(train_tissue)
+train.add_command(train_refiner)
+
+
 @train.command()
 @options.data
-@_bundle
+@options.new_bundle
 @click.option("--steps", type=click.IntRange(min=1), default=5000, show_default=True)
-def tissue(data: Path, out: Path, steps: int) -> None:
-    """The network that tells tissue from glass, fat and artefact."""
+def starter_tissue(data: Path, out: Path, steps: int) -> None:
+    """The starter network, which tells tissue from glass, fat and artefact."""
     options.need_torch()
-    from pathotyper.training.tissue.starter.train import train_tissue
+    from pathotyper.training.tissue.starter.train import train_starter
 
-    train_tissue(data, out, steps)
+    train_starter(data, out, steps)
 
 
 @train.command()
@@ -42,7 +43,7 @@ def teacher(data: Path, out: Path, steps: int) -> None:
 
 @train.command()
 @options.data
-@_bundle
+@options.new_bundle
 @click.option("--teacher", type=options.EXISTING_FILE, help="Weights from `train teacher`.")
 @click.option("--steps", type=click.IntRange(min=1), default=20000, show_default=True)
 def nuclei(data: Path, out: Path, teacher: Path | None, steps: int) -> None:
@@ -55,7 +56,7 @@ def nuclei(data: Path, out: Path, teacher: Path | None, steps: int) -> None:
 
 @train.command()
 @options.data
-@_bundle
+@options.new_bundle
 @options.models
 @options.workers
 def cells(data: Path, out: Path, models: tuple[Path, ...], workers: int | None) -> None:

@@ -19,6 +19,8 @@ class SlideRequest:
     path: Path
     mpp: float | None
     roi: Path | None
+    split: str | None = None
+    """For training. An analysis does not read it."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def collect_biopsies(
                 found[source] = _listed(read_manifest(source), seen, mpp, roi)
             else:
                 found[source] = [
-                    BiopsyRequest(_stem(slide), Biopsy(), (SlideRequest(slide, mpp, roi),))
+                    BiopsyRequest(slide_stem(slide), Biopsy(), (SlideRequest(slide, mpp, roi),))
                     for slide in _unseen(_slides(source, exclude), seen)
                 ]
         except InputRejected as error:
@@ -88,7 +90,7 @@ def _unseen(slides: list[Path], seen: set[Hashable]) -> list[Path]:
     return fresh
 
 
-def _stem(slide: Path) -> str:
+def slide_stem(slide: Path) -> str:
     if slide.is_dir():
         return slide.resolve().name
     # A suffix of digits alone is part of a DICOM UID.
@@ -110,9 +112,11 @@ def _listed(
         groups.setdefault(row.biopsy or row.line, []).append(row)
     return [
         BiopsyRequest(
-            group[0].biopsy or _stem(group[0].slide),
+            group[0].biopsy or slide_stem(group[0].slide),
             _merged(group),
-            tuple(SlideRequest(row.slide, row.mpp or mpp, row.roi or roi) for row in group),
+            tuple(
+                SlideRequest(row.slide, row.mpp or mpp, row.roi or roi, row.split) for row in group
+            ),
         )
         for group in groups.values()
     ]

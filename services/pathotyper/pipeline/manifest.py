@@ -18,6 +18,7 @@ _HEADERS = {
     "joint": ("joint",),
     "batch": ("batch", "batchid"),
     "mpp": ("mpp", "pixelsize", "pixelsizeum", "umperpixel", "umperpx", "umpx", "micronsperpixel"),
+    "split": ("split",),
     "roi": ("roi", "roifile", "region", "regionfile"),
 }
 """Each field's headers, in lower case and without punctuation. The earliest present is used."""
@@ -32,6 +33,7 @@ class ManifestRow:
     """Those of `Biopsy` that the row fills."""
     mpp: float | None
     roi: Path | None
+    split: str | None = None
 
 
 def read_manifest(path: Path) -> list[ManifestRow]:
@@ -57,7 +59,9 @@ def _row(line: int, values: dict[str, str], folder: Path) -> ManifestRow:
     paths = {f: folder / given[f].replace("\\", "/") for f in ("slide", "roi") if f in given}
     fields = {field: values[field] for field in Biopsy.model_fields if field in values}
     mpp = _mpp(given["mpp"], line) if "mpp" in given else None
-    return ManifestRow(line, paths["slide"], given.get("biopsy"), fields, mpp, paths.get("roi"))
+    return ManifestRow(
+        line, paths["slide"], given.get("biopsy"), fields, mpp, paths.get("roi"), given.get("split")
+    )
 
 
 def _mpp(value: str, line: int) -> float:

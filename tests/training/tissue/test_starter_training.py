@@ -6,10 +6,10 @@ torch = pytest.importorskip("torch")
 from pathotyper.bundles import open_bundle
 from pathotyper.bundles.network import load_network
 from pathotyper.errors import InputRejected
-from pathotyper.training.tissue.starter.evaluate import evaluate_tissue
+from pathotyper.training.tissue.starter.evaluate import evaluate_starter
 from pathotyper.training.tissue.starter.network import MPP, STEP_PX, tissue_network
 from pathotyper.training.tissue.starter.sources import list_tiles
-from pathotyper.training.tissue.starter.train import train_tissue
+from pathotyper.training.tissue.starter.train import train_starter
 from pathotyper.workspace.analysis import HALO_PX
 
 SPLITS = ("train", "validation", "test")
@@ -26,7 +26,7 @@ def test_network_sees_no_further_than_a_halo():
 
 def test_folder_without_images_is_refused(tmp_path):
     with pytest.raises(InputRejected, match="glass or of fat"):
-        train_tissue(tmp_path, tmp_path / "out", 1)
+        train_starter(tmp_path, tmp_path / "out", 1)
 
 
 def test_no_training_slide_is_scored_and_the_check_tiles_stay_out(data):
@@ -50,8 +50,8 @@ def test_training_writes_a_bundle_that_runs_and_can_be_scored(data, tmp_path):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pathotyper.training.tissue.starter.evaluate._COMPOSED_BATCHES", 1)
-        train_tissue(few, tmp_path / "out", steps=2)
-        scores = evaluate_tissue(few, tmp_path / "out")
+        train_starter(few, tmp_path / "out", steps=2)
+        scores = evaluate_starter(few, tmp_path / "out")
 
     bundle = open_bundle(tmp_path / "out")
     assert sorted(path.name for path in bundle.folder.iterdir()) == ["manifest.json", "model.onnx"]

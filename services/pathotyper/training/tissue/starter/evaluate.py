@@ -19,14 +19,14 @@ from pathotyper.training.datasets import Split
 from pathotyper.training.tissue.starter.compose import Composer
 from pathotyper.training.tissue.starter.network import CLASSES, MPP, STEP_PX
 from pathotyper.training.tissue.starter.sources import Tile, list_tiles
+from pathotyper.training.tissue.tiles import WORKING_MPP
 from pathotyper.training.truth import read_truth
 from pathotyper.workspace import NO_HOST
 
 _COMPOSED_BATCHES = 16
-_WORKING_MPP = 0.5
 
 
-def evaluate_tissue(data: Path, bundle_folder: Path) -> dict[str, float]:
+def evaluate_starter(data: Path, bundle_folder: Path) -> dict[str, float]:
     """The scores of `score_tissue` on the test split."""
     bundle = open_bundle(bundle_folder)
     manifest = bundle.manifest
@@ -59,8 +59,8 @@ def _on_real(tiles: list[Tile], network: Network, manifest: TissueManifest) -> d
     called = defaultdict(list)
     kept = []
     for field, kind in tiles:
-        image = resample(field.image(), field.mpp, _WORKING_MPP)
-        view = View(image, Box(0, 0, *image.shape[1::-1]), _WORKING_MPP)
+        image = resample(field.image(), field.mpp, WORKING_MPP)
+        view = View(image, Box(0, 0, *image.shape[1::-1]), WORKING_MPP)
         classes = labeller.classify(view, view.box)
         counts = np.bincount(classes.ravel(), minlength=len(CLASSES))
         called[CLASSES[kind]].append(counts / counts.sum())

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pathotyper.arrays import Bools, Bytes, Rgb
+from pathotyper.training.tissue.blank import featureless
 from pathotyper.training.tissue.shapes import Canvas
 from pathotyper.training.tissue.starter.network import FAT, GLASS, MPP, TISSUE
 from pathotyper.training.tissue.starter.sources import Tile
@@ -72,9 +73,7 @@ def _on_white(pixels: Rgb) -> Rgb:
 
 def _gaps(pixels: Rgb, kind: int) -> Bools:
     """Wide spaces with neither colour nor texture."""
-    smooth = cv2.blur(pixels, (2, 2))
-    contrast = cv2.morphologyEx(smooth[..., 1], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    empty = (contrast < 9) & (np.ptp(smooth, axis=2) < 16)
+    empty = featureless(pixels)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_GAP_PX[kind],) * 2)
     if kind == FAT:  # the rim of a fat cell is in sight of its wall
         return np.asarray(cv2.erode(empty.astype(np.uint8), disc), bool)

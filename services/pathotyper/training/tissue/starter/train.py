@@ -30,7 +30,7 @@ _HIDING_COST = 2.0
 """The added weight of calling tissue an artefact, which would hide its nuclei."""
 
 
-def train_tissue(data: Path, out: Path, steps: int) -> None:
+def train_starter(data: Path, out: Path, steps: int) -> None:
     """Train on the sets under `data`, and write the bundle to the folder `out`.
 
     An interrupted run goes on from the checkpoint that it left in `out`.

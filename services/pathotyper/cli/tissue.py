@@ -1,0 +1,181 @@
+"""`pathotyper train tissue`, `train refiner` and `evaluate tissue`."""
+
+import functools
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from pathotyper.cli import options
+
+if TYPE_CHECKING:
+    from pathotyper.training.tissue.examples import Sources
+
+_say = functools.partial(click.echo, err=True)
+
+
+def _merges(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, tuple[str, ...]]:
+    merges = {}
+    for name, _, parts in (text.partition("=") for text in texts):
+        if not name.strip() or "," not in parts or name.strip() in merges:
+            raise click.BadParameter("Write each new class once, as NAME=a,b.")
+        merges[name.strip()] = options.class_names(context, option, parts)
+    return merges
+
+
+def _annotated_slides(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that name slides and what was drawn on them, as `sources`."""
+
+    @click.option(
+        "--images",
+        type=click.Path(exists=True, path_type=Path),
+        required=True,
+        help="A folder of slides, or a manifest, which may give each a batch and a split.",
+    )
+    @click.option(
+        "--annotations",
+        type=options.EXISTING_FOLDER,
+        help="A file from QuPath, ASAP, ImageScope or ImageJ for each slide, named as it is.",
+    )
+    @click.option(
+        "--masks",
+        type=options.EXISTING_FOLDER,
+        help="Or a mask for each. Its values index --classes, and 255 is unannotated.",
+    )
+    @click.option(
+        "--classes",
+        callback=options.class_names,
+        metavar="A,B",
+        help="The names of the masks' values, or the annotations' classes to use.",
+    )
+    @click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
+    @functools.wraps(command)
+    def with_sources(
+        images: Path,
+        annotations: Path | None,
+        masks: Path | None,
+        classes: tuple[str, ...],
+        mpp: float | None,
+        **others: Any,
+    ) -> None:
+        if (drawings := masks or annotations) is None or (masks and annotations):
+            raise click.UsageError("Give either --annotations or --masks.")
+        options.need_torch()
+        from pathotyper.training.tissue.examples import Sources
+
+        command(Sources(images, drawings, masks is not None, mpp, classes), **others)
+
+    return with_sources
+
+
+_augmentation = click.option(
+    "--augmentation",
+    type=click.Choice(["none", "low", "medium", "high"]),
+    default="high",
+    show_default=True,
+)
+_steps = click.option("--steps", type=click.IntRange(min=1), help="[default: the preset's]")
+_model_mpp = click.option(
+    "--model-mpp",
+    type=click.FloatRange(0.5, 4),
+    metavar="UM",
+    help="The pixel size that the network reads. Coarser sees further.  [default: the preset's]",
+)
+
+
+@click.command("tissue")
+@_annotated_slides
+@options.new_bundle
+@click.option(
+    "--preset",
+    type=click.Choice(["small", "study"]),
+    default="small",
+    show_default=True,
+    help="small takes minutes on a laptop. study is UNet++ on EfficientNet-B5, for a GPU.",
+)
+@click.option(
+    "--merge",
+    multiple=True,
+    callback=_merges,
+    metavar="NAME=A,B",
+    help="Learn these classes as one. Can be repeated.",
+)
+@options.background
+@options.artefacts
+@_augmentation
+@_steps
+@_model_mpp
+def train_tissue(
+    sources: "Sources",
+    out: Path,
+    preset: str,
+    merge: dict[str, tuple[str, ...]],
+    background: str | None,
+    artefacts: tuple[str, ...],
+    augmentation: str,
+    steps: int | None,
+    model_mpp: float | None,
+) -> None:
+    """A model of your own tissue classes, from annotated slides."""
+    from pathotyper.training.tissue import train
+    from pathotyper.training.tissue.course import Recipe
+
+    recipe = Recipe(preset, augmentation, steps, model_mpp)
+    train.train_tissue(sources, recipe, out, _say, merge, background, artefacts)
+
+
+@click.command("refiner")
+@_annotated_slides
+@options.new_bundle
+@click.option(
+    "--model",
+    type=options.EXISTING_FOLDER,
+    required=True,
+    metavar="BUNDLE",
+    help="A tissue model that was trained with --merge.",
+)
+@click.option("--splits", metavar="NAME", help="The merged class, if that model has several.")
+@_augmentation
+@_steps
+@_model_mpp
+def train_refiner(
+    sources: "Sources",
+    out: Path,
+    model: Path,
+    splits: str | None,
+    augmentation: str,
+    steps: int | None,
+    model_mpp: float | None,
+) -> None:
+    """A second model, which parts a merged class of a tissue model."""
+    from pathotyper.training.tissue import train
+    from pathotyper.training.tissue.course import Recipe
+
+    recipe = Recipe(augmentation=augmentation, steps=steps, mpp=model_mpp)
+    train.train_refiner(sources, recipe, model, splits, out, _say)
+
+
+@click.command("tissue")
+@_annotated_slides
+@options.models
+@options.split
+@options.vote
+@click.option("--out", type=options.NEW_FOLDER, help="Also write the scores and overlays here.")
+def evaluate_tissue(
+    sources: "Sources",
+    models: tuple[Path, ...],
+    split: Literal["test", "validation"],
+    vote: bool,
+    out: Path | None,
+) -> None:
+    """Tissue classes against annotations: IoU by class, slide and batch, beside a baseline."""
+    from pathotyper.bundles import select_models
+    from pathotyper.training.tissue import evaluate
+
+    chosen = select_models({"tissue": "tissue"}, models)
+    scores = evaluate.evaluate_tissue(sources, chosen, split, vote, out, _say)
+    click.echo(json.dumps(scores, indent=2))

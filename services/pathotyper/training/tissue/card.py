@@ -1,0 +1,52 @@
+"""The card of a trained tissue model or refiner. It names no slide."""
+
+from pathotyper.bundles import RefinerManifest, TissueManifest
+from pathotyper.bundles.description import role_of
+from pathotyper.training.tissue.course import Course
+from pathotyper.training.tissue.scoring import Scores
+
+
+def card(manifest: TissueManifest | RefinerManifest, course: Course, scores: Scores | None) -> str:
+    recipe, iou = course.recipe, scores["iou"] if scores else {}
+    areas_mm2 = dict(
+        zip(course.legend.classes, course.tiles.totals * course.mpp**2 / 1e6, strict=True)
+    )
+    rows = [
+        f"| {name.replace('|', '/')} | {role_of(name, manifest)} | {areas_mm2.get(name, 0):.3g} | "
+        f"{format(iou[name], '.2f') if name in iou else ''} |"
+        for name in manifest.classes
+    ]
+    train, validation, test = (len(course.examples(s)) for s in ("train", "validation", "test"))
+    start = ", ".join(credit.source for credit in manifest.training_data) or "random weights"
+    if isinstance(manifest, RefinerManifest):
+        start = f"the tissue model whose class `{manifest.splits}` it splits"
+    return "\n".join(
+        [
+            f"# {manifest.name}",
+            "",
+            f"A {manifest.kind} model: {recipe.preset.description}, at {manifest.mpp:g} µm/px.",
+            "",
+            "| Class | Role | Learnt from, mm² | IoU on the validation slides |",
+            "| --- | --- | ---: | ---: |",
+            *rows,
+            "",
+            "## Training",
+            "",
+            f"- Preset `{recipe.preset_name}`: {recipe.schedule.steps} steps with "
+            f"`{recipe.augmentation}` augmentation, starting from {start}.",
+            f"- Slides: {train} for training, {validation} for validation and {test} for test. "
+            "The manifest lists their hashes.",
+            f"- The ONNX model gave torch's class on {manifest.validation['export_agreement']:.2%} "
+            "of the pixels compared.",
+            "",
+            "## Limits",
+            "",
+            "- It gives every place one of its classes, even tissue of a kind that it never saw.",
+            "- Its scores hold for slides like these. Check a new stain batch or scanner with "
+            "`pathotyper evaluate tissue`."
+            if scores
+            else "- **It has not been scored.** Annotate other slides, and run "
+            "`pathotyper evaluate tissue`.",
+            "",
+        ]
+    )

@@ -1,0 +1,156 @@
+"""What was drawn on a slide, as a mask or as shapes, at any place and pixel size."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+from PIL import Image
+
+from pathotyper.annotations import Annotation, read_annotations
+from pathotyper.arrays import Bytes
+from pathotyper.errors import InputRejected
+from pathotyper.geometry import Box, Extent
+from pathotyper.training.tissue.examples import Example, Say, Sources, naming
+
+UNANNOTATED = 255
+_FRACTION_BITS = 8
+_LEAST_SHARE_ON_SLIDE = 0.8
+
+Drawing = Callable[[Box, float], Bytes]
+"""The class at the centre of each pixel of a box, in the plane of the scene at a pixel size."""
+
+
+class Drawings(NamedTuple):
+    """How to read the masks or annotation files of a set of slides."""
+
+    classes: tuple[str, ...]
+    masks: bool
+    white_is_class: bool = False
+    """Whether 255 stands for the second of two classes, as in a black and white mask."""
+
+    def open(self, example: Example, extent: Extent, codes: Bytes) -> Drawing:
+        """`codes` turns an index into `classes` into the value wanted, or `UNANNOTATED`."""
+        with naming(example.drawing):
+            if not self.masks:
+                return _from_shapes(_areas(example.drawing), self.classes, extent, codes)
+            if self.white_is_class:
+                codes = np.concatenate([codes[:UNANNOTATED], codes[1:2]])
+            return _from_mask(_read_mask(example.drawing), extent, codes)
+
+
+def check_drawings(examples: Sequence[Example], sources: Sources, say: Say) -> Drawings:
+    """Read every file once, so that a bad one is refused before any work is done."""
+    paths = [example.drawing for example in examples]
+    if sources.masks:
+        return _check_masks(paths, sources.classes, say)
+    found: dict[str, str] = {}
+    for path in paths:
+        with naming(path):
+            for name in (area.class_name or "" for area in _areas(path)):
+                found.setdefault(name.casefold(), name)
+    # QuPath's own classifiers pass over a class that ends in a star.
+    named = sorted(name for name in found.values() if name and not name.endswith("*"))
+    classes = sources.classes or tuple(named)
+    if ignored := found.keys() - {name.casefold() for name in classes}:
+        names = ", ".join(sorted(found[key] or "(no class)" for key in ignored))
+        say(f"Annotations of these classes are ignored: {names}.")
+    return Drawings(classes, masks=False)
+
+
+def _check_masks(paths: Sequence[Path], classes: tuple[str, ...], say: Say) -> Drawings:
+    if not classes:
+        raise InputRejected("Name the masks' values 0, 1, 2 and so on with --classes a,b,c.")
+    values: set[int] = set()
+    for path in paths:
+        with naming(path):
+            own = set(np.unique(_read_mask(path)).tolist())
+        if odd := own - {*range(len(classes)), UNANNOTATED}:
+            raise InputRejected(
+                f"{path} holds the value {min(odd)}, but --classes names only 0 to "
+                f"{len(classes) - 1}. Name every value, and use {UNANNOTATED} for unannotated."
+            )
+        values |= own
+    if white_is_class := len(classes) == 2 and values == {0, UNANNOTATED}:
+        say(f"The masks are black and white: black is {classes[0]}, and white is {classes[1]}.")
+    return Drawings(classes, True, white_is_class)
+
+
+def _read_mask(path: Path) -> Bytes:
+    try:
+        with Image.open(path) as image:  # a palette image gives its indices
+            values = np.asarray(image.convert("RGB") if image.mode in ("RGBA", "LA") else image)
+    except Image.DecompressionBombError:
+        raise InputRejected("The mask is too large. Export annotations in its place.") from None
+    except (OSError, SyntaxError, ValueError):
+        raise InputRejected("The mask cannot be read. Save it as an 8-bit PNG.") from None
+    if values.ndim == 3 and (values == values[..., :1]).all():
+        values = values[..., 0]
+    small = values.astype(np.uint8)
+    if values.ndim == 3 or (small != values).any():
+        raise InputRejected("A mask needs one value from 0 to 255 for each pixel, not colours.")
+    return small
+
+
+def _from_mask(mask: Bytes, extent: Extent, codes: Bytes) -> Drawing:
+    if mask.shape != (extent.height_px, extent.width_px):
+        raise InputRejected(
+            f"The mask has {mask.shape[1]} × {mask.shape[0]} pixels, but its image has "
+            f"{extent.width_px} × {extent.height_px}. Export it at full resolution."
+        )
+
+    def draw(box: Box, mpp: float) -> Bytes:
+        rows, columns = (
+            ((np.arange(low, high) + 0.5) * mpp / size_um).astype(int).clip(0, side - 1)
+            for low, high, size_um, side in zip(
+                (box.top, box.left),
+                (box.bottom, box.right),
+                reversed(extent.pixel_size),
+                mask.shape,
+                strict=True,
+            )
+        )
+        return codes[mask[np.ix_(rows, columns)]]
+
+    return draw
+
+
+def _areas(path: Path) -> list[Annotation]:
+    """Largest first, so that a shape drawn inside another lies on top."""
+    drawn = [a for a in read_annotations(path) if a.geometry.area and not a.is_detection]
+    return sorted(drawn, key=lambda annotation: -annotation.geometry.area)
+
+
+def _from_shapes(
+    areas: list[Annotation], classes: Sequence[str], extent: Extent, codes: Bytes
+) -> Drawing:
+    index = {name.casefold(): number for number, name in enumerate(classes)}
+    areas = [area for area in areas if (area.class_name or "").casefold() in index]
+    values = [int(codes[index[(area.class_name or "").casefold()]]) for area in areas]
+    shapes = np.array([area.geometry for area in areas], dtype=object)
+    on_slide = shapely.area(shapely.intersection(shapes, shapely.box(0, 0, *extent[:2])))
+    if not on_slide.all() or on_slide.sum() < _LEAST_SHARE_ON_SLIDE * shapely.area(shapes).sum():
+        raise InputRejected(
+            f"The annotations miss the slide: they reach outside its {extent.width_px} × "
+            f"{extent.height_px} pixels. Export them from this slide, at full resolution."
+        )
+    tree = shapely.STRtree(shapes)
+
+    def draw(box: Box, mpp: float) -> Bytes:
+        drawn = np.full((box.height, box.width), UNANNOTATED, np.uint8)
+        step_px = mpp / np.array(extent.pixel_size)
+        near = shapely.box(*(np.tile(step_px, 2) * box.grown(2)).tolist())
+        for number in np.sort(tree.query(near)).tolist():
+            for part in shapely.get_parts(shapely.get_parts(shapes[number] & near)):
+                # OpenCV puts a pixel's centre, not its corner, at whole coordinates.
+                rings = [
+                    (shapely.get_coordinates(ring) / step_px - box[:2] - 0.5) * 2**_FRACTION_BITS
+                    for ring in shapely.get_rings(part)
+                ]
+                if whole := [ring.round().astype(np.int32) for ring in rings if len(ring)]:
+                    cv2.fillPoly(drawn, whole, (values[number],), shift=_FRACTION_BITS)
+        return drawn
+
+    return draw

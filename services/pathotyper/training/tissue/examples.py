@@ -1,0 +1,127 @@
+"""Annotated slides: which file annotates which, and what a manifest says about each."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathotyper.annotations.reading import SUFFIXES as ANNOTATION_SUFFIXES
+from pathotyper.errors import InputRejected
+from pathotyper.pipeline.inputs import collect_biopsies, slide_stem
+from pathotyper.slides import Scene, open_slide, slide_sha256
+from pathotyper.training.datasets import Split
+
+Say = Callable[[str], None]
+"""Tells the user of a choice that was made for them."""
+
+MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
+_ENDING = r"[-_ .](masks?|labels?|annotations?)$"
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "val", "valid"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+@dataclass(frozen=True)
+class Sources:
+    images: Path
+    """A folder of slides, or a manifest."""
+    drawings: Path
+    """A folder of files that are named as their slides."""
+    masks: bool
+    """Whether those are masks, or else annotation files."""
+    mpp: float | None = None
+    classes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Example:
+    slide: Path
+    mpp: float | None
+    drawing: Path
+    sha256: str
+    specimen: str
+    """The subject, else the biopsy or the slide itself. Its slides stay in one split."""
+    batch: str | None
+    split: Split | None
+
+    @contextmanager
+    def scene(self) -> Iterator[Scene]:
+        with naming(self.slide):
+            slide = open_slide(self.slide, self.mpp)
+        with slide:
+            if len(slide.scenes) > 1:
+                raise InputRejected(
+                    f"{self.slide} has {len(slide.scenes)} scenes, and annotations do not say "
+                    "which they lie on. Export that scene alone."
+                )
+            yield slide.scenes[0]
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Start a refusal with the file at fault."""
+    try:
+        yield
+    except InputRejected as error:
+        raise InputRejected(f"{path}: {error}") from None
+
+
+def collect_examples(sources: Sources, say: Say) -> list[Example]:
+    suffixes = MASK_SUFFIXES if sources.masks else ANNOTATION_SUFFIXES
+    drawings = _by_name(sources.drawings, suffixes)
+    biopsies = collect_biopsies(
+        [sources.images], mpp=sources.mpp, roi=None, exclude=sources.drawings
+    )
+    examples: dict[Path, Example] = {}
+    bare = []
+    for biopsy in biopsies:
+        for slide in biopsy.slides:
+            name = slide_stem(slide.path).casefold()
+            found = [path for path in drawings[name] if path.resolve() != slide.path.resolve()]
+            if len(found) > 1:
+                raise InputRejected(f"{found[0]} and {found[1]} annotate one slide. Remove one.")
+            if not found:
+                bare.append(slide.path)
+                continue
+            if found[0] in examples:
+                raise InputRejected(
+                    f"{found[0]} could annotate {examples[found[0]].slide} or {slide.path}. "
+                    "Give each slide its own name."
+                )
+            with naming(slide.path):
+                sha256, split = slide_sha256(slide.path), _split(slide.split)
+            specimen, batch = biopsy.biopsy.subject or biopsy.name, biopsy.biopsy.batch
+            examples[found[0]] = Example(
+                slide.path, slide.mpp, found[0], sha256, specimen, batch, split
+            )
+    if not examples:
+        raise InputRejected(
+            f"No file in {sources.drawings} is named as a slide and ends in {', '.join(suffixes)}."
+        )
+    if bare := [path for path in bare if path not in examples]:
+        say(f"{len(bare)} slides are not annotated and are left out, such as {bare[0]}.")
+    if spare := sorted({path for paths in drawings.values() for path in paths} - set(examples)):
+        say(f"{len(spare)} files in {sources.drawings} annotate no slide, such as {spare[0].name}.")
+    return list(examples.values())
+
+
+def _by_name(folder: Path, suffixes: Collection[str]) -> dict[str, list[Path]]:
+    """QuPath names an export `knee.svs.geojson` or `knee-labels.png`, and each is for `knee`."""
+    found = defaultdict(list)
+    for path in sorted(folder.rglob("*")):
+        if path.suffix.lower() in suffixes and not path.name.startswith("."):
+            whole = slide_stem(path).casefold()
+            short = re.sub(_ENDING, "", whole)
+            for name in {whole, short, slide_stem(Path(short or whole))}:
+                found[name].append(path)
+    return found
+
+
+def _split(text: str | None) -> Split | None:
+    if text is not None and text.casefold() not in _SPLITS:
+        raise InputRejected(f"Its split is {text!r}. Write train, validation or test.")
+    return None if text is None else _SPLITS[text.casefold()]

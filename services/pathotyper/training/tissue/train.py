@@ -1,0 +1,205 @@
+"""Training a tissue model, or a refiner for one of its classes, on a lab's own annotations."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import nn
+
+from pathotyper.bundles import (
+    Bundle,
+    Credit,
+    Models,
+    RefinerManifest,
+    TissueManifest,
+    open_bundle,
+    write_bundle,
+)
+from pathotyper.bundles.folder import CARD_FILE, require_unused
+from pathotyper.bundles.network import Network, load_network
+from pathotyper.bundles.selection import check_refiner
+from pathotyper.errors import BundleRejected, InputRejected
+from pathotyper.pipeline.halo import halo_px
+from pathotyper.segmentation.classes import load_labeller
+from pathotyper.training.export import to_onnx
+from pathotyper.training.tissue import legend as legends
+from pathotyper.training.tissue.card import card
+from pathotyper.training.tissue.course import CHECKPOINT_FILE, Course, Recipe, prepare_course
+from pathotyper.training.tissue.drawings import check_drawings
+from pathotyper.training.tissue.examples import Say, Sources, collect_examples
+from pathotyper.training.tissue.legend import Legend
+from pathotyper.training.tissue.scoring import Scorer, legend_of, summarise
+from pathotyper.training.tissue.tiles import WORKING_MPP
+
+WEIGHTS_FILE = "weights.safetensors"
+"""Beside a tissue model, for its refiners to start from. An analysis never reads it."""
+
+_UNFINISHED = (CHECKPOINT_FILE, "checkpoint.partial")
+_GLASS_CLASS_SHARE = 0.9
+_COMPARED_PX = 2**19
+_LEAST_AGREEMENT = 0.999
+_LICENCE = "that of the slides and annotations"
+
+
+def train_tissue(
+    sources: Sources,
+    recipe: Recipe,
+    out: Path,
+    say: Say,
+    merges: Mapping[str, Sequence[str]] = {},
+    background: str | None = None,
+    artefacts: Sequence[str] = (),
+) -> None:
+    """Write the bundle to `out`. An interrupted run goes on from the checkpoint left there."""
+    require_unused(out, *_UNFINISHED)
+    examples = collect_examples(sources, say)
+    drawings = check_drawings(examples, sources, say)
+    legend = legends.merge_classes(drawings.classes, merges)
+    if not legend.classes:
+        raise InputRejected("No annotation has a class. Set their classes, and export them again.")
+    background = legends.named_background(legend.classes, background)
+    with prepare_course(examples, drawings, legend, recipe, {}, say) as course:
+        background = background or _blank_class(course) or legends.GLASS
+        roles = legends.assign_roles(legend.classes, background, artefacts)
+        network, credits = _new_network(recipe, len(roles["classes"]), say)
+        manifest = TissueManifest(**_described(course, out, credits), **roles)
+        added = " (added)" * (background not in legend.classes)
+        say(
+            f"Tissue: {', '.join(manifest.analysed)}. Not measured: {background}{added}. "
+            f"Artefact: {', '.join(manifest.excluded) or 'none'}."
+        )
+        course.teach(network, manifest.classes, manifest.classes.index(background), out)
+        _finish(course, network, manifest, None, out, say)
+
+
+def train_refiner(
+    sources: Sources, recipe: Recipe, first_folder: Path, splits: str | None, out: Path, say: Say
+) -> None:
+    """A model that parts the class `splits` of a tissue model into those that were merged in it.
+
+    It starts from that model's weights, and keeps its preset, pixel size and splits.
+    """
+    require_unused(out, *_UNFINISHED)
+    first = open_bundle(first_folder)
+    known = first.manifest
+    if not isinstance(known, TissueManifest) or not known.teaching or not known.teaching.merged:
+        raise BundleRejected(
+            f"{first_folder} has no merged class to split. Make a tissue model with "
+            "`pathotyper train tissue --merge NAME=a,b`."
+        )
+    teaching, merged = known.teaching, list(known.teaching.merged)
+    if splits is None and len(merged) > 1:
+        raise InputRejected(f"Choose the class with --splits: {', '.join(merged)}.")
+    (splits,) = legends.spelt_as([splits or merged[0]], merged, "--splits")
+    sources = replace(sources, classes=sources.classes or teaching.drawn_classes)
+    examples = collect_examples(sources, say)
+    drawings, legend = check_drawings(examples, sources, say), Legend(teaching.merged[splits], {})
+    recipe = replace(recipe, preset_name=teaching.preset, mpp=recipe.mpp or known.mpp)
+    with prepare_course(examples, drawings, legend, recipe, teaching.splits, say) as course:
+        described = _described(course, out, known.training_data)
+        manifest = RefinerManifest(**described, classes=legend.classes, splits=splits)
+        check_refiner(manifest, known)
+        network = recipe.preset.network(len(legend.classes), False)
+        _start_from(first_folder / WEIGHTS_FILE, network)
+        course.teach(network, manifest.classes, None, out)
+        _finish(course, network, manifest, first, out, say)
+
+
+def _blank_class(course: Course) -> str | None:
+    """The class that is glass under another name. Fat may look so too, and is not."""
+    classes = course.legend.classes
+    shares = dict(zip(classes, course.tiles.blank_shares.tolist(), strict=True))
+    others = [name for name in classes if name not in legends.fat_classes(classes)]
+    blankest = max(others, key=shares.__getitem__, default=None)
+    return blankest if blankest and shares[blankest] > _GLASS_CLASS_SHARE else None
+
+
+def _new_network(recipe: Recipe, classes: int, say: Say) -> tuple[nn.Module, tuple[Credit, ...]]:
+    torch.manual_seed(0)
+    preset = recipe.preset
+    try:
+        return preset.network(classes, True), (preset.encoder,)
+    except OSError:
+        say(
+            f"{preset.encoder.source} cannot be fetched from huggingface.co, so training starts "
+            "from random weights. That takes many more steps and slides to do as well."
+        )
+        return preset.network(classes, False), ()
+
+
+def _start_from(weights: Path, network: nn.Module) -> None:
+    if not weights.is_file():
+        raise BundleRejected(f"{weights} is missing. Copy the whole of that bundle.")
+    state = safetensors.torch.load_file(weights)
+    body = {name: value for name, value in state.items() if not name.startswith("head.")}
+    network.load_state_dict(body, strict=False)
+
+
+def _described(course: Course, out: Path, credits: tuple[Credit, ...]) -> dict[str, Any]:
+    return {
+        "name": out.resolve().name,
+        "version": "1",
+        "mpp": course.mpp,
+        "windowing": course.recipe.preset.windowing,
+        "teaching": course.teaching,
+        "training_data": credits,
+        "licence": _LICENCE,
+    }
+
+
+def _finish(
+    course: Course,
+    network: nn.Module,
+    manifest: TissueManifest | RefinerManifest,
+    first: Bundle[Any] | None,
+    out: Path,
+    say: Say,
+) -> None:
+    """Score the exported model as an analysis runs it. Only then does the bundle appear."""
+    model = to_onnx(network, ["scores"], manifest.windowing.stride_px)
+    with TemporaryDirectory() as scratch:
+        write_bundle(Path(scratch), manifest, model)
+        bundle = open_bundle(Path(scratch))
+        validation = {"export_agreement": _agreement(course, network, load_network(bundle, "cpu"))}
+        models = Models({b.manifest.kind: b for b in (first, bundle) if b})
+        labeller, scores = load_labeller(models, "auto", vote=False), None
+        if held_out := course.examples("validation"):
+            scorer = Scorer(
+                course.drawings, legend_of(models), halo_px(models, WORKING_MPP, vote=False)
+            )
+            confusion = sum(scorer.confusions(e, [labeller.classify])[0] for e in held_out)
+            scores = summarise(np.asarray(confusion), labeller.manifest.classes)
+            validation |= {"mean_iou": scores["mean_iou"]}
+            validation |= {f"iou_{name}": iou for name, iou in scores["iou"].items()}
+    manifest = manifest.model_copy(update={"validation": validation})
+    if first is None:
+        weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+        safetensors.torch.save_file(weights, out / WEIGHTS_FILE)
+    (out / CARD_FILE).write_text(card(manifest, course, scores), encoding="utf-8")
+    write_bundle(out, manifest, model)
+    (out / CHECKPOINT_FILE).unlink()
+    result = f"Mean IoU {scores['mean_iou']:.2f} on the validation slides" if scores else None
+    say(f"Wrote {out}. {result or 'No slide was kept for validation, so it has no score'}.")
+
+
+def _agreement(course: Course, network: nn.Module, exported: Network) -> float:
+    """The share of outputs on which the exported model gives torch's class."""
+    side_px = course.recipe.preset.windowing.patch_px
+    count = math.ceil(_COMPARED_PX / side_px**2)
+    shares = []
+    for patch in course.tiles.patches(count, side_px, 1.0, False, seed=0)[..., :3]:
+        with torch.inference_mode():
+            scores = network.cpu()(torch.from_numpy(patch).permute(2, 0, 1)[None] / 255)
+        shares.append(np.mean(scores[0].argmax(0).numpy() == exported(patch)[0].argmax(axis=0)))
+    if (share := float(np.mean(shares))) < _LEAST_AGREEMENT:
+        raise BundleRejected(
+            f"The exported model gives torch's class on only {share:.1%} of pixels. Update torch "
+            "and onnxruntime, and run this command again."
+        )
+    return round(share, 5)
