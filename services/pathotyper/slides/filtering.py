@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pathotyper.arrays import Bytes, Ints, Rgb
+from pathotyper.arrays import Bytes, Floats, Ints, Rgb
 from pathotyper.kernels import kernel
 
 _LOBES = 3
@@ -57,6 +57,27 @@ def filtered(pixels: Rgb, across: Taps, down: Taps) -> Rgb:
     return np.asarray(cv2.transpose(columns.reshape(-1, height)), np.uint8).reshape(
         height, width, 3
     )
+
+
+def filtered_channels(planes: Floats, across: Taps, down: Taps) -> Floats:
+    """As `filtered`, for any number of channels of float32."""
+    for axis in (down, across):
+        rows = np.ascontiguousarray(planes).reshape(len(planes), -1)
+        summed = _sum_real_rows(rows, axis.sources, axis.weights / np.float32(2**_WEIGHT_BITS))
+        planes = summed.reshape(-1, *planes.shape[1:]).swapaxes(0, 1)
+    return planes
+
+
+@kernel
+def _sum_real_rows(rows: Floats, sources: Ints, weights: Floats) -> Floats:
+    result = np.zeros((len(sources), rows.shape[1]), np.float32)
+    for output in range(len(sources)):
+        total = result[output]
+        for tap in range(sources.shape[1]):
+            row, weight = rows[sources[output, tap]], weights[output, tap]
+            for i in range(len(row)):
+                total[i] += weight * row[i]
+    return result
 
 
 @kernel

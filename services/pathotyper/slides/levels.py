@@ -16,14 +16,14 @@ from pathotyper.slides.scan import StoredLevel
 
 PATCH_PX = 1024
 """Large reads go patch by patch, so that their memory follows the output."""
-_CACHED_PX = 8 * PATCH_PX**2
+_CACHED_BYTES = 24 * PATCH_PX**2
 """Keeps the tiles that one row of a block's patches shares with the next."""
 
 
 class Region(NamedTuple):
-    pixels: Rgb
+    pixels: Samples
     unreadable: list[Box]
-    """The parts that could not be decoded, which are white. In the plane of the box asked for."""
+    """The parts that could not be decoded, which are blank. In the plane of the box asked for."""
 
 
 class Level(NamedTuple):
@@ -32,6 +32,8 @@ class Level(NamedTuple):
     """Takes a box that lies within the level."""
     patch_width_px: int
     """Wide enough that a strip is not decoded anew for each patch along it."""
+    blank: Callable[[Box], Samples]
+    """What stands for a box in which nothing was scanned."""
 
     def patches(self, box: Box, across: float, down: float) -> Iterator[Box]:
         """Cut up a box of pixels that each span `across` by `down` of this level's."""
@@ -61,38 +63,45 @@ def decode_tile(stored: StoredLevel, tile: Box) -> Samples | None:
     return np.atleast_3d(samples)[: tile.height, : tile.width]
 
 
-def assembled(stored: StoredLevel, to_rgb: Callable[[Samples], Rgb]) -> Level:
+def assembled(
+    stored: StoredLevel,
+    convert: Callable[[Samples], Samples],
+    blank: Callable[[Box], Samples] = white,
+) -> Level:
     tile_width, tile_height = stored.tile_width_px, stored.tile_height_px
+    nothing = blank(Box(0, 0, 1, 1))
 
-    @lru_cache(maxsize=math.ceil(_CACHED_PX / (tile_width * tile_height)))
-    def tile_pixels(tile: Box) -> Rgb | None:
+    @lru_cache(maxsize=math.ceil(_CACHED_BYTES / (tile_width * tile_height * nothing.nbytes)))
+    def tile_pixels(tile: Box) -> Samples | None:
         try:
             samples = decode_tile(stored, tile)
         except ValueError:
             return None
-        return white(tile) if samples is None else to_rgb(samples)
+        return blank(tile) if samples is None else convert(samples)
 
     def read(box: Box) -> Region:
-        region = Region(np.empty((box.height, box.width, 3), np.uint8), [])
+        region = Region(np.empty((box.height, box.width, nothing.size), nothing.dtype), [])
         for row in range(box.top // tile_height, math.ceil(box.bottom / tile_height)):
             for column in range(box.left // tile_width, math.ceil(box.right / tile_width)):
                 tile = stored.tile(row, column)
                 part = tile.clipped_to(box)
                 if (pixels := tile_pixels(tile)) is None:
-                    region.pixels[part.slices_in(box)] = WHITE
+                    region.pixels[part.slices_in(box)] = nothing
                     region.unreadable.append(part)
                 else:
                     region.pixels[part.slices_in(box)] = pixels[part.slices_in(tile)]
         return region
 
-    return Level(Box(0, 0, stored.width_px, stored.height_px), read, max(PATCH_PX, tile_width))
+    return Level(
+        Box(0, 0, stored.width_px, stored.height_px), read, max(PATCH_PX, tile_width), blank
+    )
 
 
 def binned(level: Level, factor: int) -> Level:
     """A coarser level, whose pixels are the means of squares of `factor` pixels a side."""
 
     def read(box: Box) -> Region:
-        region = Region(white(box), [])
+        region = Region(level.blank(box), [])
         for patch in level.patches(box, factor, factor):
             squares = Box(*(edge * factor for edge in patch))
             stored = squares.clipped_to(level.box)
@@ -102,11 +111,11 @@ def binned(level: Level, factor: int) -> Level:
                 pixels = np.pad(pixels, ((0, below), (0, beside), (0, 0)), mode="edge")
             size = (patch.width, patch.height)
             means = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-            region.pixels[patch.slices_in(box)] = means
+            region.pixels[patch.slices_in(box)] = np.atleast_3d(means)
             region.unreadable.extend(covering(lost, factor, factor) for lost in unreadable)
         return region
 
-    return Level(covering(level.box, factor, factor), read, level.patch_width_px)
+    return Level(covering(level.box, factor, factor), read, level.patch_width_px, level.blank)
 
 
 def covering(box: Box, across: float, down: float) -> Box:

@@ -4,6 +4,9 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box, PixelSize
@@ -54,6 +57,17 @@ class StoredLevel:
 
 
 @dataclass(frozen=True)
+class Channels:
+    """A scan's signals, apart and as they are stored."""
+
+    names: tuple[str, ...]
+    """Header text, or empty. It is only for finding a channel."""
+    dtype: np.dtype[Any]
+    levels: Callable[[Sequence[int]], Sequence[StoredLevel]]
+    """The pyramid of the channels with these indices."""
+
+
+@dataclass(frozen=True)
 class Scan:
     levels: Sequence[StoredLevel]
     """Finest first."""
@@ -62,6 +76,8 @@ class Scan:
     fluorescent: bool = False
     name: str = ""
     """Header text. It is only for telling a scan from a label, and goes no further."""
+    channels: Channels | None = None
+    """Given where they are stored apart."""
 
 
 def check_piece(width_px: int, height_px: int) -> None:

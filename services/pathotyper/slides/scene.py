@@ -2,17 +2,20 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
 
 from pathotyper.arrays import Rgb
 from pathotyper.geometry import Box, Extent, PixelSize
-from pathotyper.slides.colours import WHITE, Colours, Samples, srgb_converter
-from pathotyper.slides.levels import Level, Region, assembled, binned, covering, decode_tile, white
-from pathotyper.slides.scan import Scan, StoredLevel, downsamples
+from pathotyper.slides.colours import Colours, Samples, srgb_converter
+from pathotyper.slides.levels import Level, Region, assembled, binned, covering, decode_tile
+from pathotyper.slides.scan import Channels, Scan, StoredLevel, downsamples
+
+COLOUR_CHANNELS = ("red", "green", "blue")
 
 _LEVEL_TOLERANCE = 1.02
 """A level this little coarser than the request serves it: 0.506 µm will do for 0.5."""
@@ -29,29 +32,54 @@ class Scene:
         self.brightfield = scan.colours.has_hues and not scan.fluorescent
         self._scan = scan
         self._levels = [assembled(stored, self._to_rgb) for stored in scan.levels]
+        self._chosen: tuple[tuple[int, ...], list[Level]] = (), []
+
+    @cached_property
+    def channels(self) -> Channels:
+        return self._scan.channels or _samples_as_channels(self._scan)
 
     def read(self, box: Box, mpp: float) -> Region:
         """The pixels of `box`, in the plane of the scene resampled to `mpp`. White beyond it.
 
         A pixel has the same value whichever box it is read in.
         """
-        region = Region(white(box), [])
+        return self._read(self._levels, box, mpp, self._to_srgb)
+
+    def read_channels(self, box: Box, mpp: float, indices: Sequence[int]) -> Region:
+        """As `read`, but those of `channels` as they are stored, and 0 beyond the scene.
+
+        A focus stack gives its brightest value at each place.
+        """
+        if self._chosen[0] != tuple(indices):
+            zeros = partial(_zeros, len(indices))
+            levels = [assembled(each, _finite, zeros) for each in self.channels.levels(indices)]
+            self._chosen = tuple(indices), levels
+        pixels, unreadable = self._read(self._chosen[1], box, mpp, np.asarray)
+        dtype = self.channels.dtype
+        if dtype.kind in "iu":
+            pixels = np.rint(pixels, out=pixels).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return Region(pixels.astype(dtype.newbyteorder("="), copy=False), unreadable)
+
+    def _read(
+        self, levels: Sequence[Level], box: Box, mpp: float, finish: Callable[[Samples], Samples]
+    ) -> Region:
+        region = Region(levels[0].blank(box), [])
         inside = box.clipped_to(self.extent.box_at(mpp))
         if inside.area == 0:
             return region
-        level, across, down = self._level_for(mpp)
+        level, across, down = self._level_for(levels, mpp)
         for patch in level.patches(inside, across, down):
             pixels, unreadable = _resampled(level, patch, across, down)
-            region.pixels[patch.slices_in(box)] = self._to_srgb(pixels)
+            region.pixels[patch.slices_in(box)] = finish(pixels)
             region.unreadable.extend(lost for lost in unreadable if lost.area)
         for lost in region.unreadable:
-            region.pixels[lost.slices_in(box)] = WHITE
+            region.pixels[lost.slices_in(box)] = level.blank(lost)
         return region
 
-    def _level_for(self, mpp: float) -> tuple[Level, float, float]:
+    def _level_for(self, levels: Sequence[Level], mpp: float) -> tuple[Level, float, float]:
         """The level to read, and how many of its pixels an output pixel spans across and down."""
         width_px, height_px, size = self.extent
-        for level in reversed(self._levels):
+        for level in reversed(levels):
             x, y = downsamples((width_px, height_px), (level.box.width, level.box.height))
             across, down = mpp / (size.x_um * x), mpp / (size.y_um * y)
             if min(across, down) * _LEVEL_TOLERANCE >= 1:
@@ -84,6 +112,36 @@ def resample(image: Rgb, from_mpp: float, to_mpp: float) -> Rgb:
     return scene.read(scene.extent.box_at(to_mpp), to_mpp).pixels
 
 
+def _samples_as_channels(scan: Scan) -> Channels:
+    """The channels of an image whose reader lists none: the samples of its pixels."""
+    first = next(_scattered_tiles(scan.levels[-1]), np.zeros((1, 1, 3), np.uint8))
+    colours, count = scan.colours, first.shape[2] - bool(scan.colours.alpha)
+
+    def decode(level: StoredLevel, indices: Sequence[int], tile: Box) -> Samples | None:
+        if (samples := decode_tile(level, tile)) is None:
+            return None
+        if colours.model in ("YCbCr", "CMYK"):
+            samples = colours.to_rgb(samples, lambda: 0)
+        return samples[..., list(indices)]
+
+    def levels(indices: Sequence[int]) -> list[StoredLevel]:
+        return [replace(level, decode=partial(decode, level, indices)) for level in scan.levels]
+
+    # ImageJ shows a channel in colour through a palette, whose indices are the intensities.
+    if colours.model in ("grey", "inverted grey", "palette"):
+        return Channels(("",), first.dtype, levels)
+    names = ("",) * count if colours.model == "channels" else COLOUR_CHANNELS
+    return Channels(names, first.dtype, levels)
+
+
+def _zeros(channels: int, box: Box) -> Samples:
+    return np.zeros((box.height, box.width, channels), np.float32)
+
+
+def _finite(samples: Samples) -> Samples:
+    return np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
 def _scattered_tiles(level: StoredLevel) -> Iterator[Samples]:
     """The tiles that hold anything, in a fixed order that soon visits all parts of the level."""
     rows = math.ceil(level.height_px / level.tile_height_px)
@@ -99,10 +157,11 @@ def _resampled(level: Level, box: Box, across: float, down: float) -> Region:
     if across == down == 1 and box.clipped_to(level.box) == box:
         return level.read(box)
     # Numba takes half a second to import, which a caller who only opens slides should not pay.
-    from pathotyper.slides.filtering import filtered, taps
+    from pathotyper.slides.filtering import filtered, filtered_channels, taps
 
     columns = taps(box.left, box.right, across, level.box.width)
     rows = taps(box.top, box.bottom, down, level.box.height)
     pixels, unreadable = level.read(Box(columns.start, rows.start, columns.stop, rows.stop))
     lost = [covering(part, across, down).clipped_to(box) for part in unreadable]
-    return Region(filtered(pixels, columns, rows), lost)
+    apply = filtered if pixels.dtype == np.uint8 else filtered_channels
+    return Region(apply(pixels, columns, rows), lost)

@@ -1,7 +1,8 @@
 """Olympus VSI and Zeiss CZI, through SlideIO."""
 
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.files import slide_files
 from pathotyper.slides.formats import Format
 from pathotyper.slides.pixel_size import stated_size
-from pathotyper.slides.scan import MAX_CHANNELS, Scan, StoredLevel
+from pathotyper.slides.scan import MAX_CHANNELS, Channels, Scan, StoredLevel
 
 _TILE_PX = 512
 _RGB, _BGR = [0, 1, 2], [2, 1, 0]
@@ -70,26 +71,53 @@ def _scan(scene: Any, rgb: list[int] | None) -> Scan:
     channels = rgb or list(range(min(scene.num_channels, MAX_CHANNELS)))
     # SlideIO fills what was not scanned with white in 8-bit scenes, but with black in deeper ones.
     black_gaps = rgb is not None and scene.get_channel_data_type(0) == np.uint16
-    levels = []
-    for index in range(scene.num_zoom_levels):
-        size = scene.get_zoom_level_info(index).size
-        decode = partial(_decode, scene, index, channels, black_gaps)
-        levels.append(StoredLevel(size.width, size.height, _TILE_PX, _TILE_PX, decode))
+    levels = _levels(scene, partial(_decode, scene, channels, black_gaps))
     colours = Colours(
         "RGB" if rgb else "channels",
         alpha="straight" if black_gaps else None,
         icc_profile=scene.get_color_profile(),
     )
     x_m, y_m = scene.resolution
-    return Scan(levels, colours, stated_size(x_m, y_m, "m"), name=scene.name)
+    return Scan(
+        levels,
+        colours,
+        stated_size(x_m, y_m, "m"),
+        name=scene.name,
+        channels=None if rgb else _channels(scene),
+    )
 
 
-def _decode(scene: Any, level: int, channels: list[int], black_gaps: bool, tile: Box) -> Samples:
-    focus = scene.num_z_slices // 2
+def _channels(scene: Any) -> Channels:
+    return Channels(
+        tuple(scene.get_channel_name(index) for index in range(scene.num_channels)),
+        np.dtype(scene.get_channel_data_type(0)),
+        lambda indices: _levels(scene, partial(_project, scene, indices)),
+    )
+
+
+def _levels(scene: Any, decode: Callable[[int, Box], Samples]) -> list[StoredLevel]:
+    sizes = (scene.get_zoom_level_info(index).size for index in range(scene.num_zoom_levels))
+    return [
+        StoredLevel(size.width, size.height, _TILE_PX, _TILE_PX, partial(decode, index))
+        for index, size in enumerate(sizes)
+    ]
+
+
+def _project(scene: Any, channels: Sequence[int], level: int, tile: Box) -> Samples:
+    planes = (_plane(scene, list(channels), z, level, tile) for z in range(scene.num_z_slices))
+    return reduce(np.maximum, planes)
+
+
+def _decode(scene: Any, channels: list[int], black_gaps: bool, level: int, tile: Box) -> Samples:
+    samples = _plane(scene, channels, scene.num_z_slices // 2, level, tile)
+    if black_gaps:
+        return np.dstack([samples, samples.any(axis=2) * np.uint16(2**16 - 1)])
+    return samples
+
+
+def _plane(scene: Any, channels: list[int], focus: int, level: int, tile: Box) -> Samples:
     rectangle = (tile.left, tile.top, tile.width, tile.height)
     samples: Samples = scene.read_block_from_level(
         level, rectangle, channel_indices=channels, slices=(focus, focus + 1)
     )
-    if black_gaps:
-        return np.dstack([samples, samples.any(axis=2) * np.uint16(2**16 - 1)])
     return samples

@@ -1,16 +1,22 @@
 """SVS, OME-TIFF, QPTIFF and plain TIFF, through tifffile: which images are scans."""
 
 import re
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
 
+from pathotyper.arrays import Ints
+from pathotyper.geometry import Box
+from pathotyper.slides.colours import Samples
 from pathotyper.slides.formats import Format
 from pathotyper.slides.readers.tiff_metadata import Description, colours_of, describe
 from pathotyper.slides.readers.tiff_pixels import stored_level
-from pathotyper.slides.scan import MAX_CHANNELS, Scan, downsamples
+from pathotyper.slides.scan import MAX_CHANNELS, Channels, Scan, StoredLevel, downsamples
 
 _NAMES = {"svs": "SVS", "ome": "OME-TIFF", "qpi": "QPTIFF"}
 
@@ -93,31 +99,53 @@ def _encoding(series: TiffPageSeries) -> tuple[object, ...]:
 
 
 def _scans(levels: list[TiffPageSeries], description: Description) -> list[Scan]:
-    planes = _planes(levels[0])
-    colours = colours_of(levels[0].keyframe, len(planes[0]), description)
+    page, stacks = levels[0].keyframe, _stacks(levels[0])
+    in_focus: list[int] = stacks[:, stacks.shape[1] // 2].tolist()
+    # Colour pages are scenes, and grey ones channels.
+    grey = page.samplesperpixel == 1
+    scenes = [in_focus[:MAX_CHANNELS]] if grey else [[index] for index in in_focus]
+    colours = colours_of(page, len(scenes[0]), description)
+    apart = grey and colours.model != "RGB"
     return [
         Scan(
-            [stored_level(level, channels) for level in levels],
+            [stored_level(level, pages) for level in levels],
             colours,
             description.size,
             description.fluorescent,
             description.name,
+            _channels(levels, stacks, description.channel_names) if apart else None,
         )
-        for channels in planes
+        for pages in scenes
     ]
 
 
-def _planes(series: TiffPageSeries) -> list[list[int]]:
-    """For each scene of a series, the indices of the pages that hold its channels.
-
-    Of a focus stack this takes the middle, and of a time series the start. Colour pages along
-    any other axis are scenes, and grey ones channels.
-    """
+def _stacks(series: TiffPageSeries) -> Ints:
+    """The indices of a series' pages, with a column for each focal plane. Of a time series, this
+    takes the start."""
     page_axes = series.keyframe.axes
     axes = [(a, n) for a, n in zip(series.axes, series.shape, strict=True) if a not in page_axes]
     indices = np.arange(len(series)).reshape([count for _, count in axes])
-    chosen = indices[tuple({"Z": n // 2, "T": 0}.get(axis, slice(None)) for axis, n in axes)]
-    pages: list[int] = np.ravel(chosen).tolist()
-    if series.keyframe.samplesperpixel > 1:
-        return [[page] for page in pages]
-    return [pages[:MAX_CHANNELS]]
+    indices = indices[tuple(slice(1 if axis == "T" else None) for axis, _ in axes)]
+    for position, (axis, count) in enumerate(axes):
+        if axis == "Z":
+            return np.moveaxis(indices, position, -1).reshape(-1, count)
+    return np.reshape(indices, (-1, 1))
+
+
+def _channels(levels: list[TiffPageSeries], stacks: Ints, names: tuple[str, ...]) -> Channels:
+    def pyramid(indices: Sequence[int]) -> list[StoredLevel]:
+        return [
+            _projected([stored_level(level, pages) for pages in stacks[list(indices)].T.tolist()])
+            for level in levels
+        ]
+
+    names = names if len(names) == len(stacks) else ("",) * len(stacks)
+    return Channels(names, np.dtype(levels[0].keyframe.dtype), pyramid)
+
+
+def _projected(planes: Sequence[StoredLevel]) -> StoredLevel:
+    def decode(tile: Box) -> Samples | None:
+        scanned = [samples for plane in planes if (samples := plane.decode(tile)) is not None]
+        return reduce(np.maximum, scanned) if scanned else None
+
+    return replace(planes[0], decode=decode)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from html import unescape
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -38,6 +39,7 @@ class Description(NamedTuple):
     fluorescent: bool = False
     split_rgb: bool = False
     """Whether three grey pages are the red, green and blue of one picture."""
+    channel_names: tuple[str, ...] = ()
 
 
 def describe(tiff: TiffFile, series: Sequence[TiffPageSeries]) -> list[Description]:
@@ -50,6 +52,7 @@ def describe(tiff: TiffFile, series: Sequence[TiffPageSeries]) -> list[Descripti
         Description(
             _aperio_size(one.keyframe) or _tagged_size(one.keyframe, unit),
             name=one.name or one.keyframe.description,
+            channel_names=_page_names(tiff, one),
         )
         for one in series
     ]
@@ -70,9 +73,22 @@ def _ome(image: Element, page: TiffPage) -> Description:
         or (page.samplesperpixel == 1 and not _FLUORESCENCE.isdisjoint(channel.attrib))
         for channel in channels
     )
+    names = tuple(channel.get("Name") or channel.get("Fluor", "") for channel in channels)
     initials = "".join(channel.get("Name", "")[:1].lower() for channel in channels)
     split_rgb = not fluorescent and (initials == "rgb" or (not initials and page.dtype == np.uint8))
-    return Description(size or _tagged_size(page), image.get("Name", ""), fluorescent, split_rgb)
+    return Description(
+        size or _tagged_size(page), image.get("Name", ""), fluorescent, split_rgb, names
+    )
+
+
+def _page_names(tiff: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
+    if series.kind == "qpi" and series.keyframe.samplesperpixel == 1:
+        # Its XML claims to be UTF-16, which a parser refuses once it has been decoded.
+        pages = (page.aspage() for page in series if page is not None)
+        found = (re.search(r"<Name>([^<]*)", page.description) for page in pages)
+        return tuple(unescape(name[1]) if name else "" for name in found)
+    labels = (tiff.imagej_metadata or {}).get("Labels", ())
+    return tuple(labels) if isinstance(labels, list) else ()
 
 
 def _aperio_size(page: TiffPage) -> PixelSize | None:
