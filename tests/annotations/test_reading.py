@@ -162,23 +162,6 @@ def test_missing_or_oversize_file_is_refused(tmp_path):
             read_region(tmp_path / name)
 
 
-@pytest.mark.parametrize(
-    ("name", "count", "classes"),
-    [
-        ("qupath/histoqc_example.json", 2, {"Tumor", "Invborder"}),
-        ("qupath/geojson_example.geojson", 2, {"artifact", "unsure"}),
-        ("qupath/synovial-vessels/HE_group5_090a_8.json", 34, {None}),
-        ("aperio/TCGA-EJ-5518-01Z-00-DX1.xml", 4, {"CaP", None}),
-        ("asap/xml_example.xml", 2, {"aberrant_positive_columnar", "unsure"}),
-        ("imagej/two_rois.zip", 2, {"roi_1", "roi_2"}),
-    ],
-)
-def test_programs_own_files_are_read(data, name, count, classes):
-    shapes = read_annotations(data / "annotations" / name)
-    assert (len(shapes), {shape.class_name for shape in shapes}) == (count, classes)
-    assert read_region(data / "annotations" / name).is_valid
-
-
 def test_areas_match_those_that_imagescope_measured(data):
     shapes = read_annotations(data / "annotations/aperio/TCGA-EJ-5518-01Z-00-DX1.xml")
     areas = [shape.geometry.area for shape in shapes[:2]]

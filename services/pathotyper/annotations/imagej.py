@@ -12,8 +12,8 @@ from shapely.geometry.base import BaseGeometry
 from pathotyper.annotations.shapes import Annotation, ellipse, line, points, polygon
 
 _AREAS = {ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED}
-_AUTOMATIC = re.compile(r"\d{4,}(-\d+)+")
-"""The ROI Manager names a shape for its position."""
+_AUTOMATIC = re.compile(r"^\d{4,}(-\d+)+$|-\d+$")
+"""The ROI Manager names a shape for its position, and numbers those that share a name."""
 
 logging.getLogger("roifile").setLevel(logging.CRITICAL + 1)
 
@@ -28,7 +28,7 @@ def read_roi(data: bytes) -> list[Annotation]:
     if roi.counters is not None and len(used := np.unique(roi.counters)) > 1:
         xy = roi.coordinates()
         return [Annotation(points(xy[roi.counters == n]), f"counter {n}", name=name) for n in used]
-    return [Annotation(_geometry(roi), None if _AUTOMATIC.fullmatch(roi.name) else name, name=name)]
+    return [Annotation(_geometry(roi), _AUTOMATIC.sub("", roi.name) or None, name=name)]
 
 
 def _geometry(roi: ImagejRoi) -> BaseGeometry:

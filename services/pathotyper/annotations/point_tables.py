@@ -54,7 +54,7 @@ def _texts(table: Table, headers: tuple[str, ...]) -> list[str | None]:
 
 
 def _rows_of(slide: str | None, listed: list[str | None]) -> list[int]:
-    if slide is None or not any(listed):
+    if slide is None:
         if len(set(listed) - {None}) > 1:
             raise InputRejected("The table holds points of several slides. Choose one: --slide.")
         return list(range(len(listed)))
@@ -63,5 +63,7 @@ def _rows_of(slide: str | None, listed: list[str | None]) -> list[int]:
         name for name in set(listed) if name and PureWindowsPath(name.casefold()).name in wanted
     }
     if not ours:
-        raise InputRejected("No row of the table of points names this slide.")
+        raise InputRejected(
+            "No row of the table of points names this slide, in a column named slide."
+        )
     return [row for row, name in enumerate(listed) if name in ours]

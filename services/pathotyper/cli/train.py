@@ -6,6 +6,7 @@ import click
 
 from pathotyper.cli import options
 from pathotyper.cli.tissue import train_refiner, train_tissue
+from pathotyper.cli.train_cells import cells
 
 
 @click.group()
@@ -13,6 +14,7 @@ def train() -> None:
     """Train a model. A network uses a GPU if there is one, and resumes after an interruption."""
 
 
+train.add_command(cells)
 train.add_command(train_tissue)
 train.add_command(train_refiner)
 
@@ -52,15 +54,3 @@ def nuclei(data: Path, out: Path, teacher: Path | None, steps: int) -> None:
     from pathotyper.training.nuclei.train import train_nuclei
 
     train_nuclei(data, out, steps, teacher)
-
-
-@train.command()
-@options.data
-@options.new_bundle
-@options.models
-@options.workers
-def cells(data: Path, out: Path, models: tuple[Path, ...], workers: int | None) -> None:
-    """The classifier of cell types, for the starter nucleus network or a given one."""
-    from pathotyper.training.cells import train_cells
-
-    train_cells(data, out, models, workers)

@@ -24,6 +24,6 @@ class Scaling(NamedTuple):
     def apply(self, values: Floats) -> Floats:
         """Standard scores, as float32. A value that is missing counts as average."""
         scores = np.subtract(values, self.centre, dtype=np.float32)
+        scores[~np.isfinite(scores)] = 0
         scores *= self.gain
-        scores[np.isnan(scores)] = 0
         return scores.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=scores)

@@ -51,9 +51,9 @@ def collect_biopsies(
     found: dict[Path, list[BiopsyRequest]] = {}
     seen: set[Hashable] = set()
     # Manifests go first, so that a slide that is also named on its own keeps its row's details.
-    for source in sorted(wanted, key=lambda source: not _is_manifest(source)):
+    for source in sorted(wanted, key=lambda source: not is_manifest(source)):
         try:
-            if _is_manifest(source):
+            if is_manifest(source):
                 found[source] = _listed(read_manifest(source), seen, mpp, roi)
             else:
                 found[source] = [
@@ -67,7 +67,7 @@ def collect_biopsies(
     return [replace(biopsy, name=name) for biopsy, name in zip(biopsies, names, strict=True)]
 
 
-def _is_manifest(source: Path) -> bool:
+def is_manifest(source: Path) -> bool:
     return source.suffix.lower() in tables.SUFFIXES and not source.is_dir()
 
 

@@ -1,6 +1,7 @@
 """A manifest: one row for each slide."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,17 @@ from pathotyper.tables import is_missing, read_table
 from pathotyper.workspace import Biopsy
 
 _HEADERS = {
-    "slide": ("slide", "slidepath", "slidefile", "path", "filepath", "file", "filename", "slides"),
+    "slide": (
+        "slide",
+        "slidepath",
+        "slidefile",
+        "path",
+        "filepath",
+        "file",
+        "filename",
+        "slides",
+        "image",
+    ),
     "biopsy": ("biopsy", "biopsyid", "biopsyname"),
     "subject": ("subject", "subjectid"),
     "visit": ("visit", "visitid"),
@@ -33,7 +44,9 @@ class ManifestRow:
     """Those of `Biopsy` that the row fills."""
     mpp: float | None
     roi: Path | None
-    split: str | None = None
+    split: str | None
+    cells: dict[str, str]
+    """The whole row, by header."""
 
 
 def read_manifest(path: Path) -> list[ManifestRow]:
@@ -46,12 +59,15 @@ def read_manifest(path: Path) -> list[ManifestRow]:
     if not table.rows:
         raise InputRejected("The manifest lists no slides.")
     return [
-        _row(line, {field: cells[i] for field, i in columns.items() if cells[i]}, path.parent)
+        _row(line, cells, table.header, columns, path.parent)
         for line, cells in zip(table.lines, table.rows, strict=True)
     ]
 
 
-def _row(line: int, values: dict[str, str], folder: Path) -> ManifestRow:
+def _row(
+    line: int, cells: Sequence[str], header: Sequence[str], columns: dict[str, int], folder: Path
+) -> ManifestRow:
+    values = {field: cells[i] for field, i in columns.items() if cells[i]}
     # A biopsy's own fields keep NA as text: it may be a site.
     given = {field: value for field, value in values.items() if not is_missing(value)}
     if "slide" not in given:
@@ -59,9 +75,9 @@ def _row(line: int, values: dict[str, str], folder: Path) -> ManifestRow:
     paths = {f: folder / given[f].replace("\\", "/") for f in ("slide", "roi") if f in given}
     fields = {field: values[field] for field in Biopsy.model_fields if field in values}
     mpp = _mpp(given["mpp"], line) if "mpp" in given else None
-    return ManifestRow(
-        line, paths["slide"], given.get("biopsy"), fields, mpp, paths.get("roi"), given.get("split")
-    )
+    biopsy, split = given.get("biopsy"), given.get("split")
+    whole = dict(zip(header, cells, strict=True))
+    return ManifestRow(line, paths["slide"], biopsy, fields, mpp, paths.get("roi"), split, whole)
 
 
 def _mpp(value: str, line: int) -> float:

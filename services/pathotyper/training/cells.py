@@ -1,16 +1,13 @@
 """Training the starter cell classifier, on features that the pipeline itself computes."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
-from pathotyper.assays import Step, load_assay
-from pathotyper.bundles import select_models, write_bundle
+from pathotyper.bundles import write_bundle
 from pathotyper.cells import Measures, Nuclei
 from pathotyper.classification.classifier import margins
 from pathotyper.classification.stage import load_features
@@ -19,13 +16,10 @@ from pathotyper.learning.calibration import calibrate, confusion, f1_scores
 from pathotyper.learning.manifest import Origin, cells_manifest, error_record
 from pathotyper.learning.trees import LabelledCells, fit_trees
 from pathotyper.pipeline.protocol import Protocol
-from pathotyper.pipeline.run import Run
-from pathotyper.pipeline.runner import drive
-from pathotyper.store import FolderStore
 from pathotyper.training.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
-from pathotyper.training.datasets import CREDITS, LICENCE, Field, Split, list_fields
+from pathotyper.training.datasets import CREDITS, LICENCE, Split, list_fields
 from pathotyper.training.evaluation import as_request
-from pathotyper.workspace import Settings, Workspace
+from pathotyper.training.features import feature_protocol, measured
 
 _LYMPHOID = [CLASSES.index("lymphocyte"), CLASSES.index("plasma")]
 
@@ -54,22 +48,15 @@ def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | N
     write_bundle(out, manifest, bytes(booster.save_raw("json")))
 
 
-def feature_protocol(bundles: Sequence[Path]) -> Protocol:
-    """The synovium assay as far as the features, which needs no classifier."""
-    assay = load_assay("synovium")
-    steps = tuple(step for step in assay.steps if step not in (Step.MERGE, Step.TYPE, Step.REPORT))
-    starters = {kind: name for kind, name in assay.models.items() if kind != "cells"}
-    assay = assay.model_copy(update={"steps": steps, "models": starters})
-    return Protocol(assay, select_models(starters, bundles), Settings(all_features=True))
-
-
 def collect(data: Path, split: Split, protocol: Protocol, workers: int | None) -> Sample:
     """The found nuclei of a split that match a typed label."""
     fields = list_fields(data, split, sources=SOURCES)
     names: tuple[str, ...] = ()
     rows, marked = {}, 0
-    for field, workspace in _analysed(fields, protocol, workers):
-        blocks = workspace.survey(0).blocks
+    slides = ((field.path, protocol.freeze(as_request(field))) for field in fields)
+    done = measured(slides, protocol, workers)
+    for place, workspace in tqdm(done, total=len(fields), unit="field", disable=None):
+        field, blocks = fields[place], workspace.survey(0).blocks
         centres_um = [workspace.load(Nuclei, 0, block).centres_um for block in blocks]
         matching = match_labels(field, np.vstack([np.empty((0, 2)), *centres_um]) / field.mpp)
         marked += np.isin(matching.marked, _LYMPHOID).sum()
@@ -88,25 +75,3 @@ def collect(data: Path, split: Split, protocol: Protocol, workers: int | None) -
     numbered = np.unique_inverse(patients).inverse_indices
     cells = LabelledCells(Measures(names, values), labels, numbered)
     return Sample(cells, float(np.isin(labels, _LYMPHOID).sum() / marked))
-
-
-def _analysed(
-    fields: Sequence[Field], protocol: Protocol, workers: int | None
-) -> Iterator[tuple[Field, Workspace]]:
-    with tempfile.TemporaryDirectory(prefix="pathotyper-") as scratch:
-        by_path = {field.path: field for field in fields}
-        requests = (as_request(field) for field in fields)
-        runs = (
-            Run(
-                protocol.workspace(
-                    request, protocol.freeze(request), FolderStore(Path(scratch, request.name))
-                )
-            )
-            for request in requests
-        )
-        for run in tqdm(drive(runs, workers), total=len(fields), unit="field", disable=None):
-            if run.error is not None:
-                raise run.error
-            field = by_path[run.workspace.slide_paths[0]]
-            yield field, run.workspace
-            shutil.rmtree(Path(scratch, as_request(field).name))

@@ -1,0 +1,78 @@
+"""`pathotyper train cells`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pathotyper.cli import options
+
+
+@click.command()
+@click.argument("slides", nargs=-1, type=Path, metavar="SLIDE...")
+@options.new_bundle
+@click.option(
+    "--annotations",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder of files named as their slides, or one table.  [default: beside each slide]",
+)
+@click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
+@click.option("--assay", default="synovium", show_default=True, metavar="NAME")
+@options.models
+@options.renames
+@click.option(
+    "--random",
+    "all_random",
+    is_flag=True,
+    help="The labelled cells were drawn at random, not picked by eye or by a model.",
+)
+@click.option(
+    "--grid-points",
+    type=click.IntRange(1, 324),
+    metavar="N",
+    help="How many of the study's 324 settings to try.  [default: 3]",
+)
+@options.workers
+@click.option(
+    "--data",
+    type=options.EXISTING_FOLDER,
+    help="In place of slides: retrain the starter on the public data sets (docs/models.md).",
+)
+def cells(
+    slides: tuple[Path, ...],
+    out: Path,
+    annotations: Path | None,
+    mpp: float | None,
+    renames: tuple[tuple[str, str], ...],
+    grid_points: int | None,
+    data: Path | None,
+    **choices: Any,
+) -> None:
+    """A classifier of cell types, from cells marked on your own slides.
+
+    SLIDE is a slide, a folder of slides, or a CSV manifest with the columns slide, annotations and
+    subject. An annotation's class is the cell's type. It needs three subjects, and no torch.
+    """
+    if bool(slides) == bool(data):
+        raise click.UsageError("Give either annotated slides or --data.")
+    if data:
+        from pathotyper.training.cells import train_cells
+
+        return train_cells(data, out, choices["models"], choices["workers"])
+
+    from pathotyper.learning.grid import GRID_POINTS
+    from pathotyper.training.site_cells.listing import list_entries
+    from pathotyper.training.site_cells.train import train_site_cells
+
+    assessment = train_site_cells(
+        list_entries(slides, annotations, mpp),
+        out,
+        renames=dict(renames),
+        grid_points=grid_points or GRID_POINTS,
+        say=lambda line: click.echo(click.format_filename(line), err=True),
+        **choices,
+    )
+    click.echo(f"Macro F1 {assessment.macro_f1:.2f}, on subjects left out of training")
+    for scores in assessment.types:
+        click.echo(f"  {scores.f1:.2f}  {scores.name} ({scores.labels:,} labelled)")
+    return click.echo(click.format_filename(out / "assessment.html"))

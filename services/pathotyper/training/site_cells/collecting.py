@@ -1,0 +1,134 @@
+"""The labelled cells of all the slides."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from pathotyper import tables
+from pathotyper.annotations import Annotation, read_annotations
+from pathotyper.annotations.editing import renamed
+from pathotyper.arrays import Bools
+from pathotyper.cells import Measures
+from pathotyper.errors import InputRejected
+from pathotyper.learning.sufficiency import LEAST_SUBJECTS
+from pathotyper.learning.trees import LabelledCells
+from pathotyper.pipeline.inputs import BiopsyRequest
+from pathotyper.pipeline.protocol import Protocol
+from pathotyper.readouts.evidence import ImmuneTypes
+from pathotyper.training.features import measured
+from pathotyper.training.site_cells.listing import Entry
+from pathotyper.training.site_cells.matching import NONE
+from pathotyper.training.site_cells.naming import type_names
+from pathotyper.training.site_cells.sampling import SlideSample, near_annotations, sample_slide
+from pathotyper.workspace import Analysis, Biopsy
+
+_MISSES_NAMED = 20
+
+Say = Callable[[str], None]
+
+
+class Collection(NamedTuple):
+    cells: LabelledCells
+    types: list[str]
+    at_random: Bools
+    detection_recall: float
+
+
+def read_entries(
+    entries: Sequence[Entry], renames: Mapping[str, str], say: Say
+) -> dict[Entry, list[Annotation]]:
+    """The slides that have annotations. A bad file is found before any slide is analysed."""
+    uses = Counter(entry.file for entry in entries)
+    drawn = {}
+    for entry in entries:
+        shapes = []
+        if entry.file is not None:
+            with _blaming(entry.file):
+                shared = uses[entry.file] > 1
+                if shared and entry.file.suffix.lower() not in tables.SUFFIXES:
+                    raise InputRejected("Only a table of points can annotate several slides.")
+                name = entry.slide.path.name if shared else None
+                shapes = read_annotations(entry.file, slide=name, mpp=entry.slide.mpp)
+        if shapes:
+            drawn[entry] = renamed(shapes, renames)
+        else:
+            say(f"{entry.slide.path}: left out, having no annotations")
+    if (subjects := len({entry.subject for entry in drawn})) < LEAST_SUBJECTS:
+        raise InputRejected(
+            f"Cross-validation needs annotated slides of {LEAST_SUBJECTS} subjects, and there are "
+            f"{subjects}. Name each file as its slide, or list it in a manifest's column named "
+            "annotations."
+        )
+    return drawn
+
+
+def collect_cells(
+    drawn: Mapping[Entry, Sequence[Annotation]],
+    protocol: Protocol,
+    all_random: bool,
+    workers: int | None,
+    say: Say,
+) -> Collection:
+    names = type_names(shape.class_name for shapes in drawn.values() for shape in shapes)
+    types = sorted(set(names.values()), key=str.casefold)
+    numbers: dict[str | None, int] = {given: types.index(name) for given, name in names.items()}
+    entries, samples = list(drawn), {}
+    for place, workspace in measured(_analyses(drawn, protocol), protocol, workers):
+        entry = entries[place]
+        of_shapes = np.array([numbers.get(shape.class_name, NONE) for shape in drawn[entry]])
+        with _blaming(entry.slide.path):
+            samples[entry] = sample_slide(workspace, entry.scene, drawn[entry], of_shapes)
+        say(_account(entry, samples[entry], types))
+
+    # In an order that timing cannot change.
+    kept = [entry for entry in entries if len(samples[entry].features.values)]
+    if not kept:
+        raise InputRejected("No annotation with a class lies on a nucleus.")
+    matchings = [samples[entry].matching for entry in kept]
+    labels = np.concatenate([each.labels for each in matchings])
+    at_random = np.concatenate([each.unbiased | all_random for each in matchings])[labels != NONE]
+    labels = labels[labels != NONE]
+    features = [samples[entry].features for entry in kept]
+    subjects = np.repeat([entry.subject for entry in kept], [len(f.values) for f in features])
+    table = Measures(features[0].names, np.vstack([each.values for each in features]))
+    cells = LabelledCells(table, labels, np.unique_inverse(subjects).inverse_indices)
+
+    immune = [types.index(name) for name in ImmuneTypes._fields if name in types]
+    missed = np.concatenate([m.missed.types[m.missed_unbiased | all_random] for m in matchings])
+    found, lost = (int(np.isin(each, immune).sum()) for each in (labels[at_random], missed))
+    return Collection(cells, types, at_random, (found + 1) / (found + lost + 1))
+
+
+def _analyses(
+    drawn: Mapping[Entry, Sequence[Annotation]], protocol: Protocol
+) -> Iterator[tuple[Path, Analysis]]:
+    for entry, shapes in drawn.items():
+        with _blaming(entry.slide.path):
+            analysis = protocol.freeze(BiopsyRequest("", Biopsy(), (entry.slide,)))
+        yield entry.slide.path, near_annotations(analysis, shapes)
+
+
+def _account(entry: Entry, sample: SlideSample, types: Sequence[str]) -> str:
+    matching, missed = sample.matching, sample.matching.missed
+    lines = [f"{entry.slide.path}: {len(sample.features.values):,} cells labelled"]
+    if complete := (matching.unbiased & (matching.labels != NONE)).sum():
+        lines[0] += f", {complete:,} of them in fully labelled regions"
+    places = shapely.get_coordinates(shapely.centroid(missed.shapes_um[:_MISSES_NAMED]))
+    for (x, y), kind in zip(places / sample.pixel_size, missed.types, strict=False):
+        lines.append(f"  {types[kind]} at ({x:.0f}, {y:.0f}) has no nucleus of its own")
+    if len(missed.types) > _MISSES_NAMED:
+        lines.append(f"  and {len(missed.types) - _MISSES_NAMED:,} more")
+    return "\n".join(lines)
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputRejected as error:
+        raise InputRejected(f"{path}: {error}") from None

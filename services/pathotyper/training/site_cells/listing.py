@@ -1,0 +1,72 @@
+"""Pairing each slide with its annotation file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathotyper import annotations, tables
+from pathotyper.errors import InputRejected
+from pathotyper.pipeline.inputs import SlideRequest, collect_biopsies, is_manifest, slide_stem
+from pathotyper.pipeline.manifest import ManifestRow, read_manifest
+
+_FILE_HEADERS = ("annotations", "annotation", "annotationfile", "annotationsfile", "labels")
+
+
+@dataclass(frozen=True)
+class Entry:
+    slide: SlideRequest
+    subject: str
+    """Or the biopsy's name, where no subject is given."""
+    file: Path | None
+    scene: int | None
+    """From 0: the one that was annotated."""
+
+
+def list_entries(sources: Sequence[Path], where: Path | None, mpp: float | None) -> list[Entry]:
+    """A slide's file is the one in its manifest row, else `where` or its namesake in that folder,
+    else its namesake beside it."""
+    biopsies = collect_biopsies(sources, mpp=mpp, roi=None, exclude=None)
+    rows = {
+        row.slide: (row, source.parent)
+        for source in filter(is_manifest, sources)
+        for row in read_manifest(source)
+    }
+    entries = []
+    for biopsy in biopsies:
+        subject = (biopsy.biopsy.subject or "").casefold()
+        group = f"biopsy {biopsy.name}" if tables.is_missing(subject) else f"subject {subject}"
+        for slide in biopsy.slides:
+            row, folder = rows.get(slide.path, (None, Path()))
+            named = next(_cells(row, *_FILE_HEADERS), None)
+            file = folder / named.replace("\\", "/") if named else _find(slide.path, where)
+            entries.append(Entry(slide, group, file, _scene(row)))
+    return entries
+
+
+def _cells(row: ManifestRow | None, *headers: str) -> Iterator[str]:
+    for header, text in row.cells.items() if row else ():
+        if tables.header_key(header) in headers and not tables.is_missing(text):
+            yield text
+
+
+def _scene(row: ManifestRow | None) -> int | None:
+    if row is None or (text := next(_cells(row, "scene"), None)) is None:
+        return None
+    if not text.isdecimal() or int(text) < 1:
+        raise InputRejected(f"Line {row.line} gives scene as {text[:20]!r}. Count them from 1.")
+    return int(text) - 1
+
+
+def _find(slide: Path, where: Path | None) -> Path | None:
+    if where is not None and where.is_file():
+        return where
+    names = {
+        f"{stem}{suffix}".casefold()
+        for stem in (slide_stem(slide), slide.stem, slide.name)
+        for suffix in (*annotations.SUFFIXES, ".geojson.gz", ".geojson.zip")
+    } - {slide.name.casefold()}
+    folder = where or slide.parent
+    found = sorted(path for path in folder.glob("*") if path.name.casefold() in names)
+    if len(found) > 1:
+        raise InputRejected(f"Both {found[0]} and {found[1]} could annotate {slide}. Keep one.")
+    return found[0] if found else None

@@ -1,0 +1,88 @@
+"""`pathotyper train cells` on a site's slides."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tqdm import tqdm
+
+from pathotyper.assays import load_assay
+from pathotyper.bundles import Bundle, CellsManifest, NucleiManifest, open_bundle
+from pathotyper.bundles.selection import STARTERS
+from pathotyper.errors import InputRejected
+from pathotyper.features import FEATURE_VERSION
+from pathotyper.learning.assessment import Assessment
+from pathotyper.learning.manifest import Origin
+from pathotyper.learning.site_model import train_site_model
+from pathotyper.learning.sufficiency import shortfall
+from pathotyper.readouts.evidence import ImmuneTypes
+from pathotyper.training.features import feature_protocol
+from pathotyper.training.site_cells.collecting import Say, collect_cells, read_entries
+from pathotyper.training.site_cells.listing import Entry
+
+_HOW_TO_BE_RANDOM = (
+    " Label every cell within some areas of the class Region*, or pass --random if the cells were "
+    "not picked by eye."
+)
+
+
+def train_site_cells(
+    entries: Sequence[Entry],
+    out: Path,
+    *,
+    assay: str,
+    models: Sequence[Path],
+    renames: Mapping[str, str],
+    all_random: bool,
+    grid_points: int,
+    workers: int | None,
+    say: Say,
+) -> Assessment:
+    if out.exists() and any(out.iterdir()):
+        raise InputRejected(f"{out} is not empty. Choose a new folder for the bundle.")
+    protocol = feature_protocol(models, assay)
+    drawn = read_entries(entries, renames, say)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputRejected(f"Cannot make {out}: {error.strerror}.") from None
+    cells, types, at_random, recall = collect_cells(drawn, protocol, all_random, workers, say)
+    lacking = shortfall(cells.labels, cells.patients, at_random, types)
+    if lacking.message:
+        hint = lacking.random_cells and not all_random
+        raise InputRejected(lacking.message + (_HOW_TO_BE_RANDOM if hint else ""))
+
+    nuclei = protocol.models.nuclei.manifest
+    origin = Origin(out.resolve().name, f"{datetime.now(UTC):%Y-%m-%d}", nuclei, recall)
+    shown = "Cross-validating: {percentage:3.0f}%|{bar}| {elapsed} gone"
+    with tqdm(total=1.0, bar_format=shown, disable=None, leave=False) as bar:
+
+        def show(share_done: float) -> None:
+            bar.update(share_done - bar.n)
+
+        current = _current(assay, models, nuclei)
+        model = train_site_model(
+            cells,
+            types,
+            at_random,
+            origin,
+            current=current,
+            grid_points=grid_points,
+            on_progress=show,
+        )
+    model.write(out)
+    if "pathotype" in load_assay(assay).readouts and set(ImmuneTypes._fields) - set(types):
+        say("Without the types plasma and lymphocyte, this model cannot give a pathotype.")
+    return model.assessment
+
+
+def _current(
+    assay: str, models: Sequence[Path], nuclei: NucleiManifest
+) -> Bundle[CellsManifest] | None:
+    """The classifier that `analyze` would use, if it can read these features."""
+    starter = STARTERS / load_assay(assay).models["cells"]
+    for bundle in map(open_bundle, filter(Path.is_dir, (*models, starter))):
+        if isinstance(given := bundle.manifest, CellsManifest):
+            fits = (given.nuclei_sha256, given.feature_version) == (nuclei.sha256, FEATURE_VERSION)
+            return Bundle(bundle.folder, given, bundle.sha256) if fits else None
+    return None
