@@ -11,14 +11,12 @@ import tempfile
 from pathlib import Path
 
 import onnx
-from scipy.spatial import KDTree
 
 import pathotyper
 from pathotyper.assays import load_assay
 from pathotyper.bundles import open_bundle, select_models, write_bundle
 from pathotyper.bundles.network import load_network
-
-SAME_CELL_PX = 1
+from tests.analyses import changed_share
 
 
 def rounded(path: Path) -> bytes:
@@ -59,22 +57,15 @@ def imitations(folder: Path) -> list[Path]:
 
 def main() -> None:
     on_gpu = load_network(select_models(load_assay("synovium").models).nuclei).device == "cuda"
-    print("| Half precision | Cells | Lost, gained or moved | Retyped | Changed |")
-    print("| --- | ---: | ---: | ---: | ---: |")
+    print("| Half precision | Cells | Lost, gained, moved or retyped |")
+    print("| --- | ---: | ---: |")
     with tempfile.TemporaryDirectory() as scratch:
         models = [] if on_gpu else imitations(Path(scratch))
         for slide in sys.argv[1:]:
             single = pathotyper.analyze(slide, device="cpu").cells
             half = pathotyper.analyze(slide, models=models).cells
-            distance_px, nearest = KDTree(half[["x", "y"]]).query(single[["x", "y"]])
-            same = distance_px < SAME_CELL_PX
-            unpaired = max(len(single), len(half)) - same.sum()
-            retyped = (single.cell_type.to_numpy() != half.cell_type.to_numpy()[nearest])[
-                same
-            ].sum()
-            share = (unpaired + retyped) / len(single)
             way = "on the GPU" if on_gpu else "imitated"
-            print(f"| {way} | {len(single):,} | {unpaired} | {retyped} | {share:.2%} |")
+            print(f"| {way} | {len(single):,} | {changed_share(single, half):.2%} |")
 
 
 if __name__ == "__main__":
