@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from pathotyper.bundles import CellsManifest
+from pathotyper.bundles import CellsManifest, ShareCurve
 from pathotyper.readouts.evidence import SlideEvidence
 
 CLASSES = ("lymphocyte", "plasma", "stromal", "other")
 COMMON = {"name": "test", "version": "1", "mpp": 0.5, "training_data": (), "licence": "CC0"}
+FAULTLESS = ShareCurve(coefficients=(0, 0, 30, 0), doubt=((0,) * 4,) * 4)
 
 
 def cells_manifest(**changes):
-    """By default, of a classifier that made no mistake on 40 patients."""
+    """By default, of a classifier that makes no mistake."""
     fields = {
         "classes": CLASSES,
         "nuclei_sha256": "",
@@ -18,7 +19,8 @@ def cells_manifest(**changes):
         "context_features": (),
         "temperature": 1,
         "call_weights": (1, 1, 1, 1),
-        "confusions": [(1000 * np.eye(4, dtype=int)).tolist()] * 40,
+        "confusion": (40_000 * np.eye(4, dtype=int)).tolist(),
+        "plasma_curve": FAULTLESS,
         "detection_recall": 1,
         "threshold_percent": 0.82,
         "threshold_provisional": True,
@@ -36,4 +38,5 @@ def slide_evidence(plasma=0, lymphocytes=4000, stromal=6000, **changes):
         "counts": np.array([lymphocytes, plasma, stromal, 0]),
         "piece_grades": (0,),
     }
-    return SlideEvidence(**fields | changes)
+    fields |= changes
+    return SlideEvidence(**fields, expected_counts=fields["counts"].astype(float))

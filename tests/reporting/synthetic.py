@@ -130,7 +130,7 @@ def _save_cells(workspace, slide, block, scene, core_um):
         device="cpu",
     )
     areas = shapely.area(nuclei.outlines_um.polygons())
-    probabilities = (0.1 + 0.6 * np.eye(len(CLASSES))[called]).astype(np.float32)
+    probabilities = np.eye(len(CLASSES), dtype=np.float32)[called]
     for table in (
         nuclei,
         Measures(

@@ -9,6 +9,7 @@ from pathotyper.bundles.manifest import (
     Manifest,
     NucleiManifest,
     RefinerManifest,
+    ShareCurve,
     Teaching,
     TissueManifest,
 )
@@ -25,6 +26,7 @@ __all__ = [
     "Models",
     "NucleiManifest",
     "RefinerManifest",
+    "ShareCurve",
     "Teaching",
     "TissueManifest",
     "Windowing",

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from pathotyper.bundles.windowing import Windowing
 from pathotyper.schema import Record
@@ -117,6 +117,17 @@ class NucleiManifest(Manifest):
     decoding: Decoding
 
 
+_Four = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+
+class ShareCurve(Record):
+    """How a patient's true plasma share follows the classifier's: see `readouts.plasma`."""
+
+    coefficients: _Four
+    doubt: tuple[_Four, _Four, _Four, _Four]
+    """Each row is an independent error of the coefficients, at one standard deviation."""
+
+
 class CellsManifest(Manifest):
     model_file: ClassVar[str] = "model.json"
 
@@ -130,8 +141,10 @@ class CellsManifest(Manifest):
     """The model's margins are divided by this to give calibrated probabilities."""
     call_weights: tuple[PositiveFloat, ...]
     """A cell is called as the class with the greatest product of weight and probability."""
-    confusions: tuple[tuple[tuple[NonNegativeInt, ...], ...], ...] = Field(min_length=1)
-    """Cell counts by [patient][labelled class][called class], on patients left out of training."""
+    confusion: tuple[tuple[NonNegativeInt, ...], ...]
+    """Cell counts by [labelled class][called class], on patients left out of training."""
+    plasma_curve: ShareCurve | None = None
+    """Fitted to those patients. Only a classifier without plasma cells has none."""
     detection_recall: float = Field(gt=0, le=1)
     """The share of those patients' labelled lymphocytes and plasma cells that was detected."""
     threshold_percent: float = Field(gt=0, lt=100)
@@ -141,8 +154,9 @@ class CellsManifest(Manifest):
 
     @model_validator(mode="after")
     def _one_entry_per_class(self) -> Self:
-        lengths = {len(self.call_weights)}
-        lengths |= {len(part) for patient in self.confusions for part in (patient, *patient)}
+        lengths = {len(part) for part in (self.call_weights, self.confusion, *self.confusion)}
         if lengths != {len(self.classes)}:
-            raise ValueError("call_weights and confusions need one entry for each class")
+            raise ValueError("call_weights and confusion need one entry for each class")
+        if "plasma" in self.classes and self.plasma_curve is None:
+            raise ValueError("a classifier of plasma cells needs a plasma_curve")
         return self

@@ -10,7 +10,8 @@ import xgboost
 from pathotyper.bundles import CellsManifest, Credit, NucleiManifest
 from pathotyper.cells import Types
 from pathotyper.features import CONTEXT_NAMES, FEATURE_VERSION
-from pathotyper.learning.calibration import Calibration, confusion_by_patient
+from pathotyper.learning.calibration import PLASMA, Calibration, confusion
+from pathotyper.learning.share_curve import fit_share_curve
 from pathotyper.learning.trees import LabelledCells
 
 THRESHOLD_PERCENT = 0.82
@@ -62,14 +63,19 @@ def cells_manifest(
     )
 
 
-def error_record(cells: LabelledCells, typed: Types) -> dict[str, Any]:
+def error_record(cells: LabelledCells, typed: Types, types: Sequence[str]) -> dict[str, Any]:
     """The manifest's fields that correct a percentage.
 
     `cells` must be an unbiased sample, `typed` by trees that did not learn from their patients.
     A model without plasma cells may have none.
     """
-    classes = typed.probabilities.shape[1]
-    tables = confusion_by_patient(cells.labels, typed.called, cells.patients, classes)
-    return {
-        "confusions": (tables if len(tables) else np.zeros((1, classes, classes), int)).tolist()
-    }
+    counts = confusion(cells.labels, typed.called, len(types)).astype(int)
+    record = {"confusion": counts.tolist()}
+    if PLASMA in types:
+        plasma, patients = types.index(PLASMA), np.unique_inverse(cells.patients).inverse_indices
+        record["plasma_curve"] = fit_share_curve(
+            np.bincount(patients),
+            np.bincount(patients[cells.labels == plasma], minlength=patients.max() + 1),
+            np.bincount(patients, typed.probabilities[:, plasma]),
+        )
+    return record

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-import numpy as np
-
 from pathotyper.bundles import CellsManifest
 from pathotyper.readouts.count.result import CountedShare, is_decisive
 from pathotyper.readouts.evidence import Evidence, immune_recall, immune_types
@@ -55,11 +53,13 @@ def plasma_threshold(manifest: CellsManifest, override_percent: float | None) ->
 
 
 def check_plasma(check: PlasmaCheck, evidence: Evidence, manifest: CellsManifest) -> PlasmaCheck:
-    plasma = immune_types(manifest).plasma
-    share = estimate_share(evidence.counts, np.array(manifest.confusions), plasma)
+    plasma, cells = immune_types(manifest).plasma, int(evidence.counts.sum())
+    assert manifest.plasma_curve
+    share = estimate_share(evidence.expected_counts[plasma], cells, manifest.plasma_curve)
     # The call is made on the figures as published, so that a reader can check it.
     percent, low, high = (round(value, 6) for value in (share.percent, *share.interval))
-    model = {"counted_percent": round(share.counted_percent, 6), "model_percent": percent}
+    counted_percent = round(100 * int(evidence.counts[plasma]) / cells, 6)
+    model = {"counted_percent": counted_percent, "model_percent": percent}
     return _judged(check, percent, (low, high), "model").model_copy(update=model)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathotyper.arrays import Ints
+from pathotyper.arrays import Floats, Ints
 from pathotyper.bundles import CellsManifest
 from pathotyper.errors import BundleRejected
 
@@ -34,7 +34,7 @@ def immune_types(manifest: CellsManifest) -> ImmuneTypes:
 def immune_recall(manifest: CellsManifest) -> float:
     """The share of lymphocytes and plasma cells that is detected, and called one or the other."""
     immune = list(immune_types(manifest))
-    calls = np.sum(manifest.confusions, axis=0)[immune]
+    calls = np.array(manifest.confusion)[immune]
     return manifest.detection_recall * float((calls[:, immune].sum() + 1) / (calls.sum() + 1))
 
 
@@ -49,6 +49,8 @@ class SlideEvidence:
     unreadable_mm2: float
     counts: Ints
     """Cells by called type. It is empty if the assay finds no cells."""
+    expected_counts: Floats
+    """The sum of the cells' probabilities of each type."""
     piece_grades: tuple[int, ...]
     """The highest aggregate grade (0 for none found, or sought) in each distinct piece of tissue.
     Repeated sections of one piece have a single entry."""
@@ -71,6 +73,10 @@ class Evidence:
     @property
     def counts(self) -> Ints:
         return np.asarray(np.sum([slide.counts for slide in self.slides], axis=0))
+
+    @property
+    def expected_counts(self) -> Floats:
+        return np.asarray(np.sum([slide.expected_counts for slide in self.slides], axis=0))
 
     @property
     def searched_mm2(self) -> float:

@@ -66,6 +66,7 @@ class _Exporter:
         self._cell_table, self._feature_table = cells, features
         self._types, self._tissues = workspace.cell_types, workspace.tissues
         self._next_id = 0
+        self._expected = np.zeros((len(workspace.analysis.slides), len(self._types)))
         self.devices: set[str] = set()
 
     def slide(self, slide: int) -> SlideCensus:
@@ -82,7 +83,10 @@ class _Exporter:
             [census.outline_um for census in fragments], [census.centres_um for census in fragments]
         )
         cells, annotations = [census.cells for census, _ in scenes], [found for _, found in scenes]
-        return SlideCensus(survey, tissue, cells, fragments, pieces, annotations, excluded)
+        expected = self._expected[slide]
+        return SlideCensus(
+            survey, tissue, cells, fragments, pieces, annotations, excluded, expected
+        )
 
     def _scene(
         self, slide: int, scene: int, tissue: TissueMap, excluded: Sequence[Fragment]
@@ -100,6 +104,7 @@ class _Exporter:
                 self._tabulate(block)
                 geojson.add_cells(block)
                 records.append(cell_records(block))
+                self._expected[slide] += block.types.probabilities.sum(axis=0, dtype=float)
             cells = np.concatenate(records)
             census = SceneCensus(
                 slide, scene, cells, count_fragments(fragments, cells, len(self._types))

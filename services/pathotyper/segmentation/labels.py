@@ -1,6 +1,5 @@
 """From a block's pixels to its tissue classes."""
 
-
 import cv2
 import numpy as np
 import shapely

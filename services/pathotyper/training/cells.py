@@ -12,9 +12,9 @@ from pathotyper.cells import Measures, Nuclei
 from pathotyper.classification.classifier import margins
 from pathotyper.classification.stage import load_features
 from pathotyper.errors import InputRejected
-from pathotyper.learning.calibration import calibrate, confusion, f1_scores
+from pathotyper.learning.calibration import calibrate, f1_scores
 from pathotyper.learning.manifest import Origin, cells_manifest, error_record
-from pathotyper.learning.trees import LabelledCells, fit_trees
+from pathotyper.learning.trees import LabelledCells, fit_committees
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.training.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
 from pathotyper.training.datasets import CREDITS, LICENCE, Split, list_fields
@@ -30,19 +30,17 @@ class Sample(NamedTuple):
 
 
 def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | None) -> None:
-    """Fit the trees on one split, calibrate them on a second, and count their errors on a third."""
+    """Fit the trees on one split; calibrate them, and measure their errors, on another."""
     protocol = feature_protocol(bundles)
-    splits: tuple[Split, ...] = ("train", "validation", "test")
-    train, validation, test = (collect(data, split, protocol, workers) for split in splits)
-    booster = fit_trees(train.cells, len(CLASSES))
+    booster = fit_committees(collect(data, "train", protocol, workers).cells, len(CLASSES))
 
-    tuning, unseen = validation.cells, test.cells
+    tuning, detection_recall = collect(data, "validation", protocol, workers)
     scores = margins(booster, tuning.features)
     calibration = calibrate(scores, tuning.labels, tuning.weights(), CLASSES)
-    f1 = f1_scores(confusion(tuning.labels, calibration.apply(scores).called, len(CLASSES)))
-    errors = error_record(unseen, calibration.apply(margins(booster, unseen.features)))
+    errors = error_record(tuning, calibration.apply(scores), CLASSES)
+    f1 = f1_scores(np.array(errors["confusion"]))
     credits = tuple(CREDITS[source] for source in SOURCES)
-    origin = Origin("cells", "1", protocol.models.nuclei.manifest, test.detection_recall, credits)
+    origin = Origin("cells", "1", protocol.models.nuclei.manifest, detection_recall, credits)
     manifest = cells_manifest(origin, CLASSES, booster, calibration, f1.tolist(), errors)
     manifest = manifest.model_copy(update={"licence": LICENCE})
     write_bundle(out, manifest, bytes(booster.save_raw("json")))

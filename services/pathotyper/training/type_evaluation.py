@@ -13,7 +13,7 @@ from pathotyper.errors import BundleRejected
 from pathotyper.learning.calibration import confusion, f1_scores
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.readouts.plasma import estimate_share
-from pathotyper.training.cell_labels import CLASSES, UNTYPED, match_labels
+from pathotyper.training.cell_labels import CLASSES, UNTYPED, Matching, match_labels
 from pathotyper.training.datasets import Field
 from pathotyper.training.evaluation import analysed_cells, with_interval
 
@@ -30,18 +30,21 @@ def evaluate_types(
     if manifest.classes != CLASSES:
         raise BundleRejected(f"The public sets can score only the types {', '.join(CLASSES)}.")
     counts: dict[str, dict[str, Floats]] = defaultdict(dict)
+    plasma: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
     for field, cells in analysed_cells(fields, protocol, workers):
+        matching = match_labels(field, cells[["x", "y"]].to_numpy())
         called = np.array([CLASSES.index(name) for name in cells["cell_type"]], dtype=int)
-        table = _counts(field, cells[["x", "y"]].to_numpy(), called)
+        table = _counts(matching, called)
         counts[field.source][field.patient] = counts[field.source].get(field.patient, 0) + table
+        typed = matching.found != UNTYPED
+        expected = cells["probability_plasma"].to_numpy()[typed].sum()
+        plasma[field.patient] += typed.sum(), (matching.found == _PLASMA).sum(), expected
     by_source = {source: np.array(list(tables.values())) for source, tables in counts.items()}
-    everyone = np.concatenate(list(by_source.values()))[:, :_NONE, :_NONE].astype(int)
     scores = {source: _set_scores(patients) for source, patients in by_source.items()}
-    return scores | {"plasma_interval": _interval_scores(everyone, manifest)}
+    return scores | {"plasma_interval": _interval_scores(np.array([*plasma.values()]), manifest)}
 
 
-def _counts(field: Field, centres_px: Floats, called: Ints) -> Floats:
-    matching = match_labels(field, centres_px)
+def _counts(matching: Matching, called: Ints) -> Floats:
     scored = (matching.found != UNTYPED) | matching.unmarked
     labels = np.where(matching.unmarked, _NONE, matching.found)
     table = confusion(labels[scored], called[scored], _NONE + 1)
@@ -58,37 +61,41 @@ def _set_scores(patients: Floats) -> dict[str, Any]:
         def f1(tables: Floats) -> float:
             return float(f1_scores(tables.sum(axis=0))[index])
 
-        shares = (matched.sum(axis=axis)[:, index] / matched.sum(axis=(1, 2)) for axis in (1, 2))
+        shares = [matched.sum(axis=axis)[:, index] / matched.sum(axis=(1, 2)) for axis in (1, 2)]
         return {
             "labelled": int(patients[:, index].sum()),
             "f1": with_interval(f1, matched),
             "f1_with_detection": with_interval(f1, patients),
-            "spearman_by_patient": round(float(spearmanr(*shares).statistic), 3),
+            "spearman_by_patient": with_interval(_spearman, np.column_stack(shares)),
         }
 
     return {"patients": len(patients)} | {name: of_class(i) for i, name in enumerate(CLASSES)}
 
 
-def _interval_scores(patients: Ints, manifest: CellsManifest) -> dict[str, Any]:
-    """How the interval fares, with each patient's own errors left out of the bundle's."""
-    stored, threshold = np.array(manifest.confusions), manifest.threshold_percent
-    patients = patients[patients.any(axis=(1, 2))]
-    intervals = [
-        estimate_share(table.sum(axis=0), _without(stored, table), _PLASMA).interval
-        for table in patients
+def _interval_scores(patients: Floats, manifest: CellsManifest) -> dict[str, Any]:
+    """A row of `patients` holds matched cells, those labelled plasma, and those expected to be."""
+    assert manifest.plasma_curve
+    patients, threshold = patients[patients[:, 0] > 0], manifest.threshold_percent
+    shares = [
+        estimate_share(expected, int(n), manifest.plasma_curve) for n, _, expected in patients
     ]
-    low, high = np.array(intervals).T
-    labelled = 100 * patients[:, _PLASMA].sum(axis=1) / patients.sum(axis=(1, 2))
-    above, below = low >= threshold, high < threshold
+    estimate, low, high = np.array([(share.percent, *share.interval) for share in shares]).T
+    labelled = 100 * (patients[:, 1] / patients[:, 0])
+    above, below, lymphoid = low >= threshold, high < threshold, labelled >= threshold
     return {
         "patients": len(patients),
-        "covered": int(((low <= labelled) & (labelled <= high)).sum()),
-        "decisive": int((above | below).sum()),
-        "decisive_and_wrong": int(np.where(labelled >= threshold, below, above).sum()),
-        "median_width_points": round(float(np.median(high - low)), 2),
+        "covered": with_interval(np.mean, (low <= labelled) & (labelled <= high)),
+        "decisive": with_interval(np.mean, above | below),
+        "decisive_and_wrong": with_interval(np.mean, np.where(lymphoid, below, above)),
+        "right_side": with_interval(np.mean, (estimate >= threshold) == lymphoid),
+        "labelled_at_or_above_threshold": with_interval(np.mean, lymphoid),
+        "median_width_points": with_interval(np.median, high - low),
+        "median_error_points": with_interval(np.median, np.abs(estimate - labelled)),
+        "spearman": with_interval(_spearman, np.column_stack([estimate, labelled])),
     }
 
 
-def _without(stored: Ints, table: Ints) -> Ints:
-    """The stored patients, less the one most like `table`: itself, if it is among them."""
-    return np.delete(stored, np.abs(stored - table).sum(axis=(1, 2)).argmin(), axis=0)
+def _spearman(pairs: Floats) -> float:
+    if not np.ptp(pairs, axis=0).all():
+        return np.nan
+    return float(spearmanr(*pairs.T).statistic)

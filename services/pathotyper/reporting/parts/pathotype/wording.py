@@ -57,15 +57,10 @@ def _classifier_note(report: PathotypeReport) -> str:
     plasma, cells = report.plasma, report.cells
     assert plasma.counted_percent is not None
     counted = percent_text(plasma.counted_percent, plasma.threshold_percent)
-    correction = (
-        "Its measured errors alone would give as many, so the estimate is nil; that does not show "
-        "that there are none."
-        if plasma.counted_percent and not plasma.percent
-        else "The estimate corrects that count for the classifier’s measured errors."
-    )
     return (
         f"The classifier called {whole(cells.by_type['plasma'])} of {whole(cells.total)} "
-        f"cells plasma ({counted}). {correction}"
+        f"cells plasma ({counted}). The estimate weighs each cell by its probability, and corrects "
+        "for the errors that the classifier made on other patients."
     )
 
 
