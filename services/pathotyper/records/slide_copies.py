@@ -7,7 +7,7 @@ from pathotyper.records import layout
 from pathotyper.records.biopsies import StoredSlide
 from pathotyper.settings import ServiceSettings
 from pathotyper.slides import unpack_slide
-from pathotyper.store import Store
+from pathotyper.store import FolderStore, Store
 from pathotyper.store.cache import DiskCache
 
 SLIDE = "slide"
@@ -21,10 +21,11 @@ def disk_cache(settings: ServiceSettings) -> DiskCache:
 
 def copy_slide(store: Store, slide: StoredSlide, position: int, folder: Path) -> Path:
     """From a biopsy's store into an empty folder. Returns the path to open."""
-    target = folder / SLIDE
+    key, target = layout.slide_key(position), folder / SLIDE
     copy = folder / "packed" if slide.zipped else target
-    with store.reader(layout.slide_key(position)) as source, copy.open("wb") as file:
-        shutil.copyfileobj(source, file, 2**20)
+    if not (isinstance(store, FolderStore) and store.link(key, copy)):
+        with store.reader(key) as source, copy.open("wb") as file:
+            shutil.copyfileobj(source, file, 2**20)
     if slide.zipped:
         target.mkdir()
         unpack_slide(copy, target)

@@ -61,6 +61,13 @@ class FolderStore:
         finally:
             partial.unlink(missing_ok=True)
 
+    def link(self, key: str, file: Path) -> bool:
+        """Give an object a second name, which takes no time or room. False if that cannot be."""
+        with suppress(OSError):
+            file.hardlink_to(self._path(key))
+            return True
+        return False
+
     def keys(self) -> set[str]:
         with reported("listed"):
             files = (path for path in self.root.rglob("*") if path.is_file())

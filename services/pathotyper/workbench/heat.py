@@ -14,8 +14,8 @@ _MOST_BINS = 256
 _LEAST_BIN_UM = 10
 _SMOOTHING_UM = 40
 """About the radius of the smallest aggregates."""
-_LEAST_CELLS = 1
-"""Within the smoothing's reach, for a mean to be shown."""
+_BESIDE = np.ones((5, 5), np.uint8)
+"""The bins around a cell in which a mean is shown. Smoothing alone would carry it onto glass."""
 
 
 class HeatMap(Record):
@@ -51,17 +51,19 @@ class HeatGrid:
         """The mean entropy of the nearby cells' types, where 100 is a model that cannot tell."""
         shares = probabilities.clip(1e-12, 1)
         entropy = -(shares * np.log(shares)).sum(axis=0) / math.log(len(shares))
-        cells = self._smoothed()
-        enough = cells * 2 * math.pi * self._sigmas.prod() >= _LEAST_CELLS
-        means = np.divide(self._smoothed(entropy), cells, np.zeros_like(cells), where=enough)
+        cells, near = self._smoothed(), cv2.dilate(self._sums(), _BESIDE) > 0
+        means = np.divide(self._smoothed(entropy), cells, np.zeros_like(cells), where=near)
         return self._map(100 * means, "% entropy")
 
+    def _sums(self, weights: Floats | None = None) -> Floats:
+        sums = np.bincount(self._bins, weights, self._shape.prod())
+        return sums.reshape(self._shape[::-1]).astype(float)
+
     def _smoothed(self, weights: Floats | None = None) -> Floats:
-        sums = np.bincount(self._bins, weights, self._shape.prod()).reshape(self._shape[::-1])
         across, down = self._sigmas
         return np.asarray(
             cv2.GaussianBlur(
-                sums.astype(float), (0, 0), across, sigmaY=down, borderType=cv2.BORDER_REFLECT
+                self._sums(weights), (0, 0), across, sigmaY=down, borderType=cv2.BORDER_REFLECT
             )
         )
 

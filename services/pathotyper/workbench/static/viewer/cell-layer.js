@@ -13,7 +13,7 @@ const MARGIN_UM = 25;
 const KEPT_SQUARES = 64;
 const RETRY_MS = 5000;
 
-export function cellLayer({ path, layout, signal, redraw }) {
+export function cellLayer({ path, layout, signal, redraw, heat }) {
   const types = layout.cell_types;
   const [xUm, yUm] = layout.pixel_size_um;
   const [squares, hidden, paintDots] = [new Map(), new Set(), dotPainter()];
@@ -89,9 +89,10 @@ export function cellLayer({ path, layout, signal, redraw }) {
     mark: changing((cell) => (marked = cell)),
 
     draw(context, frame) {
-      const found = frame.mpp <= OUTLINES_FROM_MPP ? squaresIn(frame) : [null];
+      const found = frame.mpp <= OUTLINES_FROM_MPP ? squaresIn(frame) : [];
       inView = found.flatMap((cells) => cells ?? []);
-      const form = found.some(Boolean) ? "outlines" : dots && "dots";
+      // A heat map takes the dots' place, as their colours would be lost in it.
+      const form = found.some(Boolean) ? "outlines" : dots && !heat.isShown() ? "dots" : "";
       context.save();
       if (form === "outlines") drawOutlines(context, frame);
       if (form === "dots") {
@@ -99,7 +100,7 @@ export function cellLayer({ path, layout, signal, redraw }) {
         paintDots(context, frame, groups.filter(({ name }) => !hidden.has(name)));
       }
       context.restore();
-      context.canvas.dataset.cells = form ?? "";
+      context.canvas.dataset.cells = form;
       if (marked) ring(context, frame, marked);
     },
 

@@ -30,7 +30,7 @@ export function heatLayer(redraw) {
     context.transform(a * map.bin_px[0], 0, 0, d * map.bin_px[1], e, f);
     context.drawImage(sheet, 0, 0);
   }
-  return { key, set, draw };
+  return { key, set, draw, isShown: () => Boolean(map) };
 }
 
 function paint({ columns, rows, values }, highest) {

@@ -79,7 +79,7 @@ export async function openPicture(element, { place, path, layout, view, signal, 
   if (overview) fetch(`${scenePath(place)}/tile`, { signal, priority: "low" }).catch(() => {}); // so that the first zoom need not wait
 
   const onMove = (listener) => ["viewport-change", "after-resize"].forEach((name) => dragon.addHandler(name, listener));
-  return { frame, view: currentView, goTo, fit, onMove, focus: () => dragon.canvas.focus() };
+  return { overview, frame, view: currentView, goTo, fit, onMove, focus: () => dragon.canvas.focus() };
 }
 
 function startDragon(element) {
@@ -87,13 +87,6 @@ function startDragon(element) {
     element,
     drawer: "canvas",
     showNavigationControl: false,
-    showNavigator: true,
-    navigatorPosition: "BOTTOM_RIGHT",
-    navigatorSizeRatio: 0.16,
-    navigatorAutoFade: false,
-    navigatorBackground: "#fff",
-    navigatorBorderColor: "#c4bfcc",
-    navigatorDisplayRegionColor: "#0072b2",
     preserveImageSizeOnResize: true,
     maxZoomPixelRatio: MOST_ZOOM,
     minZoomImageRatio: 0.6,
@@ -124,5 +117,5 @@ function tiles(place, width, height, overviewScale) {
 
 /** Null if an earlier release stored it. Tiles then serve at every scale. */
 function loadOverview(src) {
-  return new Promise((resolve) => h("img", { src, onload: ({ target }) => resolve(target), onerror: () => resolve(null) }));
+  return new Promise((resolve) => h("img", { src, alt: "", onload: ({ target }) => resolve(target), onerror: () => resolve(null) }));
 }

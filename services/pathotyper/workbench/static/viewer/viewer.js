@@ -5,6 +5,7 @@ import { fill, h, useStyles } from "../lib/dom.js";
 import { cellLayer } from "./cell-layer.js";
 import { controls } from "./controls.js";
 import { heatLayer } from "./heat-layer.js";
+import { locator } from "./locator.js";
 import { openPicture } from "./picture.js";
 
 const REACH_UM = 9;
@@ -48,6 +49,7 @@ export async function createViewer(container, options) {
       context.restore();
     }
     bar.update(frame);
+    corner.update(frame);
   }
 
   function redraw() {
@@ -62,11 +64,11 @@ export async function createViewer(container, options) {
   }
 
   const picture = await openPicture(stage, { ...options, place, path, layout, onClick: click });
-  const bar = controls(picture);
+  const [bar, corner] = [controls(picture), locator(picture, layout)];
   const heat = heatLayer(redraw);
-  const cells = options.cells !== false && layout.has_cells ? cellLayer({ path, layout, signal, redraw }) : null;
+  const cells = options.cells !== false && layout.has_cells ? cellLayer({ path, layout, signal, redraw, heat }) : null;
   layers = [heat, cells].filter(Boolean);
-  element.append(heat.key, ...bar.elements);
+  element.append(heat.key, corner.element, ...bar.elements);
   picture.onMove(draw);
   draw();
 

@@ -48,8 +48,8 @@ export async function render(root, params, signal) {
 
   /** Go to a scene, or to a view of one. */
   async function turnTo({ slide, scene, x, y, mpp }) {
-    const current = await viewer;
-    if (current.place.slide === slide && current.place.scene === scene) return current.goTo({ x, y, mpp });
+    const current = await viewer.catch(() => null);
+    if (current?.place.slide === slide && current.place.scene === scene) return mpp && current.goTo({ x, y, mpp });
     return open(setQuery({ slide, scene, x, y, mpp, cell: null }));
   }
 

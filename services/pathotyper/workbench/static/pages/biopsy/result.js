@@ -23,6 +23,7 @@ export function resultSection(report, version, actions) {
     facts([
       plasma?.call && ["Plasma check", [!plasma.decisive && h("small", {}, "not decisive "), badge(plasma.call)]],
       aggregates?.call && ["Aggregate rule", badge(aggregates.call)],
+      plasma?.call && ["Called plasma, uncorrected", percent(plasma.counted_percent)],
       report.cells.total > 0 && ["Cells", number(report.cells.total)],
       ["Tissue", `${number(report.tissue_area_mm2, 2)} mm²`],
     ]),
@@ -44,6 +45,6 @@ function gauge({ percent: estimate, interval: [low, high], threshold_percent: th
     "div",
     {},
     h("div", { class: "plasma-gauge", style }, h("i", {}), h("b", {})),
-    h("small", {}, `95% interval ${number(low, 2)}–${percent(high)}. The line is the threshold, ${percent(threshold)}.`),
+    h("small", { class: "headline" }, h("span", {}, `95% interval ${number(low, 2)}–${percent(high)}`), h("span", {}, `Threshold ${percent(threshold)}`)),
   );
 }

@@ -1,0 +1,107 @@
+"""Take the manual's screenshots, into docs/images: `python -m scripts.screenshots [NAME...]`.
+
+The slide is the demo's: skin, from CMU-1 (Carnegie Mellon University, CC0). For another screenshot,
+add a function that returns the page as it should look.
+"""
+
+import io
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import tifffile
+from PIL import Image
+from playwright.sync_api import Page
+
+from pathotyper.records.studies import repin_study
+from scripts.demo import SAMPLE, fetch_sample
+from tests.api.calls import User
+from tests.services.deployments import EmbeddedServer
+from tests.workbench.browsing import Tabs, chromium
+
+IMAGES = Path("docs/images")
+MPP = "0.499"
+
+
+@dataclass(frozen=True)
+class Stage:
+    tabs: Tabs
+    user: User
+    biopsy: str
+    """The page of the whole sample slide, as in `/biopsies/ID`."""
+
+    def open(self, route: str) -> Page:
+        return self.tabs.open(self.user.key, route, reduced_motion="reduce")
+
+
+SHOTS: dict[str, Callable[[Stage], Page]] = {}
+
+
+def shot(take: Callable[[Stage], Page]) -> Callable[[Stage], Page]:
+    SHOTS[take.__name__] = take
+    return take
+
+
+@shot
+def viewer(stage: Stage) -> Page:
+    page = stage.open(f"{stage.biopsy}?x=1040&y=1130&mpp=0.3")
+    page.locator("[data-cells=outlines]").wait_for()
+    page.wait_for_load_state("networkidle")
+    page.locator(".stage").click()
+    return page
+
+
+@shot
+def heat(stage: Stage) -> Page:
+    page = stage.open(f"{stage.biopsy}?heat=density")
+    page.get_by_role("button", name="Synovium: fragment 1").click()
+    page.locator(".heat-key").wait_for()
+    return page
+
+
+@shot
+def biopsies(stage: Stage) -> Page:
+    """Parts of the sample stand in for other biopsies."""
+    whole = tifffile.imread(SAMPLE)
+    parts = [whole[700:1600, 800:1500], whole[2000:2900, 900:1900], whole[:300, 1700:]]
+    for number, part in enumerate(parts, start=2):
+        Image.fromarray(part).save(file := io.BytesIO(), "JPEG", quality=95)
+        fields = {"subject": f"S0{number}", "visit": "week 0", "joint": "knee"}
+        path = stage.user.reported(file.getvalue(), mpp=MPP, **fields)
+        if number == 3:
+            stage.user.call("POST", f"{path}/versions/1/sign")
+            stage.user.ended(path)
+    page = stage.open("/")
+    page.set_viewport_size({"width": 1440, "height": 460})
+    page.get_by_role("table").wait_for()
+    return page
+
+
+def main(names: list[str]) -> None:
+    if not SAMPLE.exists():
+        fetch_sample()
+    IMAGES.mkdir(exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        EmbeddedServer(folder) as server,
+        chromium() as browser,
+    ):
+        user = User(server, study="Demonstration", user="Reviewer A")
+        repin_study(server.records, user.study, "Small slides", min_cells=100)
+        path = user.reported(
+            SAMPLE.read_bytes(), mpp=None, subject="S01", visit="week 0", joint="knee"
+        )
+        stage = Stage(Tabs(browser, server.url), user, path.removeprefix("/v1"))
+        for name in names or SHOTS:
+            page = SHOTS[name](stage)
+            page.mouse.move(0, 0)
+            page.wait_for_timeout(3000)
+            Image.open(io.BytesIO(page.screenshot())).save(IMAGES / f"{name}.webp", quality=72)
+            page.close()
+    sys.exit("\n".join(stage.tabs.errors) or None)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
