@@ -61,6 +61,8 @@ def test_cells_are_drawn_once_and_no_count_goes_unseen(biopsy):
         ("used", 100, "Wrong key"),
     ]
     assert len(biopsy.audited("count.begun")) == 2
+    uncounted = biopsy.changed("versions/1/overrule", pathotype="pauci_immune", reason="Seen")
+    assert uncounted["review"]["signature"]["later_counts"] == [1, 2]
 
 
 def test_only_the_last_screen_can_be_changed_and_only_on_purpose(biopsy):

@@ -6,7 +6,6 @@ from pathotyper.records.audit import read_trail
 from pathotyper.records.review.reads import (
     Findings,
     list_reads,
-    own_read,
     reading_queue,
     record_read,
 )
@@ -27,7 +26,6 @@ def test_each_reader_has_one_read_sees_no_other_and_changes_it_only_on_record(re
 
     read = record_read(records, first, biopsy, LYMPHOID)
     assert record_read(records, first, biopsy, LYMPHOID) == read
-    assert own_read(records, second, biopsy) is None
     assert [reading_queue(records, r).biopsy_ids for r in (first, second)] == [[], [biopsy]]
     with pytest.raises(Forbidden):
         list_reads(records, second)
@@ -44,11 +42,13 @@ def test_each_reader_has_one_read_sees_no_other_and_changes_it_only_on_record(re
 
 def test_client_lists_reads_with_their_biopsies_fields(embedded):
     user = User(embedded, user="Reviewer A")
-    path = user.accepted(subject="S01", visit="week 0")
+    path = user.reported(subject="S01", visit="week 0")
     for score in (4, True, 1.5):
         bad = {"pathotype": "diffuse", "krenn_lining": score}
         assert "krenn_lining" in problem(user.call("POST", f"{path}/read", json=bad), 422)
     assert user.call("POST", f"{path}/read", json=LYMPHOID.model_dump()).status == 200
+    unread = {"version": 1, "scenes": [{"slide": 0, "scene": 0}], "read": None}
+    assert user.colleague("reviewer", user="Reviewer B").get(f"{path}/read") == unread
     (read,) = Client(embedded.url, user.key).reads()
     assert (read.subject, read.visit, read.reader) == ("S01", "week 0", "Reviewer A")
     assert (read.aggregate_grades, read.krenn_infiltrate, read.krenn_lining) == ((2, 0), 3, None)

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal, Self
 
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from pathotyper.schema import Record
 from pathotyper.workspace.artefacts import Fragment
@@ -14,6 +15,7 @@ Decision = Literal["confirmed", "excluded", "undecided"]
 Ruling = Literal["lymphoid", "diffuse", "pauci_immune", "not_evaluable"]
 """A pathotype as a pathologist gives it."""
 
+_KEPT: tuple[Decision, ...] = "confirmed", "excluded"
 _LEAST_COVERED = 0.8
 """Of a fragment's area. Another tissue model moves the edges by less; a fragment that has grown
 or merged by more holds tissue that nobody has judged."""
@@ -39,6 +41,8 @@ class Signature(Record):
     """The reviewer's own result, if it overrules that of the checks."""
     reason: str | None = None
     """For overruling."""
+    later_counts: tuple[int, ...] = ()
+    """The guided counts that had got further by then than that version shows."""
     corrected_by: str | None = None
     """The reviewer who last corrected the biopsy's fields since."""
 
@@ -62,7 +66,7 @@ class Review(Record):
         for scene in {fragment.scene for fragment, _ in fragments}:
             here = [(f.outline_wkb, decision) for f, decision in fragments if f.scene == scene]
             judged = _union(outline for outline, _ in here)
-            for kind in ("confirmed", "excluded"):
+            for kind in _KEPT:
                 key = slide, scene, kind
                 kept = shapely.from_wkb(outlines.pop(key, _union([]).wkb)) - judged
                 area = kept | _union(outline for outline, decision in here if decision == kind)
@@ -75,5 +79,5 @@ class Review(Record):
         return self.model_copy(update={"areas": areas})
 
 
-def _union(outlines_wkb: Iterable[bytes]) -> shapely.Geometry:
+def _union(outlines_wkb: Iterable[bytes]) -> BaseGeometry:
     return shapely.union_all([shapely.Polygon(), *map(shapely.from_wkb, outlines_wkb)])

@@ -6,7 +6,7 @@ from pathotyper.api.context import asking
 from pathotyper.api.forms import Reason
 from pathotyper.api.routes.describing import WITH_BODY, BiopsyPath, answer, guarded, problems
 from pathotyper.records.review import reads
-from pathotyper.records.review.reads import Findings, OwnRead, Read, ReadingQueue
+from pathotyper.records.review.reads import Findings, OwnRead, Read, Reading, ReadingQueue
 from pathotyper.schema import Record
 
 api = guarded("Reads", "A pathologist's own findings, made without the model's or anyone else's.")
@@ -15,10 +15,6 @@ api = guarded("Reads", "A pathologist's own findings, made without the model's o
 class NewRead(Findings):
     reason: Reason | None = None
     """Needed to change an earlier read."""
-
-
-class ReadSoFar(Record):
-    read: OwnRead | None
 
 
 class Reads(Record):
@@ -41,10 +37,10 @@ def get_reading_queue() -> Response:
     return answer(reads.reading_queue(*asking()))
 
 
-@api.get("/biopsies/<id>/read", responses={200: ReadSoFar} | problems(403, 404))
+@api.get("/biopsies/<id>/read", responses={200: Reading} | problems(403, 404))
 def get_read(path: BiopsyPath) -> Response:
-    """Get the key's user's own read"""
-    return answer(ReadSoFar(read=reads.own_read(*asking(), path.id)))
+    """Get the scenes to read, and the key's user's own read"""
+    return answer(reads.open_reading(*asking(), path.id))
 
 
 @api.post("/biopsies/<id>/read", responses={200: OwnRead} | problems(403, 404, 409, *WITH_BODY))

@@ -8,6 +8,7 @@ from pydantic import Field
 from sqlalchemy import Row, exists, insert, select, update
 
 from pathotyper.records.access import Caller
+from pathotyper.records.analyses import version_basis
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import find_biopsy
 from pathotyper.records.columns import now
@@ -55,8 +56,21 @@ class OwnRead(Findings):
 class ReadingQueue(Record):
     biopsy_ids: list[str]
     """Those with a report that this reader has yet to read, in an order of the reader's own."""
-    read: int
-    """How many this reader has read."""
+    read_ids: list[str]
+
+
+class ScenePlace(Record):
+    slide: int
+    scene: int
+
+
+class Reading(Record):
+    """All that a reader needs of a biopsy."""
+
+    version: int | None
+    """For asking about its scenes. Null until it has been analysed."""
+    scenes: list[ScenePlace]
+    read: OwnRead | None
 
 
 def record_read(
@@ -81,12 +95,20 @@ def record_read(
         return _own(connection.execute(select(reads).filter_by(**key)).one())
 
 
-def own_read(records: Records, caller: Caller, biopsy_id: str) -> OwnRead | None:
-    key = {"biopsy_id": biopsy_id, "reader": caller.reviewer()}
+def open_reading(records: Records, caller: Caller, biopsy_id: str) -> Reading:
+    key, scenes = {"biopsy_id": biopsy_id, "reader": caller.reviewer()}, []
     with records.database.reading() as connection:
-        find_biopsy(connection, caller, biopsy_id)
+        version = find_biopsy(connection, caller, biopsy_id).version
+        basis = version_basis(connection, biopsy_id, version) if version else None
         row = connection.execute(select(reads).filter_by(**key)).first()
-    return None if row is None else _own(row)
+    if basis is not None:
+        survey = basis.objects(records, biopsy_id).survey
+        scenes = [
+            ScenePlace(slide=slide, scene=scene)
+            for slide in range(len(basis.analysis.slides))
+            for scene in range(len(survey(slide).scenes))
+        ]
+    return Reading(version=version, scenes=scenes, read=None if row is None else _own(row))
 
 
 def reading_queue(records: Records, caller: Caller) -> ReadingQueue:
@@ -97,10 +119,12 @@ def reading_queue(records: Records, caller: Caller) -> ReadingQueue:
         caller.sees(biopsies), biopsies.c.version.is_not(None)
     )
     with records.database.reading() as connection:
-        rows = connection.execute(query).all()
-    unread = [biopsy_id for biopsy_id, is_read in rows if not is_read]
-    unread.sort(key=lambda biopsy_id: hashlib.sha256(f"{reader}{biopsy_id}".encode()).digest())
-    return ReadingQueue(biopsy_ids=unread, read=len(rows) - len(unread))
+        is_read = dict(connection.execute(query).all())
+    ids = sorted(is_read, key=lambda each: hashlib.sha256(f"{reader}{each}".encode()).digest())
+    return ReadingQueue(
+        biopsy_ids=[each for each in ids if not is_read[each]],
+        read_ids=[each for each in ids if is_read[each]],
+    )
 
 
 def list_reads(records: Records, caller: Caller) -> list[Read]:

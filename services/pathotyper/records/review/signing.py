@@ -8,6 +8,7 @@ from pathotyper.records.biopsies import BiopsyState, find_biopsy
 from pathotyper.records.columns import now
 from pathotyper.records.context import Records
 from pathotyper.records.refusals import Conflict
+from pathotyper.records.review.tables import begun_counts
 from pathotyper.records.text import MAX_REASON, required
 from pathotyper.records.versions import Version, find_version, signing_event
 from pathotyper.workspace.review import Ruling, Signature
@@ -41,6 +42,9 @@ def _sign(records: Records, caller: Caller, biopsy_id: str, signature: Signature
         require_idle(biopsy)
         _check(version, signature, last_signed(connection, biopsy_id) or 0)
         basis = version_basis(connection, biopsy_id, version.version)
+        shown = basis.analysis.review.counts
+        later = tuple(c.number for c in begun_counts(connection, biopsy_id) if c not in shown)
+        signature = signature.model_copy(update={"later_counts": later})
         reason = f"Overruled: {signature.reason}" if signature.pathotype else "Signed"
         start_analysis(transaction, biopsy, basis.pin, reason, basis.reviewed(signature=signature))
         facts = {

@@ -41,6 +41,8 @@ def word_review(report: Report) -> list[str]:
 def _signature(signature: Signature) -> str:
     text = f"Signed by {signature.signed_by} on {_moment(signature.signed_at)}"
     text += f", on reading version {signature.version}."
+    for number in signature.later_counts:
+        text += f" Guided count {number} had answers by then that this result does not use."
     if signature.corrected_by:
         text += f" {signature.corrected_by} has since corrected the biopsy’s fields."
     return f"{text} Reason for the result: {signature.reason}" if signature.reason else text

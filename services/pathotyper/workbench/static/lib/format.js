@@ -24,3 +24,7 @@ export const words = known((code) =>
 );
 
 export const biopsyName = ({ id, subject, visit }) => [subject ?? `Biopsy ${id.slice(0, 8)}`, visit].filter(Boolean).join(" · ");
+
+/** For each of a biopsy's scenes, given as `{slide, scene}`. */
+export const sceneNames = (scenes) =>
+  scenes.map(({ slide, scene }) => `Slide ${slide + 1}${scenes.some((each) => each.slide === slide && each.scene) ? `, scene ${scene + 1}` : ""}`);

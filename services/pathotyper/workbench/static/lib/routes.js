@@ -2,9 +2,14 @@
 export const routes = {
   "/": "biopsies/page.js",
   "/biopsies/:id": "biopsy/page.js",
+  "/biopsies/:id/count": "count/page.js",
+  "/biopsies/:id/sign": "sign/page.js",
+  "/biopsies/:id/blind": "blind/page.js",
+  "/reads": "blind/queue.js",
 };
 
 /** The links of the top bar. */
 export const sections = [
   { path: "/", label: "Biopsies" },
+  { path: "/reads", label: "Blind reads" },
 ];

@@ -5,7 +5,7 @@ import { select } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
 import { get } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
-import { biopsyName } from "../../lib/format.js";
+import { biopsyName, sceneNames } from "../../lib/format.js";
 import { may } from "../../lib/holder.js";
 import { link, setQuery, setTitle } from "../../lib/router.js";
 import { aggregateSection } from "./aggregates.js";
@@ -31,8 +31,7 @@ export async function render(root, params, signal) {
   setQuery({ version: report.version });
   const scenes = report.provenance.slides.flatMap((own, slide) => own.scenes.map((_, scene) => ({ slide, scene })));
   const indexOf = ({ slide = 0, scene = 0 }) => Math.max(0, scenes.findIndex((each) => each.slide === +slide && each.scene === +scene));
-  const names = scenes.map(({ slide, scene }) => `Slide ${slide + 1}${report.provenance.slides[slide].scenes.length > 1 ? `, scene ${scene + 1}` : ""}`);
-  const chooser = select([...names.entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: () => turnTo(scenes[chooser.value]) });
+  const chooser = select([...sceneNames(scenes).entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: () => turnTo(scenes[chooser.value]) });
   const [stage, panel, tissue] = [h("div", { class: "scene" }), h("div", {}), tissueReview(biopsy, report)];
   let [shown, viewer] = [null, null];
 

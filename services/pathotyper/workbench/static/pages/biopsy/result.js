@@ -1,6 +1,7 @@
 // The call and its reasons. Each part shows only if the report has it.
 
 import { badge } from "../../components/badge.js";
+import { gauge } from "../../components/gauge.js";
 import { notice } from "../../components/notice.js";
 import { h } from "../../lib/dom.js";
 import { moment, number, percent, words } from "../../lib/format.js";
@@ -29,22 +30,10 @@ export function resultSection(report, version, actions) {
     ]),
     report.reasons.map((reason) => h("p", { class: "reason" }, reason)),
     quality.findings.filter(({ blocking }) => !blocking).map(({ message }) => notice(message, "warning")),
+    report.review?.counts.some(({ status }) => status === "void") && plasma?.basis !== "count" && notice("A guided count is void: its cells have changed.", "warning"),
     version.signed_by && notice([`Signed by ${version.signed_by}, ${moment(version.signed_at)}.`, overruled]),
     actions,
   );
 }
 
 const figure = (label, content) => h("div", {}, h("p", { class: "eyebrow" }, label), h("p", { class: "figure" }, content));
-
-/** On a square-root scale, as in the report, which shows both 0 and a threshold far below the estimate. */
-function gauge({ percent: estimate, interval: [low, high], threshold_percent: threshold }) {
-  const end = Math.max(1.15 * high, 4 * threshold);
-  const at = (value) => `${100 * Math.sqrt(value / end)}%`;
-  const style = { "--threshold": at(threshold), "--estimate": at(estimate), "--low": at(low), "--high": at(high) };
-  return h(
-    "div",
-    {},
-    h("div", { class: "plasma-gauge", style }, h("i", {}), h("b", {})),
-    h("small", { class: "headline" }, h("span", {}, `95% interval ${number(low, 2)}–${percent(high)}`), h("span", {}, `Threshold ${percent(threshold)}`)),
-  );
-}

@@ -1,0 +1,52 @@
+// The guided count: the likely effort first, then screens of cells beside the result so far.
+
+import { linkButton } from "../../components/button.js";
+import { get, post } from "../../lib/api.js";
+import { fill, h, useStyles } from "../../lib/dom.js";
+import { biopsyName } from "../../lib/format.js";
+import { link, refresh, setTitle } from "../../lib/router.js";
+import { introduction } from "./introduction.js";
+import { resultCard } from "./result.js";
+import { cellScreen } from "./screen.js";
+
+export async function render(root, { id }, signal) {
+  const path = `/v1/biopsies/${id}/count`;
+  fill(root, h("p", { class: "empty" }, "Preparing the count…"));
+  const [biopsy, state] = await Promise.all([
+    get(`/v1/biopsies/${id}`, { signal }),
+    get(path, { signal }),
+    useStyles(import.meta.resolve("./page.css")),
+  ]);
+  setTitle(`Guided count of ${biopsyName(biopsy)}`);
+  const head = h(
+    "header",
+    { class: "page-head" },
+    h("h1", {}, "Guided count ", h("span", { class: "soft" }, biopsyName(biopsy))),
+    linkButton("Back to the report", link(`/biopsies/${id}`), { kind: "quiet" }),
+  );
+  if (state.number === null) {
+    fill(root, head, introduction(state, () => post(path).then(refresh)));
+    root.querySelector(".button.primary").focus();
+    return;
+  }
+
+  const body = h("div", { class: "count" });
+  fill(root, head, body);
+  root.classList.add("counting");
+  let leaving = new AbortController();
+
+  function show(state, screen = state.screen) {
+    leaving.abort();
+    leaving = new AbortController();
+    const revise = screen === state.previous;
+    const send = async (answers) => {
+      const answered = { number: state.number, start: screen.start, answers, revise };
+      show(await post(`${path}/answers`, answered, { signal }));
+    };
+    const back = state.previous && !revise ? () => show(state, state.previous) : null;
+    const alive = AbortSignal.any([signal, leaving.signal]);
+    fill(body, cellScreen(id, screen, { send, back }, alive), resultCard(id, state, alive));
+    root.focus();
+  }
+  show(state);
+}

@@ -1,0 +1,48 @@
+// The choice of a result. Any other than the report's own overrules it, and needs a reason.
+
+import { button } from "../../components/button.js";
+import { choices, RULINGS } from "../../components/choices.js";
+import { field } from "../../components/fields.js";
+import { notice } from "../../components/notice.js";
+import { post } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { moment, words } from "../../lib/format.js";
+import { holder, may } from "../../lib/holder.js";
+import { navigate } from "../../lib/router.js";
+
+export function signingForm(id, report) {
+  const signature = report.review?.signature;
+  const signed = signature && notice(`Signed by ${signature.signed_by} on ${moment(signature.signed_at)}.`);
+  if (!may("reviewer") || !holder().user) return h("div", { class: "stack" }, signed, notice("To sign, use a reviewer’s key that names its user."));
+
+  const reason = h("input", { name: "reason", required: true, maxlength: 1000 });
+  const grounds = field("Reason", reason, "It is printed in the report.");
+  const submit = button("", send, { kind: "primary", type: "submit" });
+  const form = h(
+    "form",
+    { class: "card stack", onchange: update, onsubmit: (event) => event.preventDefault() },
+    signed,
+    report.pathotype && choices("Your result", "pathotype", RULINGS, { value: report.pathotype, required: true }),
+    grounds,
+    h("div", {}, submit),
+    h("small", {}, "A signed copy of this version is made. It stays the biopsy’s report until another is signed."),
+  );
+
+  function update() {
+    const chosen = new FormData(form).get("pathotype");
+    const overrules = Boolean(report.pathotype) && chosen !== report.pathotype;
+    grounds.hidden = reason.disabled = !overrules;
+    submit.disabled = !overrules && Boolean(signature);
+    submit.textContent = `Sign${chosen ? ` ${words(chosen).toLowerCase()}` : ""} as ${holder().user}`;
+  }
+
+  async function send() {
+    if (!form.checkValidity()) return;
+    const path = `/v1/biopsies/${id}/versions/${report.version}`;
+    await (reason.disabled ? post(`${path}/sign`) : post(`${path}/overrule`, Object.fromEntries(new FormData(form))));
+    navigate(`/biopsies/${id}`, { version: "latest" });
+  }
+
+  update();
+  return form;
+}
