@@ -28,10 +28,13 @@ FOLDERS = {
 }
 """Left out are `complex`, a mixture of these, and `debris`, which holds blood, mucus and more."""
 SPLITS = {
-    "train": ("01", "02", "03", "06", "09"),
-    "validation": ("07", "08"),
-    "test": ("04", "05", "10"),
+    "validation": ("HE-07", "HE-08"),
+    "test": ("HE-04", "HE-05", "HE-10"),
+    "train": ("HE-01", "HE-02", "HE-03", "HE-06", "HE-09", "NCT"),
 }
+NCT = {"fat": "ADI", "stroma": "[SM][TU][RS]", "lymphoid": "LYM", "tumour": "TUM", "mucosa": "NORM"}
+"""The tiles of Kather's later set name no slide, and count as one. The earlier set's stroma
+includes muscle."""
 GLASS = {
     "train": "kather-2016/empty/*HE-06*",
     "validation": "gtex-adipose/empty/*",
@@ -39,6 +42,15 @@ GLASS = {
 }
 """Only two source slides have empty tiles, so the slides of a split share their glass."""
 REGION_PX = 256
+
+
+def find_tiles(folder: Path, source: str, split: str) -> dict[str, list[Path]]:
+    if source == "NCT":
+        patterns = {name: f"kather-2018/{prefix}-*" for name, prefix in NCT.items()}
+    else:
+        patterns = {name: f"kather-2016/{own}/*{source}*" for name, own in FOLDERS.items()}
+    patterns["glass"] = GLASS[split]
+    return {name: sorted(folder.glob(pattern)) for name, pattern in patterns.items()}
 
 
 def regions(side: int, rng: np.random.Generator) -> np.ndarray:
@@ -73,7 +85,7 @@ def mosaic(
     common = rng.permutation([name for name in tiles if tiles[name] and name != rare])
     for number in range(numbers.max() + 1):
         paint(numbers == number, common[number % len(common)])
-    if rare and tiles[rare]:
+    if rare and tiles.get(rare):
         centre, axes = rng.integers(80, side - 80, 2).tolist(), rng.integers(45, 80, 2).tolist()
         island = cv2.ellipse(np.zeros_like(mask), centre, axes, rng.uniform(0, 180), 0, 360, 1, -1)
         paint(island > 0, rare)
@@ -100,18 +112,15 @@ def write_example(data: Path, out: Path, levels: int, side: int, rare: str | Non
     rows = [("slide", "biopsy", "batch", "split", "mpp")]
     for split, sources in SPLITS.items():
         for source in sources:
-            tiles = {
-                name: sorted((data / "tissue/kather-2016" / folder).glob(f"*HE-{source}*"))
-                for name, folder in FOLDERS.items()
-            } | {"glass": sorted((data / "tissue").glob(GLASS[split]))}
+            tiles = find_tiles(data / "tissue", source, split)
             for level in range(1, levels + 1):
-                name = f"HE-{source}-{level}"
+                name = f"{source}-{level}"
                 image, mask = mosaic(tiles, side, rare, rng)
                 Image.fromarray(image).save(out / "slides" / f"{name}.png", compress_level=1)
                 Image.fromarray(mask).save(out / "masks" / f"{name}.png")
                 (out / "annotations" / f"{name}.geojson").write_text(as_geojson(mask))
-                batch = "01-05" if source <= "05" else "06-10"
-                rows.append((f"slides/{name}.png", f"HE-{source}", batch, split, str(MPP)))
+                batch = "A" if source <= "HE-04" else "B"
+                rows.append((f"slides/{name}.png", source, batch, split, str(MPP)))
     with (out / "slides.csv").open("w", newline="") as stream:
         csv.writer(stream).writerows(rows)
 
