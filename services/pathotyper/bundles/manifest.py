@@ -113,8 +113,13 @@ class Decoding(Record):
 
 
 class NucleiManifest(Manifest):
+    HOVERNET_REACH_UM: ClassVar[float] = 12.0
+    """How far beyond a block a HoVer-Net is run, so that the nuclei on its edge are whole."""
+
     kind: Literal["nuclei"] = "nuclei"
     decoding: Decoding
+    hovernet: Windowing | None = None
+    """The patches of an imported HoVer-Net, whose outputs leave out their context."""
 
 
 _Four = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]

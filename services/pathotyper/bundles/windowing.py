@@ -31,18 +31,19 @@ class Windowing(Record):
         misfits = (self.stride_px % self.output_px, self.context_px % self.stride_px)
         if any(misfits) or self.patch_px % self.stride_px:
             raise ValueError("output_px must divide stride_px, and that context_px and patch_px")
-        if 2 * self.context_px >= self._largest_px:
+        if self.inner_px <= 0:
             raise ValueError("context_px leaves nothing of a window")
         return self
 
     @property
-    def _largest_px(self) -> int:
-        return self.patch_px if self.fixed_size else _LARGEST_WINDOW_PX
+    def inner_px(self) -> int:
+        """The side of the largest window, without its context."""
+        return (self.patch_px if self.fixed_size else _LARGEST_WINDOW_PX) - 2 * self.context_px
 
     def windows(self, wanted: Box) -> list[Box]:
         """As few as cover a box with their context around it, in reading order."""
         strides = wanted.coarsened(self.stride_px)
-        most = (self._largest_px - 2 * self.context_px) // self.stride_px
+        most = self.inner_px // self.stride_px
 
         def spans(low: int, high: int) -> list[tuple[int, int]]:
             count = math.ceil((high - low) / most)

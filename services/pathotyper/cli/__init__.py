@@ -15,6 +15,7 @@ from pathotyper.cli.doctor import doctor
 from pathotyper.cli.evaluate import evaluate
 from pathotyper.cli.keys import keys
 from pathotyper.cli.migrate import migrate
+from pathotyper.cli.models import models
 from pathotyper.cli.reconcile import reconcile
 from pathotyper.cli.serve import serve
 from pathotyper.cli.studies import studies
@@ -42,6 +43,7 @@ for command in (
     analyze,
     train,
     evaluate,
+    models,
     annotations,
     api,
     openapi,

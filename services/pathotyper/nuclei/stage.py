@@ -7,6 +7,7 @@ from pathotyper.bundles.network import load_network
 from pathotyper.cells import Nuclei
 from pathotyper.geometry import STRIDE_PX, Box, Extent
 from pathotyper.nuclei.detection import find_nuclei
+from pathotyper.nuclei.hovernet import infer_hovernet
 from pathotyper.nuclei.windows import cover, infer, tile
 from pathotyper.workspace import NO_HOST, BlockPixels, NucleusLabels, Task, TissueLabels, Workspace
 
@@ -19,7 +20,10 @@ def detect(task: Task, workspace: Workspace) -> None:
     network = load_network(bundle, workspace.device)
 
     boxes = (tile if network.batch_px else cover)(_wanted(hosts, frame.core), frame.core[:2])
-    maps, window = infer(network.each, pixels, frame.padded, boxes)
+    if bundle.manifest.hovernet:
+        maps, window = infer_hovernet(network.each, pixels, frame.padded, boxes, bundle.manifest)
+    else:
+        maps, window = infer(network.each, pixels, frame.padded, boxes)
     extent = workspace.survey(slide).scenes[block.scene].extent
     seen = window.clipped_to(_whole_pixels(extent, frame.mpp))
     corner = np.array(seen[:2])

@@ -2,16 +2,20 @@
 
 import math
 
-from pathotyper.bundles import LabellerManifest, Models
+from pathotyper.bundles import LabellerManifest, Manifest, Models, NucleiManifest
 from pathotyper.geometry import STRIDE_PX
 from pathotyper.workspace.analysis import HALO_PX
 
 
 def halo_px(models: Models, working_mpp: float, vote: bool) -> int:
-    reaches_um = [
-        manifest.mpp * (manifest.windowing.patch_px if vote else manifest.windowing.context_px)
-        for manifest in (bundle.manifest for bundle in models.by_kind.values())
-        if isinstance(manifest, LabellerManifest)
-    ]
-    strides = math.ceil(max(reaches_um, default=0) / working_mpp / STRIDE_PX)
-    return max(HALO_PX, strides * STRIDE_PX)
+    reach_um = max((_reach_um(b.manifest, vote) for b in models.by_kind.values()), default=0)
+    return max(HALO_PX, math.ceil(reach_um / working_mpp / STRIDE_PX) * STRIDE_PX)
+
+
+def _reach_um(manifest: Manifest, vote: bool) -> float:
+    if isinstance(manifest, LabellerManifest):
+        windowing = manifest.windowing
+        return manifest.mpp * (windowing.patch_px if vote else windowing.context_px)
+    if isinstance(manifest, NucleiManifest) and (patches := manifest.hovernet):
+        return manifest.HOVERNET_REACH_UM + manifest.mpp * (patches.inner_px + patches.context_px)
+    return 0

@@ -13,6 +13,7 @@ from pathotyper.bundles import Models, select_models
 from pathotyper.bundles.selection import is_starter
 from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
 from pathotyper.pipeline.halo import halo_px
+from pathotyper.pipeline.imported import fitted_to_hovernet
 from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
 from pathotyper.reporting.parts import load_parts
 from pathotyper.schema import first_problem
@@ -69,7 +70,9 @@ def choose_protocol(
         recipe, settings = recipe.model_copy(update={"gates": Gates(**gates)}), Settings(**given)
     except ValidationError as error:
         raise InputRejected(f"{first_problem(error)}.") from None
-    chosen = select_models(recipe.models, models, recipe.training)
+    folders = list(models)
+    recipe = fitted_to_hovernet(recipe, folders)
+    chosen = select_models(recipe.models, folders, recipe.training)
     if "pathotype" not in recipe.readouts and (
         settings.criterion != "both" or settings.threshold_percent
     ):

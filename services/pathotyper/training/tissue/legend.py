@@ -1,4 +1,4 @@
-"""From the classes that were drawn to those of a model, and the role of each in an analysis."""
+"""From the classes that were drawn to those of a model."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,24 +7,8 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from pathotyper.arrays import Bytes
+from pathotyper.bundles.roles import spelt_as
 from pathotyper.errors import InputRejected
-
-GLASS = "glass"
-
-_BACKGROUND = r"glass|back ?ground|back|bg|empty|blank|white ?space|no[nt]? ?tissue"
-_MARK = r"(.* )?(ink|pen|marker)( .*)?"
-_ARTEFACT = r"(.* )?(art[ei]facts?|folds?|blur|blurry|out of focus)( .*)?"
-_FAT = r"(.* )?(fat|adipose|adipocytes?)( .*)?"
-
-
-class Roles(TypedDict):
-    """The fields of a `TissueManifest`."""
-
-    classes: tuple[str, ...]
-    background: str
-    excluded: tuple[str, ...]
-    marks: tuple[str, ...]
-    hollow: tuple[str, ...]
 
 
 class Legend(NamedTuple):
@@ -55,53 +39,3 @@ def merge_classes(drawn: Sequence[str], merges: Mapping[str, Sequence[str]]) -> 
     }:
         raise InputRejected(f"--merge makes {min(taken)!r}, which is a class already.")
     return Legend(tuple(dict.fromkeys(owner.get(name, name) for name in drawn)), merged)
-
-
-def spelt_as(names: Sequence[str], classes: Sequence[str], option: str) -> tuple[str, ...]:
-    """The classes that `names` stand for, whatever their letter case."""
-    known = {name.casefold(): name for name in classes}
-    if unknown := [name for name in names if name.casefold() not in known]:
-        raise InputRejected(
-            f"{option} names {unknown[0]!r}, which is no class. They are: {', '.join(classes)}."
-        )
-    return tuple(known[name.casefold()] for name in names)
-
-
-def named_background(classes: Sequence[str], chosen: str | None) -> str | None:
-    """The user's choice, which may be a new class, or else the class that is named as glass is."""
-    if chosen:
-        return next((name for name in classes if name.casefold() == chosen.casefold()), chosen)
-    found = _named(_BACKGROUND, classes)
-    if len(found) > 1:
-        raise InputRejected(
-            f"Both {found[0]!r} and {found[1]!r} could be the glass. Choose with --background, "
-            "or join them with --merge."
-        )
-    return found[0] if found else None
-
-
-def fat_classes(classes: Sequence[str]) -> tuple[str, ...]:
-    return _named(_FAT, classes)
-
-
-def assign_roles(classes: Sequence[str], background: str, artefacts: Sequence[str]) -> Roles:
-    """Without `artefacts`, they are known by their names. A new background is added last."""
-    specimen = [name for name in classes if name != background]
-    excluded = spelt_as(artefacts, specimen, "--artefact")
-    excluded = excluded or _named(f"{_ARTEFACT}|{_MARK}", specimen)
-    if set(specimen) <= set(excluded):
-        raise InputRejected("Every class is glass or artefact. Annotate some tissue too.")
-    return Roles(
-        classes=tuple(dict.fromkeys([*classes, background])),
-        background=background,
-        excluded=excluded,
-        marks=_named(_MARK, excluded),
-        hollow=fat_classes([name for name in specimen if name not in excluded]),
-    )
-
-
-def _named(pattern: str, classes: Sequence[str]) -> tuple[str, ...]:
-    words = (re.sub(r"[\W_]+", " ", name).strip().casefold() for name in classes)
-    return tuple(
-        name for name, own in zip(classes, words, strict=True) if re.fullmatch(pattern, own)
-    )

@@ -28,12 +28,12 @@ from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.pipeline.halo import halo_px
 from pathotyper.segmentation.classes import load_labeller
 from pathotyper.training.export import to_onnx
-from pathotyper.training.tissue import legend as legends
+from pathotyper.bundles.roles import GLASS, assign_roles, fat_classes, named_background, spelt_as
 from pathotyper.training.tissue.card import card
 from pathotyper.training.tissue.course import CHECKPOINT_FILE, Course, Recipe, prepare_course
 from pathotyper.training.tissue.drawings import check_drawings
 from pathotyper.training.tissue.examples import Say, Sources, collect_examples
-from pathotyper.training.tissue.legend import Legend
+from pathotyper.training.tissue.legend import Legend, merge_classes
 from pathotyper.training.tissue.scoring import Scorer, legend_of, summarise
 from pathotyper.training.tissue.tiles import WORKING_MPP
 
@@ -60,13 +60,13 @@ def train_tissue(
     require_unused(out, *_UNFINISHED)
     examples = collect_examples(sources, say)
     drawings = check_drawings(examples, sources, say)
-    legend = legends.merge_classes(drawings.classes, merges)
+    legend = merge_classes(drawings.classes, merges)
     if not legend.classes:
         raise InputRejected("No annotation has a class. Set their classes, and export them again.")
-    background = legends.named_background(legend.classes, background)
+    background = named_background(legend.classes, background)
     with prepare_course(examples, drawings, legend, recipe, {}, say) as course:
-        background = background or _blank_class(course) or legends.GLASS
-        roles = legends.assign_roles(legend.classes, background, artefacts)
+        background = background or _blank_class(course) or GLASS
+        roles = assign_roles(legend.classes, background, artefacts)
         network, credits = _new_network(recipe, len(roles["classes"]), say)
         manifest = TissueManifest(**_described(course, out, credits), **roles)
         added = " (added)" * (background not in legend.classes)
@@ -96,7 +96,7 @@ def train_refiner(
     teaching, merged = known.teaching, list(known.teaching.merged)
     if splits is None and len(merged) > 1:
         raise InputRejected(f"Choose the class with --splits: {', '.join(merged)}.")
-    (splits,) = legends.spelt_as([splits or merged[0]], merged, "--splits")
+    (splits,) = spelt_as([splits or merged[0]], merged, "--splits")
     sources = replace(sources, classes=sources.classes or teaching.drawn_classes)
     examples = collect_examples(sources, say)
     drawings, legend = check_drawings(examples, sources, say), Legend(teaching.merged[splits], {})
@@ -115,7 +115,7 @@ def _blank_class(course: Course) -> str | None:
     """The class that is glass under another name. Fat may look so too, and is not."""
     classes = course.legend.classes
     shares = dict(zip(classes, course.tiles.blank_shares.tolist(), strict=True))
-    others = [name for name in classes if name not in legends.fat_classes(classes)]
+    others = [name for name in classes if name not in fat_classes(classes)]
     blankest = max(others, key=shares.__getitem__, default=None)
     return blankest if blankest and shares[blankest] > _GLASS_CLASS_SHARE else None
 

@@ -1,0 +1,81 @@
+"""`pathotyper models`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pathotyper.cli import options
+
+
+@click.group()
+def models() -> None:
+    """List and describe bundles, and import other people's models."""
+
+
+@models.command("list")
+@click.argument("folders", nargs=-1, type=options.EXISTING_FOLDER, metavar="[FOLDER]...")
+def list_(folders: tuple[Path, ...]) -> None:
+    """The starters, and the bundles up to two levels below each FOLDER (by default, this one)."""
+    from pathotyper.bundles.description import list_bundles
+
+    rows = [("BUNDLE", "KIND", "µm/px", "HASH", "CLASSES"), *list_bundles(folders or [Path()])]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@models.command()
+@click.argument("bundle", type=Path)
+@click.option("--json", "as_json", is_flag=True, help="Print the whole manifest.")
+def show(bundle: Path, as_json: bool) -> None:
+    """Check and describe a BUNDLE: a folder, or the name of a starter."""
+    from pathotyper.bundles import open_bundle
+    from pathotyper.bundles.description import describe
+    from pathotyper.bundles.folder import CARD_FILE, MANIFEST_FILE
+    from pathotyper.bundles.selection import STARTERS
+
+    is_starter = not (bundle / MANIFEST_FILE).exists() and (STARTERS / bundle).is_dir()
+    opened = open_bundle(STARTERS / bundle if is_starter else bundle)
+    if as_json:
+        click.echo(opened.manifest.model_dump_json(indent=2))
+        return
+    card = opened.folder / CARD_FILE
+    more = {"Hash": opened.sha256} | ({"Card": str(card)} if card.exists() else {})
+    click.echo("\n".join(describe(opened.manifest, more)))
+
+
+@models.command("import")
+@click.argument("model", type=options.EXISTING_FILE)
+@options.new_bundle
+@click.option(
+    "--mpp", type=float, required=True, metavar="UM", help="The pixel size that it was trained at."
+)
+@click.option(
+    "--classes",
+    callback=options.class_names,
+    metavar="A,B",
+    help="In the order of its output. For a HoVer-Net, its types of nucleus.",
+)
+@click.option(
+    "--kind",
+    type=click.Choice(["tissue", "hovernet"]),
+    help="[default: hovernet if its outputs are named np and hv, else tissue]",
+)
+@click.option(
+    "--scale",
+    type=click.Choice(["0-1", "0-255", "imagenet"]),
+    help="The RGB values that it expects.  [default: 0-1, or 0-255 for a HoVer-Net]",
+)
+@options.background
+@options.artefacts
+@click.option("--sample", type=click.Path(exists=True, path_type=Path), help="A slide to try it on.")
+@click.option("--sample-mpp", type=float, metavar="UM", help="Overrides that slide's pixel size.")
+@click.option("--licence", default="not stated", metavar="TEXT", help="For the manifest and card.")
+def import_(model: Path, out: Path, kind: str | None, **claims: Any) -> None:
+    """Wrap an ONNX tissue MODEL or HoVer-Net as a bundle, after trying it on a sample."""
+    from pathotyper.importing.bundling import import_model
+    from pathotyper.importing.claims import Claims
+
+    findings = import_model(model, kind, Claims(**claims), out)
+    click.echo("\n".join([f"Wrote {out}.", *findings]))

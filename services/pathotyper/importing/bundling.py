@@ -1,0 +1,27 @@
+"""From a foreign model's file to a bundle."""
+
+from pathlib import Path
+
+from pathotyper.bundles import write_bundle
+from pathotyper.bundles.description import describe
+from pathotyper.bundles.folder import CARD_FILE, require_unused
+from pathotyper.importing.claims import Claims
+from pathotyper.importing.graph import read_model
+from pathotyper.importing.hovernet import names_its_branches, wrap_hovernet
+from pathotyper.importing.tissue import wrap_tissue
+
+
+def import_model(path: Path, kind: str | None, claims: Claims, out: Path) -> list[str]:
+    """Write the bundle, and return what the trial found. Nothing is written for a mismatch."""
+    require_unused(out)
+    foreign = read_model(path)
+    is_hovernet = kind == "hovernet" if kind else names_its_branches(foreign)
+    wrap = wrap_hovernet if is_hovernet else wrap_tissue
+    manifest, model, findings = wrap(foreign, claims, out.resolve().name)
+    if claims.sample is None:
+        findings.append("The sample was a drawing. To try a real slide, give --sample.")
+    write_bundle(out, manifest, model)
+    lines = [f"# {manifest.name}", "", "Imported, and not scored here.", "", "```text"]
+    lines += [*describe(manifest), "```", "", *(f"- {finding}" for finding in findings), ""]
+    (out / CARD_FILE).write_text("\n".join(lines), encoding="utf-8")
+    return findings
