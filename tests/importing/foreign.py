@@ -18,7 +18,8 @@ def saved(path, signature, body, weights=(), **notes):
     text = f'<ir_version: 8, opset_import: ["" : 13]> foreign {signature} {{ {body} }}'
     model = parser.parse_model(text)
     model.graph.initializer.extend(
-        onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in dict(weights).items()
+        onnx.numpy_helper.from_array(np.asarray(value), name)
+        for name, value in dict(weights).items()
     )
     onnx.helper.set_model_props(model, notes)
     onnx.save(model, path)
@@ -41,7 +42,7 @@ def colour_model(path, colours=(WHITE, PINK, BLUE), side="h", last=False, pad=2,
 
 def hovernet(path, typed=True):
     """Reads its answers from the pixels: red and green are h and v, and blue is 0 for the first
-    type, 100 for the second and 255 for background. It keeps 164 of 256 pixels, as the real does."""
+    type, 100 for the second and 255 for background. It keeps 164 of 256 pixels."""
     mixes = {
         "tp": ([(0, 0, 0.2), (0, 0, -0.1), (0, 0, 0.1)], [-22.8, 5, -5]),
         "np": ([(0, 0, 0.05), (0, 0, -0.05)], [-8.9, 8.9]),

@@ -11,7 +11,7 @@ RADIUS_PX = 16
 
 
 def touching_pairs():
-    """An image for `hovernet`, and each nucleus's centre and type. Some lie on the blocks' seams."""
+    """An image for `hovernet`, and each nucleus's centre and type. Some lie on seams."""
     image = np.full((420, 600, 3), (128, 128, 255), np.uint8)
     y, x = np.indices(image.shape[:2]) + 0.5
     firsts = [(left, top) for left in range(76, 520, 90) for top in range(46, 380, 70)]

@@ -1,31 +1,37 @@
 import json
 import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import shapely
 from PIL import Image
+from shapely.affinity import rotate
 
 from pathotyper.bundles import open_bundle
 from pathotyper.pipeline.protocol import choose_protocol
 from tests.importing.foreign import BLUE, PINK, WHITE, colour_model, command, saved
 from tests.segmentation.mapping import tissue_map
 
-DISC_UM, BOX_UM = shapely.Point(230, 210).buffer(150, 64), shapely.box(421, 33, 583, 391)
+DISC_UM, BOX_UM = shapely.Point(230, 210).buffer(150, 64), rotate(shapely.box(421, 33, 583, 391), 7)
 CLASSES = ("--classes", "glass,muscle,bone")
 
 
 def imported(model, *options, mpp=0.7):
-    done = command("models", "import", model, "--out", model.with_name("own"), "--mpp", mpp, *options)
+    done = command(
+        "models", "import", model, "--out", model.with_name("own"), "--mpp", mpp, *options
+    )
     assert done.exit_code == 0, done.output
     return model.with_name("own")
 
 
 def shapes(folder, mpp):
-    y, x = (np.indices((round(420 / mpp), round(620 / mpp))) + 0.5) * mpp
-    image = np.full((*x.shape, 3), WHITE, np.uint8)
+    y, x = ((axis + 0.5) * mpp for axis in np.ogrid[: round(420 / mpp), : round(620 / mpp)])
+    image = np.full((y.size, x.size, 3), WHITE, np.uint8)
     image[np.hypot(x - 230, y - 210) < 150] = PINK
-    image[(x > 421) & (x < 583) & (y > 33) & (y < 391)] = BLUE
+    corners = BOX_UM.exterior.coords
+    sides = [(c - a) * (y - b) > (d - b) * (x - a) for (a, b), (c, d) in pairwise(corners)]
+    image[np.all(sides, axis=0)] = BLUE
     Image.fromarray(image).save(folder / "shapes.png", compress_level=1)
     return folder / "shapes.png"
 

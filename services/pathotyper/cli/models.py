@@ -69,7 +69,9 @@ def show(bundle: Path, as_json: bool) -> None:
 )
 @options.background
 @options.artefacts
-@click.option("--sample", type=click.Path(exists=True, path_type=Path), help="A slide to try it on.")
+@click.option(
+    "--sample", type=click.Path(exists=True, path_type=Path), help="A slide to try it on."
+)
 @click.option("--sample-mpp", type=float, metavar="UM", help="Overrides that slide's pixel size.")
 @click.option("--licence", default="not stated", metavar="TEXT", help="For the manifest and card.")
 def import_(model: Path, out: Path, kind: str | None, **claims: Any) -> None:

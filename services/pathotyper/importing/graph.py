@@ -36,7 +36,9 @@ def read_model(path: Path) -> onnx.ModelProto:
         )
     opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=0)
     if opset < _OLDEST_OPSET:
-        raise BundleRejected(f"The model has opset {opset}. Export it with {_OLDEST_OPSET} or later.")
+        raise BundleRejected(
+            f"The model has opset {opset}. Export it with {_OLDEST_OPSET} or later."
+        )
     if sum(len(tensor.raw_data) for tensor in model.graph.initializer) > _MAX_BYTES:
         raise BundleRejected("The model's weights exceed 2 GB, which one ONNX file cannot hold.")
     return model
@@ -49,9 +51,17 @@ class Graph:
         self._model = model
         self._nodes: list[onnx.NodeProto] = []
         weights = {tensor.name for tensor in model.graph.initializer}
-        given, *others = [value for value in model.graph.input if value.name not in weights] or [None]
+        given, *others = [value for value in model.graph.input if value.name not in weights] or [
+            None
+        ]
         sides = [d.dim_value or None for d in given.type.tensor_type.shape.dim] if given else []
-        if not given or others or len(sides) != 4 or 3 not in sides[1::2] or sides[0] not in (1, None):
+        if (
+            not given
+            or others
+            or len(sides) != 4
+            or 3 not in sides[1::2]
+            or sides[0] not in (1, None)
+        ):
             shown = " × ".join(str(side or "any") for side in sides)
             raise BundleRejected(
                 f"The model's input has the shape {shown or 'of no image'}"

@@ -1,4 +1,4 @@
-"""Wrapping a HoVer-Net: its `np`, `hv` and optional `tp` outputs, as `nuclei.hovernet` reads them."""
+"""Wrapping a HoVer-Net: its outputs `np`, `hv` and perhaps `tp`, for `nuclei.hovernet`."""
 
 import numpy as np
 import onnx
@@ -76,7 +76,12 @@ def _margin_px(seen: dict[str, Floats], side_px: int) -> int:
     """What the network's valid convolutions take from each edge."""
     side = seen["np"].shape[-1]
     fits = seen["np"].shape == seen["hv"].shape == (2, side, side)
-    if not fits or seen.get("tp", seen["np"]).shape[1:] != (side, side) or side > side_px or (side_px - side) % 2:
+    if (
+        not fits
+        or seen.get("tp", seen["np"]).shape[1:] != (side, side)
+        or side > side_px
+        or (side_px - side) % 2
+    ):
         shapes = ", ".join(f"{k} {' × '.join(map(str, v.shape))}" for k, v in seen.items())
         raise BundleRejected(
             f"The outputs have the shapes {shapes}. A HoVer-Net's np and hv have two channels, and "

@@ -43,5 +43,7 @@ def _drawn(side_px: int, mpp: float) -> Rgb:
     for _ in range(min(5000, round(_NUCLEI_PER_UM2 * (side_px * mpp) ** 2))):
         centre, axes = rng.integers(side_px, size=2), rng.uniform(2.5, 5, 2) / mpp
         angle = rng.uniform(0, 180)
-        cv2.ellipse(image, centre.tolist(), axes.astype(int).tolist(), angle, 0, 360, _HAEMATOXYLIN, -1)
+        cv2.ellipse(
+            image, centre.tolist(), axes.astype(int).tolist(), angle, 0, 360, _HAEMATOXYLIN, -1
+        )
     return (image + rng.normal(0, 6, image.shape)).clip(0, 255).astype(np.uint8)

@@ -55,7 +55,9 @@ def _markers(inside: Bools, hover: Floats, mpp: float) -> Bools:
     smooth = cv2.GaussianBlur(hover, (0, 0), _SLOPE_SIGMA_UM / mpp)
     slopes = np.gradient(smooth[..., 0], mpp, axis=1), np.gradient(smooth[..., 1], mpp, axis=0)
     rising = inside & (np.minimum(*slopes) > -_STEEPEST_FALL_PER_UM)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(_NARROWEST_MARKER_UM / mpp) | 1,) * 2)
+    disc = cv2.getStructuringElement(
+        cv2.MORPH_ELLIPSE, (round(_NARROWEST_MARKER_UM / mpp) | 1,) * 2
+    )
     return np.asarray(cv2.morphologyEx(rising.view(np.uint8), cv2.MORPH_OPEN, disc), bool)
 
 
@@ -72,5 +74,7 @@ def _towards_markers(markers: Bools) -> tuple[Floats, Floats]:
     order = np.lexsort((np.hypot(*(places - centroids[owners]).T).round(6), owners))
     centres = places[order[np.cumsum(sizes) - sizes]]
     heat[centres[:, 1], centres[:, 0]] = 1
-    ways = np.moveaxis(centres[np.asarray(nearest, np.int32) - 1], 2, 0) - np.indices(heat.shape)[::-1]
+    ways = (
+        np.moveaxis(centres[np.asarray(nearest, np.int32) - 1], 2, 0) - np.indices(heat.shape)[::-1]
+    )
     return heat, ways.astype(np.float32)

@@ -1,8 +1,7 @@
 """From the classes that were drawn to those of a model."""
 
-import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import numpy as np
 

@@ -23,12 +23,12 @@ from pathotyper.bundles import (
 )
 from pathotyper.bundles.folder import CARD_FILE, require_unused
 from pathotyper.bundles.network import Network, load_network
+from pathotyper.bundles.roles import GLASS, assign_roles, fat_classes, named_background, spelt_as
 from pathotyper.bundles.selection import check_refiner
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.pipeline.halo import halo_px
 from pathotyper.segmentation.classes import load_labeller
 from pathotyper.training.export import to_onnx
-from pathotyper.bundles.roles import GLASS, assign_roles, fat_classes, named_background, spelt_as
 from pathotyper.training.tissue.card import card
 from pathotyper.training.tissue.course import CHECKPOINT_FILE, Course, Recipe, prepare_course
 from pathotyper.training.tissue.drawings import check_drawings
