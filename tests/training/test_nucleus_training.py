@@ -1,17 +1,24 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("timm")
 
-from pathotyper.bundles import open_bundle
+from pathotyper.bundles import open_bundle, select_models
 from pathotyper.bundles.network import load_network
 from pathotyper.nuclei.detection import Maps
+from pathotyper.training import loop
 from pathotyper.training.loop import Schedule, fit
-from pathotyper.training.nuclei import targets, train
+from pathotyper.training.nuclei import course, glow, starters, targets, train
+from pathotyper.training.nuclei.examples import Example
 from pathotyper.training.nuclei.lessons import lesson
-from pathotyper.training.nuclei.network import OFFSET_UNIT_PX, Prediction
+from pathotyper.training.nuclei.network import OFFSET_UNIT_PX, Exported, Prediction
+from pathotyper.training.nuclei.warm_start import warm_student
+from tests.tiling.builders import tissue
 
 
 @pytest.fixture
@@ -27,9 +34,9 @@ def one_nucleus(tmp_path):
 
 
 def test_offsets_point_to_the_centre_however_a_crop_is_turned(one_nucleus):
-    course = train.Course(one_nucleus)
+    one = course.Course(starters.he_syllabus(one_nucleus))
     torch.manual_seed(0)
-    crops, _ = train._cut_maps(course._labels, course._sampler.draw(8))
+    crops, _ = course._cut_maps(one._labels, one._sampler.draw(8))
     y, x = np.mgrid[:128, :128]
     for crop in crops.cpu().numpy():
         cover = crop[targets.FOREGROUND][0]
@@ -57,7 +64,8 @@ def test_symmetries_of_a_lesson_are_undone():
 
 
 def test_training_writes_a_bundle_that_the_pipeline_can_run(one_nucleus):
-    train.train_nuclei(one_nucleus, one_nucleus / "bundle", steps=2, crops=2)
+    syllabus, manifest = starters.he_syllabus(one_nucleus), starters._HE_MANIFEST
+    train.train_afresh(syllabus, manifest, one_nucleus / "bundle", 2, None, crops=2)
     bundle = open_bundle(one_nucleus / "bundle")
     maps = Maps(*load_network(bundle, "cpu")(np.zeros((48, 80, 3), np.uint8)))
     assert (maps.foreground.shape, maps.offsets_px.shape) == ((48, 80), (2, 48, 80))
@@ -65,8 +73,48 @@ def test_training_writes_a_bundle_that_the_pipeline_can_run(one_nucleus):
     assert b"network.py" not in bundle.model_path.read_bytes()
 
 
-def test_an_interrupted_fit_goes_on_from_its_checkpoint(tmp_path):
+def test_warm_start_gives_the_maps_of_the_bundle_that_it_was_read_from():
+    start = select_models({"nuclei": "nuclei"}).nuclei
+    image = tissue(64, 96)
+    with torch.no_grad():
+        network = Exported(warm_student(start, start.manifest))
+        maps = network(torch.tensor(image)[None].permute(0, 3, 1, 2) / 255)
+    expected = load_network(start, "cpu")(image)
+    assert expected[0].max() > 0.9
+    for ours, theirs in zip(maps[:3], expected, strict=False):
+        assert np.allclose(ours[0], theirs, atol=1e-3)
+
+
+def test_border_weight_is_the_bell_of_the_distances_to_the_two_nearest_cells():
+    instances = np.zeros((30, 70), dtype=np.int32)
+    instances[5:20, 5:15], instances[8:22, 17:27], instances[5:20, 55:65] = 1, 2, 4
+    distances = np.sort([ndimage.distance_transform_edt(instances != n) for n in (1, 2, 4)], axis=0)
+    expected = np.exp(-((distances[0] + distances[1]) ** 2) / (2 * 2.5**2))
+    assert np.allclose(targets.border_nearness(instances), expected, atol=0.002)
+    assert expected[12, 15] > 0.4
+
+
+def test_background_teaches_nothing_where_not_every_cell_was_outlined():
+    instances, complete = np.zeros((40, 80), dtype=np.uint8), np.zeros((20, 40), dtype=bool)
+    instances[10:20, 10:20], complete[:, :20] = 1, True
+    example = Example(
+        np.zeros((20, 40, 3), np.uint8), instances, np.ones((1, 1)), complete=complete
+    )
+    maps = targets.target(example, targets.Weighting(25, borders=3))
+    assert maps[:, :20, targets.FOREGROUND_WEIGHT].min() == 1
+    assert not maps[:, 20:].any()
+
+
+def test_varied_fluorescence_stays_a_number_on_white_that_rounding_made_whiter():
+    torch.manual_seed(0)
+    varied = glow.augment(torch.full((16, 2, 32, 32), 1 + 1e-6))
+    assert ((varied > 0) & (varied <= 1)).all()
+
+
+def test_an_interrupted_fit_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
     calls = []
+    # Each step takes a second, so the last checkpoint is from the last minute.
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: len(calls)))
 
     def fitted(stop_after):
         network = torch.nn.Linear(1, 1, bias=False)
@@ -82,4 +130,4 @@ def test_an_interrupted_fit_goes_on_from_its_checkpoint(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         fitted(stop_after=1001)
     assert fitted(stop_after=None).weight.item() == pytest.approx(3, abs=1e-3)
-    assert len(calls) == 1001 + 200
+    assert 1001 + 200 <= len(calls) <= 1001 + 200 + 60

@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from pathotyper.training.datasets import list_fields
-from pathotyper.training.scores import match_to_boxes, overlap, rasterise
+from pathotyper.training.scores import intersections, match_to_boxes, rasterise
 
 
 def test_panoptic_quality_of_a_worked_example():
@@ -11,7 +11,7 @@ def test_panoptic_quality_of_a_worked_example():
     labelled[:10, :10], labelled[:10, 20:30], labelled[:10, 40:50] = 1, 2, 5
     # An IoU of 0.8, an IoU of exactly one half (no match), and a miss.
     found = rasterise(np.array([shapely.box(0, 0, 10, 8), shapely.box(20, 0, 25, 10)]), (20, 60))
-    result = overlap(found, labelled)
+    result = intersections(found, labelled).overlap()
     assert result.f1 == pytest.approx(1 / (1 + 0.5 * 1 + 0.5 * 2))
     assert result.panoptic_quality == pytest.approx(0.8 * result.f1)
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from pathotyper.schema import Record
 
-Stain = Literal["H&E", "H&E with Orange G", "DAB", "fluorescence", "other", "none"]
+Stain = Literal["H&E", "H&E with Orange G", "safranin O", "DAB", "fluorescence", "other", "none"]
 """What the survey can tell from a slide's colours."""
 
 
@@ -57,6 +57,8 @@ class Assay(Record):
     """What the survey may take that stain for. By default, only the stain itself."""
     steps: tuple[Step, ...] = ()
     """They follow from `models`."""
+    cell_type: str = Field(default="untyped", pattern=r"^\w[\w +-]{0,63}$")
+    """Of the cells that no model types."""
     readouts: tuple[str, ...] = ()
     resolution: Resolution = Resolution()
     models: dict[str, str]
@@ -70,6 +72,10 @@ class Assay(Record):
     @property
     def stains(self) -> tuple[str, ...]:
         return self.accepts or (self.stain,)
+
+    @property
+    def fluorescent(self) -> bool:
+        return "fluorescence" in self.stains
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

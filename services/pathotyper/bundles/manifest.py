@@ -113,6 +113,8 @@ class Decoding(Record):
 
 
 class NucleiManifest(Manifest):
+    """With several `classes`, a cell's first pooled activations are their probabilities."""
+
     HOVERNET_REACH_UM: ClassVar[float] = 12.0
     """How far beyond a block a HoVer-Net is run, so that the nuclei on its edge are whole."""
 
@@ -120,6 +122,13 @@ class NucleiManifest(Manifest):
     decoding: Decoding
     hovernet: Windowing | None = None
     """The patches of an imported HoVer-Net, whose outputs leave out their context."""
+    channels: tuple[str, ...] = ()
+    """The markers that the network reads, in order, through `normalise_channels`. With none, it
+    reads sRGB."""
+    outlines: Literal["nucleus", "cell"] = "nucleus"
+    """What an outline encloses."""
+    learnt_from: tuple[str, ...] = ()
+    """Hashes of a user's images that trained or tuned it, which are therefore never scored."""
 
 
 _Four = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]

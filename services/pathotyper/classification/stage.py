@@ -12,6 +12,9 @@ def assign_types(task: Task, workspace: Workspace) -> None:
     slide, block = task.slide, task.block
     if "cells" in workspace.models.by_kind:
         types = classify(workspace.models.cells, load_features(workspace, slide, block))
+    elif (classes := len(workspace.cell_types)) > 1:
+        chances = workspace.load(Nuclei, slide, block).activations[:, :classes]
+        types = Types(chances, chances.argmax(axis=1).astype(np.uint8))
     else:
         count = len(workspace.load(Centres, slide, block).xy_um)
         types = Types(np.ones((count, 1), np.float32), np.zeros(count, np.uint8))

@@ -7,6 +7,7 @@ from typing import Literal
 import click
 
 from pathotyper.cli import options
+from pathotyper.cli.nuclei import evaluate_nuclei
 from pathotyper.cli.tissue import evaluate_tissue
 
 
@@ -16,23 +17,7 @@ def evaluate() -> None:
 
 
 evaluate.add_command(evaluate_tissue)
-
-
-@evaluate.command()
-@options.data
-@options.split
-@options.models
-@options.workers
-def nuclei(
-    data: Path, split: Literal["test", "validation"], models: tuple[Path, ...], workers: int | None
-) -> None:
-    """Outlines, as `analyze` writes them: panoptic quality and detection F1."""
-    from pathotyper.pipeline.protocol import choose_protocol
-    from pathotyper.training.datasets import list_fields
-    from pathotyper.training.evaluation import OUTLINED_SOURCES, evaluate_outlines
-
-    fields = list_fields(data, split, sources=OUTLINED_SOURCES)
-    _print(evaluate_outlines(fields, choose_protocol(models=models), workers))
+evaluate.add_command(evaluate_nuclei)
 
 
 @evaluate.command()

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pathotyper.cli import options
+from pathotyper.cli.nuclei import train_nuclei
 from pathotyper.cli.tissue import train_refiner, train_tissue
 from pathotyper.cli.train_cells import cells
 
@@ -17,6 +18,7 @@ def train() -> None:
 train.add_command(cells)
 train.add_command(train_tissue)
 train.add_command(train_refiner)
+train.add_command(train_nuclei)
 
 
 @train.command()
@@ -38,19 +40,7 @@ def starter_tissue(data: Path, out: Path, steps: int) -> None:
 def teacher(data: Path, out: Path, steps: int) -> None:
     """A large nucleus network for `train nuclei --teacher`. Downloads an ImageNet encoder."""
     options.need_torch()
+    from pathotyper.training.nuclei.starters import he_syllabus
     from pathotyper.training.nuclei.train import train_teacher
 
-    train_teacher(data, out, steps)
-
-
-@train.command()
-@options.data
-@options.new_bundle
-@click.option("--teacher", type=options.EXISTING_FILE, help="Weights from `train teacher`.")
-@click.option("--steps", type=click.IntRange(min=1), default=20000, show_default=True)
-def nuclei(data: Path, out: Path, teacher: Path | None, steps: int) -> None:
-    """The network that outlines nuclei."""
-    options.need_torch()
-    from pathotyper.training.nuclei.train import train_nuclei
-
-    train_nuclei(data, out, steps, teacher)
+    train_teacher(he_syllabus(data), out, steps)

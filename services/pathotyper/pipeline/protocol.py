@@ -94,6 +94,11 @@ def _check_fit(models: Models, assay: Assay) -> None:
         raise BundleRejected(
             f"The nucleus model reads {mpp:g} µm/px, but the assay works at {working_mpp:g}."
         )
+    if "nuclei" in models.by_kind and bool(models.nuclei.manifest.channels) != assay.fluorescent:
+        made_for = "colour images" if assay.fluorescent else "fluorescence"
+        raise BundleRejected(
+            f"The nucleus model is for {made_for}, which {assay.name} does not read."
+        )
     for part in load_parts(assay.readouts):
         part.check(assay, models)
 

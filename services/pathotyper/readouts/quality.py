@@ -12,6 +12,7 @@ _NOTABLE_ARTEFACT_PERCENT = 5
 _STAINS = {
     "H&E": "H&E",
     "H&E with Orange G": "H&E with Orange G",
+    "safranin O": "safranin O",
     "DAB": "a DAB immunostain",
     "fluorescence": "a fluorescence image",
 }

@@ -21,7 +21,7 @@ def survey(task: Task, workspace: Workspace) -> None:
         _last_slide.get(task, workspace),
         analysis.slides[task.slide],
         analysis.grid,
-        analysis.assay.resolution.coarsest_mpp,
+        analysis.assay,
     )
     workspace.save(Overview(jpegs=tuple(map(_jpeg, overviews))), task.slide)
     workspace.save(found, task.slide)

@@ -2,6 +2,8 @@
 
 A stain's hue is the direction of its optical density around the grey axis, which does not change
 with its amount. Pure haematoxylin lies at 66°, eosin at 122°, red cells near 175° and DAB at 204°.
+Fast green, the counterstain of safranin O, lies below 50°. Safranin O itself overlaps with eosin
+and red cells, so a patch of nothing else passes for it only where it is expected.
 """
 
 from collections import Counter
@@ -21,6 +23,9 @@ PATCH_MPP = 2.0
 _EOSIN_HUES = (76, 185)
 _PINK_HUES = (95, 165)
 _BROWN_HUES = (185, 250)
+_GREEN_HUES = (0, 52)
+_RED_HUES = (158, 195)
+_MATRIX_HUES = (138, 195)
 _WHITE = np.full(3, 255.0)
 _DIM, _PALE = 40, 60
 _MIN_CHROMA = 0.03
@@ -33,36 +38,50 @@ _MIN_EOSIN_SHARE = 0.08
 _MIN_BROWN_SHARE = 0.02
 _MAX_ORANGE_RED_SHARE = 0.14
 """Red's share of the optical density is 0.17 in pure DAB, and 0.08 in Orange G."""
+_MIN_GREEN_SHARE = 0.1
+_MIN_LONE_DYE_SHARE = 0.35
+_MIN_MATRIX_SHARE = 0.25
+_MIN_MATRIX_CHROMA = 0.1
 _VOTES = 16
 _MIN_VOTE_SHARE = 0.2
 
 
-def slide_stain(patches: Iterable[Rgb]) -> Stain:
+def slide_stain(patches: Iterable[Rgb], expected: str = "H&E") -> Stain:
     """The stain that patches of a slide agree on. Ink and dirt may spoil most of them.
 
     Patches are drawn only until enough have shown something.
     """
-    shown = (stain for stain in map(patch_stain, patches) if stain != "none")
-    votes: Counter[Stain] = Counter(islice(shown, _VOTES))
+    stains = (patch_stain(patch, expected) for patch in patches)
+    votes: Counter[Stain] = Counter(islice((s for s in stains if s != "none"), _VOTES))
     if not votes:
         return "none"
+    if 2 * votes["safranin O"] > votes.total():
+        return "safranin O"
     brown: Stain = "DAB" if votes["DAB"] >= votes["H&E with Orange G"] else "H&E with Orange G"
     named: Stain = brown if 2 * votes[brown] > votes["H&E"] else "H&E"
     return named if votes[named] >= _MIN_VOTE_SHARE * votes.total() else votes.most_common(1)[0][0]
 
 
-def patch_stain(patch: Rgb) -> Stain:
+def patch_stain(patch: Rgb, expected: str = "H&E") -> Stain:
     """The stain of one patch at `PATCH_MPP`, judged where it has detail as fine as cells'."""
     detail = _detail(patch)
     densities = _coloured(patch[detail], _glass(patch), _MIN_CHROMA)
     hues = _hues(densities)
     if len(hues) < max(_MIN_STAINED_PX, _MIN_STAINED_SHARE * detail.size, 0.2 * detail.sum()):
         return "other" if detail.mean() > _MIN_GREY_SHARE else "none"
+    if expected == "safranin O" and (
+        _between(hues, _RED_HUES).mean() >= _MIN_LONE_DYE_SHARE or _is_red_matrix(patch)
+    ):
+        return "safranin O"
     brown = _between(hues, _BROWN_HUES)
     if brown.mean() >= _MIN_BROWN_SHARE and brown.mean() > _between(hues, _PINK_HUES).mean():
         red, green, blue = densities[brown].sum(axis=0)
         return "H&E with Orange G" if red < _MAX_ORANGE_RED_SHARE * (red + green + blue) else "DAB"
-    return "H&E" if _between(hues, _EOSIN_HUES).mean() >= _MIN_EOSIN_SHARE else "other"
+    fast_green = _between(hues, _GREEN_HUES).mean()
+    if _between(hues, _EOSIN_HUES).mean() >= _MIN_EOSIN_SHARE:
+        return "safranin O" if fast_green >= _MIN_GREEN_SHARE else "H&E"
+    is_counterstain = expected == "safranin O" and fast_green >= _MIN_LONE_DYE_SHARE
+    return "safranin O" if is_counterstain else "other"
 
 
 def glows(scene: Rgb) -> bool:
@@ -72,6 +91,14 @@ def glows(scene: Rgb) -> bool:
     darkest = np.minimum(np.minimum(red, green), blue)[lightest >= BLACK]
     mostly_dark = np.mean(lightest < _DIM) > 0.5
     return bool(darkest.size and np.mean(darkest < (_PALE if mostly_dark else BLACK)) > 0.9)
+
+
+def _is_red_matrix(patch: Rgb) -> bool:
+    """Whether much of the colour is reddish and as even as cartilage; eosin's is fibrous."""
+    even = cv2.morphologyEx(patch[..., 1], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 20
+    matrix = _between(_hues(_coloured(patch[even], _WHITE, _MIN_MATRIX_CHROMA)), _MATRIX_HUES).sum()
+    coloured = len(_coloured(patch.reshape(-1, 3), _WHITE, _MIN_MATRIX_CHROMA))
+    return bool(matrix > _MIN_MATRIX_SHARE * coloured)
 
 
 def _detail(patch: Rgb) -> Bools:

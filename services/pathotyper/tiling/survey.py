@@ -7,6 +7,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.arrays import Bools, Rgb
+from pathotyper.assays import Assay
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Block, Box, Extent, Grid
 from pathotyper.slides import Scene, Slide, resample
@@ -20,10 +21,10 @@ _MAX_PATCHES = 256
 
 
 def survey_slide(
-    slide: Slide, given: SlideInput, grid: Grid, coarsest_mpp: float
+    slide: Slide, given: SlideInput, grid: Grid, assay: Assay
 ) -> tuple[Survey, list[Rgb]]:
     """The survey, and an overview of each scene. Raises `SlideRejected`."""
-    _check(slide, given, coarsest_mpp)
+    _check(slide, given, assay.resolution.coarsest_mpp)
     scenes, overviews, spots = [], [], []
     any_bright = any_readable = False
     for number, scene in enumerate(slide.scenes):
@@ -43,7 +44,7 @@ def survey_slide(
     # What cannot be decoded is read as pure white.
     if not any_readable and all(patch.min() == 255 for patch in _patches(spots, grid.mpp)):
         raise SlideRejected("No part of the scan can be decoded. Copy or export it again.")
-    stain = slide_stain(_patches(spots, grid.mpp)) if any_bright else "fluorescence"
+    stain = slide_stain(_patches(spots, grid.mpp), assay.stain) if any_bright else "fluorescence"
     survey = Survey(
         format=slide.format, mpp_source=slide.mpp_source, stain=stain, scenes=tuple(scenes)
     )

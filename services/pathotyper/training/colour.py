@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 # Optical density of haematoxylin, eosin and their residual (Ruifrok and Johnston, 2001).
-_STAINS = ((0.650, 0.704, 0.286), (0.072, 0.990, 0.105), (-0.332, -0.076, 0.940))
+STAINS = ((0.650, 0.704, 0.286), (0.072, 0.990, 0.105), (-0.332, -0.076, 0.940))
 _TO_YCBCR = ((0.299, 0.587, 0.114), (-0.1687, -0.3313, 0.5), (0.5, -0.4187, -0.0813))
 
 
@@ -28,7 +28,7 @@ def uniform(images: Tensor, low: float, high: float, channels: int = 1) -> Tenso
 
 def restain(images: Tensor, strength: float = 1.0) -> Tensor:
     """Change each stain's amount and hue."""
-    stains, unmix = _with_inverse(_STAINS, images.device)
+    stains, unmix = _with_inverse(STAINS, images.device)
     spread = strength * uniform(images, 0.2, 1.0)[..., 0]
     amounts = torch.exp(spread * uniform(images, -0.6, 0.6, 3)[..., 0])
     hues = stains + 0.11 * spread * torch.randn(len(images), 3, 3, device=images.device)

@@ -28,6 +28,11 @@ CREDITS = {
     "conic": Credit(name="CoNIC / Lizard", source="Graham et al., 2021", licence="CC BY-NC-SA 4.0"),
     "nucls": Credit(name="NuCLS", source="Amgad et al., GigaScience 2022", licence="CC0"),
 }
+FLUORESCENT_CREDIT = Credit(
+    name="2018 Data Science Bowl",
+    source="Carpenter lab, Broad Institute, with corrections gathered by Konstantin Lopuhin",
+    licence="CC0",
+)
 LICENCE = "CC BY-NC-SA 4.0: non-commercial use only, as some of the training data requires"
 
 # NuCLS and MoNuSeg both come from TCGA, so one table of hospitals splits both.
@@ -37,6 +42,8 @@ _HOSPITALS: dict[str, Split] = {
 }
 _CONSEP_VALIDATION = ("train_05", "train_12", "train_19", "train_26")
 _BY_REMAINDER: tuple[Split, ...] = ("train", "validation", "train", "test", "train")
+# The Data Science Bowl names no experiments, but images of one size tend to share one.
+_TEST_EXPERIMENTS = ("696x520", "347x260", "320x256")
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,20 @@ def list_fields(data: Path, *splits: Split, sources: Sequence[str] = tuple(CREDI
             f"where SET is one of {', '.join(sources)}."
         )
     return chosen
+
+
+def list_fluorescent_fields(data: Path, split: Split) -> list[Field]:
+    """The Data Science Bowl's images. It states no pixel sizes, so all are taken as 0.5 µm/px."""
+    fields = []
+    for path in sorted((data.absolute() / "fluorescence" / "dsb2018" / "images").glob("*.png")):
+        with Image.open(path) as image:
+            experiment = f"{image.width}x{image.height}"
+        rest: Split = "train" if zlib.crc32(path.stem.encode()) % 10 else "validation"
+        if split == ("test" if experiment in _TEST_EXPERIMENTS else rest):
+            fields.append(Field("dsb2018", path, 0.5, experiment, split))
+    if not fields:
+        raise InputRejected(f"{data} has no {split} images under fluorescence/dsb2018/images.")
+    return fields
 
 
 def _field(source: str, path: Path) -> Field:

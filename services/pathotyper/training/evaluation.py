@@ -12,17 +12,18 @@ import shapely
 from tqdm import tqdm
 
 from pathotyper.arrays import Floats
+from pathotyper.assays import Step, load_assay
+from pathotyper.bundles import open_bundle
 from pathotyper.errors import InputRejected
 from pathotyper.pipeline.batch import analyze_biopsies
 from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
-from pathotyper.pipeline.protocol import Protocol
-from pathotyper.training.datasets import Field
-from pathotyper.training.scores import overlap, rasterise
+from pathotyper.pipeline.protocol import Protocol, choose_protocol
+from pathotyper.training.datasets import Field, Split, list_fields, list_fluorescent_fields
+from pathotyper.training.scores import intersections, rasterise
 from pathotyper.training.truth import read_truth
 from pathotyper.workspace import Biopsy
 
-OUTLINED_SOURCES = ("consep", "monuseg")
-
+_OUTLINED_SOURCES = ("consep", "monuseg")
 _RESAMPLES = 1000
 
 
@@ -31,18 +32,36 @@ def as_request(field: Field) -> BiopsyRequest:
     return BiopsyRequest(f"{field.source}-{field.path.stem}", Biopsy(), (slide,))
 
 
+def outlining_protocol(assay: str, models: Sequence[Path]) -> Protocol:
+    """The assay's protocol, less a starter classifier that a given nucleus model cannot fit."""
+    recipe, kinds = load_assay(assay), {open_bundle(folder).manifest.kind for folder in models}
+    if "nuclei" not in recipe.models:
+        raise InputRejected(f"{recipe.name} uses no nuclei model.")
+    if "nuclei" in kinds and "cells" in recipe.models.keys() - kinds:
+        used = {kind: name for kind, name in recipe.models.items() if kind != "cells"}
+        steps = tuple(step for step in recipe.steps if step != Step.CONTEXT)
+        recipe = recipe.model_copy(update={"models": used, "steps": steps, "readouts": ()})
+    return choose_protocol(recipe, models)
+
+
+def analysed_tables(
+    requests: Sequence[BiopsyRequest], protocol: Protocol, workers: int | None
+) -> Iterator[pd.DataFrame]:
+    """The `cells.parquet` of each, in the order given."""
+    with tempfile.TemporaryDirectory(prefix="pathotyper-") as out:
+        outcomes = analyze_biopsies(requests, protocol, Path(out), workers)
+        for outcome in tqdm(outcomes, total=len(requests), unit="image", disable=None):
+            if outcome.message is not None:
+                raise InputRejected(outcome.message)
+        for request in requests:
+            yield pd.read_parquet(Path(out, request.name, "cells.parquet"))
+
+
 def analysed_cells(
     fields: Sequence[Field], protocol: Protocol, workers: int | None
 ) -> Iterator[tuple[Field, pd.DataFrame]]:
-    """Each field with its `cells.parquet`, in the order given."""
-    with tempfile.TemporaryDirectory(prefix="pathotyper-") as out:
-        requests = [as_request(field) for field in fields]
-        outcomes = analyze_biopsies(requests, protocol, Path(out), workers)
-        for outcome in tqdm(outcomes, total=len(fields), unit="field", disable=None):
-            if outcome.message is not None:
-                raise InputRejected(outcome.message)
-        for field, request in zip(fields, requests, strict=True):
-            yield field, pd.read_parquet(Path(out, request.name, "cells.parquet"))
+    requests = [as_request(field) for field in fields]
+    return zip(fields, analysed_tables(requests, protocol, workers), strict=True)
 
 
 def with_interval(statistic: Callable[[Floats], Any], units: Floats) -> dict[str, Any]:
@@ -53,14 +72,18 @@ def with_interval(statistic: Callable[[Floats], Any], units: Floats) -> dict[str
 
 
 def evaluate_outlines(
-    fields: Sequence[Field], protocol: Protocol, workers: int | None
+    data: Path, split: Split, protocol: Protocol, workers: int | None
 ) -> dict[str, Any]:
-    """For each set, the mean over its fields of PQ and of F1 at an IoU above one half."""
+    """For each public set, the mean over its fields of PQ and of F1 at an IoU above one half."""
+    if protocol.assay.fluorescent:
+        fields = list_fluorescent_fields(data, split)
+    else:
+        fields = list_fields(data, split, sources=_OUTLINED_SOURCES)
     scores = defaultdict(list)
     for field, cells in analysed_cells(fields, protocol, workers):
         labelled = read_truth(field).instances
         outlines = shapely.from_wkb(cells["outline"].to_numpy())
-        result = overlap(rasterise(outlines, labelled.shape), labelled)
+        result = intersections(rasterise(outlines, labelled.shape), labelled).overlap()
         scores[field.source].append((result.panoptic_quality, result.f1))
     return {
         source: {

@@ -18,13 +18,13 @@ class _FromPixels(nn.Module):
         return self.network(pixels.permute(0, 3, 1, 2).float() / 255)
 
 
-def to_onnx(network: nn.Module, outputs: Sequence[str], stride_px: int) -> bytes:
-    """Export a network of (n, 3, h, w) images in [0, 1] as one of (n, h, w, 3) uint8 pixels.
+def to_onnx(network: nn.Module, outputs: Sequence[str], stride_px: int, channels: int = 3) -> bytes:
+    """Export a network of (n, c, h, w) images in [0, 1] as one of (n, h, w, c) uint8 pixels.
 
     Any height and width that are multiples of `stride_px` will do.
     """
     wrapped = _FromPixels(copy.deepcopy(network)).cpu().eval()
-    example = torch.zeros(2, 8 * stride_px, 12 * stride_px, 3, dtype=torch.uint8)
+    example = torch.zeros(2, 8 * stride_px, 12 * stride_px, channels, dtype=torch.uint8)
     images, rows, columns = map(torch.export.Dim, ("images", "rows", "columns"))
     sides = {0: images, 1: stride_px * rows, 2: stride_px * columns}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

@@ -27,6 +27,32 @@ class Overlap(NamedTuple):
         return 2 * self.iou_sum / max(self.found + self.labelled, 1)
 
 
+class Intersections(NamedTuple):
+    """Each pair of a found and a labelled cell that share pixels, in two label images."""
+
+    found: Ints
+    labelled: Ints
+    shared_px: Ints
+    found_areas_px: Ints
+    """Of every cell, paired or not. A label that is not in use has none."""
+    labelled_areas_px: Ints
+
+    @property
+    def iou(self) -> Floats:
+        summed = self.found_areas_px[self.found] + self.labelled_areas_px[self.labelled]
+        return np.asarray(self.shared_px / (summed - self.shared_px))
+
+    def overlap(self) -> Overlap:
+        """Above an IoU of one half, matches are always one to one."""
+        matches = self.iou[self.iou > 0.5]
+        return Overlap(
+            matched=len(matches),
+            found=int(np.count_nonzero(self.found_areas_px)),
+            labelled=int(np.count_nonzero(self.labelled_areas_px)),
+            iou_sum=float(matches.sum()),
+        )
+
+
 def rasterise(outlines: Geometries, shape: tuple[int, ...]) -> Ints:
     """An image in which i + 1 marks the pixels whose centres lie in outline i."""
     labels = np.zeros(shape, dtype=np.int32)
@@ -38,21 +64,14 @@ def rasterise(outlines: Geometries, shape: tuple[int, ...]) -> Ints:
     return labels
 
 
-def overlap(found: Ints, labelled: Ints) -> Overlap:
-    """Compare two label images. Above an IoU of one half, matches are always one to one."""
+def intersections(found: Ints, labelled: Ints) -> Intersections:
     found_area, labelled_area = np.bincount(found.ravel()), np.bincount(labelled.ravel())
     both = (found > 0) & (labelled > 0)
     pairs, shared = np.unique(
         found[both].astype(np.int64) * len(labelled_area) + labelled[both], return_counts=True
     )
     a, b = np.divmod(pairs, len(labelled_area))
-    iou = shared / (found_area[a] + labelled_area[b] - shared)
-    return Overlap(
-        matched=int((iou > 0.5).sum()),
-        found=int(np.count_nonzero(found_area[1:])),
-        labelled=int(np.count_nonzero(labelled_area[1:])),
-        iou_sum=float(iou[iou > 0.5].sum()),
-    )
+    return Intersections(a - 1, b - 1, shared, found_area[1:], labelled_area[1:])
 
 
 def match_to_boxes(centres: Floats, boxes: Floats) -> Ints:

@@ -76,8 +76,8 @@ def read_truth(field: Field) -> Truth:
         return _from_boxes(field)
     if field.source == "conic":
         classes = _mask(field, "classes")
-        return _from_masks(_separated(classes), classes, _CONIC)
-    instances = _mask(field, "instances")
+        return _from_masks(separate_pieces(classes), classes, _CONIC)
+    instances = _mask(field, "labels" if field.source == "dsb2018" else "instances")
     if field.source == "consep":
         return _from_masks(instances, _mask(field, "classes"), _CONSEP)
     return _from_masks(instances, instances, {})
@@ -88,10 +88,10 @@ def _mask(field: Field, folder: str) -> Ints:
         return np.asarray(image).astype(np.int32)
 
 
-def _separated(classes: Ints) -> Ints:
+def separate_pieces(classes: Ints) -> Ints:
     """Connected pieces of each class. Touching nuclei of one class stay merged."""
     instances = np.zeros_like(classes)
-    for value in _CONIC:
+    for value in np.unique(classes[classes > 0]):
         pieces, _ = ndimage.label(classes == value)
         instances += np.where(pieces > 0, pieces + instances.max(), 0)
     return instances

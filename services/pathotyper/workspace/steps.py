@@ -27,7 +27,9 @@ class Contract(NamedTuple):
 
 
 CONTRACTS = {
-    Step.SURVEY: Contract(1, (), (Survey, Overview), lambda a: (a.grid, a.assay.resolution)),
+    Step.SURVEY: Contract(
+        2, (), (Survey, Overview), lambda a: (a.grid, a.assay.resolution, a.assay.stain)
+    ),
     Step.CUT: Contract(1, (Step.SURVEY,), (BlockPixels, Preview)),
     Step.LABEL: Contract(
         1,

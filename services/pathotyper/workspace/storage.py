@@ -19,7 +19,6 @@ from pathotyper.workspace.steps import CONTRACTS, SCRATCH, WRITER
 from pathotyper.workspace.tasks import Task
 
 REPORT_PREFIX = "report"
-UNTYPED = "untyped"
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,10 @@ class Workspace:
         """What `Types.called` indexes. It is empty if the assay finds no cells."""
         if "cells" in self.models.by_kind:
             return self.models.cells.manifest.classes
-        return (UNTYPED,) if Step.DETECT in self.analysis.assay.steps else ()
+        if "nuclei" not in self.models.by_kind:
+            return ()
+        classes = self.models.nuclei.manifest.classes
+        return classes if len(classes) > 1 else (self.analysis.assay.cell_type,)
 
     def save(self, artefact: object, slide: int, block: Block | None = None) -> None:
         with self.store.writer(self.key(type(artefact), slide, block)) as stream:

@@ -1,1 +1,1 @@
-"""Training of the nucleus network: a large teacher first, then the small one that ships."""
+"""Training of the nucleus network: the starters, and models from a user's outlines."""

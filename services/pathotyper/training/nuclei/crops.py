@@ -1,22 +1,17 @@
 """Random crops of the training fields, cut on the training device."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from pathotyper.training.datasets import Field
-
 CROP_PX = 128
 
-_SOURCE_SHARES = {"consep": 0.24, "monuseg": 0.16, "nuinsseg": 0.12, "conic": 0.16, "nucls": 0.32}
 _ATLAS_WIDTH_PX = 4096
 _OVERHANG_PX = 20  # so that the network also learns nuclei that an image's edge cuts
-_ZOOM = 0.2
 _SQUEEZE = 0.08
 
 
@@ -35,15 +30,17 @@ class Placement(NamedTuple):
 class Atlas:
     """Maps of many fields side by side in one tensor, so that one call cuts a whole batch."""
 
-    def __init__(self, corners: Tensor, maps: Sequence[Tensor], magnification: int) -> None:
+    def __init__(
+        self, sampler: "Sampler", maps: Iterable[Tensor], channels: int, magnification: int = 1
+    ) -> None:
+        """`maps` are (channels, h, w), one for each field, and are held only one at a time."""
         self._magnification = magnification
-        placed = [(x * magnification, y * magnification) for x, y in corners.long().tolist()]
-        height = max(y + m.shape[1] for (_, y), m in zip(placed, maps, strict=True))
-        width = max(x + m.shape[2] for (x, _), m in zip(placed, maps, strict=True))
-        self._sheet = torch.zeros(1, len(maps[0]), height, width, device=corners.device)
-        for (x, y), piece in zip(placed, maps, strict=True):
+        self._extent = (sampler.corners + sampler.sizes).amax(0)
+        width, height = (self._extent.long() * magnification).tolist()
+        self._sheet = torch.zeros(1, channels, height, width, device=self._extent.device)
+        corners = (sampler.corners.long() * magnification).tolist()
+        for (x, y), piece in zip(corners, maps, strict=True):
             self._sheet[0, :, y : y + piece.shape[1], x : x + piece.shape[2]] = piece
-        self._extent = torch.tensor([width, height], device=corners.device) / magnification
 
     def cut(self, placement: Placement) -> tuple[Tensor, Tensor]:
         """The crops, and (n, 1, side, side) which of their pixels lie inside the field."""
@@ -65,11 +62,17 @@ class Sampler:
     """Lays the fields out for an atlas, and draws placements."""
 
     def __init__(
-        self, fields: Sequence[Field], sizes: Sequence[tuple[int, int]], device: torch.device
+        self,
+        sizes: Sequence[tuple[int, int]],
+        chances: Sequence[float],
+        zoom: float,
+        device: torch.device,
     ) -> None:
+        """`zoom` is the logarithm of the most that a crop is enlarged or reduced."""
         self.corners = torch.tensor(_shelved(sizes), dtype=torch.float32, device=device)
-        self._sizes = torch.tensor(sizes, dtype=torch.float32, device=device)
-        self._cumulative = torch.tensor(_chances(fields), device=device).cumsum(0)
+        self.sizes = torch.tensor(sizes, dtype=torch.float32, device=device)
+        self._cumulative = torch.tensor(chances, device=device).cumsum(0)
+        self._zoom = zoom
 
     def draw(self, count: int) -> Placement:
         def uniform(*shape: int) -> Tensor:
@@ -77,28 +80,15 @@ class Sampler:
 
         lots = (uniform() + 1) / 2 * self._cumulative[-1]
         chosen = torch.searchsorted(self._cumulative[:-1], lots)
-        sizes = self._sizes[chosen]
+        sizes = self.sizes[chosen]
         centres = sizes / 2 + uniform(2) * ((sizes - CROP_PX).clamp(min=0) / 2 + _OVERHANG_PX)
         angle = math.pi * uniform()
         quarter_turns = torch.round(angle / (math.pi / 2)) * (math.pi / 2)
         angle = torch.where(uniform() < 0, angle, quarter_turns)
         turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
-        scales = torch.exp(_ZOOM * uniform(1) + _SQUEEZE * uniform(2))
+        scales = torch.exp(self._zoom * uniform(1) + _SQUEEZE * uniform(2))
         scales = torch.where(uniform(2) < 0, -scales, scales)
         return Placement(self.corners[chosen], sizes, centres, turn * scales[:, None, :])
-
-
-def _chances(fields: Sequence[Field]) -> list[float]:
-    """Each source gets its share, and within it a patient with many fields does not dominate."""
-    of_patient = Counter(field.patient for field in fields)
-    weights = [of_patient[field.patient] ** -0.3 for field in fields]
-    totals = dict.fromkeys(_SOURCE_SHARES, 0.0)
-    for field, weight in zip(fields, weights, strict=True):
-        totals[field.source] += weight
-    return [
-        _SOURCE_SHARES[field.source] * weight / totals[field.source]
-        for field, weight in zip(fields, weights, strict=True)
-    ]
 
 
 def _shelved(sizes: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:

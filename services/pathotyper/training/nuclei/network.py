@@ -1,8 +1,7 @@
-"""The nucleus networks. Both give the same maps at 0.5 µm/px."""
+"""The nucleus networks. Both give the same maps."""
 
 from typing import NamedTuple
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -23,7 +22,7 @@ class Prediction(NamedTuple):
     """For each pixel: foreground logit, centre heat logit, and x and y to the nucleus's centre
     in units of `OFFSET_UNIT_PX`."""
     types: Tensor
-    """Logits of the fine types, at `TYPE_STRIDE_PX`."""
+    """Logits of the types, at `TYPE_STRIDE_PX`."""
     embedding: Tensor
     """The layer from which `types` is read."""
 
@@ -31,13 +30,15 @@ class Prediction(NamedTuple):
 class Decoder(nn.Module):
     """Features at strides 2, 4 and 8, to a `Prediction`."""
 
-    def __init__(self, fine: int, middle: int, coarse: int, *, light: bool = False) -> None:
+    def __init__(
+        self, fine: int, middle: int, coarse: int, *, types: int, light: bool = False
+    ) -> None:
         super().__init__()
         self.to_middle = Merge(coarse, middle)
         self.to_fine = Merge(middle, fine, light=light)
         self.shapes = nn.Sequential(nn.Conv2d(fine, 4 * 4, 1), nn.PixelShuffle(2))
         self.embedding = convolution(middle, _EMBEDDING)
-        self.types = nn.Conv2d(_EMBEDDING, len(FINE_TYPES), 1)
+        self.types = nn.Conv2d(_EMBEDDING, types, 1)
 
     def forward(self, fine: Tensor, middle: Tensor, coarse: Tensor) -> Prediction:
         middle = self.to_middle(coarse, middle)
@@ -50,12 +51,12 @@ class Student(nn.Module):
 
     magnification = 1
 
-    def __init__(self) -> None:
+    def __init__(self, channels: int, types: int) -> None:
         super().__init__()
-        self.fine = nn.Sequential(convolution(3, 32, 4, 2), convolution(32, 32))
+        self.fine = nn.Sequential(convolution(channels, 32, 4, 2), convolution(32, 32))
         self.middle = nn.Sequential(convolution(32, 64, 2, 2), Residual(64))
         self.coarse = nn.Sequential(convolution(64, 128, 2, 2), Residual(128))
-        self.decoder = Decoder(32, 64, 128, light=True)
+        self.decoder = Decoder(32, 64, 128, types=types, light=True)
 
     def forward(self, images: Tensor) -> Prediction:
         fine = self.fine(images - 0.7)  # about the mean of tissue, so zero padding looks neutral
@@ -70,6 +71,8 @@ class Teacher(nn.Module):
     magnification = 2
 
     def __init__(self, *, pretrained: bool) -> None:
+        import timm  # takes seconds, and only the teacher needs it
+
         super().__init__()
         self.pretrained = timm.create_model(
             TEACHER_ENCODER,
@@ -80,7 +83,7 @@ class Teacher(nn.Module):
         )
         widths = ((96, 96), (192, 160), (384, 256))
         self.laterals = nn.ModuleList(convolution(*pair, 1) for pair in widths)
-        self.decoder = Decoder(*(width for _, width in widths))
+        self.decoder = Decoder(*(width for _, width in widths), types=len(FINE_TYPES))
 
     def forward(self, images: Tensor) -> Prediction:
         features = self.pretrained((images - 0.45) / 0.225)  # ImageNet's mean and deviation

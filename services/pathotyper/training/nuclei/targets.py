@@ -4,76 +4,83 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
-from pathotyper.arrays import Floats, Ints, Rgb
-from pathotyper.training.datasets import Field
+from pathotyper.arrays import Floats, Ints
+from pathotyper.training.nuclei.examples import SHARPNESS, Example
 from pathotyper.training.nuclei.network import OFFSET_UNIT_PX
-from pathotyper.training.truth import FINE_TYPES, read_truth
-
-MPP = 0.5
-SHARP_MPP = 0.25
 
 # The channels of a target.
 FOREGROUND, HEAT, OFFSETS = slice(0, 1), slice(1, 2), slice(2, 4)
 FOREGROUND_WEIGHT, HEAT_WEIGHT, OFFSET_WEIGHT = slice(4, 5), slice(5, 6), slice(6, 7)
-TYPES = slice(7, 7 + len(FINE_TYPES))
+TYPES = slice(7, None)
 """The weight of each type that the pixel may have."""
-CHANNELS = TYPES.stop
 
-_USUAL_AREA_PX = 20 / SHARP_MPP**2
-
-
-class Trust(NamedTuple):
-    """How well a set labels each thing."""
-
-    nuclei: float
-    background: float
-    centres: float
+_WEIGHTS = slice(FOREGROUND_WEIGHT.start, TYPES.start)
+_BORDER_SIGMA_PX = 2.5
+_BORDER_REACH_PX = 8
 
 
-_TRUST = {
-    "consep": Trust(1.0, 1.0, 1.0),
-    "monuseg": Trust(1.0, 1.0, 1.0),
-    "nuinsseg": Trust(0.7, 0.4, 0.7),  # faint nuclei are left out
-    "conic": Trust(0.4, 0.4, 0.0),  # coarse masks, in which touching nuclei merge
-    "nucls": Trust(0.0, 0.0, 0.0),  # boxes, which give only types
-}
+class Weighting(NamedTuple):
+    usual_area_px: float
+    """Scores count nuclei, not pixels, so the pixels of one smaller than this weigh more."""
+    borders: float
+    """The extra weight of a pixel where two cells touch."""
 
 
-def sharp_image_and_target(field: Field) -> tuple[Rgb, Floats]:
-    """The field at `SHARP_MPP`, and its (height, width, CHANNELS) target at `MPP`."""
-    image, truth = field.image(), read_truth(field)
-    instances = truth.instances
-    if field.mpp == MPP:
-        image = np.asarray(cv2.resize(image, None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4))
-        instances = instances.repeat(2, axis=0).repeat(2, axis=1)
-    height, width = (side // 2 for side in instances.shape)
-    instances = instances[: 2 * height, : 2 * width]
-
-    trust = _TRUST[field.source]
+def target(example: Example, weighting: Weighting) -> Floats:
+    """(height, width, channels) at the model's pixel size."""
+    instances, trust = example.instances, example.trust
     rows, columns = np.nonzero(instances)
-    owner = instances[rows, columns] - 1
-    area = np.bincount(owner, minlength=len(truth.types)).clip(min=1)
+    owner = instances[rows, columns].astype(np.intp) - 1
+    area = np.bincount(owner, minlength=len(example.types)).clip(min=1)
     heat, offsets_px = _centres(np.stack([columns, rows], axis=1), owner, area)
-    # Scores count nuclei, not pixels, so a small nucleus's pixels weigh more.
-    smallness = (_USUAL_AREA_PX / area).clip(0.15, 3.0)[owner]
-    allowed = np.array([[name in types for name in FINE_TYPES] for types in truth.types])
+    smallness = (weighting.usual_area_px * SHARPNESS**2 / area).clip(0.15, 3.0)[owner]
 
-    values = np.zeros((len(owner), CHANNELS), dtype=np.float32)
+    values = np.zeros((len(owner), TYPES.start + example.types.shape[1]), dtype=np.float32)
     values[:, FOREGROUND] = 1
     values[:, HEAT] = heat[:, None]
-    values[:, OFFSETS] = offsets_px * SHARP_MPP / MPP / OFFSET_UNIT_PX
+    values[:, OFFSETS] = offsets_px / SHARPNESS / OFFSET_UNIT_PX
     values[:, FOREGROUND_WEIGHT] = trust.nuclei * np.sqrt(smallness).clip(min=1)[:, None]
     values[:, HEAT_WEIGHT] = values[:, OFFSET_WEIGHT] = trust.centres * np.sqrt(smallness)[:, None]
-    values[:, TYPES] = allowed.reshape(-1, len(FINE_TYPES))[owner] * smallness[:, None]
-    background = np.zeros(CHANNELS, dtype=np.float32)
-    background[FOREGROUND_WEIGHT] = trust.background
-    background[HEAT_WEIGHT] = trust.background * trust.centres
+    values[:, TYPES] = example.types[owner] * smallness[:, None]
 
-    # The mean of four sharp pixels keeps an outline's position within the coarser pixel.
-    target = np.tile(background, (height, width, 1))
-    np.add.at(target, (rows // 2, columns // 2), (values - background) / 4)
-    return image[: 2 * height, : 2 * width], target
+    # The mean of the sharp pixels keeps an outline's position within the coarser pixel.
+    width, height = example.size_px
+    pixel = rows // SHARPNESS * width + columns // SHARPNESS
+    maps = np.empty((height, width, values.shape[1]), dtype=np.float32)
+    for channel, value in enumerate(values.T):
+        sums = np.bincount(pixel, value, height * width)
+        maps[..., channel] = sums.reshape(height, width) / SHARPNESS**2
+    background = trust.background * (1 - maps[..., FOREGROUND])
+    if example.complete is not None:
+        background *= example.complete[..., None]
+    maps[..., FOREGROUND_WEIGHT] += background
+    maps[..., HEAT_WEIGHT] += background * trust.centres
+    if weighting.borders:
+        nearness = border_nearness(instances[::SHARPNESS, ::SHARPNESS])
+        maps[..., _WEIGHTS] *= 1 + weighting.borders * nearness[..., None]
+    return maps
+
+
+def border_nearness(instances: Ints) -> Floats:
+    """Near 1 between touching cells, and 0 away from them.
+
+    It is a bell of the summed distances to the two nearest cells, as in U-Net's weight map
+    (Ronneberger et al., 2015).
+    """
+    nearest, second = np.full((2, *instances.shape), np.inf, dtype=np.float32)
+    for label, box in enumerate(ndimage.find_objects(instances), 1):
+        if box is None:
+            continue
+        near = tuple(
+            slice(max(s.start - _BORDER_REACH_PX, 0), s.stop + _BORDER_REACH_PX) for s in box
+        )
+        outside = (instances[near] != label).astype(np.uint8)
+        distance = cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        second[near] = np.minimum(second[near], np.maximum(nearest[near], distance))
+        nearest[near] = np.minimum(nearest[near], distance)
+    return np.asarray(np.exp(-0.5 * ((nearest + second) / _BORDER_SIGMA_PX) ** 2))
 
 
 def _centres(xy: Ints, owner: Ints, area: Ints) -> tuple[Floats, Floats]:

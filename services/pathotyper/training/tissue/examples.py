@@ -2,27 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pathotyper.annotations.reading import SUFFIXES as ANNOTATION_SUFFIXES
 from pathotyper.errors import InputRejected
 from pathotyper.pipeline.inputs import collect_biopsies, slide_stem
-from pathotyper.slides import Scene, open_slide, slide_sha256
+from pathotyper.slides import Scene, slide_sha256
 from pathotyper.training.datasets import Split
+from pathotyper.training.user_slides import naming, only_scene, stated_split
 
 Say = Callable[[str], None]
 """Tells the user of a choice that was made for them."""
 
 MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
 _ENDING = r"[-_ .](masks?|labels?|annotations?)$"
-_SPLITS: dict[str, Split] = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "val", "valid"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 
 
 @dataclass(frozen=True)
@@ -48,26 +44,8 @@ class Example:
     batch: str | None
     split: Split | None
 
-    @contextmanager
-    def scene(self) -> Iterator[Scene]:
-        with naming(self.slide):
-            slide = open_slide(self.slide, self.mpp)
-        with slide:
-            if len(slide.scenes) > 1:
-                raise InputRejected(
-                    f"{self.slide} has {len(slide.scenes)} scenes, and annotations do not say "
-                    "which they lie on. Export that scene alone."
-                )
-            yield slide.scenes[0]
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Start a refusal with the file at fault."""
-    try:
-        yield
-    except InputRejected as error:
-        raise InputRejected(f"{path}: {error}") from None
+    def scene(self) -> AbstractContextManager[Scene]:
+        return only_scene(self.slide, self.mpp)
 
 
 def collect_examples(sources: Sources, say: Say) -> list[Example]:
@@ -93,7 +71,7 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
                     "Give each slide its own name."
                 )
             with naming(slide.path):
-                sha256, split = slide_sha256(slide.path), _split(slide.split)
+                sha256, split = slide_sha256(slide.path), stated_split(slide.split)
             specimen, batch = biopsy.biopsy.subject or biopsy.name, biopsy.biopsy.batch
             examples[found[0]] = Example(
                 slide.path, slide.mpp, found[0], sha256, specimen, batch, split
@@ -119,9 +97,3 @@ def _by_name(folder: Path, suffixes: Collection[str]) -> dict[str, list[Path]]:
             for name in {whole, short, slide_stem(Path(short or whole))}:
                 found[name].append(path)
     return found
-
-
-def _split(text: str | None) -> Split | None:
-    if text is not None and text.casefold() not in _SPLITS:
-        raise InputRejected(f"Its split is {text!r}. Write train, validation or test.")
-    return None if text is None else _SPLITS[text.casefold()]

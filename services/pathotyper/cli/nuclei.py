@@ -1,0 +1,167 @@
+"""`pathotyper train nuclei` and `pathotyper evaluate nuclei`."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from pathotyper.cli import options
+
+_HE_STEPS, _FLUORESCENCE_STEPS, _OWN_STEPS = 20000, 1900, 600
+
+_outlined = click.argument(
+    "outlined", type=click.Path(exists=True, path_type=Path), required=False, metavar="[OUTLINED]"
+)
+_data = click.option(
+    "--data",
+    type=options.EXISTING_FOLDER,
+    help="In place of OUTLINED: the starters' public sets, laid out as docs/models.md says.",
+)
+_assay = click.option(
+    "--assay",
+    default="synovium",
+    show_default=True,
+    metavar="NAME",
+    help="The assay that the model is for, or the path of a .toml recipe.",
+)
+_mpp = click.option(
+    "--mpp", type=float, metavar="UM", help="Pixel size in µm, where a table gives none."
+)
+
+
+@click.command("nuclei")
+@_outlined
+@_data
+@_assay
+@options.new_bundle
+@_mpp
+@click.option(
+    "--channel",
+    "channels",
+    multiple=True,
+    metavar="MARKER",
+    help="For fluorescence: a marker to read beside the nuclear stain. Can be repeated.",
+)
+@click.option("--whole-cells", is_flag=True, help="The outlines are of cells, not of nuclei.")
+@click.option(
+    "--model",
+    type=options.EXISTING_FOLDER,
+    metavar="BUNDLE",
+    help="Start from this bundle in place of the starter.",
+)
+@click.option("--teacher", type=options.EXISTING_FILE, help="With --data: from `train teacher`.")
+@click.option(
+    "--steps",
+    type=click.IntRange(min=1),
+    help=f"[default: {_OWN_STEPS}; with --data, the starter's recipe]",
+)
+def train_nuclei(
+    outlined: Path | None,
+    data: Path | None,
+    assay: str,
+    out: Path,
+    mpp: float | None,
+    channels: tuple[str, ...],
+    whole_cells: bool,
+    model: Path | None,
+    teacher: Path | None,
+    steps: int | None,
+) -> None:
+    """The network that outlines nuclei or cells.
+
+    OUTLINED is a folder of images with their outlines, or a table of them (docs/outlines.md).
+    """
+    _check_source(outlined, data, mpp or channels or whole_cells or model)
+    options.need_torch()
+    from pathotyper.assays import load_assay
+    from pathotyper.bundles.folder import require_unused
+
+    require_unused(out)
+    recipe = load_assay(assay)
+    if teacher and (outlined or recipe.fluorescent):
+        raise click.UsageError("--teacher serves only the H&E starter.")
+    if data is not None:
+        from pathotyper.training.nuclei import starters
+
+        if recipe.fluorescent:
+            starters.train_fluorescence_starter(data, out, steps or _FLUORESCENCE_STEPS)
+        else:
+            starters.train_he_starter(data, out, steps or _HE_STEPS, teacher)
+        return
+
+    from pathotyper.training.nuclei.order import place_order
+    from pathotyper.training.nuclei.own import train_on_outlines
+    from pathotyper.training.outlines.listing import list_outlined
+
+    assert outlined is not None
+    images, order = list_outlined(outlined, mpp), place_order(recipe, model, channels, whole_cells)
+    manifest, shares = train_on_outlines(images, order, out, steps or _OWN_STEPS)
+    scores = manifest.validation
+    click.echo(
+        f"Wrote {out}. On {scores['cells']:,.0f} validation cells: "
+        f"F1 {scores['detection_f1']:.3f}, panoptic quality {scores['panoptic_quality']:.3f}."
+    )
+    if left := shares["test"].images:
+        words = [outlined, "--assay", assay, "--model", out, *(["--mpp", mpp] if mpp else [])]
+        click.echo(
+            f"Score it on the images that were left out ({left}): "
+            f"pathotyper evaluate nuclei {shlex.join(map(str, words))}"
+        )
+
+
+@click.command("nuclei")
+@_outlined
+@_data
+@_assay
+@options.models
+@_mpp
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Also compare the groups in this column of the table. Can be repeated.",
+)
+@click.option(
+    "--split", type=click.Choice(["test", "validation"]), help="With --data.  [default: test]"
+)
+@options.workers
+def evaluate_nuclei(
+    outlined: Path | None,
+    data: Path | None,
+    assay: str,
+    models: tuple[Path, ...],
+    mpp: float | None,
+    by: tuple[str, ...],
+    split: Literal["test", "validation"] | None,
+    workers: int | None,
+) -> None:
+    """Outlines and classes, as `analyze` writes them.
+
+    OUTLINED is a folder of images with their outlines, or a table of them (docs/outlines.md).
+    Subjects that the model learnt from are left out.
+    """
+    _check_source(outlined, data, mpp or by)
+    if outlined and split:
+        raise click.UsageError(
+            "--split goes with --data. Of OUTLINED, all that is unseen is scored."
+        )
+    from pathotyper.training.evaluation import evaluate_outlines, outlining_protocol
+    from pathotyper.training.outlines.listing import list_outlined
+    from pathotyper.training.outlines.scoring import score_outlined
+
+    protocol = outlining_protocol(assay, models)
+    if outlined is not None:
+        scores = score_outlined(list_outlined(outlined, mpp), protocol, by, workers)
+    else:
+        assert data is not None
+        scores = evaluate_outlines(data, split or "test", protocol, workers)
+    click.echo(json.dumps(scores, indent=2, ensure_ascii=False))
+
+
+def _check_source(outlined: Path | None, data: Path | None, own_options: object) -> None:
+    if (outlined is None) == (data is None):
+        raise click.UsageError("Give either OUTLINED, your images with their outlines, or --data.")
+    if data and own_options:
+        raise click.UsageError("With --data, the options that describe OUTLINED have no place.")

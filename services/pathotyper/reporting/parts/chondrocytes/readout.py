@@ -1,0 +1,92 @@
+"""Chondrocytes, from the census of a biopsy's slides."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pathotyper.arrays import Floats
+from pathotyper.readouts.evidence import Evidence
+from pathotyper.reporting.census import SlideCensus
+from pathotyper.reporting.figures.pixels import ScenePixels
+from pathotyper.reporting.parts.chondrocytes.form import (
+    CellSizes,
+    Cellularity,
+    ChondrocyteReport,
+    Chondrocytes,
+    RegionCellularity,
+)
+from pathotyper.reporting.parts.chondrocytes.wording import list_regions, word_result
+from pathotyper.reporting.readout import Readout, Sections
+from pathotyper.reporting.schema import Report
+
+_LARGEST_FIELD_MM2 = 1
+"""A larger image is likely to hold glass, bone or marrow as well."""
+
+
+class ChondrocyteReadout(Readout[ChondrocyteReport]):
+    limitations = (
+        "Every cell in the analysed area is taken for a chondrocyte, and all of that area for "
+        "cartilage.",
+        "Counts and sizes are of profiles in one section, and follow the outlines that the model "
+        "learnt from.",
+    )
+
+    def fields(
+        self, common: Report, slides: Sequence[SlideCensus], evidence: Evidence
+    ) -> dict[str, Any]:
+        if not common.evaluable:
+            return {"chondrocytes": None}
+        is_cartilage = "tissue" in self.workspace.models.by_kind or all(
+            slide.region or slide.tissue_area_mm2 <= _LARGEST_FIELD_MM2
+            for slide in common.provenance.slides
+        )
+        areas_um2 = np.concatenate([cells["area_um2"] for slide in slides for cells in slide.cells])
+        found = Chondrocytes(
+            **dict(_cellularity(areas_um2, evidence.searched_mm2, is_cartilage)),
+            outlines=self.workspace.models.nuclei.manifest.outlines,
+            regions=tuple(_regions(slides, is_cartilage)),
+        )
+        cells = common.cells if is_cartilage else common.cells.model_copy(update={"per_mm2": None})
+        return {"chondrocytes": found, "cells": cells}
+
+    def sections(
+        self,
+        report: ChondrocyteReport,
+        slides: Sequence[SlideCensus],
+        scenes: Sequence[ScenePixels],
+    ) -> Sections:
+        if (found := report.chondrocytes) is None:
+            return Sections()
+        return Sections(opening=word_result(report, found), tables=[list_regions(report, found)])
+
+
+def _regions(slides: Sequence[SlideCensus], is_cartilage: bool) -> Iterator[RegionCellularity]:
+    for index, slide in enumerate(slides):
+        for fragment, *_ in slide.fragments:
+            cells = slide.cells[fragment.scene]
+            areas_um2 = cells["area_um2"][cells["fragment"] == fragment.number]
+            found = _cellularity(areas_um2, fragment.area_mm2, is_cartilage)
+            yield RegionCellularity(**dict(found), slide=index, fragment=fragment.number)
+
+
+def _cellularity(areas_um2: Floats, area_mm2: float, is_cartilage: bool) -> Cellularity:
+    return Cellularity(
+        count=len(areas_um2),
+        area_mm2=round(area_mm2, 6),
+        per_mm2=round(len(areas_um2) / area_mm2, 1) if is_cartilage else None,
+        sizes=_sizes(areas_um2.astype(np.float64)) if len(areas_um2) else None,
+    )
+
+
+def _sizes(areas_um2: Floats) -> CellSizes:
+    lower, median, upper = np.percentile(areas_um2, [25, 50, 75])
+    return CellSizes(
+        mean_area_um2=round(areas_um2.mean(), 1),
+        median_area_um2=round(median, 1),
+        area_quartiles_um2=(round(lower, 1), round(upper, 1)),
+        median_diameter_um=round(2 * np.sqrt(median / np.pi), 1),
+    )
+
+
+READOUT = ChondrocyteReadout

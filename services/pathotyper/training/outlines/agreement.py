@@ -1,0 +1,39 @@
+"""Agreement between counts of the same images."""
+
+import warnings
+
+import numpy as np
+from scipy import stats
+
+from pathotyper.arrays import Floats
+from pathotyper.training.outlines.measures import rounded
+
+
+def compare_counts(found: Floats, labelled: Floats) -> dict[str, float | None]:
+    """Pearson's r and a paired t-test over images, and how far the total is from the observer's."""
+    enough = len(found) > 2
+    with warnings.catch_warnings(action="ignore"):  # of counts that are 0, or do not vary
+        return {
+            "excess_percent": rounded(100 * (found.sum() / labelled.sum() - 1)),
+            "pearson_r": rounded(stats.pearsonr(found, labelled).statistic) if enough else None,
+            "paired_t_p": rounded(stats.ttest_rel(found, labelled).pvalue) if enough else None,
+        }
+
+
+def intraclass_correlation(counts: Floats) -> float | None:
+    """ICC(2,1) of (images, observers): absolute agreement of one observer (Shrout and Fleiss)."""
+    images, observers = counts.shape
+    if images < 2:
+        return None
+    by_image, by_observer = counts.mean(axis=1), counts.mean(axis=0)
+    between_images, between_observers = (
+        observers * by_image.var(ddof=1),
+        images * by_observer.var(ddof=1),
+    )
+    residuals = counts - by_image[:, None] - by_observer + counts.mean()
+    error = (residuals**2).sum() / ((images - 1) * (observers - 1))
+    total = (
+        between_images + (observers - 1) * error + observers * (between_observers - error) / images
+    )
+    with np.errstate(invalid="ignore"):
+        return rounded((between_images - error) / total)

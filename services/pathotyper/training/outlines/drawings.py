@@ -1,0 +1,121 @@
+"""One file of outlines, whether shapes or a label image, as cells that can be painted."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from PIL import Image
+from scipy import ndimage
+
+from pathotyper import annotations, tables
+from pathotyper.arrays import Bools, Geometries, Ints
+from pathotyper.errors import InputRejected
+from pathotyper.geometry import Box, Extent
+from pathotyper.training.scores import rasterise
+from pathotyper.training.truth import separate_pieces
+from pathotyper.training.user_slides import naming
+
+LABEL_SUFFIXES = (".png", ".tif", ".tiff")
+OUTLINE_SUFFIXES = {*annotations.SUFFIXES, *LABEL_SUFFIXES}.difference(tables.SUFFIXES)
+
+_LARGEST_CELL_UM2 = 5000
+_NUMBERING = re.compile(r"^[\d-]+$|[ _-]\d+$")
+"""ImageJ names a shape by its position, and numbers the shapes that share a name."""
+
+
+class Layer(NamedTuple):
+    path: Path
+    class_name: str | None = None
+    """Of all its cells, whatever the file says."""
+
+
+class Drawing(NamedTuple):
+    """In slide pixels."""
+
+    paint: Callable[[Box], Ints]
+    """A label image of a box, in which i + 1 marks cell i."""
+    classes: Sequence[str | None]
+    regions: Geometries
+    """Areas in which every cell was outlined."""
+    ignored: Geometries
+
+
+def read_drawing(layer: Layer, extent: Extent) -> Drawing:
+    read = _from_labels if layer.path.suffix.lower() in LABEL_SUFFIXES else _from_shapes
+    with naming(layer.path):
+        drawing = read(layer.path, extent)
+    return drawing._replace(classes=[layer.class_name or name for name in drawing.classes])
+
+
+def paint(shapes: Geometries, box: Box) -> Ints:
+    """A label image of a box of slide pixels."""
+    near = np.flatnonzero(shapely.intersects(shapes, shapely.box(*box)))
+    near = near[np.argsort(-shapely.area(shapes[near]))]  # small cells are drawn on top
+    moved = shapely.transform(shapes[near], lambda xy: xy - box[:2])
+    return np.append(0, near + 1).astype(np.int32)[rasterise(moved, (box.height, box.width))]
+
+
+def centred_in(instances: Ints, area: Bools) -> Ints:
+    """A label image without the cells whose centres lie outside `area`."""
+    rows, columns = np.nonzero(instances)
+    labels = instances[rows, columns]
+    sizes = np.bincount(labels, minlength=1).clip(min=1)
+    y, x = (np.rint(np.bincount(labels, v, 1) / sizes).astype(int) for v in (rows, columns))
+    return np.where(area[y, x][instances], instances, 0)
+
+
+def _from_shapes(path: Path, extent: Extent) -> Drawing:
+    drawn = annotations.read_annotations(path)
+    areas = [shape for shape in drawn if shape.geometry.area > 0]
+    if drawn and not areas:
+        raise InputRejected("It holds only points or lines. Draw around each cell.")
+    shapes = np.array([shape.geometry for shape in areas], dtype=object)
+    names = [_NUMBERING.sub("", shape.class_name or "").strip() or None for shape in areas]
+    kinds = np.array([(name or "").casefold().rstrip("*") for name in names], dtype=str)
+    ignored = kinds == "ignore"
+    holders, _ = shapely.STRtree(shapes).query(shapes, "contains_properly")
+    is_large = shapely.area(shapes) * extent.pixel_size.mpp**2 > _LARGEST_CELL_UM2
+    holds_cells = np.bincount(holders, minlength=len(shapes)) > 2
+    regions = ~ignored & (np.isin(kinds, ("region", "roi")) | is_large | holds_cells)
+    chosen = np.flatnonzero(~regions & ~ignored)
+    cells = shapes[chosen]
+    if not shapely.intersects(cells, shapely.box(0, 0, *extent[:2])).all():
+        raise InputRejected("Some outlines lie beyond the image. Were they drawn on another one?")
+    classes = [names[index] for index in chosen]
+    return Drawing(lambda box: paint(cells, box), classes, shapes[regions], shapes[ignored])
+
+
+def _from_labels(path: Path, extent: Extent) -> Drawing:
+    try:
+        with Image.open(path) as picture:
+            if picture.size != extent[:2]:
+                raise InputRejected(
+                    f"It has {picture.width} × {picture.height} pixels, but its image has "
+                    f"{extent.width_px} × {extent.height_px}."
+                )
+            coloured = len(picture.getbands()) > 1
+            values = np.asarray(picture.convert("RGB") if coloured else picture)
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or "damaged, too large or not a PNG or TIFF"
+        raise InputRejected(f"The label image cannot be read: {cause.lower()}.") from None
+    instances = _numbered(values @ np.array([1, 2**8, 2**16]) if coloured else values)
+    whole, none = Box(0, 0, *extent[:2]), np.array([], dtype=object)
+    return Drawing(
+        lambda box: instances[box.slices_in(whole)], [None] * instances.max(), none, none
+    )
+
+
+def _numbered(values: Ints) -> Ints:
+    """Cells numbered from 1. Where many share a value, as in a mask, each piece is a cell."""
+    marked = values != 0
+    if marked.mean() > 0.98:
+        raise InputRejected("It is not a label image, in which the background is 0 or black.")
+    distinct, inverse = np.unique(values[marked], return_inverse=True)
+    instances = np.zeros(values.shape, dtype=np.int32)
+    instances[marked] = inverse + 1
+    if len(distinct) > 1 and ndimage.label(marked)[1] <= 2 * len(distinct):
+        return instances
+    return separate_pieces(instances)

@@ -1,0 +1,120 @@
+"""Which images have outlines, and where those are: from a folder or a table."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from pathotyper.errors import InputRejected
+from pathotyper.pipeline.manifest import ManifestRow, read_manifest
+from pathotyper.slides import find_slides, slide_sha256
+from pathotyper.tables import SUFFIXES, header_key, is_missing
+from pathotyper.training.datasets import Split
+from pathotyper.training.outlines.drawings import LABEL_SUFFIXES, OUTLINE_SUFFIXES, Layer
+from pathotyper.training.user_slides import naming, stated_split
+
+_FOLDERS = ("outlines", "annotations", "instances", "labels", "masks")
+_ENDINGS = ("_outlines", "_rois", "_roiset", "_labels", "_label", "_masks", "_mask")
+_FORMATS = re.compile(r"(\.(ome|tiff?|png|jpe?g|svs|qptiff|czi|vsi|ndpi|mrxs|geojson))+$")
+_COLUMNS = ("outlines", "outline", "annotations", "annotation", "labels", "masks", "mask")
+
+
+@dataclass(frozen=True)
+class OutlinedImage:
+    path: Path
+    mpp: float | None
+    roi: Path | None
+    layers: Mapping[str, tuple[Layer, ...]]
+    """Each observer's files. The first observer is the one to learn from and score against."""
+    columns: Mapping[str, str]
+    """The other cells of its row, by `header_key`."""
+    subject: str | None = None
+    split: Split | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        with naming(self.path):
+            return slide_sha256(self.path)[:16]
+
+    @property
+    def unit(self) -> str:
+        """What it shares with the images that are not independent of it."""
+        return self.subject or self.fingerprint
+
+
+def list_outlined(source: Path, mpp: float | None = None) -> list[OutlinedImage]:
+    """`mpp` serves the images for which a table gives none."""
+    if source.is_dir():
+        return _in_folder(source, mpp)
+    if source.suffix.lower() not in SUFFIXES:
+        raise InputRejected(f"{source} is neither a folder nor a table ({', '.join(SUFFIXES)}).")
+    with naming(source):
+        return _in_table(read_manifest(source), source.parent, mpp)
+
+
+def _in_folder(folder: Path, mpp: float | None) -> list[OutlinedImage]:
+    """Outlines are named as their image, and lie beside it or in a folder of their own."""
+    below = {path.name.lower(): path for path in folder.iterdir() if path.is_dir()}
+    apart = [below[name] for name in _FOLDERS if name in below]
+    pictures = below.get("images", folder)
+    named = defaultdict(list)
+    for place in dict.fromkeys([pictures, *apart]):
+        for path in sorted(place.rglob("[!.]*")):
+            stem, suffix = _stem(path), path.suffix.lower()
+            bare = next((stem.removesuffix(e) for e in _ENDINGS if stem.endswith(e)), stem)
+            is_picture = suffix in LABEL_SUFFIXES and place == pictures and bare == stem
+            if suffix in OUTLINE_SUFFIXES and not is_picture:
+                named[path.parent.relative_to(place), bare].append(path)
+    outline_files = {path for paths in named.values() for path in paths}
+
+    images = []
+    for path in find_slides(pictures):
+        if path in outline_files:
+            continue
+        files = named[path.parent.relative_to(pictures), _stem(path)]
+        if len(files) != 1:
+            raise InputRejected(
+                f"{path} has {len(files) or 'no'} files of outlines, and needs one: an annotation "
+                "file of the same name beside it, or a label image of that name in labels/."
+            )
+        images.append(OutlinedImage(path, mpp, None, {"": (Layer(files[0]),)}, {}))
+    if not images:
+        raise InputRejected(f"{folder} holds no images.")
+    return images
+
+
+def _stem(path: Path) -> str:
+    """Without any suffix of a format: QuPath names an export after the whole of x.ome.tif."""
+    return _FORMATS.sub("", path.stem.casefold())
+
+
+def _in_table(rows: list[ManifestRow], folder: Path, mpp: float | None) -> list[OutlinedImage]:
+    """An image has a row for each file of outlines: one for each observer, or for each class."""
+    images: dict[Path, OutlinedImage] = {}
+    for row in rows:
+        cells = {header_key(name): text for name, text in row.cells.items() if not is_missing(text)}
+        file = next((cells.pop(name) for name in _COLUMNS if name in cells), None)
+        if file is None:
+            raise InputRejected(f"Line {row.line} has no file in a column named outlines.")
+        layer = Layer(folder / file.replace("\\", "/"), cells.pop("class", None))
+        observer, subject = cells.pop("observer", ""), row.fields.get("subject") or row.biopsy
+        split = stated_split(row.split)
+        given = OutlinedImage(row.slide, row.mpp or mpp, row.roi, {}, cells, subject, split)
+        image = images.setdefault(row.slide.resolve(), given)
+        if _identity(image) != _identity(given):
+            raise InputRejected(
+                f"Line {row.line} gives its image another subject, split, mpp or roi than before."
+            )
+        layers = tuple(dict.fromkeys((*image.layers.get(observer, ()), layer)))
+        images[row.slide.resolve()] = replace(image, layers={**image.layers, observer: layers})
+    order = list(dict.fromkeys(name for image in images.values() for name in image.layers))
+    return [
+        replace(image, layers={name: image.layers[name] for name in order if name in image.layers})
+        for image in images.values()
+    ]
+
+
+def _identity(image: OutlinedImage) -> tuple[object, ...]:
+    return image.subject, image.split, image.mpp, image.roi
