@@ -38,8 +38,9 @@ class SmallNetwork(nn.Module):
         self._imagenet = imagenet
         for name, parameter in self.pretrained.named_parameters():
             parameter.requires_grad = not imagenet or name.startswith(("layer2", "layer3"))
+        self.surround = nn.AvgPool2d(5, stride=1, padding=2, count_include_pad=False)
         self.narrow = nn.ModuleList([convolution(64, 32, 1), convolution(128, 64, 1)])
-        self.merge = nn.ModuleList([Merge(64, 32, light=True), Merge(256, 64, light=True)])
+        self.merge = nn.ModuleList([Merge(64, 32, light=True), Merge(512, 64, light=True)])
         self.head = nn.Conv2d(32, class_count, 1)
 
     def train(self, mode: bool = True) -> Self:
@@ -49,6 +50,8 @@ class SmallNetwork(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         *finer, features = self.pretrained(self.scale(images))
+        # A tissue is known by its mix of textures, such as a fat cell's wall and its inside.
+        features = torch.cat([features, self.surround(features)], dim=1)
         for level in (1, 0):
             features = self.merge[level](features, self.narrow[level](finer[level]))
         scores: Tensor = self.head(features)
