@@ -117,7 +117,9 @@ def plot(curves: dict, labels: int, path: Path) -> None:
         scores = np.array(list(curve.values()))
         error = scores.std(axis=1, ddof=1) / len(SEEDS) ** 0.5
         style = {"color": colour, "marker": marker, "markersize": 4, "elinewidth": 0.7}
-        axes.errorbar(list(curve), scores.mean(axis=1), error, label=strategy.replace("_", " "), **style)
+        axes.errorbar(
+            list(curve), scores.mean(axis=1), error, label=strategy.replace("_", " "), **style
+        )
     axes.set(xscale="log", xlabel=f"Share of {labels:,} labels", ylabel="Macro F1, unseen patients")
     ticks = (0.5, 1, 2, 5, 10, 30, 100)
     axes.set_xticks(ticks, [f"{tick}%" for tick in ticks])

@@ -1,6 +1,6 @@
 """A drawn shape, and how vertices become a valid geometry."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -16,7 +16,8 @@ MAX_BYTES = 100 * 2**20
 _MAX_COORDINATE_PX = 1e7
 _ELLIPSE_VERTICES = 256
 
-Colour = tuple[int, int, int]
+Colour = Sequence[int]
+"""Red, green and blue, to 255."""
 ObjectType = Literal["annotation", "detection", "cell", "tile"]
 
 

@@ -1,6 +1,5 @@
 """One scene's outlines as a FeatureCollection that QuPath imports."""
 
-import json
 from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
@@ -8,6 +7,8 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from pathotyper.annotations import shapes
+from pathotyper.annotations.writing import classification, compact_json, feature_text
 from pathotyper.geometry import PixelSize
 from pathotyper.reporting.blocks import BlockCells
 from pathotyper.reporting.palette import rgb
@@ -49,7 +50,7 @@ class FeatureWriter:
         self._separator = b"\n"
         properties = [
             f',"properties":{{"objectType":"detection","classification":'
-            f'{_json(_classification(name, colour))},"measurements":{{"cell_id":'
+            f'{compact_json(classification(name, rgb(colour)))},"measurements":{{"cell_id":'
             for name, colour in cell_colours.items()
         ]
         self._properties = np.array(properties, dtype=object)
@@ -72,16 +73,11 @@ class FeatureWriter:
         outline_px = shapely.set_precision(outline_px, 0.1)
         if outline_px.is_empty:
             return
-        properties: dict[str, object] = {
-            "objectType": "annotation",
-            "classification": _classification(kind, colour),
-            "isLocked": True,
-        }
-        properties |= {"name": name} if name else {}
-        properties |= {"measurements": measurements} if measurements else {}
-        self._write(
-            f'{_OPENING}{shapely.to_geojson(outline_px)},"properties":{_json(properties)}}}'
+        properties = {"isLocked": True} | ({"measurements": measurements} if measurements else {})
+        drawn = shapes.Annotation(
+            outline_px, kind, name=name, colour=rgb(colour), properties=properties
         )
+        self._write(feature_text(drawn))
 
     def close(self) -> None:
         self._stream.write(b"\n]}\n")
@@ -90,11 +86,3 @@ class FeatureWriter:
         self._stream.write(self._separator)
         self._stream.write(features.encode())
         self._separator = b",\n"
-
-
-def _classification(name: str, colour: str) -> dict[str, object]:
-    return {"name": name, "color": rgb(colour)}
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))

@@ -103,7 +103,7 @@ def site(tmp_path):
     [
         ("c.csv", "x,y,class\n", "3 subjects, and there are 2"),
         ("c.csv", "x,y\n1,oops\n", r"c\.csv: Line 2"),
-        ("c.geojson", "[]", "Keep one"),
+        ("c.geojson", "[]", "Remove one"),
         ("ours/notes.txt", "", "not empty"),
     ],
 )

@@ -1,8 +1,7 @@
 """The labelled cells of all the slides."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,15 +20,15 @@ from pathotyper.pipeline.inputs import BiopsyRequest
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.readouts.evidence import ImmuneTypes
 from pathotyper.training.features import measured
+from pathotyper.training.pairing import Say
 from pathotyper.training.site_cells.listing import Entry
 from pathotyper.training.site_cells.matching import NONE
 from pathotyper.training.site_cells.naming import type_names
 from pathotyper.training.site_cells.sampling import SlideSample, near_annotations, sample_slide
+from pathotyper.training.user_slides import naming
 from pathotyper.workspace import Analysis, Biopsy
 
 _MISSES_NAMED = 20
-
-Say = Callable[[str], None]
 
 
 class Collection(NamedTuple):
@@ -48,7 +47,7 @@ def read_entries(
     for entry in entries:
         shapes = []
         if entry.file is not None:
-            with _blaming(entry.file):
+            with naming(entry.file):
                 shared = uses[entry.file] > 1
                 if shared and entry.file.suffix.lower() not in tables.SUFFIXES:
                     raise InputRejected("Only a table of points can annotate several slides.")
@@ -81,7 +80,7 @@ def collect_cells(
     for place, workspace in measured(_analyses(drawn, protocol), protocol, workers):
         entry = entries[place]
         of_shapes = np.array([numbers.get(shape.class_name, NONE) for shape in drawn[entry]])
-        with _blaming(entry.slide.path):
+        with naming(entry.slide.path):
             samples[entry] = sample_slide(workspace, entry.scene, drawn[entry], of_shapes)
         say(_account(entry, samples[entry], types))
 
@@ -108,7 +107,7 @@ def _analyses(
     drawn: Mapping[Entry, Sequence[Annotation]], protocol: Protocol
 ) -> Iterator[tuple[Path, Analysis]]:
     for entry, shapes in drawn.items():
-        with _blaming(entry.slide.path):
+        with naming(entry.slide.path):
             analysis = protocol.freeze(BiopsyRequest("", Biopsy(), (entry.slide,)))
         yield entry.slide.path, near_annotations(analysis, shapes)
 
@@ -124,11 +123,3 @@ def _account(entry: Entry, sample: SlideSample, types: Sequence[str]) -> str:
     if len(missed.types) > _MISSES_NAMED:
         lines.append(f"  and {len(missed.types) - _MISSES_NAMED:,} more")
     return "\n".join(lines)
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputRejected as error:
-        raise InputRejected(f"{path}: {error}") from None

@@ -1,13 +1,15 @@
 """Pairing each slide with its annotation file."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pathotyper import annotations, tables
 from pathotyper.errors import InputRejected
-from pathotyper.pipeline.inputs import SlideRequest, collect_biopsies, is_manifest, slide_stem
+from pathotyper.pipeline.inputs import SlideRequest, collect_biopsies, is_manifest
 from pathotyper.pipeline.manifest import ManifestRow, read_manifest
+from pathotyper.training.pairing import files_by_name, namesake
 
 _FILE_HEADERS = ("annotations", "annotation", "annotationfile", "annotationsfile", "labels")
 
@@ -31,6 +33,16 @@ def list_entries(sources: Sequence[Path], where: Path | None, mpp: float | None)
         for source in filter(is_manifest, sources)
         for row in read_manifest(source)
     }
+
+    @functools.cache
+    def files_in(folder: Path) -> dict[str, list[Path]]:
+        return files_by_name(folder, annotations.SUFFIXES, "**/*" if where else "*")
+
+    def find(slide: Path) -> Path | None:
+        if where is not None and where.is_file():
+            return where
+        return namesake(slide, files_in(where or slide.parent))
+
     entries = []
     for biopsy in biopsies:
         subject = (biopsy.biopsy.subject or "").casefold()
@@ -38,7 +50,7 @@ def list_entries(sources: Sequence[Path], where: Path | None, mpp: float | None)
         for slide in biopsy.slides:
             row, folder = rows.get(slide.path, (None, Path()))
             named = next(_cells(row, *_FILE_HEADERS), None)
-            file = folder / named.replace("\\", "/") if named else _find(slide.path, where)
+            file = folder / named.replace("\\", "/") if named else find(slide.path)
             entries.append(Entry(slide, group, file, _scene(row)))
     return entries
 
@@ -55,18 +67,3 @@ def _scene(row: ManifestRow | None) -> int | None:
     if not text.isdecimal() or int(text) < 1:
         raise InputRejected(f"Line {row.line} gives scene as {text[:20]!r}. Count them from 1.")
     return int(text) - 1
-
-
-def _find(slide: Path, where: Path | None) -> Path | None:
-    if where is not None and where.is_file():
-        return where
-    names = {
-        f"{stem}{suffix}".casefold()
-        for stem in (slide_stem(slide), slide.stem, slide.name)
-        for suffix in (*annotations.SUFFIXES, ".geojson.gz", ".geojson.zip")
-    } - {slide.name.casefold()}
-    folder = where or slide.parent
-    found = sorted(path for path in folder.glob("*") if path.name.casefold() in names)
-    if len(found) > 1:
-        raise InputRejected(f"Both {found[0]} and {found[1]} could annotate {slide}. Keep one.")
-    return found[0] if found else None

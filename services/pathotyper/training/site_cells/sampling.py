@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from pathotyper.annotations import Annotation
-from pathotyper.arrays import Ints
+from pathotyper.arrays import Floats, Ints
 from pathotyper.cells import Measures, Nuclei
 from pathotyper.classification.stage import load_features
 from pathotyper.errors import InputRejected
@@ -50,7 +50,8 @@ def sample_slide(
             "named scene."
         )
     blocks, pixel_size = scenes[scene or 0].blocks, scenes[scene or 0].extent.pixel_size
-    outlines, centres = [np.empty(0, object)], [np.empty((0, 2))]
+    outlines = [np.empty(0, object)]
+    centres: list[Floats] = [np.empty((0, 2))]
     for block in blocks:
         nuclei = workspace.load(Nuclei, 0, block)
         outlines.append(nuclei.outlines_um.polygons())

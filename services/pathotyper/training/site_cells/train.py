@@ -17,7 +17,8 @@ from pathotyper.learning.site_model import train_site_model
 from pathotyper.learning.sufficiency import shortfall
 from pathotyper.readouts.evidence import ImmuneTypes
 from pathotyper.training.features import feature_protocol
-from pathotyper.training.site_cells.collecting import Say, collect_cells, read_entries
+from pathotyper.training.pairing import Say
+from pathotyper.training.site_cells.collecting import collect_cells, read_entries
 from pathotyper.training.site_cells.listing import Entry
 
 _HOW_TO_BE_RANDOM = (

@@ -16,8 +16,9 @@ from pathotyper.bundles import Teaching
 from pathotyper.errors import InputRejected
 from pathotyper.training.datasets import Split
 from pathotyper.training.loop import Schedule, fit, half_precision, training_device
+from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.drawings import Drawings
-from pathotyper.training.tissue.examples import Example, Say
+from pathotyper.training.tissue.examples import Example
 from pathotyper.training.tissue.legend import Legend
 from pathotyper.training.tissue.lessons import AUGMENTATIONS, dice_and_cross_entropy, make_lesson
 from pathotyper.training.tissue.presets import PRESETS, Preset

@@ -13,7 +13,8 @@ from pathotyper.annotations import Annotation, read_annotations
 from pathotyper.arrays import Bytes
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box, Extent
-from pathotyper.training.tissue.examples import Example, Say, Sources
+from pathotyper.training.pairing import Say
+from pathotyper.training.tissue.examples import Example, Sources
 from pathotyper.training.user_slides import naming
 
 UNANNOTATED = 255

@@ -19,9 +19,10 @@ from pathotyper.pipeline.halo import halo_px
 from pathotyper.pipeline.inputs import slide_stem
 from pathotyper.segmentation.classes import load_labeller
 from pathotyper.training.datasets import Split
+from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.baseline import MARGIN_PX, Baseline
 from pathotyper.training.tissue.drawings import UNANNOTATED, check_drawings
-from pathotyper.training.tissue.examples import Example, Say, Sources, collect_examples
+from pathotyper.training.tissue.examples import Example, Sources, collect_examples
 from pathotyper.training.tissue.overlay import Overlay
 from pathotyper.training.tissue.scoring import Method, Scorer, legend_of, summarise
 from pathotyper.training.tissue.splits import stated_splits

@@ -1,24 +1,18 @@
 """Annotated slides: which file annotates which, and what a manifest says about each."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pathotyper.annotations.reading import SUFFIXES as ANNOTATION_SUFFIXES
 from pathotyper.errors import InputRejected
-from pathotyper.pipeline.inputs import collect_biopsies, slide_stem
+from pathotyper.pipeline.inputs import collect_biopsies
 from pathotyper.slides import Scene, slide_sha256
 from pathotyper.training.datasets import Split
+from pathotyper.training.pairing import Say, files_by_name, namesake
 from pathotyper.training.user_slides import naming, only_scene, stated_split
 
-Say = Callable[[str], None]
-"""Tells the user of a choice that was made for them."""
-
 MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
-_ENDING = r"[-_ .](masks?|labels?|annotations?)$"
 
 
 @dataclass(frozen=True)
@@ -50,7 +44,7 @@ class Example:
 
 def collect_examples(sources: Sources, say: Say) -> list[Example]:
     suffixes = MASK_SUFFIXES if sources.masks else ANNOTATION_SUFFIXES
-    drawings = _by_name(sources.drawings, suffixes)
+    drawings = files_by_name(sources.drawings, suffixes)
     biopsies = collect_biopsies(
         [sources.images], mpp=sources.mpp, roi=None, exclude=sources.drawings
     )
@@ -58,24 +52,18 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
     bare = []
     for biopsy in biopsies:
         for slide in biopsy.slides:
-            name = slide_stem(slide.path).casefold()
-            found = [path for path in drawings[name] if path.resolve() != slide.path.resolve()]
-            if len(found) > 1:
-                raise InputRejected(f"{found[0]} and {found[1]} annotate one slide. Remove one.")
-            if not found:
+            if (found := namesake(slide.path, drawings)) is None:
                 bare.append(slide.path)
                 continue
-            if found[0] in examples:
+            if found in examples:
                 raise InputRejected(
-                    f"{found[0]} could annotate {examples[found[0]].slide} or {slide.path}. "
+                    f"{found} could annotate {examples[found].slide} or {slide.path}. "
                     "Give each slide its own name."
                 )
             with naming(slide.path):
                 sha256, split = slide_sha256(slide.path), stated_split(slide.split)
             specimen, batch = biopsy.biopsy.subject or biopsy.name, biopsy.biopsy.batch
-            examples[found[0]] = Example(
-                slide.path, slide.mpp, found[0], sha256, specimen, batch, split
-            )
+            examples[found] = Example(slide.path, slide.mpp, found, sha256, specimen, batch, split)
     if not examples:
         raise InputRejected(
             f"No file in {sources.drawings} is named as a slide and ends in {', '.join(suffixes)}."
@@ -85,15 +73,3 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
     if spare := sorted({path for paths in drawings.values() for path in paths} - set(examples)):
         say(f"{len(spare)} files in {sources.drawings} annotate no slide, such as {spare[0].name}.")
     return list(examples.values())
-
-
-def _by_name(folder: Path, suffixes: Collection[str]) -> dict[str, list[Path]]:
-    """QuPath names an export `knee.svs.geojson` or `knee-labels.png`, and each is for `knee`."""
-    found = defaultdict(list)
-    for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in suffixes and not path.name.startswith("."):
-            whole = slide_stem(path).casefold()
-            short = re.sub(_ENDING, "", whole)
-            for name in {whole, short, slide_stem(Path(short or whole))}:
-                found[name].append(path)
-    return found

@@ -29,10 +29,11 @@ from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.pipeline.halo import halo_px
 from pathotyper.segmentation.classes import load_labeller
 from pathotyper.training.export import to_onnx
+from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.card import card
 from pathotyper.training.tissue.course import CHECKPOINT_FILE, Course, Recipe, prepare_course
 from pathotyper.training.tissue.drawings import check_drawings
-from pathotyper.training.tissue.examples import Say, Sources, collect_examples
+from pathotyper.training.tissue.examples import Sources, collect_examples
 from pathotyper.training.tissue.legend import Legend, merge_classes
 from pathotyper.training.tissue.scoring import Scorer, legend_of, summarise
 from pathotyper.training.tissue.tiles import WORKING_MPP

@@ -1,0 +1,37 @@
+"""Finding the file that annotates a slide."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+
+from pathotyper.errors import InputRejected
+from pathotyper.pipeline.inputs import slide_stem
+
+Say = Callable[[str], None]
+"""Tells the user of a choice that was made for them."""
+
+_ENDING = r"[-_ .](masks?|labels?|annotations?)$"
+
+
+def files_by_name(
+    folder: Path, suffixes: Collection[str], pattern: str = "**/*"
+) -> dict[str, list[Path]]:
+    """QuPath names an export `knee.svs.geojson` or `knee-labels.png`, and each is for `knee`."""
+    found = defaultdict(list)
+    for path in sorted(folder.glob(pattern)):
+        if path.suffix.lower() in suffixes and not path.name.startswith("."):
+            whole = slide_stem(path).casefold()
+            short = re.sub(_ENDING, "", whole)
+            for name in {whole, short, slide_stem(Path(short or whole))}:
+                found[name].append(path)
+    return found
+
+
+def namesake(slide: Path, files: Mapping[str, list[Path]]) -> Path | None:
+    """The one of `files_by_name` that annotates the slide."""
+    named = files.get(slide_stem(slide).casefold(), [])
+    found = [path for path in named if path.resolve() != slide.resolve()]
+    if len(found) > 1:
+        raise InputRejected(f"{found[0]} and {found[1]} annotate one slide. Remove one.")
+    return found[0] if found else None
