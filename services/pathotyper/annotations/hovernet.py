@@ -21,4 +21,4 @@ def read_nuclei(document: dict[str, Any]) -> list[Annotation]:
 def _nucleus(record: dict[str, Any]) -> Annotation:
     outline, kind = polygon(record["contour"]), record.get("type")
     geometry = points([record["centroid"]]) if outline.is_empty else outline
-    return Annotation(geometry, None if kind is None else str(kind), "detection")
+    return Annotation(geometry, None if kind is None else str(kind).removesuffix(".0"), "detection")

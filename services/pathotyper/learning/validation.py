@@ -60,7 +60,10 @@ def cross_validate(
         for outer, tuning in enumerate(tunings):
             rows = order[fold[order] != outer]
             taught = cells.take(rows[: math.ceil(share * len(rows))])
-            trees = fit_trees(taught, len(types), tuning, among)
+            # A leaf's least weight was tuned for all the labels, and would stunt trees on a few.
+            leaf = {"min_child_weight": share * tuning.parameters["min_child_weight"]}
+            suited = Tuning({**tuning.parameters, **leaf}, tuning.rounds)
+            trees = fit_trees(taught, len(types), suited, among)
             result[fold == outer] = margins(trees, cells.take(fold == outer).features)
             on_progress(next(shares_done))
         return result
