@@ -50,9 +50,9 @@ def test_the_bundle_types_new_cells(trained):
 
 
 def test_error_rates_come_from_the_random_cells_alone(trained):
-    tables = np.array(trained[0].manifest.confusions)
-    assert tables.sum(axis=(1, 2)).tolist() == [60] * 4
-    assert np.trace(tables.sum(axis=0)) > 0.9 * 240
+    counts = np.array(trained[0].manifest.confusion)
+    assert counts.sum(axis=1).tolist() == [80] * 3
+    assert np.trace(counts) > 0.9 * 240
     assert trained[0].assessment.macro_f1 == pytest.approx(0.75, abs=0.06)
 
 
