@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 
+from pathotyper.assays.toml_files import MAX_BYTES
 from pathotyper.records.deliveries import MAX_URL
 from pathotyper.records.text import MAX_NAME, MAX_REASON
 from pathotyper.schema import Record
@@ -53,6 +54,8 @@ class BiopsyFields(Record):
 class Order(BiopsyFields):
     assay: Name = None
     """By default, the study's. Another must be pinned to the study, or need no bundle."""
+    panel: Annotated[str | None, Field(max_length=MAX_BYTES), _BLANK] = None
+    """For fluorescence, in place of the study's: a panel's text or, in a form, its file."""
     callback_url: Annotated[str | None, Field(max_length=MAX_URL), _BLANK] = None
     """Gets a signed webhook for each version. The operator must allow its host."""
 

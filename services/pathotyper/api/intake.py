@@ -12,6 +12,8 @@ from pathotyper.api.bodies import read_multipart, require_size
 from pathotyper.api.context import asking, parts
 from pathotyper.api.failures import validated
 from pathotyper.api.forms import LIST_FIELDS, BiopsyForm, Order, UploadedBiopsy
+from pathotyper.assays.panel import parse_panel
+from pathotyper.assays.toml_files import read_text
 from pathotyper.errors import InputRejected, ObjectMissing, SlideRejected
 from pathotyper.records import NotFound
 from pathotyper.records.biopsies import BiopsyState
@@ -36,6 +38,8 @@ def accept_form(folder: Path, key: str | None) -> BiopsyState:
     for name, values in read_multipart(folder, parts().records.settings).items():
         # Given twice, a single field is a list, which its validation refuses.
         fields[name] = values if name in LIST_FIELDS or len(values) > 1 else values[0]
+    if isinstance(panel := fields.get("panel"), Path):
+        fields["panel"] = read_text(panel, "panel")
     form = validated(BiopsyForm, fields)
     sent = [
         _Sent(file, _nth(form.sha256, n), _nth(form.mpp, n), _nth(form.region, n))
@@ -74,6 +78,7 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
 def _submit(
     order: Order, sent: list[_Sent], idempotency: Idempotency | None, uploads: Sequence[str] = ()
 ) -> BiopsyState:
+    panel = parse_panel(order.panel) if order.panel else None
     _refuse_split_series(sent)
     slides = []
     for number, slide in enumerate(sent, start=1):
@@ -83,7 +88,7 @@ def _submit(
             which = f"Slide {number}: " if len(sent) > 1 else ""
             raise SlideRejected(which + str(error).replace("--mpp", "the `mpp` field")) from None
     submission = Submission(
-        order.biopsy, slides, order.assay, order.callback_url, idempotency, uploads
+        order.biopsy, slides, order.assay, order.callback_url, idempotency, uploads, panel
     )
     return submit_biopsy(*asking(), submission)
 

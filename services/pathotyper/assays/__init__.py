@@ -1,6 +1,17 @@
 """Assays: declarative recipes that say how a kind of slide is analysed."""
 
 from pathotyper.assays.loading import load_assay, shipped_assays
+from pathotyper.assays.panel import Panel, load_panel
 from pathotyper.assays.recipe import Assay, Gates, Resolution, Stain, Step
 
-__all__ = ["Assay", "Gates", "Resolution", "Stain", "Step", "load_assay", "shipped_assays"]
+__all__ = [
+    "Assay",
+    "Gates",
+    "Panel",
+    "Resolution",
+    "Stain",
+    "Step",
+    "load_assay",
+    "load_panel",
+    "shipped_assays",
+]

@@ -1,22 +1,17 @@
 """Reading a recipe: one that ships beside this module, or a user's own file."""
 
-import tomllib
-from collections.abc import Collection
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from pathotyper.assays.recipe import Assay, Step
+from pathotyper.assays.toml_files import parse_toml, read_text
 from pathotyper.errors import InputRejected
-from pathotyper.schema import first_problem
-
-MAX_BYTES = 2**16
 
 _MODEL_KINDS = ("tissue", "nuclei", "cells")
 _NEEDS_MODEL = {
     Step.DETECT: "nuclei",
     Step.MEASURE: "nuclei",
     Step.CONTEXT: "cells",
+    Step.GATE: "nuclei",
     Step.TYPE: "nuclei",
 }
 
@@ -44,26 +39,20 @@ def load_assay(source: str | Path) -> Assay:
 
 
 def _read(path: Path) -> Assay:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputRejected(f"The recipe is larger than {MAX_BYTES // 2**10} KiB.")
-        assay = Assay.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputRejected(f"The recipe cannot be read: {error.strerror}.") from None
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputRejected(f"The recipe is not TOML in UTF-8: {error}.") from None
-    except ValidationError as error:
-        raise InputRejected(f"The recipe is wrong: {first_problem(error)}.") from None
+    assay = parse_toml(Assay, read_text(path, "recipe"), "recipe")
     if unknown := [kind for kind in assay.models if kind not in _MODEL_KINDS]:
         raise InputRejected(
             f"The recipe is wrong: there is no {unknown[0]!r} model. "
             f"The kinds are {', '.join(_MODEL_KINDS)}."
         )
-    steps = _steps(assay.models)
+    steps = _steps(assay)
     if assay.steps not in ((), steps):
         raise InputRejected("The recipe is wrong: its steps follow from its models; omit them.")
-    return assay.model_copy(update={"steps": steps})
+    channels = () if assay.fluorescent else assay.channels  # A panel names them.
+    return assay.model_copy(update={"steps": steps, "channels": channels})
 
 
-def _steps(kinds: Collection[str]) -> tuple[Step, ...]:
-    return tuple(step for step in Step if step not in _NEEDS_MODEL or _NEEDS_MODEL[step] in kinds)
+def _steps(assay: Assay) -> tuple[Step, ...]:
+    left_out = {step for step, kind in _NEEDS_MODEL.items() if kind not in assay.models}
+    left_out |= set() if assay.fluorescent else {Step.GATE}
+    return tuple(step for step in Step if step not in left_out)

@@ -21,6 +21,7 @@ class Step(StrEnum):
     DETECT = "detect"
     MEASURE = "measure"
     CONTEXT = "context"
+    GATE = "gate"
     TYPE = "type"
     REPORT = "report"
 
@@ -83,6 +84,10 @@ class Assay(Record):
             raise ValueError(
                 f"the survey cannot recognise {self.stain}; list what it passes for in `accepts`, "
                 'such as ["H&E", "other"]'
+            )
+        if self.fluorescent and (set(self.models) != {"nuclei"} or len(self.stains) > 1):
+            raise ValueError(
+                "a fluorescence assay takes a nuclei model, and no other model or stain"
             )
         if len(set(self.readouts)) < len(self.readouts):
             raise ValueError("a read-out is named twice")

@@ -1,8 +1,11 @@
 """Fluorescence as a network sees it, in training and in analysis alike."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pathotyper.arrays import Bytes, Floats, Ints
+from pathotyper.errors import BundleRejected
 
 NUCLEAR = "nuclear"
 """In a manifest's channels: the nuclear stain, whichever dye that is."""
@@ -38,3 +41,11 @@ def normalise_channels(planes: Floats | Ints, ranges: Floats) -> Bytes:
     dark, bright = np.asarray(ranges, dtype=np.float32).T
     signal = np.fmax((np.asarray(planes, dtype=np.float32) - dark) / (bright - dark), 0)
     return np.asarray(255 * np.exp(-BRIGHT_DENSITY * signal) + 0.5, dtype=np.uint8)
+
+
+def marker_positions(markers: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Where each of a manifest's channels stands among a panel's markers, the nuclear one first."""
+    known = {marker.casefold(): position for position, marker in enumerate(markers)} | {NUCLEAR: 0}
+    if missing := [marker for marker in wanted if marker.casefold() not in known]:
+        raise BundleRejected(f"The nucleus model reads {missing[0]}. Give a panel that has it.")
+    return [known[marker.casefold()] for marker in wanted]

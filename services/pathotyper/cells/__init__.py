@@ -4,6 +4,6 @@ Row i of every table of a block describes the same cell. Positions are in microm
 """
 
 from pathotyper.cells.outlines import Outlines
-from pathotyper.cells.tables import Centres, Context, Measures, Nuclei, Types
+from pathotyper.cells.tables import Centres, Context, Measures, Nuclei, Types, marker_column
 
-__all__ = ["Centres", "Context", "Measures", "Nuclei", "Outlines", "Types"]
+__all__ = ["Centres", "Context", "Measures", "Nuclei", "Outlines", "Types", "marker_column"]

@@ -56,6 +56,14 @@ class Measures:
     names: tuple[str, ...]
     values: Floats
 
+    def column(self, name: str) -> Floats:
+        return self.values[:, self.names.index(name)]
+
+
+def marker_column(marker: str) -> str:
+    """The name of the measure that holds a cell's mean intensity of a marker."""
+    return f"mean_{marker}"
+
 
 @dataclass(frozen=True)
 class Context:

@@ -20,6 +20,7 @@ from pathotyper.cli import options
     metavar="NAME",
     help="A shipped assay, or the path of a .toml recipe.",
 )
+@options.panel
 @options.models
 @click.option(
     "--criterion",

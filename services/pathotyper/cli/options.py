@@ -54,6 +54,9 @@ artefacts = click.option(
     metavar="NAME",
     help="A class in which no cells are counted.  [default: those named artefact, fold or ink]",
 )
+panel = click.option(
+    "--panel", type=EXISTING_FILE, help="For fluorescence: the markers, cell types and gates."
+)
 workers = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one per core]"
 )

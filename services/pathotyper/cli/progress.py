@@ -63,5 +63,7 @@ class Progress:
 def _headline(report: Report) -> str:
     if not report.evaluable:
         return f"not evaluable. {' '.join(report.reasons)}"
-    lines = [part.line(report) for part in load_parts(report.provenance.assay.readouts)]
+    lines = [
+        part.line(report) for part in load_parts(report.provenance.assay.readouts) if part.line
+    ]
     return "; ".join(lines) or f"{report.cells.total:,} cells in {report.tissue_area_mm2:.3g} mm²"

@@ -40,6 +40,7 @@ def show(name: str | None, data: Path | None) -> None:
     metavar="BUNDLE",
     help="Use this bundle in place of the pinned one of its kind. Can be repeated.",
 )
+@options.panel
 @click.option("--starters", is_flag=True, help="Take this release's starter bundles.")
 @click.option("--criterion", type=click.Choice(["both", "plasma", "aggregates"]))
 @click.option("--threshold", "threshold_percent", type=float, metavar="PERCENT")

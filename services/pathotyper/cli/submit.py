@@ -21,6 +21,7 @@ from pathotyper.cli import options
 @click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
 @click.option("--roi", type=options.EXISTING_FILE, help="Analyse only inside these annotations.")
 @click.option("--assay", metavar="NAME", help="One of the study's.  [default: the study's own]")
+@options.panel
 @click.option("--subject", help="Of a single biopsy. For several, use a manifest.")
 @click.option("--visit", help="Likewise.")
 def submit(
@@ -30,6 +31,7 @@ def submit(
     mpp: float | None,
     roi: Path | None,
     assay: str | None,
+    panel: Path | None,
     **fields: str | None,
 ) -> None:
     """Have a server analyse slides, wait, and download the reports.
@@ -50,7 +52,7 @@ def submit(
         requests = [replace(requests[0], biopsy=requests[0].biopsy.model_copy(update=given))]
     failed = False
     with Progress(len(requests)) as progress:
-        for outcome in submit_biopsies(client, requests, out, progress.accepted, assay):
+        for outcome in submit_biopsies(client, requests, out, progress.accepted, assay, panel):
             progress.announce(outcome, out)
             failed |= outcome.error is not None
     if failed:

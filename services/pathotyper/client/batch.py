@@ -23,6 +23,7 @@ def submit_biopsies(
     out: Path,
     on_accepted: Callable[[str, str], None],
     assay: str | None = None,
+    panel: Path | None = None,
 ) -> Iterator[Outcome]:
     """Post them all, then yield each one's outcome, and write `summary.csv`.
 
@@ -44,7 +45,7 @@ def submit_biopsies(
         accepted = {}
         for request in requests:
             with alone(request):
-                accepted[request] = _submit(client, request, assay)
+                accepted[request] = _submit(client, request, assay, panel)
                 on_accepted(request.name, accepted[request])
             while refused:
                 yield refused.pop()
@@ -57,9 +58,9 @@ def submit_biopsies(
     return summarised(outcomes(), requests, results)
 
 
-def _submit(client: Client, request: BiopsyRequest, assay: str | None) -> str:
+def _submit(client: Client, request: BiopsyRequest, assay: str | None, panel: Path | None) -> str:
     slides = (Slide(slide.path, slide.mpp, slide.roi) for slide in request.slides)
-    biopsy = client.submit(*slides, assay=assay, **request.biopsy.model_dump())
+    biopsy = client.submit(*slides, assay=assay, panel=panel, **request.biopsy.model_dump())
     # An earlier call posted it. What someone has cancelled or re-analysed since is theirs.
     if biopsy.status == "failed" and biopsy.version is None:
         client.retry(biopsy.id)

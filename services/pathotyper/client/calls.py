@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
 
+from pathotyper.assays.toml_files import read_text
 from pathotyper.client.answers import Biopsy, Read, Status, Version
 from pathotyper.client.packing import Slide, pack
 from pathotyper.client.sending import send_biopsy
@@ -42,12 +43,16 @@ class Client:
     def submit(
         self,
         *slides: Slide | Path | str,
+        panel: Path | str | None = None,
         callback_url: str | None = None,
         idempotency_key: str | None = None,
         **fields: Unpack[Fields],
     ) -> Biopsy:
         """Post a biopsy. With no `idempotency_key`, the same slides and fields give the same id."""
-        named = fields | {"callback_url": callback_url}
+        named = fields | {
+            "callback_url": callback_url,
+            "panel": panel and read_text(Path(panel), "panel"),
+        }
         given = {name: str(value) for name, value in named.items() if value not in (None, "")}
         with tempfile.TemporaryDirectory() as spare:
             parcels = [

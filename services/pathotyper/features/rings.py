@@ -8,12 +8,12 @@ from pathotyper.kernels import kernel
 RING_UM = 3.5
 
 
-def find_rings(labels: Ints, mpp: float) -> Ints:
-    """For each pixel outside the nuclei, the label of the nearest one within `RING_UM`, else 0.
+def find_rings(labels: Ints, mpp: float, ring_um: float = RING_UM) -> Ints:
+    """For each pixel outside the nuclei, the label of the nearest one within `ring_um`, else 0.
 
     A pixel on the midline belongs to neither nucleus: any choice would favour one direction.
     """
-    reach_px = RING_UM / mpp
+    reach_px = ring_um / mpp
     rings = np.zeros(labels.shape, np.int32)
     squared = np.full(labels.shape, int(reach_px**2) + 1, np.int16)
     _claim(np.ascontiguousarray(labels, np.int32), int(reach_px), squared, rings)

@@ -7,6 +7,7 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.cells import Centres, Measures, Nuclei
 from pathotyper.errors import BundleRejected
+from pathotyper.features.markers import measure_markers
 from pathotyper.features.measures import measure_cells
 from pathotyper.features.names import CONTEXT_COLUMNS, CONTEXT_NAMES, FEATURE_VERSION
 from pathotyper.features.neighbourhoods import describe_neighbourhoods
@@ -27,7 +28,11 @@ def measure(task: Task, workspace: Workspace) -> None:
     seen[scene.clipped_to(frame.padded).slices_in(frame.padded)] = True
     for box in scan.unreadable.tolist():
         seen[Box(*box).clipped_to(frame.padded).slices_in(frame.padded)] = False
-    measures = measure_cells(nuclei.outlines_um, scan.pixels, labels, frame.mpp, seen)
+    given = nuclei.outlines_um, scan.pixels, labels, frame.mpp, seen
+    if workspace.analysis.assay.fluorescent:
+        measures = measure_markers(*given, _with_ring(workspace))
+    else:
+        measures = measure_cells(*given)
     workspace.save(Centres(nuclei.centres_um), slide, block)
     workspace.save(measures, slide, block)
 
@@ -52,6 +57,14 @@ def context(task: Task, workspace: Workspace) -> None:
         names,
     )
     workspace.save(described, slide, block)
+
+
+def _with_ring(workspace: Workspace) -> dict[str, bool]:
+    """The outline of a whole cell already holds its membrane."""
+    markers, panel = workspace.markers, workspace.analysis.settings.panel
+    in_nucleus = {markers[0], *(panel.in_nucleus if panel else ())}
+    is_nucleus = workspace.models.nuclei.manifest.outlines == "nucleus"
+    return {marker: is_nucleus and marker not in in_nucleus for marker in markers}
 
 
 def _wanted_columns(workspace: Workspace) -> tuple[str, ...]:

@@ -1,21 +1,34 @@
 """The `detect` task."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from pathotyper.arrays import Bools, Bytes, Ints
+from pathotyper.arrays import Bools, Bytes, Floats, Ints
+from pathotyper.bundles.channels import marker_positions, normalise_channels
 from pathotyper.bundles.network import load_network
 from pathotyper.cells import Nuclei
 from pathotyper.geometry import STRIDE_PX, Box, Extent
 from pathotyper.nuclei.detection import find_nuclei
 from pathotyper.nuclei.hovernet import infer_hovernet
 from pathotyper.nuclei.windows import cover, infer, tile
-from pathotyper.workspace import NO_HOST, BlockPixels, NucleusLabels, Task, TissueLabels, Workspace
+from pathotyper.workspace import (
+    NO_HOST,
+    BlockPixels,
+    Channel,
+    NucleusLabels,
+    Task,
+    TissueLabels,
+    Workspace,
+)
 
 
 def detect(task: Task, workspace: Workspace) -> None:
     slide, block = task.slide, task.block
     frame, bundle = workspace.frame(slide, block), workspace.models.nuclei
     pixels = workspace.load(BlockPixels, slide, block).pixels
+    if bundle.manifest.channels:
+        pixels = _normalised(pixels, workspace.survey(slide).channels, bundle.manifest.channels)
     hosts = workspace.load(TissueLabels, slide, block).hosts
     network = load_network(bundle, workspace.device)
 
@@ -48,6 +61,12 @@ def detect(task: Task, workspace: Workspace) -> None:
     )
     workspace.save(NucleusLabels(labels), slide, block)
     workspace.save(nuclei, slide, block)
+
+
+def _normalised(planes: Floats | Ints, channels: Sequence[Channel], wanted: Sequence[str]) -> Bytes:
+    positions = marker_positions([channel.marker for channel in channels], wanted)
+    ranges = np.array([(channel.dark, channel.bright) for channel in channels])
+    return normalise_channels(planes[..., positions], ranges[positions])
 
 
 def _wanted(hosts: Bytes, core: Box) -> Bools:

@@ -14,6 +14,7 @@ _STAGES = {
     Step.DETECT: "pathotyper.nuclei.stage:detect",
     Step.MEASURE: "pathotyper.features.stage:measure",
     Step.CONTEXT: "pathotyper.features.stage:context",
+    Step.GATE: "pathotyper.classification.stage:gate",
     Step.TYPE: "pathotyper.classification.stage:assign_types",
     Step.REPORT: "pathotyper.reporting.stage:report",
 }

@@ -33,6 +33,7 @@ def analyze(
     out: AnyPath | None = None,
     roi: AnyPath | None = None,
     assay: AnyPath = "synovium",
+    panel: AnyPath | None = None,
     models: Sequence[AnyPath] = (),
     criterion: Criterion = "both",
     threshold: float | None = None,
@@ -52,6 +53,7 @@ def analyze(
     protocol = choose_protocol(
         assay if isinstance(assay, str) else Path(assay),
         map(Path, models),
+        panel=None if panel is None else Path(panel),
         criterion=criterion,
         threshold_percent=threshold,
         min_cells=min_cells,

@@ -55,10 +55,14 @@ def _slide_tasks(
     cut_of = {block: cut for cut in cuts for block in cut.blocks}
 
     def on(block: Block, step: Step) -> Task:
-        return cut_of[block] if step is Step.CUT else Task(step, slide, (block,))
+        if step is Step.CUT:
+            return cut_of[block]
+        return Task(step, slide, () if step is Step.GATE else (block,))
 
     for step in (Step.LABEL, Step.DETECT, Step.MEASURE, Step.CONTEXT, Step.TYPE):
-        reads = list(_inputs(step, steps))
+        if step is Step.TYPE:
+            yield Task(Step.GATE, slide), (survey, *(on(block, Step.MEASURE) for block in blocks))
+        reads = list(dict.fromkeys(_inputs(step, steps)))
         for block in blocks:
             around = block.neighbours() if step is Step.CONTEXT else []
             sources = [block, *(neighbour for neighbour in around if neighbour in cut_of)]

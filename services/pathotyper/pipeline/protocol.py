@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pathotyper.annotations import read_region
-from pathotyper.assays import Assay, Gates, load_assay
+from pathotyper.assays import Assay, Gates, load_assay, load_panel
 from pathotyper.bundles import Models, select_models
 from pathotyper.bundles.selection import is_starter
 from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
@@ -65,6 +65,8 @@ def choose_protocol(
     """`options` are fields of `Settings` or of the assay's `Gates`. None leaves the default."""
     recipe = assay if isinstance(assay, Assay) else load_assay(assay)
     given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(given.get("panel"), Path):
+        given["panel"] = load_panel(given["panel"])
     gates = {name: given.pop(name, default) for name, default in recipe.gates}
     try:
         recipe, settings = recipe.model_copy(update={"gates": Gates(**gates)}), Settings(**given)
@@ -73,12 +75,7 @@ def choose_protocol(
     folders = list(models)
     recipe = fitted_to_hovernet(recipe, folders)
     chosen = select_models(recipe.models, folders, recipe.training)
-    if "pathotype" not in recipe.readouts and (
-        settings.criterion != "both" or settings.threshold_percent
-    ):
-        raise InputRejected(
-            f"{recipe.name} gives no pathotype, so it has no criterion or threshold."
-        )
+    settings.require_fit(recipe)
     own_tissues = "tissue" in chosen.by_kind and not is_starter(chosen.tissue)
     if (own_tissues or "refiner" in chosen.by_kind) and "compartments" not in recipe.readouts:
         recipe = recipe.model_copy(update={"readouts": (*recipe.readouts, "compartments")})

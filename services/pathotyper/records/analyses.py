@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 from pathotyper.bundles import Models
 from pathotyper.records.access import SYSTEM
 from pathotyper.records.audit import note
-from pathotyper.records.biopsies import BiopsyState, set_biopsy, stored_slides
+from pathotyper.records.biopsies import BiopsyState, own_panel, set_biopsy, stored_slides
 from pathotyper.records.context import Records, Transaction
 from pathotyper.records.deliveries import announce
 from pathotyper.records.layout import biopsy_folder
@@ -70,7 +70,7 @@ def start_analysis(
         slides=slides,
         assay=pin.assay,
         bundle_hashes=pin.bundle_hashes,
-        settings=pin.settings,
+        settings=pin.with_panel(own_panel(connection, biopsy.id)).settings,
         version=(biopsy.latest_version or 0) + 1,
         supersedes=supersedes,
         review=review,

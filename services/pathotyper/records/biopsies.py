@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, literal, or_, select, tuple_, update
 
+from pathotyper.assays import Panel
 from pathotyper.errors import InputRejected
 from pathotyper.readouts.verdict import Pathotype
 from pathotyper.records.access import Caller
@@ -136,8 +137,13 @@ def stored_slides(connection: Connection, biopsy_id: str) -> tuple[StoredSlide, 
     return tuple(StoredSlide(**row._asdict()) for row in connection.execute(query))
 
 
+def own_panel(connection: Connection, biopsy_id: str) -> Panel | None:
+    text = connection.scalar(select(biopsies.c.panel).where(biopsies.c.id == biopsy_id))
+    return None if text is None else Panel.model_validate_json(text)
+
+
 def _state(row: Row[Any]) -> BiopsyState:
-    return BiopsyState(**row._asdict())
+    return BiopsyState(**{name: value for name, value in row._asdict().items() if name != "panel"})
 
 
 def _cursor(last: BiopsyState) -> str:

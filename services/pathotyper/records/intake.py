@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
+from pathotyper.assays import Panel
 from pathotyper.errors import InputRejected, StoreUnavailable
 from pathotyper.records.access import SYSTEM, Caller
 from pathotyper.records.analyses import start_analysis
@@ -49,6 +50,8 @@ class Submission:
     idempotency: Idempotency | None = None
     upload_ids: Sequence[str] = ()
     """The uploads that the slides came from. They end when the biopsy is accepted."""
+    panel: Panel | None = None
+    """In place of the study's, for every analysis of this biopsy."""
 
 
 def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> BiopsyState:
@@ -149,6 +152,7 @@ def _vet(
     study = read_study(connection, caller.study)
     pin = study.pin if submission.assay is None else study.pins[submission.assay]
     pin.require_same_steps()
+    pin.with_panel(submission.panel).settings.require_fit(pin.assay)
     hashes = [slide.sha256 for slide in submission.slides]
     return pin, refuse_other_subject(connection, caller, None, fields.subject, hashes)
 
@@ -159,6 +163,7 @@ def _accept(
     connection, given = transaction.connection, fields.model_dump()
     pin, unseen = _vet(connection, caller, fields, submission)
     row = {"id": biopsy_id, "study": caller.study, "callback_url": submission.callback_url}
+    row["panel"] = submission.panel.model_dump_json() if submission.panel else None
     connection.execute(
         insert(biopsies), row | given | {"status": "queued", "assay": pin.assay.name}
     )

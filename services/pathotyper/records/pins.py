@@ -1,8 +1,9 @@
 """A pin: all that decides a study's numbers, with its bundles kept in the store."""
 
 from pathlib import Path
+from typing import Self
 
-from pathotyper.assays import Assay
+from pathotyper.assays import Assay, Panel
 from pathotyper.bundles.folder import MANIFEST_FILE
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.records.layout import bundle_folder
@@ -24,6 +25,11 @@ class Pin(Record):
         """The steps for which this release would give other numbers than the pinned one."""
         mine = _step_versions()
         return [step for step in self.assay.steps if mine[step] != self.step_versions.get(step)]
+
+    def with_panel(self, panel: Panel | None) -> Self:
+        """A biopsy's own panel takes the place of the study's."""
+        settings = self.settings.model_copy(update={"panel": panel or self.settings.panel})
+        return self.model_copy(update={"settings": settings})
 
     def require_same_steps(self) -> None:
         if steps := self.changed_steps:

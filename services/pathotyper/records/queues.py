@@ -39,7 +39,7 @@ QUEUES: dict[str, tuple[Step | Errand, ...]] = {
     "segmentation": (Step.LABEL, Step.MERGE),
     "nuclei": (Step.DETECT,),
     "features": (Step.MEASURE, Step.CONTEXT),
-    "classification": (Step.TYPE,),
+    "classification": (Step.GATE, Step.TYPE),
     "reporting": (Step.REPORT,),
     CHORES: (Errand.WEBHOOK, Errand.TIDY, Errand.EXPIRE),
 }

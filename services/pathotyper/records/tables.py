@@ -81,6 +81,7 @@ biopsies = Table(
     _study(),
     *(Column(name, Text) for name in ("subject", "visit", "site", "joint", "batch")),
     Column("assay", Text, nullable=False, server_default="synovium"),
+    Column("panel", Text),
     Column("callback_url", Text),
     Column("status", Text, nullable=False, index=True),
     Column("error", Text),

@@ -24,6 +24,7 @@ CELL = np.dtype(
         ("fragment", np.int32),
         ("tissue", np.uint8),
         ("area_um2", np.float32),
+        ("perimeter_um", np.float32),
         ("called", np.uint8),
         ("probability", np.float32),
         ("haematoxylin", np.float32),
@@ -35,6 +36,7 @@ the optical density of its nucleus's haematoxylin and its ring's eosin."""
 
 _MEASURES = {
     "area_um2": "area_um2",
+    "perimeter_um": "perimeter_um",
     "haematoxylin": "nucleus_haematoxylin_mean",
     "eosin": "ring_eosin_mean",
 }
@@ -49,7 +51,8 @@ def cell_records(cells: BlockCells) -> NDArray[np.void]:
     records["probability"] = cells.types.probabilities[np.arange(len(records)), cells.types.called]
     records["tissue"] = cells.nuclei.tissue
     for field, measure in _MEASURES.items():
-        records[field] = cells.measures.values[:, cells.measures.names.index(measure)]
+        taken = measure in cells.measures.names  # Fluorescence has no haematoxylin or eosin.
+        records[field] = cells.measures.column(measure) if taken else np.nan
     return records
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
+from pathotyper.arrays import Floats
 from pathotyper.assays import Step
 from pathotyper.cells import Context, Measures, Nuclei, Types
 from pathotyper.readouts.sections import group_sections
@@ -38,7 +39,9 @@ def export_cells(
 ) -> tuple[list[SlideCensus], set[str]]:
     """Publish the Parquet and GeoJSON files. Returns each slide's census, and the devices used."""
     with ExitStack() as files:
-        schema = cell_schema(workspace.cell_types)
+        schema = cell_schema(
+            workspace.cell_types, (name for each in readouts for name in each.cell_columns)
+        )
         cells = files.enter_context(_table(workspace, "cells.parquet", schema))
         features = None
         if workspace.analysis.settings.all_features:
@@ -154,7 +157,10 @@ class _Exporter:
                 yield cells if kept.all() else cells.only(kept)
 
     def _tabulate(self, cells: BlockCells) -> None:
-        self._cell_table.add(cell_batch(cells, self._types, self._tissues.classes))
+        measures: dict[str, Floats] = {}
+        for readout in self._readouts:
+            measures.update(zip(readout.cell_columns, readout.measure_cells(cells), strict=True))
+        self._cell_table.add(cell_batch(cells, self._types, self._tissues.classes, measures))
         if self._feature_table:
             context = Context((), np.empty((len(cells.ids), 0), np.float32))
             if Step.CONTEXT in self._workspace.analysis.assay.steps:

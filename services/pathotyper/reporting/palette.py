@@ -24,7 +24,9 @@ PAGE_COLOURS = {
 }
 
 _IMMUNE = {"plasma": "#ffe100", "lymphocyte": "#1fc3ff"}
-_OTHER_CELLS = ("#009e73", "#d55e00", "#202020", "#0058a8", "#ffffff", "#e69f00", "#8c8c8c")
+_FIRST_CELLS = ("#009e73", "#d55e00")
+_LAST_CELLS = ("#ffffff", "#e69f00", "#8c8c8c", "#0058a8", "#202020")
+"""The dark ones come last, since fluorescence would hide them."""
 _ANALYSED = (
     *("#009e73", "#f0c800", "#56b4e9", "#0072b2", "#d55e00"),
     *("#332288", "#999933", "#882255", "#aaffee", "#663300", "#bbbbbb"),  # A knee has ten tissues.
@@ -33,7 +35,8 @@ _EXCLUDED = "#303030"
 
 
 def cell_colours(classes: Sequence[str]) -> dict[str, str]:
-    spare = cycle(_OTHER_CELLS)
+    unused = (colour for name, colour in _IMMUNE.items() if name not in classes)
+    spare = cycle([*_FIRST_CELLS, *unused, *_LAST_CELLS])
     return {name: _IMMUNE.get(name) or next(spare) for name in classes}
 
 

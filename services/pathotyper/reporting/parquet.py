@@ -4,7 +4,7 @@ Columns are made from buffers because `pyarrow.array` imports pandas, which take
 whole report of a small image.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import shapely
 from numpy.typing import NDArray
 
-from pathotyper.arrays import Bools, Ints
+from pathotyper.arrays import Bools, Floats, Ints
 from pathotyper.cells import Context
 from pathotyper.reporting.blocks import NO_FRAGMENT, BlockCells
 
@@ -55,7 +55,7 @@ class TableWriter:
         return self._writer
 
 
-def cell_schema(cell_types: Sequence[str]) -> pa.Schema:
+def cell_schema(cell_types: Sequence[str], measures: Iterable[str]) -> pa.Schema:
     columns: dict[str, pa.DataType] = {
         "cell_id": pa.int64(),
         "slide": pa.int32(),
@@ -68,27 +68,33 @@ def cell_schema(cell_types: Sequence[str]) -> pa.Schema:
         **{f"probability_{name}": pa.float32() for name in cell_types},
         "tissue": pa.string(),
         "fragment": pa.int32(),
+        **{name: pa.float32() for name in measures},
     }
     return pa.schema(columns)
 
 
 def cell_batch(
-    cells: BlockCells, cell_types: Sequence[str], tissues: Sequence[str]
+    cells: BlockCells,
+    cell_types: Sequence[str],
+    tissues: Sequence[str],
+    measures: Mapping[str, Floats],
 ) -> pa.RecordBatch:
-    count, measures = len(cells.ids), cells.measures
+    """`measures` are the read-outs' columns, which are null where they are not finite."""
+    count = len(cells.ids)
     columns = [
         _numbers(cells.ids, np.int64),
         _numbers(np.full(count, cells.slide), np.int32),
         _numbers(np.full(count, cells.block.scene), np.int32),
         *(_numbers(axis, np.float64) for axis in cells.centres_px.T),
         _strings(shapely.to_wkb(cells.outlines_px).tolist(), pa.binary()),
-        _numbers(measures.values[:, measures.names.index("area_um2")], np.float32),
+        _numbers(cells.measures.column("area_um2"), np.float32),
         _names(cell_types, cells.types.called),
         *(_numbers(column, np.float32) for column in cells.types.probabilities.T),
         _names(tissues, cells.nuclei.tissue),
         _numbers(cells.fragments, np.int32, present=cells.fragments != NO_FRAGMENT),
+        *(_numbers(values, np.float32, np.isfinite(values)) for values in measures.values()),
     ]
-    return pa.RecordBatch.from_arrays(columns, schema=cell_schema(cell_types))
+    return pa.RecordBatch.from_arrays(columns, schema=cell_schema(cell_types, measures))
 
 
 def feature_batch(cells: BlockCells, context: Context) -> pa.RecordBatch:

@@ -7,8 +7,10 @@ from typing import Any, Generic, NamedTuple
 
 from shapely.geometry.base import BaseGeometry
 
+from pathotyper.arrays import Floats
 from pathotyper.readouts.evidence import Evidence
 from pathotyper.reporting import parts
+from pathotyper.reporting.blocks import BlockCells
 from pathotyper.reporting.census import SceneCensus, SlideCensus
 from pathotyper.reporting.figures.closeups import Field
 from pathotyper.reporting.figures.gauge import Gauge
@@ -33,16 +35,25 @@ class Sections(NamedTuple):
     fields: Sequence[Field] = ()
     """Candidates for the close-ups, the best first."""
     gallery: GallerySection | None = None
+    findings: Sequence[Table] = ()
+    """Tables that follow the opening."""
     tables: Sequence[Table] = ()
+    """Tables that follow the pictures."""
 
 
 class Readout(ABC, Generic[ReportT]):
     """One is made for each report, and its methods are called in the order that they stand in."""
 
     limitations: tuple[str, ...] = ()
+    cell_columns: tuple[str, ...] = ()
+    """Those that it adds to `cells.parquet`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+
+    def measure_cells(self, cells: BlockCells) -> list[Floats]:
+        """Each of `cell_columns`, for one block. Blocks come scene by scene."""
+        return []
 
     def measure_tissue(
         self, census: SceneCensus, tissue: str, outline_um: BaseGeometry

@@ -26,7 +26,7 @@ from pathotyper.reporting.wording.pictures import (
     word_map,
 )
 from pathotyper.reporting.wording.review import word_review
-from pathotyper.reporting.wording.tables import Details, word_details
+from pathotyper.reporting.wording.tables import Details, Table, word_details
 from pathotyper.workspace import Workspace
 
 _MAP_PX = 2e6
@@ -40,6 +40,7 @@ class View(NamedTuple):
     gauge: Gauge | None
     review: list[str]
     facts: dict[str, str]
+    findings: list[Table]
     maps: list[MapSection]
     closeups: CloseupSection
     galleries: list[GallerySection]
@@ -80,6 +81,7 @@ def build_view(
         gauge=gauge,
         review=word_review(report),
         facts=word_facts(report),
+        findings=[table for each in added for table in each.findings if table.rows],
         maps=maps,
         closeups=word_closeups(report, draw_closeups(fields), cells),
         galleries=[each.gallery for each in added if each.gallery],

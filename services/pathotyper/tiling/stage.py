@@ -9,20 +9,26 @@ import numpy as np
 from pathotyper.arrays import Rgb
 from pathotyper.geometry import Box
 from pathotyper.slides import Slide, open_slide
-from pathotyper.tiling.survey import survey_slide
+from pathotyper.tiling.composite import composite
+from pathotyper.tiling.fluorescence import survey_channels, survey_fluorescence, without_blocks
+from pathotyper.tiling.survey import check_slide, survey_slide
 from pathotyper.workspace import BlockPixels, Overview, Preview, Task, Workspace
 
 _JPEG_QUALITY = 85
 
 
 def survey(task: Task, workspace: Workspace) -> None:
-    analysis = workspace.analysis
-    found, overviews = survey_slide(
-        _last_slide.get(task, workspace),
-        analysis.slides[task.slide],
-        analysis.grid,
-        analysis.assay,
-    )
+    analysis, slide = workspace.analysis, _last_slide.get(task, workspace)
+    assay, given, grid = analysis.assay, analysis.slides[task.slide], analysis.grid
+    check_slide(slide, given, assay.resolution.coarsest_mpp)
+    if assay.fluorescent and (
+        channels := survey_channels(slide.scenes, analysis.settings.panel, grid.mpp)
+    ):
+        found, overviews = survey_fluorescence(slide, given, grid, channels)
+    else:
+        found, overviews = survey_slide(slide, given, grid, assay)
+        if assay.fluorescent:
+            found = without_blocks(found)
     workspace.save(Overview(jpegs=tuple(map(_jpeg, overviews))), task.slide)
     workspace.save(found, task.slide)
 
@@ -32,14 +38,17 @@ def cut(task: Task, workspace: Workspace) -> None:
     boxes = [workspace.frame(task.slide, block).padded for block in task.blocks]
     run = Box.around(boxes)
     scene = _last_slide.get(task, workspace).scenes[task.blocks[0].scene]
-    region = scene.read(run, workspace.analysis.grid.mpp)
+    channels, mpp = workspace.survey(task.slide).channels, workspace.analysis.grid.mpp
+    names = tuple(channel.marker for channel in channels) or workspace.analysis.assay.channels
+    indices = [channel.index for channel in channels]
+    region = scene.read_channels(run, mpp, indices) if channels else scene.read(run, mpp)
     for block, box in zip(task.blocks, boxes, strict=True):
         pixels = region.pixels[box.slices_in(run)]
         lost = [part for whole in region.unreadable if (part := whole.clipped_to(box)).area]
         unreadable = np.array(lost, np.int64).reshape(-1, 4)
-        channels = workspace.analysis.assay.channels
-        workspace.save(BlockPixels(channels, pixels, unreadable), task.slide, block)
-        workspace.save(Preview(jpeg=_jpeg(pixels)), task.slide, block)
+        workspace.save(BlockPixels(names, pixels, unreadable), task.slide, block)
+        shown = composite(pixels, channels) if channels else pixels
+        workspace.save(Preview(jpeg=_jpeg(shown)), task.slide, block)
 
 
 def _jpeg(image: Rgb) -> bytes:

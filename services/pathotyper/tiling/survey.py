@@ -11,7 +11,7 @@ from pathotyper.assays import Assay
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Block, Box, Extent, Grid
 from pathotyper.slides import Scene, Slide, resample
-from pathotyper.tiling.signs import CELL_UM, may_hold_tissue
+from pathotyper.tiling.signs import CELL_UM, find_signs, may_hold_tissue
 from pathotyper.tiling.stain import PATCH_MPP, glows, slide_stain
 from pathotyper.tiling.view import View, cells_under, view_scene
 from pathotyper.workspace import SceneSurvey, SlideInput, Survey
@@ -24,11 +24,10 @@ def survey_slide(
     slide: Slide, given: SlideInput, grid: Grid, assay: Assay
 ) -> tuple[Survey, list[Rgb]]:
     """The survey, and an overview of each scene. Raises `SlideRejected`."""
-    _check(slide, given, assay.resolution.coarsest_mpp)
     scenes, overviews, spots = [], [], []
     any_bright = any_readable = False
     for number, scene in enumerate(slide.scenes):
-        view = view_scene(scene, grid.mpp)
+        view = view_scene(scene.extent, grid.mpp, scene.read, find_signs)
         overviews.append(view.overview)
         any_readable |= not view.unreadable.all()
         wanted = np.zeros_like(view.unreadable)
@@ -67,7 +66,7 @@ def choose_blocks(
     return tuple(chosen)
 
 
-def _check(slide: Slide, given: SlideInput, coarsest_mpp: float) -> None:
+def check_slide(slide: Slide, given: SlideInput, coarsest_mpp: float) -> None:
     mpp = max(max(scene.extent.pixel_size) for scene in slide.scenes)
     # A size that was stored as pixels per centimetre comes back a little off.
     if round(mpp, 3) > coarsest_mpp:

@@ -1,6 +1,7 @@
 """One pass over a scene at low resolution, a piece at a time."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -8,8 +9,8 @@ import numpy as np
 
 from pathotyper.arrays import Bools, Bytes, Rgb
 from pathotyper.geometry import Box, Extent
-from pathotyper.slides import Scene
-from pathotyper.tiling.signs import CELL_PX, CELL_UM, VIEW_MPP, count_signs, find_signs
+from pathotyper.slides import Region
+from pathotyper.tiling.signs import CELL_PX, CELL_UM, VIEW_MPP, count_signs
 
 OVERVIEW_PX = 2048
 """The longest side of an overview, and of a piece that is read at once."""
@@ -23,10 +24,16 @@ class View(NamedTuple):
     """The cells of which some part could not be decoded."""
 
 
-def view_scene(scene: Scene, working_mpp: float) -> View:
-    overview_mpp = _overview_mpp(scene.extent, working_mpp)
+def view_scene(
+    extent: Extent,
+    working_mpp: float,
+    read: Callable[[Box, float], Region],
+    find_signs: Callable[[Rgb], Bools],
+) -> View:
+    """`find_signs` is given pixels of `VIEW_MPP`."""
+    overview_mpp = max(fitting_mpp(extent, OVERVIEW_PX), working_mpp)
     mpp = min(overview_mpp, VIEW_MPP)
-    whole, small, coarse = (scene.extent.box_at(size) for size in (mpp, overview_mpp, VIEW_MPP))
+    whole, small, coarse = (extent.box_at(size) for size in (mpp, overview_mpp, VIEW_MPP))
     cells = Box(0, 0, math.ceil(coarse.width / CELL_PX), math.ceil(coarse.height / CELL_PX))
     view = View(
         np.full((small.height, small.width, 3), 255, np.uint8),
@@ -36,7 +43,7 @@ def view_scene(scene: Scene, working_mpp: float) -> View:
     for top in range(0, whole.height, OVERVIEW_PX):
         for left in range(0, whole.width, OVERVIEW_PX):
             piece = Box(left, top, left + OVERVIEW_PX, top + OVERVIEW_PX).clipped_to(whole)
-            pixels, unreadable = scene.read(piece, mpp)
+            pixels, unreadable = read(piece, mpp)
             if (shown := _rescaled(piece, whole, small)).area:
                 view.overview[shown.slices_in(small)] = _fitted(pixels, shown)
             signs = count_signs(find_signs(_fitted(pixels, _rescaled(piece, whole, coarse))))
@@ -53,12 +60,12 @@ def cells_under(box: Box, mpp: float) -> tuple[slice, slice]:
     return slice(int(top), math.ceil(bottom)), slice(int(left), math.ceil(right))
 
 
-def _overview_mpp(extent: Extent, working_mpp: float) -> float:
+def fitting_mpp(extent: Extent, side_px: int) -> float:
     """The scan's own size doubled until the scene fits, since pyramids hold such levels."""
     mpp = extent.pixel_size.mpp
-    while max(extent.box_at(mpp)) > OVERVIEW_PX:
+    while max(extent.box_at(mpp)) > side_px:
         mpp *= 2
-    return max(mpp, working_mpp)
+    return mpp
 
 
 def _rescaled(box: Box, whole: Box, target: Box) -> Box:

@@ -8,8 +8,8 @@ from pydantic import Field
 from shapely.affinity import scale
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.assays import Assay
-from pathotyper.errors import SlideRejected
+from pathotyper.assays import Assay, Panel
+from pathotyper.errors import InputRejected, SlideRejected
 from pathotyper.geometry import STRIDE_PX, Extent, Grid
 from pathotyper.schema import Record
 from pathotyper.workspace.review import Review
@@ -75,6 +75,18 @@ class Settings(Record):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     pdf: bool = False
     """Also write the report as `report.pdf`."""
+    panel: Panel | None = Field(default=None, exclude_if=lambda panel: panel is None)
+
+    def require_fit(self, assay: Assay) -> None:
+        """Refuse what the assay would ignore."""
+        if "pathotype" not in assay.readouts and (
+            self.criterion != "both" or self.threshold_percent
+        ):
+            raise InputRejected(
+                f"{assay.name} gives no pathotype, so it has no criterion or threshold."
+            )
+        if self.panel and not assay.fluorescent:
+            raise InputRejected(f"A panel is for fluorescence, which {assay.name} does not read.")
 
 
 class Analysis(Record):

@@ -1,9 +1,11 @@
 """What the stages store about slides and blocks. The tables of cells are in `pathotyper.cells`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from pathotyper.arrays import Bytes, Ints, Rgb
+from numpy.typing import NDArray
+
+from pathotyper.arrays import Bytes, Ints
 from pathotyper.assays import Stain
 from pathotyper.geometry import Block, Extent
 from pathotyper.schema import Record
@@ -15,6 +17,17 @@ class SceneSurvey(Record):
     """The blocks that may hold tissue, in reading order. The rest are never read."""
 
 
+class Channel(Record):
+    """Where one marker lies in a fluorescence slide, and how it is shown."""
+
+    marker: str
+    index: int
+    dark: float
+    bright: float
+    colour: str | None
+    """In the composite, which holds only the first few."""
+
+
 class Survey(Record):
     """A first look at one slide."""
 
@@ -22,6 +35,8 @@ class Survey(Record):
     mpp_source: Literal["file", "user"]
     stain: Stain
     scenes: tuple[SceneSurvey, ...]
+    channels: tuple[Channel, ...] = ()
+    """Of a fluorescence assay, the nuclear one first."""
 
     @property
     def blocks(self) -> list[Block]:
@@ -39,8 +54,9 @@ class BlockPixels:
     """A block with its halo, at the working resolution."""
 
     channels: tuple[str, ...]
-    pixels: Rgb
-    """Covers the frame's `padded` box. White beyond the scene, and where it is unreadable."""
+    pixels: NDArray[Any]
+    """Covers the frame's `padded` box: sRGB, or fluorescence as the file stores it. It is blank
+    (white, or 0) beyond the scene, and where it is unreadable."""
     unreadable: Ints
     """(n, 4) boxes in working pixels, as left, top, right, bottom, that could not be decoded."""
 
@@ -106,3 +122,22 @@ class NucleusLabels:
     labels: Ints
     """Over the `padded` box: 0 for none, i + 1 for row i of the block's `Nuclei`, and greater
     numbers for nuclei that the block sees but does not own."""
+
+
+GateSource = Literal["panel", "batch", "two_populations", "one_population"]
+"""The last two are automatic, and say what the slide's cells looked like."""
+
+
+class MarkerGate(Record):
+    level: float
+    """A cell whose mean intensity is above this has the marker."""
+    source: GateSource
+    below: tuple[int, ...]
+    above: tuple[int, ...]
+    """A histogram of the cells on each side, in equal steps of a logarithmic scale."""
+
+
+class MarkerGates(Record):
+    """One slide's. A slide without cells has none."""
+
+    by_marker: dict[str, MarkerGate]

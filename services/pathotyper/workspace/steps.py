@@ -8,6 +8,7 @@ from pathotyper.cells import Centres, Context, Measures, Nuclei, Types
 from pathotyper.workspace.analysis import Analysis
 from pathotyper.workspace.artefacts import (
     BlockPixels,
+    MarkerGates,
     NucleusLabels,
     Overview,
     Preview,
@@ -26,9 +27,22 @@ class Contract(NamedTuple):
     """Whatever else the output depends on."""
 
 
+def _of_panel(analysis: Analysis, *fields: str) -> list[object]:
+    panel = analysis.settings.panel
+    return [getattr(panel, field) for field in fields if panel]
+
+
+def _gates(analysis: Analysis) -> object:
+    panel = analysis.settings.panel
+    return panel and (panel.given_gates(analysis.biopsy.batch), panel.types)
+
+
 CONTRACTS = {
     Step.SURVEY: Contract(
-        2, (), (Survey, Overview), lambda a: (a.grid, a.assay.resolution, a.assay.stain)
+        2,
+        (),
+        (Survey, Overview),
+        lambda a: (a.grid, a.assay.resolution, a.assay.stain, _of_panel(a, "channels", "markers")),
     ),
     Step.CUT: Contract(1, (Step.SURVEY,), (BlockPixels, Preview)),
     Step.LABEL: Contract(
@@ -44,14 +58,19 @@ CONTRACTS = {
         (Nuclei, NucleusLabels),
         lambda a: (a.bundle_hashes.get("nuclei"), a.settings.device),
     ),
-    Step.MEASURE: Contract(1, (Step.CUT, Step.DETECT), (Measures, Centres)),
+    Step.MEASURE: Contract(
+        1, (Step.CUT, Step.DETECT), (Measures, Centres), lambda a: _of_panel(a, "in_nucleus")
+    ),
     Step.CONTEXT: Contract(
         1,
         (Step.MEASURE,),
         (Context,),
         lambda a: a.settings.all_features or a.bundle_hashes.get("cells"),
     ),
-    Step.TYPE: Contract(1, (Step.CONTEXT,), (Types,), lambda a: a.bundle_hashes.get("cells")),
+    Step.GATE: Contract(1, (Step.MEASURE,), (MarkerGates,), _gates),
+    Step.TYPE: Contract(
+        1, (Step.CONTEXT, Step.GATE), (Types,), lambda a: a.bundle_hashes.get("cells")
+    ),
     Step.REPORT: Contract(1, (Step.MERGE, Step.TYPE), ()),
 }
 

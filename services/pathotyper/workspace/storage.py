@@ -8,8 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from pathotyper.assays import Step
+from pathotyper.assays import Panel, Step
+from pathotyper.assays.panel import OTHER
 from pathotyper.bundles import Models, TissueManifest
+from pathotyper.bundles.channels import NUCLEAR
 from pathotyper.geometry import Block, Frame
 from pathotyper.store import Store
 from pathotyper.workspace.analysis import Analysis
@@ -60,10 +62,26 @@ class Workspace:
         """What `Types.called` indexes. It is empty if the assay finds no cells."""
         if "cells" in self.models.by_kind:
             return self.models.cells.manifest.classes
+        if panel := self.gated_types:
+            return (*panel.types, OTHER)
         if "nuclei" not in self.models.by_kind:
             return ()
         classes = self.models.nuclei.manifest.classes
         return classes if len(classes) > 1 else (self.analysis.assay.cell_type,)
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        """Of a fluorescence assay, the nuclear one first."""
+        panel = self.analysis.settings.panel
+        return panel.markers if panel else (NUCLEAR,)
+
+    @property
+    def gated_types(self) -> Panel | None:
+        """The panel, if its gates type the cells. A model with several classes comes first."""
+        panel = self.analysis.settings.panel
+        if panel and panel.types and len(self.models.nuclei.manifest.classes) == 1:
+            return panel
+        return None
 
     def save(self, artefact: object, slide: int, block: Block | None = None) -> None:
         with self.store.writer(self.key(type(artefact), slide, block)) as stream:

@@ -19,6 +19,8 @@ from pathotyper.reporting.palette import cell_colours, tissue_colours
 
 _LONGEST_PX = 1800
 _DOT_RADIUS_UM = 3.0
+_GLOWING_DOT_RADIUS_UM = 1.5
+"""Smaller, so that the markers around a nucleus still show."""
 _RIM_COLOUR = "#241c30"
 _MOST_LABELS = 40
 
@@ -62,7 +64,8 @@ def draw_slide_map(pixels: ScenePixels, census: SlideCensus, area_px: float) -> 
         _fill(tissue, shapely.transform(outline_um, to_image), [*colours].index(region.tissue) + 1)
 
     cells = census.cells[scene]
-    radius_px = _DOT_RADIUS_UM / pixels.mpp * scale
+    radius_um = _GLOWING_DOT_RADIUS_UM if workspace.analysis.assay.fluorescent else _DOT_RADIUS_UM
+    radius_px = radius_um / pixels.mpp * scale
     types = cell_colours(workspace.cell_types)
     centres = {
         name: to_image(cells["centre_um"][cells["called"] == i]) for i, name in enumerate(types)

@@ -28,12 +28,22 @@ class Part(Generic[ReportT]):
     form: type[ReportT]
     """A report with this read-out's fields."""
     columns: Callable[[ReportT], dict[str, Value]]
-    line: Callable[[ReportT], str]
+    line: Callable[[ReportT], str] | None
     """The result of an evaluable biopsy, in a few words."""
     check: Callable[[Assay, Models], None]
     """Raises `InputRejected` if these cannot give the read-out."""
     leading_columns: tuple[str, ...] = ()
     """Those that `summary.csv` has even if every biopsy failed."""
+
+
+def needing(kind: str, readout: str) -> Callable[[Assay, Models], None]:
+    """The `check` of a read-out that needs only a model of this kind."""
+
+    def check(assay: Assay, models: Models) -> None:
+        if kind not in models.by_kind:
+            raise InputRejected(f"The {readout} read-out needs a {kind} model, and has none.")
+
+    return check
 
 
 def known_readouts() -> list[str]:

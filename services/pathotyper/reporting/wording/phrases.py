@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from pathotyper.readouts.spread import Spread
 from pathotyper.reporting.schema import Report
 
 
@@ -30,6 +31,11 @@ def area(mm2: float) -> str:
     ('1,234.50', '0.012', '0.00')
     """
     return f"{mm2:,.2f}" if mm2 >= 0.1 or not mm2 else f"{mm2:.3f}"
+
+
+def quartiles(spread: Spread | None) -> str:
+    """The median, and the quartiles in brackets."""
+    return "{:.1f} ({:.1f}–{:.1f})".format(spread.median, *spread.quartiles) if spread else "–"
 
 
 def several_slides(report: Report) -> bool:

@@ -1,10 +1,7 @@
 """Compartments in `report.json` and `summary.csv`."""
 
-from pathotyper.assays import Assay
-from pathotyper.bundles import Models
-from pathotyper.errors import InputRejected
 from pathotyper.readouts.compartments import Compartment
-from pathotyper.reporting.parts import Part
+from pathotyper.reporting.parts import Part, needing
 from pathotyper.reporting.schema import Report
 from pathotyper.tables import Value
 
@@ -32,9 +29,4 @@ def _line(report: CompartmentReport) -> str:
     return ", ".join(f"{name} {each.area_mm2:.3g} mm²" for name, each in largest[:_NAMED_IN_LINE])
 
 
-def _check(assay: Assay, models: Models) -> None:
-    if "tissue" not in models.by_kind:
-        raise InputRejected("Compartments need a tissue model, and the recipe gives none.")
-
-
-PART = Part(CompartmentReport, _columns, _line, _check)
+PART = Part(CompartmentReport, _columns, _line, needing("tissue", "compartments"))

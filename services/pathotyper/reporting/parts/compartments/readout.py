@@ -53,7 +53,7 @@ class CompartmentReadout(Readout[CompartmentReport]):
         tables = [_areas(report, heads)]
         if len(report.cells.by_type) > 1 and report.cells.total:
             tables.append(_cells(report, heads))
-        return Sections(layers_on=["tissue"], tables=tables)
+        return Sections(layers_on=["tissue"], findings=tables)
 
     def _count(self, cells: NDArray[np.void]) -> dict[str, Ints]:
         tissues, types = self.workspace.tissues.classes, self.workspace.cell_types

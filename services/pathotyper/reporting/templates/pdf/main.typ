@@ -1,4 +1,4 @@
-#import "style.typ": colours, view
+#import "style.typ": colours, tabulated, view
 
 #let masthead = view.masthead
 #set document(title: masthead.title, date: none)
@@ -17,5 +17,6 @@
 #show heading: set text(14pt, weight: "regular")
 
 #include "result.typ"
+#view.findings.map(tabulated).join()
 #include "pictures.typ"
 #include "tables.typ"

@@ -19,3 +19,19 @@
   heading(title)
   body
 })
+
+#let tabulated(item) = section(item.title, breakable: item.rows.len() > 24, {
+  set text(9.5pt, number-width: "tabular")
+  table(
+    columns: (auto,) + (1fr,) * (item.columns.len() - 1),
+    align: (column, _) => bottom + if column == 0 { left } else { right },
+    inset: (x: 0pt, y: 4pt),
+    stroke: (bottom: rule, rest: none),
+    table.header(..item.columns.map(words => text(8.5pt, colours.soft, weight: "bold", words))),
+    ..item.rows.map(row => (named(row.head), ..row.values)).flatten(),
+  )
+  for finding in item.findings {
+    block(stroke: (left: 2pt + colours.finding), inset: (left: 7pt, y: 2pt), finding)
+  }
+  note(item.note)
+})

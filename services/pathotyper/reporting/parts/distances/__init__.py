@@ -1,0 +1,1 @@
+"""The distance from each cell to the nearest cell of each type."""

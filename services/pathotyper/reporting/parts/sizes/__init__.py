@@ -1,0 +1,1 @@
+"""The area and perimeter of the cells of each type."""
