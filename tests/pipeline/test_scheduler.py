@@ -12,11 +12,14 @@ from pathotyper.workspace import Analysis, Biopsy, SceneSurvey, Settings, SlideI
 places = st.sets(st.tuples(st.integers(0, 4), st.integers(0, 4)), max_size=12)
 
 
-def plan_of(*slides, steps=tuple(Step)):
+SYNOVIUM = load_assay("synovium")
+
+
+def plan_of(*slides, steps=SYNOVIUM.steps):
     analysis = Analysis(
         biopsy=Biopsy(),
         slides=[SlideInput(sha256="0")] * len(slides),
-        assay=load_assay("synovium").model_copy(update={"steps": steps}),
+        assay=SYNOVIUM.model_copy(update={"steps": steps}),
         bundle_hashes={},
         settings=Settings(),
     )
