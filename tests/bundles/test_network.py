@@ -4,6 +4,8 @@ import pytest
 from pathotyper.assays import load_assay
 from pathotyper.bundles import select_models
 from pathotyper.bundles.network import Network, in_half_precision
+from pathotyper.store import FolderStore
+from pathotyper.workspace import Analysis, Settings, Workspace
 
 STARTERS = select_models(load_assay("synovium").models)
 
@@ -42,3 +44,10 @@ def test_half_precision_keeps_the_outputs_types_and_nearly_their_values(bundle, 
     for half, single in zip(*outputs, strict=True):
         assert half.dtype == np.float32
         np.testing.assert_allclose(half, single, atol=0.02 * max(1, np.abs(single).max()))
+
+
+@pytest.mark.parametrize(("asked", "used"), [("auto", "cuda"), ("cpu", "cpu")])
+def test_worker_that_promised_a_gpu_does_not_fall_back_to_its_cpu(asked, used, tmp_path):
+    analysis = Analysis.model_construct(settings=Settings(device=asked))
+    workspace = Workspace(analysis, STARTERS, FolderStore(tmp_path), (), require_cuda=True)
+    assert workspace.device == used
