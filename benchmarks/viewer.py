@@ -35,6 +35,10 @@ VIEWS = 24
 FIRST_VIEW_SECONDS = 1.5
 P95_MS = 150
 
+DRAWN = """async () => {
+    while (!document.querySelector("[data-cells=dots]")) await new Promise(requestAnimationFrame);
+    return performance.now();
+}"""
 TOUR = """async ([biopsy, views]) => {
     const { createViewer } = await import("/workbench/viewer/viewer.js");
     const main = Object.assign(document.querySelector("main"), { className: "full" });
@@ -87,18 +91,23 @@ def repeat_cells(
     return np.array(corners) + side_px / 2
 
 
-def first_view(tabs: Tabs, server: EmbeddedServer, biopsy: str) -> tuple[float, float]:
-    """Seconds from the navigation of a new browser until the cells are drawn, and the API's CPU."""
-    api = psutil.Process(server.processes["serve"].pid).children()[0]
-    before = sum(api.cpu_times()[:2])
-    page = tabs.open(server.key, f"/biopsies/{biopsy}")
-    drawn = "document.querySelector('[data-cells=dots]') && performance.now()"
-    seconds = page.wait_for_function(drawn).json_value() / 1000
-    cpu_seconds = sum(api.cpu_times()[:2]) - before
-    page.wait_for_load_state("networkidle")
+def cpu_seconds(server: EmbeddedServer) -> np.ndarray:
+    """Used so far by the server's processes, and by the browser's."""
+    serving = psutil.Process(server.processes["serve"].pid).children(recursive=True)
+    browsing = [p for p in psutil.Process().children(recursive=True) if "chrom" in p.name()]
+    return np.array([sum(sum(p.cpu_times()[:4]) for p in group) for group in (serving, browsing)])
+
+
+def first_view(tabs: Tabs, server: EmbeddedServer, biopsy: str) -> tuple[float, np.ndarray]:
+    """From a navigation, with the browser's cache empty, until the slide and its cells show."""
+    page = tabs.open(server.key, route=None)
+    before = cpu_seconds(server)
+    page.goto(f"/#/biopsies/{biopsy}")
+    seconds, used = page.evaluate(DRAWN) / 1000, cpu_seconds(server) - before
     time.sleep(3)  # as a reader looks, before zooming in
+    page.wait_for_load_state("networkidle")
     page.close()
-    return seconds, cpu_seconds
+    return seconds, used
 
 
 def main() -> None:
@@ -123,13 +132,15 @@ def main() -> None:
             firsts = {name: first_view(tabs, server, biopsy) for name in ("empty", "filled")}
             page = tabs.open(server.key)
             page.get_by_role("table").wait_for()
+            before = cpu_seconds(server)
             timings = page.evaluate(TOUR, [biopsy, views])
+            mean_ms = 1000 * (cpu_seconds(server) - before)[0] / len(timings)
     assert not tabs.errors, tabs.errors
 
     print("| Measure | Result | Target |\n| --- | --- | --- |")
     met = [seconds < FIRST_VIEW_SECONDS for seconds, _ in firsts.values()]
-    for cache, (seconds, cpu_seconds) in firsts.items():
-        result = f"{seconds:.2f} s, with {cpu_seconds:.2f} s of the API's CPU"
+    for cache, (seconds, (serving, browsing)) in firsts.items():
+        result = f"{seconds:.2f} s (CPU: server {serving:.2f} s, browser {browsing:.2f} s)"
         print(f"| First view, server's cache {cache} | {result} | {FIRST_VIEW_SECONDS} s |")
     for kind in ("tile", "outlines"):
         times_ms = [ms for name, ms in timings if name == kind]
@@ -137,6 +148,7 @@ def main() -> None:
         met.append(p95 < P95_MS)
         result = f"median {median:.0f} ms, p95 {p95:.0f} ms"
         print(f"| `{kind}`, {len(times_ms)} requests | {result} | p95 {P95_MS} ms |")
+    print(f"| The server's CPU for each of those | mean {mean_ms:.0f} ms | |")
     sys.exit(not all(met))
 
 

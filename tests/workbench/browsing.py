@@ -27,7 +27,7 @@ class Tabs:
         self.errors = []
 
     def open(self, key=None, route="/", **options):
-        """The page at `#route`, signed in if there is a key."""
+        """The page at `#route`, signed in if there is a key. With no route, it is blank."""
         options = {"viewport": {"width": 1440, "height": 900}} | options
         context = self._browser.new_context(base_url=self._url, **options)
         self._contexts.append(context)
@@ -39,7 +39,8 @@ class Tabs:
         page = context.new_page()
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
-        page.goto(f"/#{route}")
+        if route is not None:
+            page.goto(f"/#{route}")
         return page
 
     def expect_refusal(self, status):

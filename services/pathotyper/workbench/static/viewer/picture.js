@@ -7,6 +7,7 @@ const TILE_PX = 512;
 const OVERVIEW_PX = 2048;
 /** The most screen pixels to a pixel of the scan. */
 const MOST_ZOOM = 6;
+const WARM_UP_MS = 1000;
 
 const library = new Promise((onload, onerror) => {
   const src = import.meta.resolve("../vendor/openseadragon/openseadragon.min.js");
@@ -76,7 +77,8 @@ export async function openPicture(element, { place, path, layout, view, signal, 
   Object.assign(dragon.canvas, { role: "application", ariaLabel: "The slide. Arrows move, plus and minus zoom, and Enter picks the centre." });
   view ? goTo(view, true) : fit(undefined, true);
   chooseSource();
-  if (overview) fetch(`${scenePath(place)}/tile`, { signal, priority: "low" }).catch(() => {}); // so that the first zoom need not wait
+  // Once the first view is up, the server opens the slide, so that the first zoom need not wait.
+  setTimeout(() => signal.aborted || h("img", { src: tileUrl(place, 1, 0, 0) }), WARM_UP_MS);
 
   const onMove = (listener) => ["viewport-change", "after-resize"].forEach((name) => dragon.addHandler(name, listener));
   return { overview, frame, view: currentView, goTo, fit, onMove, focus: () => dragon.canvas.focus() };
@@ -111,9 +113,11 @@ function tiles(place, width, height, overviewScale) {
     tileSize: TILE_PX,
     maxLevel,
     minLevel: maxLevel - mostHalvings,
-    getTileUrl: (level, column, row) => withQuery(`${scenePath(place)}/tile`, { halvings: maxLevel - level, column, row }),
+    getTileUrl: (level, column, row) => tileUrl(place, maxLevel - level, column, row),
   };
 }
+
+const tileUrl = (place, halvings, column, row) => withQuery(`${scenePath(place)}/tile`, { halvings, column, row });
 
 /** Null if an earlier release stored it. Tiles then serve at every scale. */
 function loadOverview(src) {
