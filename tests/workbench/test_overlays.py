@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from scipy.stats import entropy
 
 from pathotyper.geometry import Extent, PixelSize
@@ -29,15 +30,18 @@ def test_dots_are_the_cells_of_the_report(served):
     names = [kind["name"] for kind in get("").json()["cell_types"]]
     packed, count = get("/dots").data, len(table)
     xy = np.frombuffer(packed, "<u2", 2 * count).reshape(2, count).T / 65535 * 640
-    np.testing.assert_allclose(xy, table[["x", "y"]], atol=0.01)
-    assert [names[index] for index in packed[4 * count :]] == list(table.cell_type)
+    distances, rows = KDTree(table[["x", "y"]]).query(xy)
+    assert distances.max() < 0.01
+    assert sorted(rows) == list(range(count))
+    assert [names[index] for index in packed[4 * count :]] == list(table.cell_type[rows])
 
 
-def test_boxes_that_meet_at_a_cell_give_it_once(served):
+@pytest.mark.parametrize(("axis", "sides"), [("x", ("right", "left")), ("y", ("bottom", "top"))])
+def test_boxes_that_meet_at_a_cell_give_it_once(served, axis, sides):
     get, table = served
-    edge, ids = table.x[5], []
-    for query in (f"right={edge}", f"left={edge}"):
-        words = np.frombuffer(get(f"/outlines?{query}").data[: 4 * len(table)], "<u4")
+    edge, ids = table[axis][5], []
+    for side in sides:
+        words = np.frombuffer(get(f"/outlines?{side}={edge}").data[: 4 * len(table)], "<u4")
         ids += words[1 : 1 + words[0]].tolist()
     assert sorted(ids) == list(table.cell_id)
 

@@ -133,3 +133,19 @@ def test_submitter_sees_the_evidence_and_none_of_a_reviewers_tools(tabs, analyse
     page = open_biopsy(tabs, user.colleague("submitter"), f"/biopsies/{biopsy}")
     expect(page.get_by_role("button", name="Fragment 1")).to_have_count(1)
     assert page.get_by_text(re.compile("^(Sign…|Guided count|Draw a region|Delete…)$")).count() == 0
+
+
+@pytest.mark.parametrize(("nuclei", "types"), [("", []), ('nuclei = "nuclei"', ["untyped"])])
+def test_page_shows_what_a_report_of_another_assay_has(
+    tabs, user, slide, embedded, tmp_path, nuclei, types
+):
+    (recipe := tmp_path / "areas.toml").write_text(
+        'name = "areas"\nstain = "H&E"\nreadouts = ["compartments"]\n'
+        f'[models]\ntissue = "tissue"\n{nuclei}'
+    )
+    repin_study(embedded.records, user.study, "Another assay", assay=str(recipe))
+    page = open_biopsy(tabs, user, user.reported(slide.read_bytes()))
+    expect(page.get_by_role("checkbox", name="Fragments")).to_be_checked()
+    expect(page.get_by_role("table", name="Compartments")).to_contain_text("0.102")
+    expect(page.locator(".switches:not(.areas) .type")).to_have_text(types)
+    assert not re.search("Plasma|Uncertainty|Synovium|undefined|null", page.inner_text("main"))

@@ -10,9 +10,9 @@ from pathotyper.api.routes.reports import VersionPath
 from pathotyper.errors import InputRejected
 from pathotyper.records import NotFound
 from pathotyper.schema import Record
-from pathotyper.workbench import packing
-from pathotyper.workbench.cells import CellDetails, scene_cells
+from pathotyper.workbench import cells, packing
 from pathotyper.workbench.heat import HeatGrid, HeatMap
+from pathotyper.workbench.places import scene_places, within
 from pathotyper.workbench.scenes import ReportedScene, SceneLayout, open_scene
 from pathotyper.workbench.shapes import Shapes, scene_shapes
 from pathotyper.workspace import Overview
@@ -69,41 +69,40 @@ def get_shapes(path: ViewPath) -> Response:
 @api.get(f"{_SCENE}/dots", responses=_PACKED | _MISSING)
 def get_dots(path: ViewPath) -> Response:
     """Get the place and type of every cell, packed for the workbench"""
-    with scene_cells(_scene(path)) as cells:
-        x, y = cells.column("x"), cells.column("y")
-        return lasting(packing.pack_dots(x, y, cells.types(), cells.source.extent), _PACKED_TYPE)
+    with scene_places(source := _scene(path)) as places:
+        return lasting(packing.pack_dots(places, source.extent), _PACKED_TYPE)
 
 
 @api.get(f"{_SCENE}/outlines", responses=_PACKED | _MISSING)
 def get_outlines(path: ViewPath, query: Window) -> Response:
     """Get the outlines of the cells that are centred in a box, packed for the workbench"""
-    with scene_cells(_scene(path)) as everywhere:
-        cells = everywhere.within(**query.model_dump())
-        if len(cells.rows) > _MOST_OUTLINES:
-            raise InputRejected(f"The box holds over {_MOST_OUTLINES:,} cells. Ask for less.")
-        ids, x, y = map(cells.column, ("cell_id", "x", "y"))
-        packed = packing.pack_outlines(ids, x, y, cells.types(), cells.outlines())
-    return lasting(packed, _PACKED_TYPE)
+    with scene_places(source := _scene(path)) as everywhere:
+        places = within(everywhere, **query.model_dump())
+    if len(places) > _MOST_OUTLINES:
+        raise InputRejected(f"The box holds over {_MOST_OUTLINES:,} cells. Ask for less.")
+    outlines = cells.read_outlines(source, places["row"])
+    return lasting(packing.pack_outlines(places, outlines), _PACKED_TYPE)
 
 
-@api.get(f"{_SCENE}/cells/<cell_id>", responses={200: CellDetails} | _MISSING)
+@api.get(f"{_SCENE}/cells/<cell_id>", responses={200: cells.CellDetails} | _MISSING)
 def get_cell(path: CellPath) -> Response:
     """Get one cell, with its probabilities"""
-    with scene_cells(_scene(path)) as cells:
-        return _json(cells.details(path.cell_id))
+    with scene_places(source := _scene(path)) as places:
+        rows = places["row"][places["cell_id"] == path.cell_id]
+    if not len(rows):
+        raise NotFound("The scene has no such cell.")
+    return _json(cells.read_details(source, int(rows[0])))
 
 
 @api.get(f"{_SCENE}/density", responses={200: HeatMap} | _MISSING)
 def get_density(path: ViewPath, query: WhichCells) -> Response:
     """Get a heat map of cells per mm²"""
-    with scene_cells(source := _scene(path)) as cells:
-        x, y = cells.column("x"), cells.column("y")
+    if query.type not in (None, *(source := _scene(path)).type_names):
+        raise NotFound("The report has no such cell type.")
+    with scene_places(source) as places:
         if query.type is not None:
-            if query.type not in source.type_names:
-                raise NotFound("The report has no such cell type.")
-            wanted = cells.types() == source.type_names.index(query.type)
-            x, y = x[wanted], y[wanted]
-    return _json(HeatGrid(source.extent, x, y).density())
+            places = places[places["type"] == source.type_names.index(query.type)]
+        return _json(HeatGrid(source.extent, places["x"], places["y"]).density())
 
 
 @api.get(f"{_SCENE}/uncertainty", responses={200: HeatMap} | _MISSING)
@@ -111,9 +110,9 @@ def get_uncertainty(path: ViewPath) -> Response:
     """Get a heat map of how unsure the model is of the cells' types"""
     if len((source := _scene(path)).type_names) < 2:
         raise NotFound("The report's cells have no types.")
-    with scene_cells(source) as cells:
-        grid = HeatGrid(source.extent, cells.column("x"), cells.column("y"))
-        return _json(grid.uncertainty(cells.probabilities()))
+    with scene_places(source) as places:
+        grid = HeatGrid(source.extent, places["x"], places["y"])
+        return _json(grid.uncertainty(cells.read_probabilities(source, places["row"])))
 
 
 def _scene(path: ViewPath) -> ReportedScene:

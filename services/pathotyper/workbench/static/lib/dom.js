@@ -36,13 +36,19 @@ function patch(old, next) {
 
 const sheets = new Map();
 
-/** Load a style sheet once: `await useStyles(import.meta.resolve("./page.css"))`. */
+/** Apply a style sheet until the page is left: `await useStyles(import.meta.resolve("./page.css"))`. */
 export function useStyles(url) {
   const href = String(url);
-  const load = (onload, onerror) => document.head.append(h("link", { rel: "stylesheet", href, onload, onerror }));
-  if (!sheets.has(href)) sheets.set(href, new Promise(load));
-  return sheets.get(href);
+  if (!sheets.has(href)) {
+    const element = document.head.appendChild(h("link", { rel: "stylesheet", href }));
+    sheets.set(href, { element, loaded: new Promise((onload, onerror) => Object.assign(element, { onload, onerror })) });
+  }
+  sheets.get(href).element.media = "all";
+  return sheets.get(href).loaded;
 }
+
+/** So that one page's rules never reach another's elements. */
+export const retireStyles = () => sheets.forEach(({ element }) => (element.media = "not all"));
 
 /** Single-key shortcuts by `event.key`, until `signal` aborts. They rest while a user types or a dialog is open. */
 export function shortcuts(actions, signal) {

@@ -3,7 +3,7 @@
 
 import { notice } from "../components/notice.js";
 import { Problem, withQuery } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, retireStyles } from "./dom.js";
 import { routes } from "./routes.js";
 
 let leaving = new AbortController();
@@ -33,6 +33,7 @@ export async function showPage(root) {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  retireStyles();
   setTitle();
   root.focus();
   try {

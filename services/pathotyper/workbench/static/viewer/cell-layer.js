@@ -11,6 +11,7 @@ const SQUARE_UM = 400;
 /** A cell that is centred this far out of view may still reach into it. */
 const MARGIN_UM = 25;
 const KEPT_SQUARES = 64;
+const WARM_UP_MS = 500;
 const RETRY_MS = 5000;
 
 export function cellLayer({ path, layout, signal, redraw, heat }) {
@@ -24,7 +25,7 @@ export function cellLayer({ path, layout, signal, redraw, heat }) {
     redraw();
   });
   // The server copies the outlines on their first use, which is best over before the first zoom.
-  loaded.then(() => square(0, 0), toastFailure);
+  loaded.then(() => setTimeout(square, WARM_UP_MS, 0, 0), toastFailure);
 
   /** Its cells, or null while they are on their way. */
   function square(column, row) {

@@ -1,5 +1,6 @@
 // The scan, in OpenSeadragon, whose coordinates are micrometres here.
 
+import { toast } from "../components/toast.js";
 import { scenePath, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 
@@ -63,6 +64,7 @@ export async function openPicture(element, { place, path, layout, view, signal, 
   // OpenSeadragon fetches no tile of an image that is fully transparent.
   const chooseSource = () => scan.setOpacity(currentView().mpp / devicePixelRatio < overviewMpp ? 1 : 0);
   dragon.addHandler("viewport-change", chooseSource);
+  dragon.addHandler("tile-load-failed", () => signal.aborted || toast("Part of the scan could not be loaded.", "failure"));
   dragon.addHandler("animation-finish", () => onView?.(currentView()));
   dragon.addHandler("canvas-click", ({ quick, position }) => {
     const { x, y } = viewport.pointFromPixel(position, true);

@@ -32,7 +32,8 @@ export async function createViewer(container, options) {
   const element = h("div", { class: "viewer" }, stage, canvas);
   fill(container, element);
   let layers = [];
-  let waiting = false;
+  // Until the picture is open, nothing can be drawn.
+  let waiting = true;
 
   function draw() {
     waiting = false;
@@ -63,10 +64,10 @@ export async function createViewer(container, options) {
     onCellClick?.(cell ? { ...place, ...cell } : null);
   }
 
-  const picture = await openPicture(stage, { ...options, place, path, layout, onClick: click });
-  const [bar, corner] = [controls(picture), locator(picture, layout)];
   const heat = heatLayer(redraw);
   const cells = options.cells !== false && layout.has_cells ? cellLayer({ path, layout, signal, redraw, heat }) : null;
+  const picture = await openPicture(stage, { ...options, place, path, layout, onClick: click });
+  const [bar, corner] = [controls(picture), locator(picture, layout)];
   layers = [heat, cells].filter(Boolean);
   element.append(heat.key, corner.element, ...bar.elements);
   picture.onMove(draw);

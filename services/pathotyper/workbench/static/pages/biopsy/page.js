@@ -9,6 +9,7 @@ import { biopsyName, sceneNames } from "../../lib/format.js";
 import { may } from "../../lib/holder.js";
 import { link, setQuery, setTitle } from "../../lib/router.js";
 import { aggregateSection } from "./aggregates.js";
+import { compartmentSection } from "./compartments.js";
 import { manageSection } from "./manage.js";
 import { recordSections, versionLink } from "./record.js";
 import { resultSection } from "./result.js";
@@ -60,6 +61,7 @@ export async function render(root, params, signal) {
       { "aria-label": "Report" },
       h("header", { class: "stack" }, heading, details(biopsy, report), statusBanner(biopsy, signal), otherVersion(biopsy, report)),
       resultSection(report, versions[report.version - 1], reviewLinks(biopsy, report)),
+      compartmentSection(report),
       tissue.element,
       aggregateSection(report, turnTo),
       recordSections(biopsy, report, versions),
@@ -71,8 +73,9 @@ export async function render(root, params, signal) {
   await open(params);
 }
 
-function details({ site, joint, batch, assay }, report) {
-  return h("small", {}, [assay, site, joint, batch, `Version ${report.version}`].filter(Boolean).join(" · "));
+function details({ id, site, joint, batch, assay }, { version }) {
+  const whole = h("a", { href: `/v1/biopsies/${id}/report.html?version=${version}`, target: "_blank" }, "Whole report");
+  return h("small", {}, [assay, site, joint, batch, `Version ${version}`].filter(Boolean).join(" · "), " · ", whole);
 }
 
 function otherVersion({ id, version, latest_version }, report) {
