@@ -41,8 +41,8 @@ def test_boxes_that_meet_at_a_cell_give_it_once(served, axis, sides):
     get, table = served
     edge, ids = table[axis][5], []
     for side in sides:
-        words = np.frombuffer(get(f"/outlines?{side}={edge}").data[: 4 * len(table)], "<u4")
-        ids += words[1 : 1 + words[0]].tolist()
+        packed = get(f"/outlines?{side}={edge}").data
+        ids += np.frombuffer(packed, "<u4", int.from_bytes(packed[:4], "little"), 4).tolist()
     assert sorted(ids) == list(table.cell_id)
 
 
