@@ -20,6 +20,29 @@ LEAST_ROLES = {
     "get_read": "reviewer",
     "record_read": "reviewer",
     "get_reading_queue": "reviewer",
+    "list_models": "reviewer",
+    "create_model": "reviewer",
+    "get_model": "reviewer",
+    "change_model": "reviewer",
+    "list_jobs": "reviewer",
+    "start_job": "reviewer",
+    "list_labels": "reviewer",
+    "add_labels": "reviewer",
+    "undo_labels": "reviewer",
+    "import_labels": "reviewer",
+    "export_scene_labels": "reviewer",
+    "export_labels": "reviewer",
+    "take_batch": "reviewer",
+    "list_scored_scenes": "reviewer",
+    "get_round_heat": "reviewer",
+    "get_cell_map": "reviewer",
+    "list_publications": "reviewer",
+    "get_assessment": "reviewer",
+    "get_bundle": "reviewer",
+    "list_outdated": "reviewer",
+    "reanalyse_study": "reviewer",
+    "delete_model": "admin",
+    "pin_publication": "admin",
     "list_reads": "admin",
     "delete_biopsy": "admin",
     "get_study_audit": "admin",
@@ -35,13 +58,20 @@ BODIES = {
     "append_chunk": {"body": b"x"},
     "get_closeup": {"fields": {"x": "1", "y": "1"}},
     "begin_upload": {"json": {"size_bytes": 1}},
+    "create_model": {"json": {"name": "Ours", "types": ["a", "b"]}},
+    "add_labels": {"json": {"labels": [{"biopsy": "0" * 32, "x": 1, "y": 1, "type": "a"}]}},
+    "pin_publication": {"json": {"reason": "Better"}},
 }
+QUERIES = dict.fromkeys(
+    ("import_labels", "export_scene_labels", "get_round_heat"), f"?biopsy={'0' * 32}"
+)
 
 
 class Routes:
     def __init__(self, deployment):
         self.owner = User(deployment, site="leeds", user="ada")
         self.biopsy, self.upload = self.owner.reported(subject="s1"), self.owner.begin(10)
+        self.model = self.owner.call("POST", "/v1/models", **BODIES["create_model"]).json()["id"]
         self.all = [
             (operation["operationId"], method.upper(), path)
             for path, item in self.owner.get("/openapi.json")["paths"].items()
@@ -53,9 +83,15 @@ class Routes:
         ids = ["0" * 32 if absent else p.rpartition("/")[2] for p in (self.biopsy, self.upload)]
         values = {"id": ids[0], "upload_id": ids[1], "version": 1, "name": "report.json"}
         values |= {"slide": 0, "scene": 0, "cell_id": 0}
+        values |= {"model_id": "0" * 32 if absent else self.model, "kind": "round"}
         headers = {"Upload-Offset": "0"} | (headers or {})
         return {
-            name: user.call(method, path.format(**values), headers, **BODIES.get(name, {}))
+            name: user.call(
+                method,
+                path.format(**values) + QUERIES.get(name, ""),
+                headers,
+                **BODIES.get(name, {}),
+            )
             for name, method, path in self.all
             if only(name, path)
         }

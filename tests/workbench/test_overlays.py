@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 from scipy.stats import entropy
 
 from pathotyper.geometry import Extent, PixelSize
+from pathotyper.readouts.heat import HeatGrid
 from pathotyper.store import FolderStore
 from pathotyper.workbench import shapes
-from pathotyper.workbench.heat import HeatGrid
 from tests.api.calls import problem
 
 

@@ -6,7 +6,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from pathotyper.records.deliveries import list_deliveries
-from pathotyper.records.leases import fail
+from pathotyper.records.failing import fail
 from pathotyper.records.studies import webhook_secret
 from pathotyper.records.sweeping import sweep
 from pathotyper.worker import webhooks

@@ -1,11 +1,14 @@
 """The `measure` and `context` steps."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
 from shapely import affinity
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.cells import Centres, Measures, Nuclei
+from pathotyper.arrays import Ints
+from pathotyper.cells import Centres, Context, Measures, Nuclei
 from pathotyper.errors import BundleRejected
 from pathotyper.features.markers import measure_markers
 from pathotyper.features.measures import measure_cells
@@ -38,7 +41,14 @@ def measure(task: Task, workspace: Workspace) -> None:
 
 
 def context(task: Task, workspace: Workspace) -> None:
-    names = _wanted_columns(workspace)
+    described = describe_cells(task, workspace, _wanted_columns(workspace))
+    workspace.save(described, task.slide, task.block)
+
+
+def describe_cells(
+    task: Task, workspace: Workspace, names: Sequence[str], rows: Ints | None = None
+) -> Context:
+    """The neighbourhoods of a block's cells, or of only those in these distinct `rows`."""
     slide, block = task.slide, task.block
     surveyed = set(workspace.survey(slide).scenes[block.scene].blocks)
     blocks = [block, *(other for other in block.neighbours() if other in surveyed)]
@@ -49,14 +59,16 @@ def context(task: Task, workspace: Workspace) -> None:
     low_um = centres[0].min(axis=0, initial=np.inf) - REACH_UM
     high_um = centres[0].max(axis=0, initial=-np.inf) + REACH_UM
     near = ((centres_um >= low_um) & (centres_um <= high_um)).all(axis=1)
-    described = describe_neighbourhoods(
-        centres_um[near],
-        np.concatenate(measures)[near],
-        len(centres[0]),
+    order = np.flatnonzero(near)
+    if rows is not None:
+        order = np.concatenate([rows, np.setdiff1d(order, rows)])
+    return describe_neighbourhoods(
+        centres_um[order],
+        np.concatenate(measures)[order],
+        len(centres[0] if rows is None else rows),
         _searched_area_um(task, workspace),
         names,
     )
-    workspace.save(described, slide, block)
 
 
 def _with_ring(workspace: Workspace) -> dict[str, bool]:

@@ -8,28 +8,41 @@ import traceback
 
 from pathotyper.errors import PathotyperError
 from pathotyper.pipeline.execution import execute
-from pathotyper.pipeline.process import die_with_parent
+from pathotyper.pipeline.process import Advance, Call, Progress, die_with_parent
 from pathotyper.workspace import Task, Workspace
 from pathotyper.workspace.steps import SLIDE_STEPS
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+    outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no outcome
     die_with_parent()  # or it might write pixels after they have been cleared away
+
+    def progress(stage: str, share_done: float) -> None:
+        send(Advance(stage, share_done))
+
+    def send(message: object) -> None:
+        pickle.dump(message, outcomes)
+        outcomes.flush()
+
+    workspace = None
     try:
         while True:
             task, changed = pickle.load(sys.stdin.buffer)
             if changed is not None:
                 workspace = changed
-            pickle.dump(_attempt(task, workspace), outcomes)
+            send(_attempt(task, workspace, progress))
     except (EOFError, BrokenPipeError):  # the parent has gone
         return
 
 
-def _attempt(task: Task, workspace: Workspace) -> PathotyperError | None:
+def _attempt(task: Task | Call, workspace: Workspace | None, progress: Progress) -> object:
+    """The result, or the error."""
     try:
+        if isinstance(task, Call):
+            return task.work(progress)
+        assert workspace is not None
         execute(task, workspace)
     except PathotyperError as error:
         return error

@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
-from pathotyper.errors import TaskCrashed
+from pathotyper.errors import PathotyperError, TaskCrashed
 from pathotyper.workspace import Task, Workspace
 
 _TRIES = 3
@@ -16,6 +18,20 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TIFFFILE_NUM_THREADS"),
     "1",
 )
+_T = TypeVar("_T")
+
+Progress = Callable[[str, float], None]
+"""Hears what is being done, in words, and the share of the work that is done."""
+
+
+class Call(NamedTuple):
+    step: str
+    work: Callable[[Progress], object]
+
+
+class Advance(NamedTuple):
+    stage: str
+    share_done: float
 
 
 class TaskProcess:
@@ -32,35 +48,49 @@ class TaskProcess:
 
     def run(self, task: Task, workspace: Workspace) -> None:
         """Run a task to its end, and raise any `PathotyperError` that it raised."""
-        for _ in range(_TRIES):
-            if self._closed:
-                break
-            try:
-                failure = self._exchange(task, workspace)
-            except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-                self._stop()
-                continue
-            if failure is not None:
-                raise failure
-            return
-        raise TaskCrashed(
-            f"The {task.step} step ended its process {_TRIES} times. "
-            "The slide may be damaged, or memory short: try fewer --workers."
-        )
+        hint = "The slide may be damaged, or memory short: try fewer --workers."
+        self._try(task, workspace, hint, lambda stage, share_done: None)
+
+    def call(self, step: str, work: Callable[[Progress], _T], on_progress: Progress) -> _T:
+        """As `run`, for work that is no part of an analysis. It and its result are pickled."""
+        result: _T = self._try(Call(step, work), None, "Memory may be short.", on_progress)
+        return result
 
     def close(self) -> None:
         """End the process, even in the middle of another thread's `run`."""
         self._closed = True
         self._stop()
 
-    def _exchange(self, task: Task, workspace: Workspace) -> BaseException | None:
+    def _try(
+        self, task: Task | Call, workspace: Workspace | None, hint: str, on_progress: Progress
+    ) -> Any:
+        for _ in range(_TRIES):
+            if self._closed:
+                break
+            try:
+                outcome = self._exchange(task, workspace, on_progress)
+            except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+                self._stop()
+                continue
+            except Exception:  # from `on_progress`; the process is still at work
+                self._stop()
+                raise
+            if isinstance(outcome, PathotyperError):
+                raise outcome
+            return outcome
+        raise TaskCrashed(f"The {task.step} step ended its process {_TRIES} times. {hint}")
+
+    def _exchange(
+        self, task: Task | Call, workspace: Workspace | None, on_progress: Progress
+    ) -> Any:
         child = self._child = self._child or _start()
         assert child.stdin is not None
         assert child.stdout is not None
         pickle.dump((task, None if workspace == self._workspace else workspace), child.stdin)
         child.stdin.flush()
         self._workspace = workspace
-        outcome: BaseException | None = pickle.load(child.stdout)
+        while isinstance(outcome := pickle.load(child.stdout), Advance):
+            on_progress(*outcome)
         return outcome
 
     def _stop(self) -> None:

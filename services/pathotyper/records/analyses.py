@@ -1,9 +1,10 @@
 """The start and the end of an analysis. The caller holds the biopsy's lock."""
 
 import uuid
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
 from pathotyper.bundles import Models
 from pathotyper.records.access import SYSTEM
@@ -16,7 +17,7 @@ from pathotyper.records.pins import Pin
 from pathotyper.records.queues import Errand, add_chore, add_plan, admit_analyses
 from pathotyper.records.refusals import Conflict
 from pathotyper.records.review.tables import begun_counts
-from pathotyper.records.tables import analyses, signatures, tasks
+from pathotyper.records.tables import analyses, biopsies, signatures, tasks
 from pathotyper.workspace import Analysis, SlideInput, Workspace
 from pathotyper.workspace.review import Review
 
@@ -118,6 +119,21 @@ def last_basis(connection: Connection, biopsy_id: str, outcome: Outcome | None =
     if outcome is not None:
         query = query.where(analyses.c.outcome == outcome)
     return _basis(connection.execute(query.order_by(analyses.c.created_at.desc()).limit(1)).one())
+
+
+def latest_successes(connection: Connection, *which: ColumnElement[bool]) -> Sequence[Row[Any]]:
+    """For each of these biopsies that has a report, its latest analysis that gave one."""
+    newest_first = analyses.c.created_at.desc()
+    age = (
+        func.row_number()
+        .over(partition_by=analyses.c.biopsy_id, order_by=newest_first)
+        .label("age")
+    )
+    fields = (biopsies.c[name] for name in ("subject", "visit", "site", "assay", "status"))
+    query = select(analyses, *fields, age).join_from(analyses, biopsies)
+    each = query.where(analyses.c.outcome == "succeeded", *which).subquery()
+    latest = select(each).where(each.c.age == 1).order_by(each.c.biopsy_id)
+    return connection.execute(latest).all()
 
 
 def version_basis(connection: Connection, biopsy_id: str, version: int) -> Basis:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, or_, select, update
 
-from pathotyper.records.analyses import fail_analysis
 from pathotyper.records.biopsies import BiopsyState, lock_biopsy
 from pathotyper.records.columns import now
 from pathotyper.records.context import Records, Transaction
-from pathotyper.records.queues import Errand, add_chore, enqueue
+from pathotyper.records.queues import JOBS, Errand, add_chore, enqueue
 from pathotyper.records.tables import analyses, tasks
 
 
@@ -33,6 +32,11 @@ class Lease(NamedTuple):
     losses: int
     outages: int
     outage_since: datetime | None
+
+    @property
+    def is_chore(self) -> bool:
+        """A chore is never given up: it may have pixels to remove."""
+        return self.analysis_id is None and self.kind not in JOBS
 
 
 LEASE_COLUMNS = tuple(tasks.c[name] for name in Lease._fields)
@@ -86,11 +90,6 @@ def give_back(records: Records, lease: Lease, **counts: int) -> None:
     with records.writing() as transaction:
         postpone(transaction, lease, 0, **counts)
         enqueue(transaction, tasks.c.id == lease.id)
-
-
-def fail(records: Records, lease: Lease, error: str) -> None:
-    with settling(records, lease) as (transaction, biopsy):
-        fail_analysis(transaction, biopsy, error)
 
 
 def finish_chore(transaction: Transaction, lease: Lease) -> None:

@@ -1,5 +1,8 @@
 """A pin: all that decides a study's numbers, with its bundles kept in the store."""
 
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -60,6 +63,17 @@ def fetch_bundle(store: Store, sha256: str, folder: Path) -> None:
     stored = store.within(bundle_folder(sha256))
     for name in stored.keys() | {MANIFEST_FILE}:
         (folder / name).write_bytes(stored.read(name))
+
+
+@contextmanager
+def fetched_bundles(store: Store, hashes: Iterable[str]) -> Iterator[list[Path]]:
+    """Folders with these stored bundles, which last until the block ends."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [Path(scratch, sha256) for sha256 in hashes]
+        for folder in folders:
+            folder.mkdir()
+            fetch_bundle(store, folder.name, folder)
+        yield folders
 
 
 def _step_versions() -> dict[str, int]:

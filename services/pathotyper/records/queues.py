@@ -29,10 +29,21 @@ class Errand(StrEnum):
     """Remove what an analysis that has ended left behind or, if the biopsy is gone, everything."""
     EXPIRE = "expire"
     """Remove an upload's chunks."""
+    ROUND = "round"
+    """Fit a site's quick model to its labels, and score every cell."""
+    MAP = "map"
+    PUBLISH = "publish"
+
+
+JOBS = (Errand.ROUND, Errand.MAP, Errand.PUBLISH)
+"""The tasks of a site's model, whose id is their name."""
 
 
 CHORES = "chores"
 """The reporting service's second queue, so that a slow webhook delays no report."""
+ROUNDS, TRAINING = "rounds", "training"
+"""The classification service's other queues. Someone is waiting for a round, so it stands in line
+neither behind analyses nor behind minutes of training."""
 
 QUEUES: dict[str, tuple[Step | Errand, ...]] = {
     "tiling": (Errand.PLAN, Step.SURVEY, Step.CUT),
@@ -42,6 +53,8 @@ QUEUES: dict[str, tuple[Step | Errand, ...]] = {
     "classification": (Step.GATE, Step.TYPE),
     "reporting": (Step.REPORT,),
     CHORES: (Errand.WEBHOOK, Errand.TIDY, Errand.EXPIRE),
+    ROUNDS: (Errand.ROUND,),
+    TRAINING: (Errand.MAP, Errand.PUBLISH),
 }
 _QUEUE_OF = {kind: queue for queue, kinds in QUEUES.items() for kind in kinds}
 

@@ -2,7 +2,6 @@
 
 import base64
 import secrets
-import tempfile
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -18,7 +17,7 @@ from pathotyper.records.access import OPERATOR, SYSTEM
 from pathotyper.records.audit import note
 from pathotyper.records.context import Records
 from pathotyper.records.database import hold_lock
-from pathotyper.records.pins import Pin, fetch_bundle, make_pin
+from pathotyper.records.pins import Pin, fetched_bundles, make_pin
 from pathotyper.records.refusals import Conflict, NotFound
 from pathotyper.records.tables import studies
 from pathotyper.records.text import MAX_REASON, required
@@ -108,20 +107,24 @@ def repin_study(
     given = {option: value for option, value in options.items() if value is not None}
     replaced = {open_bundle(folder).manifest.kind for folder in models}
     hashes = old.bundle_hashes if old and not starters else {}
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = list(models)
-        for kind in hashes.keys() - replaced:
-            folders.append(Path(scratch, kind))
-            folders[-1].mkdir()
-            fetch_bundle(records.store, hashes[kind], folders[-1])
-        new = make_pin(records.store, choose_protocol(recipe, folders, **kept | given))
-    with records.database.writing() as connection:
-        lock_study(connection, name)
-        if read_study(connection, name) != study:
-            raise Conflict("The study was pinned by someone else meanwhile. Look at it again.")
-        default = study.pin.assay.name if also else recipe.name
-        _keep_pin(connection, study, new, default, OPERATOR, reason)
+    with fetched_bundles(records.store, [hashes[k] for k in hashes.keys() - replaced]) as stored:
+        new = make_pin(records.store, choose_protocol(recipe, [*models, *stored], **kept | given))
+    _replace_pin(
+        records, study, new, study.pin.assay.name if also else recipe.name, OPERATOR, reason
+    )
     return new
+
+
+def pin_bundle(
+    records: Records, name: str, assay: str, kind: str, sha256: str, actor: str, reason: str
+) -> None:
+    """Have an assay of the study use a bundle that is in the store. Nothing else changes."""
+    reason, study = required("reason", reason, MAX_REASON), get_study(records, name)
+    (old := study.pins[assay]).require_same_steps()
+    with fetched_bundles(records.store, (old.bundle_hashes | {kind: sha256}).values()) as stored:
+        protocol = choose_protocol(old.assay, stored, **old.settings.model_dump())
+        new = make_pin(records.store, protocol)
+    _replace_pin(records, study, new, study.pin.assay.name, actor, reason)
 
 
 def ensure_assay(records: Records, name: str, assay: str) -> None:
@@ -148,6 +151,16 @@ def read_study(connection: Connection, name: str) -> Study:
     row = _row(connection, name)
     pin = Pin.model_validate_json(row.pin)
     return Study(name=name, pin=pin, other_pins=row.other_pins, created_at=row.created_at)
+
+
+def _replace_pin(
+    records: Records, study: Study, pin: Pin, default: str, actor: str, reason: str
+) -> None:
+    with records.database.writing() as connection:
+        lock_study(connection, study.name)
+        if read_study(connection, study.name) != study:
+            raise Conflict("The study was pinned by someone else meanwhile. Look at it again.")
+        _keep_pin(connection, study, pin, default, actor, reason)
 
 
 def _keep_pin(

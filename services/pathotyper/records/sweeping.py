@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, select, update
 from pathotyper.records.columns import now
 from pathotyper.records.context import Records, Transaction
 from pathotyper.records.database import hold_lock
-from pathotyper.records.leases import LEASE_COLUMNS, Lease, LeaseLost, fail, give_back
+from pathotyper.records.failing import fail
+from pathotyper.records.leases import LEASE_COLUMNS, Lease, LeaseLost, give_back
 from pathotyper.records.queues import admit_analyses, enqueue
 from pathotyper.records.tables import tasks
 from pathotyper.records.uploads import expire_uploads
@@ -50,7 +51,7 @@ def reclaim(records: Records, *, everything: bool = False) -> list[Lease]:
     reclaimed = []
     for lease in expired:
         with contextlib.suppress(LeaseLost):
-            if lease.analysis_id is None or lease.losses + 1 < MAX_LOSSES:
+            if lease.is_chore or lease.losses + 1 < MAX_LOSSES:
                 give_back(records, lease, losses=lease.losses + 1)
             else:
                 error = (

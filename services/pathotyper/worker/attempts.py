@@ -10,9 +10,11 @@ from typing import TypeVar
 from pathotyper.errors import DatabaseUnavailable, PathotyperError
 from pathotyper.records import Records
 from pathotyper.records.leases import Lease, LeaseLost, claim, give_back, renew, tidy_after
+from pathotyper.records.queues import JOBS
 from pathotyper.telemetry import log_context
 from pathotyper.worker import metrics
 from pathotyper.worker.chores import do_chore
+from pathotyper.worker.jobs import do_job
 from pathotyper.worker.materials import Materials
 from pathotyper.worker.pool import Pool, Slot
 from pathotyper.worker.retries import settle_failure
@@ -110,11 +112,13 @@ class Attempts:
         return "succeeded"
 
     def _work(self, task: _InHand) -> Settle:
-        if task.lease.analysis_id is None:
+        if task.lease.is_chore:
             return do_chore(self._records, task.lease)
-        with self._pool.borrow() as slot:
+        with self._pool.borrow(task.lease.kind if task.lease.kind in JOBS else None) as slot:
             task.use(slot)
             try:
+                if task.lease.kind in JOBS:
+                    return do_job(self._records, task.lease, slot)
                 return do_step(self._records, self._materials, task.lease, slot)
             finally:
                 task.use(None)

@@ -11,12 +11,12 @@ from pathotyper.broker import Broker
 from pathotyper.errors import InputRejected
 from pathotyper.pipeline.process import die_with_parent
 from pathotyper.records import open_records
-from pathotyper.records.queues import CHORES, QUEUES
+from pathotyper.records.queues import QUEUES
 from pathotyper.records.schema import migrate
 from pathotyper.records.sweeping import resume
 from pathotyper.settings import ServiceSettings
 from pathotyper.worker.lanes import Lane
-from pathotyper.worker.loop import Worker, chore_lane
+from pathotyper.worker.loop import SIDE_QUEUES, Worker, side_lanes
 
 _STEPS = "steps"
 _LAST_SERVER_SECONDS = 3
@@ -31,8 +31,9 @@ class Embedded:
             settings = settings.model_copy(update={"window": 2 * processes})
         self.broker = Broker(f"memory://{uuid.uuid4().hex}")
         self.records = open_records(settings, self._publish)
-        steps = Lane(_STEPS, tuple(QUEUES.keys() - {CHORES}), processes)
-        self.worker = Worker(self.records, self.broker, [steps, chore_lane()])
+        sides = [lane for service in SIDE_QUEUES for lane in side_lanes(service)]
+        self._steps = Lane(_STEPS, tuple(QUEUES.keys() - {lane.name for lane in sides}), processes)
+        self.worker = Worker(self.records, self.broker, [self._steps, *sides])
 
     def start(self) -> None:
         self.records.database.reserve_room()
@@ -44,7 +45,7 @@ class Embedded:
         self.records.database.close()
 
     def _publish(self, queue: str, task_ids: Sequence[int]) -> None:
-        self.broker.publish(CHORES if queue == CHORES else _STEPS, task_ids)
+        self.broker.publish(_STEPS if queue in self._steps.carries else queue, task_ids)
 
 
 @contextmanager

@@ -10,28 +10,30 @@ from pathotyper.broker import Broker
 from pathotyper.errors import DatabaseUnavailable, PathotyperError
 from pathotyper.records import Records
 from pathotyper.records.progress import statuses
-from pathotyper.records.queues import CHORES
+from pathotyper.records.queues import CHORES, ROUNDS, TRAINING
 from pathotyper.records.schema import check_schema
+from pathotyper.records.slide_copies import SLIDE
 from pathotyper.records.sweeping import reclaim, republish, sweep
+from pathotyper.teaching import FEATURES
 from pathotyper.worker import metrics
 from pathotyper.worker.attempts import Attempts
 from pathotyper.worker.lanes import Lane
 from pathotyper.worker.materials import Materials
 from pathotyper.worker.pool import Pool
 
-_CHORE_THREADS = 4
+SIDE_QUEUES = {"reporting": {CHORES: 4}, "classification": {ROUNDS: 1, TRAINING: 1}}
+"""The queues that a service consumes beside its own, with the threads for each."""
 _GIVE_BACK_SECONDS = 5
 
 _log = logging.getLogger(__name__)
 
 
-def chore_lane() -> Lane:
-    return Lane(CHORES, (CHORES,), _CHORE_THREADS)
+def side_lanes(service: str) -> list[Lane]:
+    return [Lane(name, (name,), threads) for name, threads in SIDE_QUEUES.get(service, {}).items()]
 
 
 def service_lanes(service: str, processes: int) -> list[Lane]:
-    own = Lane(service, (service,), processes)
-    return [own, chore_lane()] if service == "reporting" else [own]
+    return [Lane(service, (service,), processes), *side_lanes(service)]
 
 
 class Worker:
@@ -108,16 +110,18 @@ class Worker:
         for lane in () if self._stopping.is_set() else self._lanes:
             if reached := lane.reached(records.settings.sweep_seconds):
                 metrics.RECOVERED.labels("message").inc(republish(records, lane.carries, reached))
-        self._forget_slides()
+        self._forget_copies()
 
-    def _forget_slides(self) -> None:
-        """A cached slide goes when its analysis ends, and an open one when its biopsy does."""
-        cached, opened = self._materials.cached_slides(), self._pool.open_biopsies()
+    def _forget_copies(self) -> None:
+        """A cached slide goes with its analysis; an open one, and features, with the biopsy."""
+        slides, features = self._materials.cached(SLIDE), self._materials.cached(FEATURES)
+        cached, opened = slides | features, self._pool.open_biopsies()
         if cached or opened:
             status = statuses(self._records, {*cached.values(), *opened})
             self._pool.close(holding=opened - status.keys())
             for name, biopsy_id in cached.items():
-                if status.get(biopsy_id) not in ("queued", "running"):
+                ended = name in slides and status.get(biopsy_id) not in ("queued", "running")
+                if ended or biopsy_id not in status:
                     self._materials.evict(name)
 
 

@@ -55,9 +55,9 @@ class Materials:
             cuda = self._records.settings.require_cuda
             yield replace(workspace, models=Models(bundles), slide_paths=paths, require_cuda=cuda)
 
-    def cached_slides(self) -> dict[str, str]:
-        """The biopsy of each slide in the disk cache, by the entry's name."""
-        return {name: name.split("-")[1] for name in self._cache.names() if name.startswith(SLIDE)}
+    def cached(self, kind: str) -> dict[str, str]:
+        """The biopsy of each entry of a kind in the disk cache, by the entry's name."""
+        return {name: name.split("-")[1] for name in self._cache.names() if name.startswith(kind)}
 
     def evict(self, name: str) -> None:
         self._cache.evict(name)

@@ -10,6 +10,8 @@ from pathotyper.pipeline.process import TaskProcess
 
 @dataclass
 class Slot:
+    job: str | None = None
+    """The only kind of job that it runs, so that its libraries stay loaded; None for steps."""
     process: TaskProcess = field(default_factory=TaskProcess)
     slide_of: str | None = None
     """The biopsy whose slide the process still has open."""
@@ -30,9 +32,10 @@ class Pool:
         self._idle: list[Slot] = []  # a stack: the last to work has the libraries loaded already
 
     @contextmanager
-    def borrow(self) -> Iterator[Slot]:
+    def borrow(self, job: str | None = None) -> Iterator[Slot]:
         with self._lock:
-            slot = self._idle.pop() if self._idle else Slot()
+            fit = [place for place, idle in enumerate(self._idle) if idle.job == job]
+            slot = self._idle.pop(fit[-1]) if fit else Slot(job)
         try:
             yield slot
         finally:

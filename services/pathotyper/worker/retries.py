@@ -13,7 +13,8 @@ from pathotyper.errors import (
 )
 from pathotyper.records import Conflict, Records
 from pathotyper.records.columns import now
-from pathotyper.records.leases import Lease, fail, postpone
+from pathotyper.records.failing import fail
+from pathotyper.records.leases import Lease, postpone
 from pathotyper.settings import ServiceSettings
 from pathotyper.store import Store
 
@@ -32,7 +33,7 @@ def back_off(settings: ServiceSettings, earlier: int, longest_seconds: float) ->
 def settle_failure(
     records: Records, lease: Lease, error: PathotyperError
 ) -> Literal["retried", "failed"]:
-    """Put the task off, or fail its analysis. A chore is never given up: it removes pixels.
+    """Put the task off, or fail its analysis or job.
 
     An outage is limited by time, and uses no tries. A store that answers but refuses, as a full
     one does, is no outage: it gets about a minute of tries, in case it is only starting.
@@ -48,7 +49,7 @@ def settle_failure(
         tries = 1 if isinstance(error, _FINAL) else STORE_TRIES if from_store else TRIES
         exhausted = lease.failures + 1 >= tries
         counts = {"failures": lease.failures + 1}
-    if exhausted and lease.analysis_id is not None:
+    if exhausted and not lease.is_chore:
         fail(records, lease, str(error))
         return "failed"
     wait = back_off(settings, lease.failures + lease.outages, _LONGEST_WAIT_SECONDS)

@@ -64,6 +64,17 @@ def created(what: str, schema: str) -> dict[str, Any]:
     return {"description": what, "headers": {"Location": location}, "content": content}
 
 
+def download(mimetype: str) -> dict[str, Any]:
+    schema = {} if mimetype.endswith("json") else BINARY
+    return {"description": "The file.", "content": {mimetype: {"schema": schema}}}
+
+
+def attachment(content: bytes | str, mimetype: str, file_name: str) -> Response:
+    response = Response(content, mimetype=mimetype)
+    response.headers.set("Content-Disposition", "attachment", filename=file_name)
+    return response
+
+
 def reference(schema: str) -> dict[str, str]:
     return {"$ref": f"#/components/schemas/{schema}"}
 

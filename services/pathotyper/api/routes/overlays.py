@@ -8,10 +8,10 @@ from pathotyper.api.routes.describing import BINARY, guarded, problems
 from pathotyper.api.routes.pixels import JPEG, ScenePath, lasting
 from pathotyper.api.routes.reports import VersionPath
 from pathotyper.errors import InputRejected
+from pathotyper.readouts.heat import HeatGrid, HeatMap
 from pathotyper.records import NotFound
 from pathotyper.schema import Record
 from pathotyper.workbench import cells, packing
-from pathotyper.workbench.heat import HeatGrid, HeatMap
 from pathotyper.workbench.places import scene_places, within
 from pathotyper.workbench.scenes import ReportedScene, SceneLayout, open_scene
 from pathotyper.workbench.shapes import Shapes, scene_shapes

@@ -24,7 +24,7 @@ _TYPES = {
     ".parquet": "application/vnd.apache.parquet",
     ".geojson": "application/geo+json",
 }
-_PAGE_POLICY = (
+PAGE_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; sandbox allow-modals"
 )
@@ -118,5 +118,5 @@ def _send(biopsy_id: str, number: int | None, name: str) -> Response:
     response.content_length = version.files[name]
     response.headers.set("Content-Disposition", "inline", filename=name)
     if suffix == ".html":
-        response.headers["Content-Security-Policy"] = _PAGE_POLICY
+        response.headers["Content-Security-Policy"] = PAGE_POLICY
     return response

@@ -6,10 +6,14 @@ export const routes = {
   "/biopsies/:id/sign": "sign/page.js",
   "/biopsies/:id/blind": "blind/page.js",
   "/reads": "blind/queue.js",
+  "/models": "models/page.js",
+  "/models/:id": "model/page.js",
+  "/models/:id/:view": "model/page.js",
 };
 
 /** The links of the top bar. */
 export const sections = [
   { path: "/", label: "Biopsies" },
   { path: "/reads", label: "Blind reads" },
+  { path: "/models", label: "Models" },
 ];

@@ -51,9 +51,17 @@ class HeatGrid:
         """The mean entropy of the nearby cells' types, where 100 is a model that cannot tell."""
         shares = probabilities.clip(1e-12, 1)
         entropy = -(shares * np.log(shares)).sum(axis=0) / math.log(len(shares))
+        return self.mean(100 * entropy, "% entropy")
+
+    def mean(self, values: Floats, unit: str) -> HeatMap:
+        """Of the nearby cells' values."""
         cells, near = self._smoothed(), cv2.dilate(self._sums(), _BESIDE) > 0
-        means = np.divide(self._smoothed(entropy), cells, np.zeros_like(cells), where=near)
-        return self._map(100 * means, "% entropy")
+        means = np.divide(self._smoothed(values), cells, np.zeros_like(cells), where=near)
+        return self._map(means, unit)
+
+    def hottest(self, values: Floats) -> int:
+        """The row of the cell with the greatest value where such cells crowd together most."""
+        return int((self._smoothed(values).ravel()[self._bins] * values).argmax())
 
     def _sums(self, weights: Floats | None = None) -> Floats:
         sums = np.bincount(self._bins, weights, self._shape.prod())

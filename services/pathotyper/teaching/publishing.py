@@ -1,0 +1,106 @@
+"""From a model's labels to a bundle in the store."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathotyper.assays import Step
+from pathotyper.bundles import Models, open_bundle
+from pathotyper.cells import Centres, Measures, Nuclei
+from pathotyper.classification.classifier import feature_columns
+from pathotyper.errors import InputRejected
+from pathotyper.features import CONTEXT_NAMES
+from pathotyper.features.stage import describe_cells
+from pathotyper.learning.manifest import Origin
+from pathotyper.learning.site_model import train_site_model
+from pathotyper.learning.trees import LabelledCells, usable_columns
+from pathotyper.pipeline.process import Progress
+from pathotyper.records.layout import bundle_folder
+from pathotyper.records.pins import fetched_bundles
+from pathotyper.records.teaching.jobs import Label, Lesson
+from pathotyper.store import Store
+from pathotyper.teaching.anchors import by_scene, labels_by_row
+from pathotyper.workspace import Task, Workspace
+
+_MEASURING_SHARE = 0.1
+
+
+class Published(NamedTuple):
+    bundle_sha256: str
+    assessment: dict[str, Any]
+
+
+def publish(lesson: Lesson, version: int, store: Store, progress: Progress) -> Published:
+    hashes, types = lesson.pin.bundle_hashes, lesson.model.type_names
+    with fetched_bundles(store, hashes.values()) as folders:
+        models = Models(dict(zip(hashes, map(open_bundle, folders), strict=True)))
+        current = models.cells if "cells" in hashes else None
+        theirs = current.manifest.context_features if current else ()
+        cells, labels = _measure(lesson, [*{*usable_columns(CONTEXT_NAMES), *theirs}], progress)
+        # Only the pathotype reads the recall, and an assay that gives one has a current model.
+        recall = current.manifest.detection_recall if current else 1
+
+        def validating(share_done: float) -> None:
+            progress("Cross-validating", _MEASURING_SHARE + share_done * (1 - _MEASURING_SHARE))
+
+        trained = train_site_model(
+            cells,
+            types,
+            np.array([label.drawn for label in labels]),
+            Origin(lesson.model.name, str(version), models.nuclei.manifest, recall),
+            current=current,
+            on_progress=validating,
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        trained.write(Path(scratch))
+        sha256 = open_bundle(Path(scratch)).sha256
+        for file in Path(scratch).iterdir():
+            with store.writer(f"{bundle_folder(sha256)}/{file.name}") as stream:
+                stream.write(file.read_bytes())
+    return Published(sha256, trained.assessment.model_dump(mode="json"))
+
+
+def _measure(
+    lesson: Lesson, context: Sequence[str], progress: Progress
+) -> tuple[LabelledCells, list[Label]]:
+    """An analysis stores only its classifier's neighbourhood features, so these are made anew."""
+    sources = {source.biopsy_id: source for source in lesson.sources}
+    context = sorted(context, key=CONTEXT_NAMES.index)
+    tables, labels = [], []
+    for (biopsy_id, slide, scene), given in sorted(by_scene(lesson.labels).items()):
+        workspace = sources[biopsy_id].workspace
+        for table, found in _measure_scene(workspace, slide, scene, given, context):
+            tables.append(table)
+            labels += found
+            progress(
+                "Measuring neighbourhoods", _MEASURING_SHARE * len(labels) / len(lesson.labels)
+            )
+    if not labels:
+        raise InputRejected("No label lies on a nucleus that the study's nucleus model finds.")
+    numbers = [lesson.model.type_names.index(label.type) for label in labels]
+    patients = np.unique_inverse([sources[label.place.biopsy].patient for label in labels])
+    features = Measures(tables[0].names, np.vstack([table.values for table in tables]))
+    return LabelledCells(features, np.array(numbers), patients.inverse_indices), labels
+
+
+def _measure_scene(
+    workspace: Workspace, slide: int, scene: int, given: Sequence[Label], context: Sequence[str]
+) -> Iterator[tuple[Measures, list[Label]]]:
+    survey = workspace.survey(slide).scenes[scene]
+    centres_um = [workspace.load(Centres, slide, block).xy_um for block in survey.blocks]
+    everywhere = np.vstack([np.empty((0, 2)), *centres_um])
+    by_row = labels_by_row(given, everywhere, survey.extent.pixel_size)
+    typed = np.array(sorted(row for row, label in by_row.items() if label.type), np.int64)
+    starts = np.cumsum([0, *map(len, centres_um)])
+    for block, start, end in zip(survey.blocks, starts, starts[1:], strict=False):
+        if len(rows := typed[(start <= typed) & (typed < end)] - start):
+            measures = workspace.load(Measures, slide, block)
+            table = feature_columns(
+                workspace.load(Nuclei, slide, block).activations[rows],
+                Measures(measures.names, measures.values[rows]),
+                describe_cells(Task(Step.CONTEXT, slide, (block,)), workspace, context, rows),
+            )
+            yield table, [by_row[row + start] for row in rows]

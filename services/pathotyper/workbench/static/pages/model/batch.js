@@ -1,0 +1,113 @@
+// A screenful of cells to label: those that the model is least sure of, or those drawn at random.
+
+import { button } from "../../components/button.js";
+import { notice } from "../../components/notice.js";
+import { toast } from "../../components/toast.js";
+import { get, post } from "../../lib/api.js";
+import { fill, h, shortcuts } from "../../lib/dom.js";
+import { percent } from "../../lib/format.js";
+import { holder } from "../../lib/holder.js";
+import { link } from "../../lib/router.js";
+import { cellGrid, keyHints, labelOf } from "./grid.js";
+import { randomNeeds } from "./needs.js";
+
+const ABOUT = {
+  uncertain: "The model is least sure of these. Leave out any that you are unsure of too.",
+  random: "These were drawn at random, and the model's opinion is hidden: they measure its errors. Answer every one, and ignore only what is no cell.",
+};
+
+export async function show(root, lesson, { view: kind }) {
+  // Answers outlast a reload, or a look at the slide.
+  const shelf = `batch ${holder().key_id} ${lesson.model.id} ${kind}`;
+  let [batch, submitted] = [{ cells: [], answers: {} }, null];
+  const isAnswered = (index) => index in batch.answers;
+  const grid = cellGrid(lesson, { caption, isChosen: isAnswered });
+  const [message, tally] = [h("div", {}), h("span", { class: "soft", role: "status" })];
+  const submit = button("Submit", send, { kind: "primary", key: "Enter" });
+
+  function caption({ guess, probability }, index) {
+    if (isAnswered(index)) return labelOf(lesson, batch.answers[index]);
+    return h("span", { class: "soft" }, guess === null ? "–" : `${guess}? ${percent(100 * probability, 0)}`);
+  }
+
+  function keep() {
+    sessionStorage.setItem(shelf, JSON.stringify(batch));
+    tally.textContent = batch.cells.length ? `${Object.keys(batch.answers).length} of ${batch.cells.length} labelled` : "";
+  }
+
+  function open(next) {
+    const stillKnown = ([, name]) => name === null || lesson.type(name);
+    batch = { ...next, answers: Object.fromEntries(Object.entries(next.answers).filter(stillKnown)) };
+    grid.show(batch.cells, Math.max(0, batch.cells.findIndex((_, index) => !isAnswered(index))));
+    fill(message, batch.cells.length ? kind === "random" && randomNeeds(lesson.model) : nothingLeft(lesson, kind));
+    grid.focus();
+    keep();
+  }
+
+  async function takeNext() {
+    root.ariaBusy = "true";
+    try {
+      // Random cells do not depend on the labels, so they wait for a round only if none is left.
+      let cells = kind === "random" ? await take() : [];
+      if (!cells.length) cells = await lesson.finished("round").then(take);
+      open({ cells, answers: {} });
+    } finally {
+      root.ariaBusy = null;
+    }
+  }
+  const take = async () => (await post(`${lesson.path}/batches`, { kind }, { signal: lesson.signal })).cells;
+
+  function answer(name) {
+    if (root.ariaBusy || !batch.cells.length) return;
+    if (name === undefined) delete batch.answers[grid.cursor()];
+    else batch.answers[grid.cursor()] = name;
+    grid.moveTo(grid.cursor() + (name === undefined ? 0 : 1));
+    grid.focus();
+    keep();
+  }
+
+  async function send() {
+    const gap = batch.cells.findIndex((_, index) => !isAnswered(index));
+    if (kind === "random" && gap >= 0) {
+      grid.moveTo(gap);
+      return toast("Label every cell of a random batch.");
+    }
+    const pairs = Object.entries(batch.answers).map(([index, name]) => [batch.cells[index], name]);
+    root.ariaBusy = "true";
+    try {
+      if (pairs.length) submitted = { batch, act: await lesson.label(kind, pairs) };
+    } catch (error) {
+      // A deleted biopsy's cells can never be labelled, and would block the batch for good.
+      if (error.status === 404) open(await withoutDeleted(lesson, batch));
+      throw error;
+    } finally {
+      root.ariaBusy = null;
+    }
+    sessionStorage.removeItem(shelf);
+    await takeNext();
+  }
+
+  lesson.on("type", answer);
+  lesson.on("undone", ({ id }) => id === submitted?.act.id && open(submitted.batch));
+  const agree = () => batch.cells[grid.cursor()]?.guess && answer(batch.cells[grid.cursor()].guess);
+  shortcuts({ Enter: () => submit.click(), Backspace: () => answer(undefined), " ": agree }, lesson.signal);
+  const hints = [["1–9", "label"], kind === "uncertain" && ["Space", "agree"], ["Backspace", "clear"], ["Arrows", "move"], ["M", "hide the marks"]];
+  fill(root, h("header", {}, h("p", {}, ABOUT[kind]), tally, submit), message, grid.element, keyHints(...hints.filter(Boolean)));
+
+  const kept = JSON.parse(sessionStorage.getItem(shelf));
+  if (kept?.cells.length) open(kept);
+  else await takeNext();
+}
+
+async function withoutDeleted({ path }, { cells, answers }) {
+  const remaining = new Set((await get(`${path}/scenes`)).items.map(({ biopsy }) => biopsy));
+  const kept = [...cells.keys()].filter((index) => remaining.has(cells[index].biopsy));
+  const pairs = kept.map((old, index) => [index, answers[old]]).filter(([, name]) => name !== undefined);
+  return { cells: kept.map((index) => cells[index]), answers: Object.fromEntries(pairs) };
+}
+
+function nothingLeft(lesson, kind) {
+  const to = (view, text) => h("a", { href: link(`/models/${lesson.model.id}/${view}`) }, text);
+  if (kind === "random" || lesson.canGuess()) return notice("No cell is left to hand out. Other people may be holding the rest, or no biopsy has a report yet.");
+  return notice(["The model needs labels of two types first. Click some cells on the ", to("slides", "slides"), ", or label a ", to("random", "random batch"), "."]);
+}

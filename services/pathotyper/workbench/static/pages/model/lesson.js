@@ -1,0 +1,87 @@
+// A model as it stands, kept fresh while its round runs, and what can be done to its labels.
+
+import { toast, toastFailure } from "../../components/toast.js";
+import { get, pause, post } from "../../lib/api.js";
+import { counted } from "../../lib/format.js";
+
+const QUICKEST_POLL_MS = 100;
+const SLOWEST_POLL_MS = 1500;
+
+export const isUnderWay = (job) => job?.state === "queued" || job?.state === "running";
+
+/**
+ * Its events are "model", "job", "round" (one has ended), "type" (the user chose one),
+ * "armed" (clicks now give that type) and "undone".
+ */
+export async function openLesson(id, signal) {
+  const [path, events, waits] = [`/v1/models/${id}`, new EventTarget(), new Map()];
+  const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
+  let asked = 0;
+
+  async function reload() {
+    const turn = ++asked;
+    const model = await get(path, { signal });
+    if (turn !== asked) return;
+    lesson.model = model;
+    emit("model");
+  }
+
+  async function poll(kind, wait) {
+    for (let delay = QUICKEST_POLL_MS; ; delay = Math.min(1.1 * delay, SLOWEST_POLL_MS)) {
+      wait.again = false;
+      const job = (await get(`${path}/jobs`, { signal })).jobs[kind];
+      emit("job", { kind, job });
+      if (!isUnderWay(job) && !wait.again) return job;
+      await pause(delay, signal);
+    }
+  }
+
+  /** Resolves to the job, once it has ended. */
+  function finished(kind) {
+    const wait = waits.get(kind) ?? {};
+    // The answer that is on its way may be older than what the caller has just done.
+    wait.again = true;
+    wait.job ??= poll(kind, wait).finally(() => waits.delete(kind));
+    waits.set(kind, wait);
+    return wait.job;
+  }
+
+  let followed = null;
+  function followRound() {
+    const round = finished("round");
+    if (round !== followed) (followed = round).then(() => emit("round"), toastFailure);
+  }
+
+  async function changed(request) {
+    const answer = await request;
+    followRound();
+    await reload();
+    return answer;
+  }
+
+  const lesson = {
+    path,
+    signal,
+    model: await get(path, { signal }),
+    emit,
+    reload,
+    finished,
+    changed,
+    on: (name, listener) => events.addEventListener(name, ({ detail }) => listener(detail), { signal }),
+    type: (name) => lesson.model.types.find((type) => type.name === name),
+    canGuess: () => lesson.model.types.filter(({ labels }) => labels).length > 1,
+    /** `pairs` are of a cell and the name of its type, or null to ignore it. */
+    label(source, pairs) {
+      const labels = pairs.map(([{ biopsy, slide, scene, x, y }, type]) => ({ biopsy, slide, scene, x, y, type }));
+      return changed(post(`${path}/labels`, { source, labels }));
+    },
+    async undo() {
+      const act = await changed(post(`${path}/undo`, {}));
+      toast(`Took back ${counted(act.cells, "label")}.`);
+      emit("undone", act);
+    },
+  };
+  if (lesson.model.stale && !isUnderWay(lesson.model.jobs.round)) await post(`${path}/jobs/round`);
+  if (lesson.model.stale || isUnderWay(lesson.model.jobs.round)) followRound();
+  return lesson;
+}

@@ -1,0 +1,129 @@
+// Labelling cells on the slide itself, where the round's heat map shows the model to be unsure.
+
+import { button, linkButton } from "../../components/button.js";
+import { checkbox, select } from "../../components/fields.js";
+import { notice } from "../../components/notice.js";
+import { toast, toastFailure } from "../../components/toast.js";
+import { get, post, withQuery } from "../../lib/api.js";
+import { fill, h, shortcuts } from "../../lib/dom.js";
+import { biopsyName, counted, percent } from "../../lib/format.js";
+import { setQuery } from "../../lib/router.js";
+import { ring, tag } from "../../viewer/marks.js";
+import { createViewer } from "../../viewer/viewer.js";
+import { keyHints } from "./grid.js";
+
+const CLOSE_MPP = 0.25;
+const IGNORED_COLOUR = "#8c8c8c";
+const CAPTION_UM = 9;
+
+const sceneOf = ({ biopsy, slide = 0, scene = 0 }) => ({ biopsy, slide: +slide, scene: +scene });
+const keyOf = (cell) => Object.values(sceneOf(cell)).join(" ");
+
+export async function show(root, lesson, params) {
+  const { path, signal } = lesson;
+  const listScenes = async () => (await get(`${path}/scenes`, { signal })).items;
+  let scenes = await listScenes();
+  if (!scenes.length) scenes = await lesson.finished("round").then(listScenes);
+  if (!scenes.length) return fill(root, notice("No biopsy of this assay has cells yet. Upload one, and come back when it has a report."));
+
+  let [place, viewer, shown, labels, armed, isHot] = [null, null, null, [], undefined, true];
+  const [stage, prompt] = [h("div", { class: "scene" }), h("span", { role: "status" }, "Choose a type, then click its cells.")];
+  const chooser = select([], { "aria-label": "Slide", onchange: () => open(scenes.find((each) => keyOf(each) === chooser.value)) });
+  const heat = checkbox("Heat map", isHot, (checked) => showHeat((isHot = checked)));
+  const hottest = button("Hottest spot", goToHottest, { key: "N" });
+  const exporter = linkButton("Export", "", { download: true });
+  const file = h("input", { type: "file", hidden: true, "aria-label": "Annotation file", onchange: () => importFile().catch(toastFailure) });
+
+  function listChoices() {
+    fill(chooser, scenes.map((each) => h("option", { value: keyOf(each), selected: keyOf(each) === keyOf(place) }, sceneName(each, scenes))));
+    hottest.disabled = scenes[0]?.uncertainty === null;
+  }
+
+  async function open(scene, view) {
+    shown?.abort();
+    shown = new AbortController();
+    [place, viewer, labels] = [sceneOf(scene), null, []];
+    setQuery({ ...place, x: null, y: null });
+    listChoices();
+    exporter.href = withQuery(`${path}/labels.geojson`, place);
+    const { latest_version: version } = await get(`/v1/biopsies/${place.biopsy}`, { signal: shown.signal });
+    const onCellClick = (cell) => label(cell).catch(toastFailure);
+    viewer = await createViewer(stage, { ...place, version, view, onCellClick, signal: AbortSignal.any([signal, shown.signal]) });
+    viewer.addLayer({ draw: (context, frame) => drawLabels(context, frame, labels, lesson) });
+    if (view) viewer.cells.mark(view);
+    await Promise.all([showLabels(), showHeat()]);
+  }
+
+  async function showLabels() {
+    const { items } = await get(`${path}/labels`, { query: { biopsy: place.biopsy, limit: 10_000 }, signal });
+    labels = items.filter((cell) => keyOf(cell) === keyOf(place));
+    viewer?.redraw();
+  }
+
+  async function showHeat() {
+    const [own, isScored] = [viewer, scenes.some((each) => keyOf(each) === keyOf(place) && each.uncertainty !== null)];
+    const map = isHot && isScored && (await get(`${path}/heat`, { query: place, signal }));
+    own?.setHeat(map && isHot ? { ...map, label: "Uncertainty of this round" } : null);
+  }
+
+  async function goToHottest() {
+    await lesson.finished("round");
+    scenes = await listScenes();
+    const { x, y } = scenes.find((each) => keyOf(each) === keyOf(place));
+    viewer.goTo({ x, y, mpp: CLOSE_MPP });
+    viewer.cells.mark({ x, y });
+    viewer.focus();
+  }
+
+  async function label(cell) {
+    if (!cell) return toast("Zoom in until the outlines show, and click inside one.");
+    if (armed === undefined) return toast("Choose a type first.");
+    await lesson.label("viewer", [[cell, armed]]);
+    viewer?.cells.mark(null);
+    await showLabels();
+  }
+
+  async function importFile() {
+    const [chosen] = file.files;
+    const query = { ...place, suffix: chosen.name.slice(chosen.name.lastIndexOf(".")) };
+    const { cells, missed, added_types: added } = await lesson.changed(post(`${path}/imports`, chosen, { query })).finally(() => (file.value = ""));
+    const more = [missed && `${counted(missed, "shape")} lay on no nucleus.`, added.length && `New types: ${added.join(", ")}.`];
+    toast([`Labelled ${counted(cells, "cell")}.`, ...more].filter(Boolean).join(" "));
+    await showLabels();
+  }
+
+  lesson.on("type", (name) => {
+    lesson.emit("armed", (armed = name));
+    prompt.textContent = name === null ? "A click has the cell ignored." : `A click labels the cell ${name}.`;
+  });
+  lesson.on("undone", showLabels);
+  lesson.on("round", async () => {
+    scenes = await listScenes();
+    listChoices();
+    await showHeat();
+  });
+  shortcuts({ n: () => hottest.click(), h: () => heat.click(), v: () => viewer?.focus() }, signal);
+  fill(
+    root,
+    h("header", {}, h("div", { class: "row" }, chooser, prompt), heat, hottest, button("Import…", () => file.click()), file, exporter),
+    stage,
+    keyHints(["1–9", "choose a type"], ["V", "go to the slide"], ["Arrows + −", "move and zoom"], ["Enter", "label the centre"], ["H", "heat map"]),
+  );
+  const asked = scenes.find((each) => keyOf(each) === keyOf(params));
+  await open(asked ?? scenes[0], asked && params.x ? { x: +params.x, y: +params.y, mpp: CLOSE_MPP } : null);
+}
+
+function sceneName({ biopsy, slide, scene, subject, visit, uncertainty }, scenes) {
+  const isAlone = scenes.filter((each) => each.biopsy === biopsy).length === 1;
+  const parts = [biopsyName({ id: biopsy, subject, visit }), !isAlone && `slide ${slide + 1}`, scene > 0 && `scene ${scene + 1}`];
+  return [...parts, uncertainty !== null && `${percent(100 * uncertainty, 0)} unsure`].filter(Boolean).join(" · ");
+}
+
+function drawLabels(context, frame, labels, lesson) {
+  for (const cell of labels) {
+    if (cell.x < frame.left || cell.x > frame.right || cell.y < frame.top || cell.y > frame.bottom) continue;
+    ring(context, frame, cell, lesson.type(cell.type)?.colour ?? IGNORED_COLOUR);
+    // Colour alone would not tell the types apart for everyone.
+    if (frame.mpp < 2 * CLOSE_MPP) tag(context, frame, { x: cell.x, y: cell.y - (CAPTION_UM / frame.mpp + 8) / frame.matrix.d }, cell.type ?? "ignored", "#1d1b22");
+  }
+}

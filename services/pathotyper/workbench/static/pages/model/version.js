@@ -1,0 +1,63 @@
+// A published version: its scores beside the model that the study had, its files, and pinning it.
+
+import { badge } from "../../components/badge.js";
+import { button, linkButton } from "../../components/button.js";
+import { dialog } from "../../components/dialog.js";
+import { field } from "../../components/fields.js";
+import { table } from "../../components/table.js";
+import { post } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { counted, moment, number } from "../../lib/format.js";
+import { holder, may } from "../../lib/holder.js";
+import { labelOf } from "./grid.js";
+
+const signed = (value) => `${value < 0 ? "−" : "+"}${number(Math.abs(value), 2)}`;
+
+export function versionCard(lesson, { version, pinned, published_by, created_at, assessment }, onPinned) {
+  const [path, { comparison }] = [`${lesson.path}/versions/${version}`, assessment];
+  const theirs = new Map(Object.entries(comparison?.current_f1 ?? {}));
+  const figure = (label, cell) => ({ label, cell, numeric: true });
+  const columns = [
+    { label: "Type", cell: ({ name }) => labelOf(lesson, name) },
+    figure("Labels", ({ labels }) => number(labels)),
+    figure("F1", ({ f1 }) => h("b", {}, number(f1, 2))),
+    comparison && figure(`F1 of ${comparison.name} ${comparison.version}`, ({ name }) => number(theirs.get(name), 2)),
+    figure("Drawn at random", ({ random_labels }) => number(random_labels)),
+    figure("F1 on those", ({ random_f1 }) => number(random_f1, 2)),
+  ];
+  const mayPin = may("admin") && !holder().site && !pinned;
+  return h(
+    "article",
+    { class: "card stack", "aria-label": `Version ${version}` },
+    h(
+      "div",
+      { class: "page-head" },
+      h("div", {}, h("h2", {}, `Version ${version} `, pinned && badge("diffuse", "In use")), h("small", {}, `${moment(created_at)} · ${published_by}`)),
+      linkButton("Full assessment", `${path}/assessment.html`, { target: "_blank" }),
+      linkButton("Download bundle", `${path}/bundle.zip`, { download: true }),
+      mayPin && button("Pin the study to it…", () => pin(path, version, comparison).then((done) => done && onPinned())),
+    ),
+    h("p", {}, h("span", { class: "figure" }, number(assessment.macro_f1, 2)), ` macro F1 over ${counted(assessment.subjects, "subject")}, each left out of training in turn.`),
+    comparison && verdict(comparison),
+    table(columns.filter(Boolean), assessment.types, { label: `Scores of version ${version}` }),
+  );
+}
+
+function verdict({ name, version, gain, gain_interval: [low, high] }) {
+  const standing = low > 0 ? "Better than" : high < 0 ? "Worse than" : "Not clearly different from";
+  const change = `Mean F1 of their shared types changes by ${signed(gain)} (95% interval ${signed(low)} to ${signed(high)}).`;
+  return h("p", {}, h("b", {}, `${standing} ${name} ${version}`), ", which the study used when this was published. ", change);
+}
+
+function pin(path, version, comparison) {
+  return dialog({
+    title: `Pin the study to version ${version}?`,
+    submit: "Pin",
+    body: [
+      comparison && verdict(comparison),
+      h("p", {}, "New analyses will use it, with its own provisional threshold unless the study sets one. No report changes until its biopsy is re-analysed."),
+      field("Reason", h("input", { name: "reason", required: true }), "It is kept in the audit trail."),
+    ],
+    onSubmit: (fields) => post(`${path}/pin`, fields),
+  });
+}

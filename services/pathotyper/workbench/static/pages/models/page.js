@@ -1,0 +1,50 @@
+// The study's own models, and beginning one.
+
+import { button } from "../../components/button.js";
+import { dialog } from "../../components/dialog.js";
+import { field, select } from "../../components/fields.js";
+import { table } from "../../components/table.js";
+import { get, post } from "../../lib/api.js";
+import { fill, h } from "../../lib/dom.js";
+import { moment, number, words } from "../../lib/format.js";
+import { link, navigate, setTitle } from "../../lib/router.js";
+
+const COLUMNS = [
+  { label: "Name", cell: ({ id, name }) => h("a", { href: link(`/models/${id}`) }, name) },
+  { label: "Assay", cell: ({ assay }) => assay },
+  { label: "Learns from", cell: ({ site }) => site ?? "The whole study" },
+  { label: "Labels", numeric: true, cell: ({ labels }) => number(labels) },
+  { label: "Begun", cell: ({ created_at }) => moment(created_at) },
+];
+const EMPTY = "No model yet. Name the cell types, label a few of each, and it will ask about the cells that it is least sure of.";
+
+export async function render(root, params, signal) {
+  setTitle("Models");
+  const [{ items, presets }, study] = await Promise.all([get("/v1/models", { signal }), get("/v1/study", { signal })]);
+  const assays = [study.pin, ...study.other_pins].filter(({ assay }) => assay.models.cells).map(({ assay }) => assay.name);
+  fill(
+    root,
+    h("div", { class: "page-head" }, h("h1", {}, "Models"), button("New model", () => begin(presets, assays), { kind: "primary" })),
+    h("div", { class: "card" }, table(COLUMNS, items, { label: "Models", empty: EMPTY })),
+  );
+}
+
+async function begin(presets, assays) {
+  const types = h("textarea", { name: "types", rows: 8, required: true });
+  const usePreset = () => (types.value = (presets[preset.value] ?? []).join("\n"));
+  const options = Object.keys(presets).map((name) => [name, `${words(name)} synovium (Bell et al.)`]);
+  const preset = select([...options, ["", "My own"]], { onchange: usePreset });
+  usePreset();
+  const model = await dialog({
+    title: "New model",
+    submit: "Begin",
+    body: [
+      field("Name", h("input", { name: "name", required: true, maxlength: 200 })),
+      assays.length > 1 && field("Assay", select(assays.map((name) => [name, name]), { name: "assay" })),
+      field("Start from", preset),
+      field("Cell types", types, "One on each line. A pathotype needs the types lymphocyte and plasma."),
+    ],
+    onSubmit: (fields) => post("/v1/models", { ...fields, types: fields.types.split("\n").filter((line) => line.trim()) }),
+  });
+  if (model) navigate(`/models/${model.id}`);
+}
