@@ -16,7 +16,7 @@ _PIVOT = math.log(0.03 / 0.97)
 """Log odds near the middle of the shares that are met, which keeps the coefficients apart."""
 _EDGE = 1e-6
 _DRAWS = 40_000
-_TAIL = 0.025
+_COVERAGE = 0.95
 
 
 class Share(NamedTuple):
@@ -53,7 +53,10 @@ def estimate_share(expected_cells: float, cells: int, curve: ShareCurve) -> Shar
     coefficients = curve.coefficients + rng.standard_normal((_DRAWS, 4)) @ curve.doubt
     shares = rng.beta(*beta_shapes(np.array(expected_cells / cells), coefficients.T))
     estimate = float(np.median(shares))
-    low, high = np.quantile(rng.binomial(cells, shares) / cells, [_TAIL, 1 - _TAIL]).tolist()
+    counted = rng.binomial(cells, shares) / cells
+    low = float(np.quantile(counted, (1 - _COVERAGE) / 2))
+    # No share lies below a lower limit of 0, so the upper one may then leave out the whole 5%.
+    high = float(np.quantile(counted, _COVERAGE + np.mean(counted < low)))
     unseen = 3 / (3 + cells)  # the rule of three, so that a count of 0 leaves some width
     low, high = min(low, estimate, 1 - unseen), max(high, estimate, unseen)
     return Share(100 * estimate, (100 * low, 100 * high))
