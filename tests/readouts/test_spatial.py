@@ -51,7 +51,7 @@ def test_hypertrophy_follows_size_when_eccentricity_is_noise():
     rng = np.random.default_rng(0)
     radii = 2 + 3 * rng.beta(8, 2, 5000)
     index = hypertrophy_index(np.pi * radii**2, rng.uniform(0.3, 0.9, 5000), 2 * np.pi * radii)
-    assert -stats.skew(radii**2) - 0.1 < index < -stats.skew(radii) + 0.1
+    assert -stats.skew(radii**2) < index < -stats.skew(radii)
 
 
 @pytest.mark.parametrize("areas", [np.full(100, 30.0), np.arange(1.0, 6)])

@@ -69,10 +69,12 @@ def take(records, queue="tiling"):
     return None
 
 
-def finish(records, pathotype="diffuse"):
+def finish(records, pathotype="diffuse", summary=None):
     """End the next analysis with a report that has no files."""
     lease = take(records)
     order = read_order(records, lease.analysis_id)
     numbers = order.analysis.version, order.analysis.supersedes
-    complete_report(records, lease, order, Draft(*numbers, pathotype, "reports/x", {}, "0" * 64))
+    complete_report(
+        records, lease, order, Draft(*numbers, pathotype, "reports/x", {}, "0" * 64, summary or {})
+    )
     return order

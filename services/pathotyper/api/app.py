@@ -31,6 +31,7 @@ from pathotyper.api.routes import (
     publications,
     reads,
     reports,
+    results,
     review,
     rounds,
     study,
@@ -101,6 +102,7 @@ def _routed() -> OpenAPI:
     for routes in (
         biopsies,
         reports,
+        results,
         review,
         counts,
         reads,

@@ -2,6 +2,7 @@
 
 from pathotyper.bundles.folder import Bundle, open_bundle, write_bundle
 from pathotyper.bundles.manifest import (
+    Calibration,
     CellsManifest,
     Credit,
     Decoding,
@@ -18,6 +19,7 @@ from pathotyper.bundles.windowing import Windowing
 
 __all__ = [
     "Bundle",
+    "Calibration",
     "CellsManifest",
     "Credit",
     "Decoding",

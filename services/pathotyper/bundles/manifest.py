@@ -1,5 +1,6 @@
 """What a bundle says about its model."""
 
+import datetime
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, model_validator
@@ -142,6 +143,26 @@ class ShareCurve(Record):
     """Each row is an independent error of the coefficients, at one standard deviation."""
 
 
+class Calibration(Record):
+    """The cohort to which the plasma threshold was fitted. It names no subject."""
+
+    date: datetime.date
+    subjects: int
+    biopsies: dict[str, int]
+    """By the pathologists' pathotype."""
+    basis: Literal["model", "count"]
+    """Whether the percentages were the classifier's, or from guided counts."""
+    auroc: float
+    auroc_interval: tuple[float, ...]
+    sensitivity: float
+    """Cross-validated, as is `specificity`."""
+    specificity: float
+    cohort_sha256: str
+    """Of the measures and pathotypes, in no order of subjects."""
+    earlier_sha256: tuple[str, ...]
+    """The versions of the bundle before this one, which give the same estimates."""
+
+
 class CellsManifest(Manifest):
     model_file: ClassVar[str] = "model.json"
 
@@ -165,6 +186,7 @@ class CellsManifest(Manifest):
     threshold_provisional: bool
     infiltrate_cutoff_per_mm2: PositiveFloat | None = None
     """Without a calibrated cut-off, no biopsy is called pauci-immune."""
+    calibration: Calibration | None = None
 
     @model_validator(mode="after")
     def _one_entry_per_class(self) -> Self:

@@ -11,6 +11,8 @@ from pathotyper.cli.analyze import analyze
 from pathotyper.cli.annotations import annotations
 from pathotyper.cli.api import api, openapi
 from pathotyper.cli.audit import audit
+from pathotyper.cli.calibrate import calibrate
+from pathotyper.cli.cohort import cohort
 from pathotyper.cli.doctor import doctor
 from pathotyper.cli.evaluate import evaluate
 from pathotyper.cli.keys import keys
@@ -44,6 +46,8 @@ for command in (
     train,
     evaluate,
     models,
+    calibrate,
+    cohort,
     annotations,
     api,
     openapi,

@@ -71,6 +71,12 @@ def class_names(
     return names
 
 
+def need_extra(extra: str, *modules: str) -> None:
+    if not all(map(importlib.util.find_spec, modules)):
+        raise click.ClickException(
+            f'This needs the {extra} extra. In a clone: pip install ".[{extra}]"'
+        )
+
+
 def need_torch() -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "timm", "onnxscript", "skimage"))):
-        raise click.ClickException('This needs the train extra. In a clone: pip install ".[train]"')
+    need_extra("train", "torch", "timm", "onnxscript", "skimage")

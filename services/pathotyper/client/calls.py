@@ -86,12 +86,7 @@ class Client:
         """Every biopsy that matches, the newest first."""
         query = {"status": status, "pathotype": pathotype}
         query |= {"subject": subject, "visit": visit, "site": site}
-        while True:
-            page = self._transport.call("GET", "/biopsies", query=query)
-            yield from (Biopsy(**item) for item in page["items"])
-            if page["next_cursor"] is None:
-                return
-            query["cursor"] = page["next_cursor"]
+        return (Biopsy(**item) for item in self._items("/biopsies", query))
 
     def report(self, biopsy_id: str, version: int | None = None) -> dict[str, Any]:
         """`report.json`, by default of the current version."""
@@ -106,12 +101,22 @@ class Client:
         """Save every file of a version, by default of the current one."""
         number = version or self.get(biopsy_id).version
         files = next((v.files for v in self.versions(biopsy_id) if v.version == number), None)
-        if files is None:
+        if files is None or number is None:
             raise ApiError("The biopsy has no such report.", 404, "not_found")
         Path(folder).mkdir(parents=True, exist_ok=True)
         for name in files:
-            path = f"{_path(biopsy_id)}/versions/{number}/files/{quote(name, safe='')}"
-            self._transport.download(path, Path(folder, Path(name).name))
+            self.download_file(biopsy_id, number, name, Path(folder, Path(name).name))
+
+    def download_file(self, biopsy_id: str, version: int, name: str, target: Path) -> None:
+        path = f"{_path(biopsy_id)}/versions/{version}/files/{quote(name, safe='')}"
+        self._transport.download(path, target)
+
+    def results(self) -> Iterator[dict[str, Any]]:
+        """Every biopsy's current read-outs, as in `summary.csv`."""
+        return self._items("/results", {"limit": 5000})
+
+    def study_name(self) -> str:
+        return str(self._transport.call("GET", "/study")["name"])
 
     def cancel(self, biopsy_id: str) -> Biopsy:
         return Biopsy(**self._transport.call("POST", f"{_path(biopsy_id)}/cancel"))
@@ -144,6 +149,14 @@ class Client:
 
     def delete(self, biopsy_id: str, reason: str | None = None) -> None:
         self._transport.call("DELETE", _path(biopsy_id), query={"reason": reason})
+
+    def _items(self, path: str, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        while True:
+            page = self._transport.call("GET", path, query=query)
+            yield from page["items"]
+            if page["next_cursor"] is None:
+                return
+            query = query | {"cursor": page["next_cursor"]}
 
 
 def _path(biopsy_id: str) -> str:

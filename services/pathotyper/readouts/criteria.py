@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pathotyper.bundles import CellsManifest
+from pathotyper.bundles import Calibration, CellsManifest
 from pathotyper.readouts.count.result import CountedShare, is_decisive
 from pathotyper.readouts.evidence import Evidence, immune_recall, immune_types
 from pathotyper.readouts.plasma import estimate_share
@@ -27,6 +27,8 @@ class PlasmaCheck(Record):
     counted_percent: float | None = None
     """Cells called plasma, without correction."""
     threshold_provisional: bool
+    calibration: Calibration | None = None
+    """What the threshold rests on, if it is that of a calibrated bundle."""
     basis: Literal["model", "count"] | None = None
     """What `percent`, its interval and the call rest on."""
     model_percent: float | None = None
@@ -49,6 +51,7 @@ def plasma_threshold(manifest: CellsManifest, override_percent: float | None) ->
     return PlasmaCheck(
         threshold_percent=override_percent or manifest.threshold_percent,
         threshold_provisional=manifest.threshold_provisional and override_percent is None,
+        calibration=manifest.calibration if override_percent is None else None,
     )
 
 

@@ -1,5 +1,6 @@
 """The call, in plain sentences."""
 
+from pathotyper.bundles import Calibration
 from pathotyper.readouts.criteria import AggregateRule, PlasmaCheck
 from pathotyper.readouts.evidence import Evidence
 
@@ -33,6 +34,17 @@ def explain_plasma(check: PlasmaCheck) -> str:
     return (
         f"{subject} are an estimated {percent} of all cells, {side} the threshold of "
         f"{threshold:g}%. The 95% interval, {low} to {high}, {certainty}."
+    ) + (f" {explain_calibration(check.calibration)}" if check.calibration else "")
+
+
+def explain_calibration(calibration: Calibration) -> str:
+    low, high = calibration.auroc_interval
+    return (
+        f"The threshold is not provisional: it was fitted on {calibration.date} to pathologists’ "
+        f"reads of {sum(calibration.biopsies.values()):,} biopsies from {calibration.subjects:,} "
+        f"subjects, with AUROC {calibration.auroc:.2f} ({low:.2f} to {high:.2f}) and, in "
+        f"cross-validation, sensitivity {calibration.sensitivity:.0%} and specificity "
+        f"{calibration.specificity:.0%}."
     )
 
 

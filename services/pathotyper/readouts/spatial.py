@@ -13,9 +13,7 @@ CLUSTERING_RADIUS_UM = 50.0
 LEAST_NUCLEI = 20
 """Fewer give no hypertrophy index: the skew of so few says nothing."""
 
-_CURVE_ROUNDS = 10
-_CURVE_POINTS = 1000
-_CURVE_SAMPLE = 5000
+_CURVE_POINTS = 500
 _LEAST_SPREAD = 0.02
 
 
@@ -57,27 +55,13 @@ def hypertrophy_index(areas_um2: Floats, eccentricities: Floats, perimeters_um: 
     sizes = shapes[:, 0] + shapes[:, 1]
     if sizes.std() < 1e-3:
         return np.nan
-    # The extremes are in the sample, so that the curve reaches both tails.
-    step = -(-len(shapes) // _CURVE_SAMPLE)
-    sample = np.r_[np.arange(0, len(shapes), step), sizes.argmin(), sizes.argmax()]
-    places = _places(shapes, _principal_curve(shapes[sample], sizes[sample]))
-    return -float(np.mean((places - places.mean()) ** 3) / places.std() ** 3)
-
-
-def _principal_curve(points: Floats, places: Floats) -> Floats:
-    """Hastie and Stuetzle's rounds of smoothing and projecting, with a parabola as the smoother."""
-    for _ in range(_CURVE_ROUNDS):
-        coefficients, _ = polynomial.polyfit(places, points, 2, full=True)
-        along = np.linspace(places.min(), places.max(), _CURVE_POINTS)
-        curve: Floats = polynomial.polyval(along, coefficients).T
-        places = _places(points, curve)
-    return curve
-
-
-def _places(points: Floats, curve: Floats) -> Floats:
-    """The length of the curve up to where it is nearest to each point."""
+    # One round of Hastie and Stuetzle's smoothing and projecting, with a parabola as the smoother.
+    # Further rounds bend the curve into the scatter of eccentricity, and the skew drifts.
+    coefficients, _ = polynomial.polyfit(sizes, shapes, 2, full=True)
+    curve = polynomial.polyval(np.linspace(sizes.min(), sizes.max(), _CURVE_POINTS), coefficients).T
     lengths = np.r_[0, np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum()]
-    return np.asarray(lengths[KDTree(curve).query(points)[1]])
+    places = lengths[KDTree(curve).query(shapes)[1]]
+    return -float(np.mean((places - places.mean()) ** 3) / places.std() ** 3)
 
 
 def _tree(xy: Floats) -> KDTree:

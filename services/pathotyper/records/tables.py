@@ -161,6 +161,7 @@ versions = Table(
     Column("folder", Text, nullable=False),
     Column("files", JSON, nullable=False),
     Column("report_sha256", Text, nullable=False),
+    Column("summary", JSON, nullable=False, server_default="{}"),
     _created(),
 )
 

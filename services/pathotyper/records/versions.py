@@ -17,6 +17,7 @@ from pathotyper.records.refusals import Conflict, NotFound
 from pathotyper.records.tables import analyses, signatures, versions
 from pathotyper.schema import Record
 from pathotyper.store import Store
+from pathotyper.tables import Value
 from pathotyper.workspace.review import Signature
 
 
@@ -45,6 +46,8 @@ class Draft(NamedTuple):
     folder: str
     files: dict[str, int]
     report_sha256: str
+    summary: dict[str, Value]
+    """Its row of the cohort table."""
     evaluable: bool = True
     plasma_percent: float | None = None
     synovium_confirmed: bool | None = None

@@ -19,6 +19,7 @@ _LAST_COLUMNS = (
     "evaluable",
     "reasons",
     "error",
+    "tissue_sha256",
     "model_sha256",
 )
 
@@ -39,6 +40,12 @@ def summary_row(
     }
     if report is None:
         return row | {column: None for p in load_parts(readouts) for column in p.leading_columns}
+    return row | result_columns(report)
+
+
+def result_columns(report: Report) -> dict[str, Value]:
+    """The columns that a report fills."""
+    row: dict[str, Value] = {}
     assay, bundles = report.provenance.assay, report.provenance.bundles
     for part in load_parts(assay.readouts):
         row |= part.columns(report)
@@ -54,6 +61,7 @@ def summary_row(
         "signed_by": signature.signed_by if signature else None,
         "evaluable": report.evaluable,
         "reasons": " ".join(report.reasons),
+        "tissue_sha256": bundles["tissue"].sha256 if "tissue" in bundles else None,
         "model_sha256": last_model.sha256 if last_model else None,
     }
 

@@ -2,7 +2,7 @@
 
 from pathotyper.tables.reading import SUFFIXES, read_table
 from pathotyper.tables.table import Table, header_key
-from pathotyper.tables.values import is_missing
+from pathotyper.tables.values import is_missing, is_number
 from pathotyper.tables.writing import Value, write_csv, write_xlsx
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Value",
     "header_key",
     "is_missing",
+    "is_number",
     "read_table",
     "write_csv",
     "write_xlsx",

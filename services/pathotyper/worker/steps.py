@@ -20,6 +20,8 @@ from pathotyper.records.progress import Order, complete_plan, complete_report, c
 from pathotyper.records.queues import Errand, named_task
 from pathotyper.records.tallies import readings
 from pathotyper.records.versions import Draft
+from pathotyper.reporting.parts import read_report
+from pathotyper.reporting.summary import result_columns
 from pathotyper.worker import metrics
 from pathotyper.worker.materials import Materials
 from pathotyper.worker.pool import Slot
@@ -83,6 +85,7 @@ def _report(
         folder=folder,
         files={name: written.size(name) for name in sorted(written.keys())},
         report_sha256=hashlib.sha256(text).hexdigest(),
+        summary=result_columns(read_report(report)),
         evaluable=report["evaluable"],
         plasma_percent=report.get("plasma", {}).get("percent"),
         synovium_confirmed=report.get("synovium_confirmed"),

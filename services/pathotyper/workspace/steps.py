@@ -71,7 +71,7 @@ CONTRACTS = {
     Step.TYPE: Contract(
         1, (Step.CONTEXT, Step.GATE), (Types,), lambda a: a.bundle_hashes.get("cells")
     ),
-    Step.REPORT: Contract(1, (Step.MERGE, Step.TYPE), ()),
+    Step.REPORT: Contract(2, (Step.MERGE, Step.TYPE), ()),
 }
 
 WRITER = {kind: step for step, contract in CONTRACTS.items() for kind in contract.writes}

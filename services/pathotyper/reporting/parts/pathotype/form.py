@@ -65,7 +65,10 @@ def _columns(report: PathotypeReport) -> dict[str, Value]:
         "aggregates_call": aggregates.call,
         "aggregates": len(aggregates.items) if aggregates.call else None,
         "low_infiltrate": aggregates.low_infiltrate,
+        "infiltrate_per_mm2": aggregates.infiltrate_per_mm2,
         "plasma_basis": plasma.basis,
+        "plasma_model_percent": plasma.model_percent,
+        "criterion": report.provenance.settings.criterion,
         "model_pathotype": report.model_pathotype,
         "synovium_confirmed": report.synovium_confirmed,
     }

@@ -29,13 +29,15 @@ def word_result(report: PathotypeReport) -> Opening:
         lead, criteria = report.reasons[:1], [_plasma_check(report), _aggregate_rule(report)]
     elif report.cells.total:
         note = "The cells that were found are shown below. No check rests on them."
-    provisional = "Provisional" if plasma.threshold_provisional else None
+    standing = "Provisional" if plasma.threshold_provisional else None
+    if plasma.calibration:
+        standing = f"Calibrated on {whole(plasma.calibration.subjects)} subjects"
     tissue = f"Tissue {'' if report.synovium_confirmed else 'not '}confirmed as synovium"
     headlines = [
         Headline(
             "Plasma cells" + (", counted" if plasma.basis == "count" else ""), value, interval
         ),
-        Headline("Threshold", f"{threshold:g}%", provisional),
+        Headline("Threshold", f"{threshold:g}%", standing),
         Headline("Result", RESULTS[report.pathotype], tissue),
     ]
     return Opening(headlines, lead, note, report.pathotype, criteria)

@@ -9,6 +9,7 @@ export const routes = {
   "/models": "models/page.js",
   "/models/:id": "model/page.js",
   "/models/:id/:view": "model/page.js",
+  "/cohort": "cohort/page.js",
 };
 
 /** The links of the top bar. */
@@ -16,4 +17,5 @@ export const sections = [
   { path: "/", label: "Biopsies" },
   { path: "/reads", label: "Blind reads" },
   { path: "/models", label: "Models" },
+  { path: "/cohort", label: "Cohort" },
 ];

@@ -1,0 +1,76 @@
+"""`pathotyper calibrate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pathotyper.cli import options
+from pathotyper.cli.cohort_options import deliver, out, selecting, sourcing
+
+if TYPE_CHECKING:
+    from pathotyper.cohort.calibrate.biopsies import Basis
+    from pathotyper.cohort.data import Selection
+    from pathotyper.cohort.table.sources import Source
+
+
+@click.command()
+@sourcing
+@click.option(
+    "--reads",
+    type=options.EXISTING_FILE,
+    help="The pathologists' table.  [default: a column of RESULTS, or a study's blind reads]",
+)
+@click.option("--column", metavar="COLUMN", help="Holds their pathotypes.  [default: a usual name]")
+@click.option(
+    "--model",
+    type=options.EXISTING_FOLDER,
+    metavar="BUNDLE",
+    help="The cells bundle that made the results.  [default: the starter]",
+)
+@click.option(
+    "--basis",
+    type=click.Choice(["model", "count"]),
+    help="Which percentages to use, where some come from guided counts.",
+)
+@selecting
+@out
+def calibrate(
+    source: "Source",
+    selection: "Selection",
+    reads: Path | None,
+    column: str | None,
+    model: Path | None,
+    basis: "Basis | None",
+    out: Path,
+) -> None:
+    """Fit the plasma threshold and the infiltrate cut-off to pathologists' pathotypes.
+
+    RESULTS is an output folder, or a table with plasma_percent. A new version of the cells bundle
+    goes to OUT/cells, beside a report.
+    """
+    from pathotyper.bundles import CellsManifest, open_bundle
+    from pathotyper.bundles.selection import STARTERS
+    from pathotyper.cohort.calibrate import calibrate
+    from pathotyper.cohort.calibrate.bundle import write_calibrated
+    from pathotyper.cohort.calibrate.gathering import gather
+
+    bundle: Any = open_bundle(model or STARTERS / "cells")
+    if not isinstance(bundle.manifest, CellsManifest):
+        raise click.ClickException(
+            f"{model} is a {bundle.manifest.kind} bundle. Pass one of cells."
+        )
+    if (folder := out / "cells").exists():
+        raise click.ClickException(
+            f"{folder} exists, and a bundle is never replaced. Choose another --out."
+        )
+    table, column, notes = gather(source, reads, column)
+    findings, manifest = calibrate(table, bundle, selection, column, basis)
+    findings.remarks.notes.extend(notes)
+    deliver(findings, out, "calibrate")
+    if manifest is None:
+        raise click.ClickException(
+            "The plasma percentage does not part these pathotypes, so no bundle was written."
+        )
+    write_calibrated(folder, bundle, manifest)
+    click.echo(f"Use {manifest.name} {manifest.version} with --model {folder}")

@@ -1,0 +1,113 @@
+"""What `cohort` and `calibrate` share: where the rows come from, and where the findings go."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pathotyper.cli import operating, options
+
+if TYPE_CHECKING:
+    from pathotyper.cohort.output.findings import Findings
+    from pathotyper.cohort.table.sources import Source
+
+Command = Callable[..., None]
+EXISTING_PATH = click.Path(exists=True, path_type=Path)
+
+
+def names(*declarations: str, **details: Any) -> Callable[[Command], Command]:
+    """An option whose values are parted by commas, or given by repeating it."""
+
+    def split(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
+        return [name.strip() for text in given for name in text.split(",") if name.strip()]
+
+    details.setdefault("metavar", "COLUMNS")
+    return click.option(*declarations, multiple=True, callback=split, **details)
+
+
+def condition(text: str) -> tuple[str, list[str]]:
+    """
+    >>> condition("visit=1, 2"), condition("died")
+    (('visit', ['1', '2']), ('died', []))
+    """
+    column, _, values = text.partition("=")
+    return column.strip(), [value.strip() for value in values.split(",") if value.strip()]
+
+
+out = click.option("--out", type=options.NEW_FOLDER, required=True, help="Where the report goes.")
+pool = click.option("--pool", is_flag=True, help="Allow results of different models together.")
+
+
+def selecting(command: Command) -> Command:
+    """Add the options that say which rows are used, and hand them on as `selection`."""
+
+    @names("--subject", metavar="COLUMN", help="Names the subject.  [default: a usual name]")
+    @click.option("--independent", is_flag=True, help="Each row is another subject.")
+    @click.option("--where", multiple=True, metavar="COLUMN=A,B", help="Use only these rows.")
+    @pool
+    @functools.wraps(command)
+    def selected(
+        subject: list[str], independent: bool, where: tuple[str, ...], pool: bool, **others: Any
+    ) -> None:
+        need_extra()
+        from pathotyper.cohort.data import Selection
+
+        conditions = list(map(condition, where))
+        if subject and independent:
+            raise click.UsageError("Pass --subject or --independent, and not both.")
+        if not all(values for _, values in conditions):
+            raise click.UsageError("--where takes COLUMN=VALUE.")
+        command(selection=Selection(subject, independent, conditions, pool), **others)
+
+    return selected
+
+
+def sourcing(command: Command) -> Command:
+    """Add the ways to name results, and hand them on as `source`."""
+
+    @click.argument("results", type=EXISTING_PATH, required=False)
+    @click.option("--study", metavar="NAME", help="Read this study's records, in place of RESULTS.")
+    @operating.data
+    @click.option("--url", help="Read the study of PATHOTYPER_KEY from this server.")
+    @functools.wraps(command)
+    def sourced(
+        results: Path | None, study: str | None, data: Path | None, url: str | None, **others: Any
+    ) -> None:
+        need_extra()
+        command(source=_open_source(results, study, data, url), **others)
+
+    return sourced
+
+
+def need_extra() -> None:
+    options.need_extra("cohort", "lifelines", "matplotlib", "scikit_posthocs", "statsmodels")
+
+
+def deliver(findings: "Findings", out: Path, name: str) -> None:
+    from pathotyper.cohort.data.labels import some
+    from pathotyper.cohort.output.writing import write_findings
+
+    page = write_findings(findings, out, name)
+    for note in findings.remarks.notes:
+        click.echo(note, err=True)
+    for reason, lines in findings.remarks.left_out.items():
+        click.echo(f"Left out, {reason}: line {some(lines)}.", err=True)
+    click.echo("\n".join([*findings.summary, str(page)]))
+
+
+def _open_source(
+    results: Path | None, study: str | None, data: Path | None, url: str | None
+) -> "Source":
+    from pathotyper.cohort.table import sources
+
+    if sum(given is not None for given in (results, study, url)) != 1:
+        raise click.UsageError("Give one of RESULTS, --study and --url.")
+    if results is not None:
+        return sources.folder_source(results)
+    if study is not None:
+        return sources.study_source(operating.connect(data), study)
+    from pathotyper.client import Client
+
+    return sources.server_source(Client(url))

@@ -1,0 +1,75 @@
+"""Which factors vary within a subject, and which only between subjects."""
+
+import math
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pathotyper.cohort.data import Dataset, merge_repeats
+from pathotyper.cohort.data.labels import some
+from pathotyper.errors import InputRejected
+
+_REMEDY = ", or compare them with --by {0}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One value for each subject and each combination of the `within` factors."""
+
+    values: pd.Series
+    factors: pd.DataFrame
+    """The group comes first."""
+    subjects: pd.Series
+    within: list[str]
+
+    @property
+    def groups(self) -> pd.Series:
+        return self.factors.iloc[:, 0]
+
+    def by_subject(self) -> pd.DataFrame:
+        """A row for each subject, and a column for each combination of the `within` factors."""
+        cells = [self.factors[name] for name in self.within]
+        return self.values.set_axis([self.subjects, *cells]).unstack(self.within).sort_index(axis=1)
+
+
+def lay_out(data: Dataset, frame: pd.DataFrame) -> Layout:
+    """`frame` holds the values and then the factors."""
+    value, *factors = frame.columns
+    frame = merge_repeats(data, frame, factors, remedy=_REMEDY if len(factors) == 1 else "")
+    subjects = data.subjects.loc[frame.index]
+    within = []
+    for name in factors:
+        if frame[name].nunique() < 2:
+            raise InputRejected(f"All rows with {value} have one {name}, so nothing is compared.")
+        several = frame[name].groupby(subjects).nunique() > 1
+        if several.any() and several.mean() < 0.5 and name not in data.specimen_columns:
+            raise InputRejected(
+                f"Most subjects have one {name}, but {some(list(several.index[several]), 3)} "
+                "have several. Correct them, or choose rows with --where, such as one visit."
+            )
+        within += [name] * bool(several.any())
+    return Layout(frame[value], frame[factors], subjects, within)
+
+
+def balanced(data: Dataset, layout: Layout) -> Layout:
+    """Without the subjects that miss a repeated measure. Too small a cell is refused."""
+    frame = layout.values.to_frame().join(layout.factors)
+    if layout.within:
+        measures = math.prod(frame[name].nunique() for name in layout.within)
+        partial = layout.subjects.groupby(layout.subjects).transform("size") < measures
+        lack = f"the subject lacks {layout.values.name} for some {' or '.join(layout.within)}"
+        if (complete := layout.subjects[~partial].nunique()) < 3:
+            raise InputRejected(
+                f"Only {complete} subjects have {layout.values.name} for every "
+                f"{' and '.join(layout.within)}. Choose fewer with --where {layout.within[0]}=A,B."
+            )
+        frame = data.without(frame, partial, lack)
+    factors = frame[layout.factors.columns]
+    sizes = factors.groupby(list(factors.columns), observed=False).size()
+    # One group of a single subject can still be ranked among the others.
+    if sizes.min() < (1 if factors.shape[1] == 1 else 2) or (sizes > 1).sum() < 2:
+        raise InputRejected(
+            f"{sizes.idxmin()} has {sizes.min()} subjects with {layout.values.name}, which is too "
+            "few to compare. Leave it out with --where."
+        )
+    return Layout(frame.iloc[:, 0], factors, layout.subjects.loc[frame.index], layout.within)

@@ -1,0 +1,94 @@
+"""The tests of one factor: over all its levels, and of each pair."""
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from pathotyper.arrays import Floats
+from pathotyper.cohort.compare.anova import analyse_variance
+from pathotyper.cohort.compare.layout import Layout
+from pathotyper.cohort.multiplicity import benjamini_hochberg
+from pathotyper.cohort.normality import ALPHA
+from pathotyper.cohort.output.findings import Row
+from pathotyper.cohort.output.wording import p_text
+
+
+class Tested(NamedTuple):
+    name: str
+    why: str
+    result: Row
+    post_hoc: str | None = None
+    pair_p: Floats | None = None
+    """Adjusted, for each pair in the order of `combinations`."""
+
+
+def assess(layout: Layout, *, ranks: bool) -> Tested:
+    """Of the first factor."""
+    if layout.within:
+        return _repeated(layout, list(layout.by_subject().to_numpy().T), ranks)
+    samples = [sample.to_numpy() for _, sample in layout.values.groupby(layout.groups)]
+    return _two(*samples, ranks=ranks) if len(samples) == 2 else _several(samples, ranks)
+
+
+def _result(test: Any, df: object = None) -> Row:
+    return {"statistic": test.statistic, "df": df, "p": test.pvalue}
+
+
+def _two(first: Floats, second: Floats, *, ranks: bool) -> Tested:
+    why = "There are two groups of different subjects."
+    if ranks:
+        return Tested("Mann–Whitney test", why, _result(stats.mannwhitneyu(first, second)))
+    test = stats.ttest_ind(second, first, equal_var=False)
+    return Tested("Welch’s t-test", why, _result(test, test.df))
+
+
+def _several(samples: list[Floats], ranks: bool) -> Tested:
+    count, pairs = len(samples), np.triu_indices(len(samples), 1)
+    why = f"There are {count} groups of different subjects"
+    if ranks:
+        from scikit_posthocs import posthoc_dunn  # it imports seaborn, which takes a second
+
+        result = _result(stats.kruskal(*samples), count - 1)
+        dunn = benjamini_hochberg(posthoc_dunn(samples).to_numpy()[pairs])
+        post_hoc = "Dunn’s test, with Benjamini–Hochberg"
+        return Tested("Kruskal–Wallis test", f"{why}.", result, post_hoc, dunn)
+    spreads_p = float(stats.levene(*samples).pvalue)
+    alike = not spreads_p < ALPHA
+    why += f", with {'like' if alike else 'unlike'} spreads (Brown–Forsythe {p_text(spreads_p)})."
+    degrees = (count - 1, sum(map(len, samples)) - count) if alike else None
+    result = _result(stats.f_oneway(*samples, equal_var=alike), degrees)
+    tukey = stats.tukey_hsd(*samples, equal_var=alike).pvalue[pairs]
+    if alike:
+        return Tested("One-way ANOVA", why, result, "Tukey’s test", tukey)
+    return Tested("Welch’s ANOVA", why, result, "Games–Howell test", tukey)
+
+
+def _repeated(layout: Layout, samples: list[Floats], ranks: bool) -> Tested:
+    count, pairs = len(samples), list(combinations(samples, 2))
+    why = f"Each subject is measured {count} times."
+    if ranks:
+        signed = [_signed_rank(*pair) for pair in pairs]
+        if count == 2:
+            return Tested("Wilcoxon signed-rank test", why, signed[0])
+        result = _result(stats.friedmanchisquare(*samples), count - 1)
+        adjusted = benjamini_hochberg([test["p"] for test in signed])
+        return Tested("Friedman test", why, result, "Wilcoxon, with Benjamini–Hochberg", adjusted)
+    paired = [stats.ttest_rel(second, first) for first, second in pairs]
+    if count == 2:
+        return Tested("Paired t-test", why, _result(paired[0], paired[0].df))
+    # Each pair has its own error, so that Tukey's test needs no sphericity either.
+    ranges = np.sqrt(2) * np.abs([test.statistic for test in paired])
+    tukey = stats.studentized_range.sf(ranges, count, paired[0].df)
+    why += " The p-value has Greenhouse–Geisser’s correction."
+    return Tested(
+        "Repeated-measures ANOVA", why, analyse_variance(layout)[0], "Tukey’s test", tukey
+    )
+
+
+def _signed_rank(first: Floats, second: Floats) -> Row:
+    differences = np.round(second - first, 12)  # or rounding error would break the ties
+    if not differences.any():
+        return {"statistic": 0.0, "df": None, "p": 1.0}
+    return _result(stats.wilcoxon(differences))

@@ -1,0 +1,54 @@
+"""Whether to test the values, their logarithms or their ranks."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from pathotyper.cohort.compare.layout import Layout
+from pathotyper.cohort.normality import ALPHA, shapiro_p
+from pathotyper.cohort.output.wording import p_text
+from pathotyper.errors import InputRejected
+
+Scale = Literal["linear", "log", "rank"]
+
+
+def choose_scale(layout: Layout, asked: Scale | None) -> tuple[Scale, str]:
+    """The first scale on which the values pass the Shapiro–Wilk test, and the reason."""
+    positive = (layout.values > 0).all()
+    if asked == "log" and not positive:
+        raise InputRejected(f"{layout.values.name} has values of 0 or less, which have no log.")
+    if asked:
+        return asked, f"The {asked} scale was asked for."
+    if (fault := _fault(layout, layout.values)) is None:
+        return "linear", "The values pass the Shapiro–Wilk test of normality."
+    if positive and _fault(layout, layout.values.apply(np.log10)) is None:
+        return "log", f"{fault}. Their logarithms pass the test, so those are compared."
+    logs = "Their logarithms do no better" if positive else "Some are 0 or less, and have no log"
+    return "rank", f"{fault}. {logs}, so ranks are compared."
+
+
+def _fault(layout: Layout, values: pd.Series) -> str | None:
+    for what, sample in _samples(layout, values):
+        if np.isnan(p := shapiro_p(sample)):
+            return f"The {what} are too few, or too alike, to test for normality"
+        if p < ALPHA:
+            return f"The {what} are not normal (Shapiro–Wilk {p_text(p)})"
+    return None
+
+
+def _samples(layout: Layout, values: pd.Series) -> Iterator[tuple[str, pd.Series]]:
+    """What the parametric test takes to be normal."""
+    cells = [layout.factors[name] for name in layout.factors]
+    if len(cells) == 1 and not layout.within:
+        for level, sample in values.groupby(layout.groups):
+            yield f"values of {level}", sample
+    elif len(cells) == 1 and layout.groups.nunique() == 2:
+        signs = 2 * layout.groups.cat.codes - 1
+        yield "paired differences", (values * signs).groupby(layout.subjects).sum()
+    else:
+        residuals = values - values.groupby(cells).transform("mean")
+        if layout.within:
+            residuals -= residuals.groupby(layout.subjects).transform("mean")
+        yield "residuals", residuals

@@ -1,0 +1,142 @@
+"""The rows that an analysis may use."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from pathotyper.cohort.data.files import open_table
+from pathotyper.cohort.data.labels import categories, find_level, is_call
+from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
+from pathotyper.cohort.data.subjects import JOINT, VISIT, find_subject, identities
+from pathotyper.cohort.output.findings import Remarks
+from pathotyper.errors import InputRejected
+from pathotyper.tables import Table, is_missing, is_number
+
+Column: TypeAlias = pd.Series
+"""Floats or categories, indexed by the table's line and named as its header has it."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the user says about the rows."""
+
+    subject: Sequence[str] = ()
+    """The columns that together name a subject. Without any, the usual names are looked for."""
+    independent: bool = False
+    """Each row is another subject."""
+    where: Sequence[tuple[str, Sequence[str]]] = ()
+    """Only rows with one of these values in each of these columns."""
+    pool: bool = False
+    """Results of different models may be pooled."""
+
+
+class Dataset:
+    """A table's chosen rows. `used` names the columns to be analysed; `*` matches any text."""
+
+    def __init__(self, table: Table, used: Sequence[str], selection: Selection) -> None:
+        self.table, self.remarks = table, Remarks()
+        self.lines = self._all_lines = pd.Index(list(table.lines))
+        for name, wanted in selection.where:
+            labels = self.labels(name)
+            levels = [find_level(labels.cat.categories, value, name) for value in wanted]
+            self.lines = self.lines[labels.isin(levels)]
+            self.remarks.note(f"Only rows whose {labels.name} is {' or '.join(levels)} are used.")
+        measured = {table.column(name) for name in self.expand(used)}
+        origins = (n for i, n in enumerate(table.header) if n in ORIGINS and i not in measured)
+        check_one_origin(map(self.labels, origins), selection.pool, self.remarks, "--where")
+        self.subjects = self._subjects(selection, measured)
+        self.specimen_columns = [
+            table.header[found]
+            for names in (VISIT, JOINT)
+            if (found := table.find(*names)) is not None
+        ]
+        """Those that tell one specimen of a subject from another."""
+
+    def expand(self, patterns: Iterable[str]) -> list[str]:
+        """The headers that the names and patterns stand for, each once."""
+        names = []
+        for pattern in patterns:
+            wild = pattern.casefold().replace("[", "[[]")
+            found = [name for name in self.table.header if fnmatchcase(name.casefold(), wild)]
+            names += found if "*" in pattern and found else [self.name(pattern)]
+        return list(dict.fromkeys(filter(None, names)))
+
+    def name(self, name: str) -> str:
+        return self.table.header[self.table.column(name)]
+
+    def texts(self, name: str) -> Column:
+        return self._chosen(self.table.texts(self.table.column(name)), name)
+
+    def numbers(self, name: str) -> Column:
+        return self._chosen(self.table.numbers(self.table.column(name)), name)
+
+    def labels(self, name: str) -> Column:
+        return self._chosen(categories(self.table.texts(self.table.column(name))), name)
+
+    def values(self, name: str) -> Column:
+        """Numbers if most cells hold one, and otherwise categories."""
+        texts = self.table.texts(self.table.column(name))
+        sample = list(islice((text for text in texts if not is_missing(text)), 200))
+        numeric = 2 * sum(map(is_number, sample)) >= len(sample)
+        return self.numbers(name) if numeric else self.labels(name)
+
+    def complete(self, *columns: Column, calls_only: bool = True, task: str = "") -> pd.DataFrame:
+        """The rows that have a value in every column. The others are named in the remarks."""
+        frame = pd.concat(columns, axis=1, join="inner")
+        if frame.columns.has_duplicates:
+            twice = frame.columns[frame.columns.duplicated()][0]
+            raise InputRejected(f"{twice} is given in two roles. Choose another column for one.")
+        for name in frame:
+            reason = f"no {name} (for {task} only)" if task else f"no {name}"
+            frame = self.without(frame, frame[name].isna(), reason)
+            if calls_only and is_categorical(frame[name]):
+                for level in (lv for lv in frame[name].cat.categories if not is_call(lv)):
+                    frame = self.without(frame, frame[name] == level, f"{name} is {level}")
+        if frame.empty:
+            raise InputRejected(f"No row has a value in each of: {', '.join(frame.columns)}.")
+        return frame
+
+    def without(self, frame: pd.DataFrame, unfit: Column, reason: str) -> pd.DataFrame:
+        self.remarks.leave_out(reason, frame.index[unfit].tolist())
+        kept = frame[~unfit]
+        for name in kept.select_dtypes("category").columns:
+            kept[name] = kept[name].cat.remove_unused_categories()
+        return kept
+
+    def _chosen(self, values: Any, name: str) -> Column:
+        whole = pd.Series(values, self._all_lines, name=self.name(name))
+        column: Column = whole.loc[self.lines]
+        return column.cat.remove_unused_categories() if is_categorical(column) else column
+
+    def _subjects(self, selection: Selection, measured: set[int]) -> Column:
+        table, lines = self.table, self._all_lines
+        columns = [table.column(name) for name in selection.subject]
+        if not columns and not selection.independent:
+            columns = [] if (found := find_subject(table, measured)) is None else [found]
+        if not columns:
+            self.remarks.note("No column names the subject, so each row counts as another one.")
+            return pd.Series([f"line {line}" for line in self.lines], self.lines)
+        parts = zip(*(identities(table, column) for column in columns), strict=True)
+        keys = pd.Series(["\n".join(part) if all(part) else None for part in parts], lines)
+        spelt = zip(*(table.texts(column) for column in columns), strict=True)
+        names = pd.Series(list(map(" / ".join, spelt)), lines)
+        subjects: Column = names.groupby(keys.factorize()[0]).transform("first")[keys.notna()]
+        label = " and ".join(table.header[column] for column in columns)
+        self.remarks.note(f"Subjects are told apart by {label}.")
+        self.remarks.leave_out(f"no {label}", self.lines.difference(subjects.index).tolist())
+        self.lines = self.lines.intersection(subjects.index)
+        return subjects.loc[self.lines]
+
+
+def is_categorical(column: Column) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def open_dataset(path: Path, used: Sequence[str], selection: Selection) -> Dataset:
+    expected = [*used, *selection.subject, *(name for name, _ in selection.where)]
+    return Dataset(open_table(path, expected), used, selection)

@@ -1,0 +1,78 @@
+"""Categories, however they were spelt."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from pathotyper.errors import InputRejected
+from pathotyper.tables import is_missing
+
+NO_CALL = frozenset({"not_evaluable", "indeterminate"})
+"""Results that are counted and shown, but are no group to test."""
+
+_FIRST = (
+    *("screening", "baseline", "bl", "pre", "before", "control", "ctrl", "placebo", "vehicle"),
+    *("sham", "naive", "healthy", "normal", "wt", "wild_type", "wildtype", "untreated", "none"),
+    *("no", "false", "negative", "non_responder", "nonresponder", "poor", "low", "mild"),
+    *("low_dose", "medium", "moderate"),
+)
+"""The usual names of a reference level, and of the lower steps of a scale."""
+
+
+def label_key(text: str) -> str:
+    """The same for all spellings of one category.
+
+    >>> label_key("Pauci-immune"), label_key("1.0"), label_key("RF-")
+    ('pauci_immune', '1', 'rf-')
+    """
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", re.sub(r"^(\d+)[.,]0+$", r"\1", text.casefold()))
+
+
+def categories(texts: Sequence[str]) -> pd.Categorical:
+    """Each category under its first spelling, with a reference first and Week 2 before Week 12."""
+    keys = {text: label_key(text) for text in dict.fromkeys(texts)}
+    # As a category, "none" is a response or a treatment, and "-" is the opposite of "+".
+    meant = {"none", "-"} if "+" in keys else {"none"}
+    spellings: dict[str, str] = {}
+    for text, key in keys.items():
+        if key in meant or not is_missing(text):
+            spellings.setdefault(key, text)
+    levels = [spellings[key] for key in sorted(spellings, key=_place)]
+    return pd.Categorical([spellings.get(keys[text]) for text in texts], levels)
+
+
+def is_call(level: str) -> bool:
+    return label_key(level) not in NO_CALL
+
+
+def find_level(levels: Iterable[str], wanted: str, column: str) -> str:
+    by_key = {label_key(level): level for level in levels}
+    if (found := by_key.get(label_key(wanted.strip()))) is None:
+        raise InputRejected(
+            f"No row has {wanted!r} in {column}. It holds {some(list(by_key.values()))}."
+        )
+    return found
+
+
+def with_first(labels: pd.Series, level: str | None) -> pd.Series:
+    """The same labels, with `level` as the reference."""
+    if level is None:
+        return labels
+    first = find_level(labels.cat.categories, level, str(labels.name))
+    return labels.cat.reorder_categories(sorted(labels.cat.categories, key=lambda c: c != first))
+
+
+def some(items: Sequence[object], most: int = 8) -> str:
+    """
+    >>> some(["a", "b", "c"], most=2)
+    'a, b and 1 more'
+    """
+    listed = ", ".join(str(item)[:60] for item in items[:most])
+    return f"{listed} and {len(items) - most:,} more" if len(items) > most else listed
+
+
+def _place(key: str) -> tuple[bool, int, list[str | float]]:
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", key)
+    natural = [float(part) if i % 2 else part for i, part in enumerate(parts)]
+    return key in NO_CALL, _FIRST.index(key) if key in _FIRST else len(_FIRST), natural

@@ -1,0 +1,59 @@
+"""Several rows of one subject become one observation."""
+
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from pathotyper.cohort.data.dataset import Dataset, is_categorical
+from pathotyper.errors import InputRejected
+
+
+def merge_repeats(
+    data: Dataset,
+    frame: pd.DataFrame,
+    apart: Sequence[str] = (),
+    *,
+    exact: Collection[str] = (),
+    remedy: str = "",
+) -> pd.DataFrame:
+    """One row for each subject and each combination of the columns `apart`, under its first line.
+
+    Numbers are averaged, but never across visits or joints. Categories and the columns `exact`
+    must agree.
+    """
+    units = unit_codes(data, frame.index, apart)
+    if units.is_unique:
+        return frame
+    varying = frame.groupby(units).nunique() > 1
+    for name in data.specimen_columns:
+        specimens = data.labels(name).loc[frame.index].groupby(units).nunique() > 1
+        if (mixed := specimens & varying.any(axis=1)).any():
+            raise InputRejected(
+                f"{_whose(data, units, mixed)} differ in {name}, and specimens are never averaged. "
+                f"Choose one with --where {name}=VALUE{remedy.format(name)}."
+            )
+    merged = frame[~units.duplicated()]
+    for name in frame.columns[varying.any()]:
+        if name in exact or is_categorical(frame[name]):
+            raise InputRejected(
+                f"{_whose(data, units, varying[name])} disagree on {name}. "
+                "Correct them, or choose rows with --where."
+            )
+        merged[name] = frame[name].groupby(units).transform("mean")
+    how = "Their numbers were averaged" if varying.any(axis=None) else "They agree"
+    data.remarks.note(
+        f"{units[units.duplicated()].nunique():,} observations have several rows, which count "
+        f"once: {len(frame):,} rows became {len(merged):,}. {how}."
+    )
+    return merged
+
+
+def unit_codes(data: Dataset, lines: pd.Index, apart: Sequence[str]) -> pd.Series:
+    """For each line, a number that it shares with the subject's rows that agree in `apart`."""
+    keys = [data.subjects.loc[lines], *(data.labels(name).loc[lines] for name in apart)]
+    return keys[0].groupby(keys, sort=False, dropna=False).ngroup()
+
+
+def _whose(data: Dataset, units: pd.Series, faulty: pd.Series) -> str:
+    lines = units.index[units == faulty.idxmax()]
+    return f"The rows of {data.subjects[lines[0]]} (lines {', '.join(map(str, lines[:4]))})"

@@ -1,0 +1,85 @@
+"""Which rows come from one subject, and which from one specimen."""
+
+import re
+from collections.abc import Collection
+
+import pandas as pd
+
+from pathotyper.errors import InputRejected
+from pathotyper.tables import Table, header_key, is_missing
+
+_SUBJECT = re.compile(
+    r"(subject|subj|patient|pat|pt|participant|person|individual|case|donor|animal|mouse|rat)"
+    r"(id|no|nr|num|number|code|name|barcode|identifier)?|usubjid|pid|mrn|bcrpatientbarcode"
+)
+_MAYBE_SUBJECT = re.compile(
+    r"(record|study|sample|specimen|biopsy|slide|image)?(id|name|code)|sample|specimen|biopsy"
+    r"|slide|image|.*(subject|patient|donor|animal|mouse|case).*(id|nummer|number)"
+)
+_NO_SUBJECT = re.compile(
+    r"(site|cent(er|re)|visit|batch|arm|group|cohort|plate|run|scanner|rater)(id|code|name)?"
+    r"|.*(sha256|date|version)"
+)
+_CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[\w.-]+")
+VISIT = ("visit", "visit id", "visitnum", "avisit", "timepoint", "week")
+JOINT = ("joint", "side", "knee", "limb", "laterality")
+
+
+def subject_columns(table: Table) -> list[int]:
+    """Those with a usual name for the subject, unless they are empty or hold yes and no."""
+    named = (i for i, name in enumerate(table.header) if _SUBJECT.fullmatch(header_key(name)))
+    flags = {"", "0", "1", "yes", "no", "true", "false", "case", "control"}
+    return [i for i in named if not set(identities(table, i)) <= flags]
+
+
+def identities(table: Table, column: int) -> list[str]:
+    """Letter case makes no other subject, and leading zeros do."""
+    return ["" if is_missing(text) else text.casefold() for text in table.texts(column)]
+
+
+def find_subject(table: Table, measured: Collection[int]) -> int | None:
+    """The subject's column, or None if nothing suggests that rows share a subject.
+
+    Where that is in doubt, it refuses. `measured` columns are not suspected of being ids.
+    """
+    if not (found := subject_columns(table)):
+        for column in range(len(table.header)):
+            if column not in measured and (repeated := _repeated_id(table, column)):
+                raise InputRejected(
+                    f"{repeated!r} is in several rows of {table.header[column]}, which may name "
+                    "subjects. Pass --subject COLUMN, or --independent if each row is another one."
+                )
+        return None
+    first, subjects = table.header[found[0]], identities(table, found[0])
+    for other in found[1:]:
+        if _splits(subjects, others := identities(table, other)) or _splits(others, subjects):
+            raise InputRejected(
+                f"{first} and {table.header[other]} could each name the subject, and they "
+                "disagree. Pass --subject COLUMN."
+            )
+    site = table.find("site", "site id", "centre", "center")
+    if site is not None and _splits(subjects, identities(table, site)):
+        raise InputRejected(
+            f"One {first} is at two sites. Pass --subject {first!r} if that is one subject, or "
+            f"--subject '{table.header[site]},{first}' if each site numbers its own."
+        )
+    return found[0]
+
+
+def _splits(wholes: list[str], parts: list[str]) -> bool:
+    pairs = {pair for pair in zip(wholes, parts, strict=True) if all(pair)}
+    return len(pairs) > len({whole for whole, _ in pairs})
+
+
+def _repeated_id(table: Table, column: int) -> str | None:
+    """A value that repeats in a column that looks like ids, by its name or by codes such as P01."""
+    name = table.header[column]
+    if _NO_SUBJECT.fullmatch(key := header_key(name)):
+        return None
+    texts = pd.Series(table.texts(column))
+    named = _MAYBE_SUBJECT.fullmatch(key) or re.search(r"(?i:[\W_]id)$|[a-z]I[dD]$", name)
+    if not named and not all(_CODE.fullmatch(text) for text in texts[:50] if text):
+        return None
+    counts = texts[~texts.map(is_missing)].value_counts()
+    plenty = len(counts) >= (2 if named else 6)
+    return str(counts.index[0]) if plenty and counts.iloc[0] > 1 else None

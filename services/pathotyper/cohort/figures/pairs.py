@@ -1,0 +1,37 @@
+"""Two measures of the same things."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pathotyper.cohort.figures.style import GREY, axis_label, colour, dots, panel
+from pathotyper.cohort.output.wording import number_text
+
+
+def draw_scatter(
+    figure: Figure, x: pd.Series, y: pd.Series, title: str, *, identity: bool = False
+) -> None:
+    """With the line of equality if `identity`, and otherwise the least-squares line."""
+    axes = panel(figure, 3.2)
+    axes.scatter(x, y, color=colour(0), **dots(len(x)))
+    if identity:
+        ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+        axes.plot(ends, ends, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
+    else:
+        ends = [x.min(), x.max()]
+        axes.plot(ends, np.polyval(np.polyfit(x, y, 1), ends), color="black", linewidth=0.9)
+    axes.set(xlabel=axis_label(x.name), ylabel=axis_label(y.name), title=title)
+
+
+def draw_bland_altman(
+    figure: Figure, first: pd.Series, second: pd.Series, limits: tuple[float, float]
+) -> None:
+    axes = panel(figure, 3.7)
+    axes.scatter((first + second) / 2, first - second, color=colour(0), **dots(len(first)))
+    axes.axhline(0, color=GREY, linewidth=0.5, zorder=0)
+    lines = {"−1.96 SD": limits[0], "Mean": sum(limits) / 2, "+1.96 SD": limits[1]}
+    for name, level in lines.items():
+        axes.axhline(level, color="black", linewidth=0.8, linestyle="-" if name == "Mean" else "--")
+        text = f"{name}\n{number_text(level)}"
+        axes.text(1.02, level, text, transform=axes.get_yaxis_transform(), va="center")
+    axes.set(xlabel="Mean of the two", ylabel=axis_label(f"{first.name} − {second.name}"))

@@ -1,0 +1,35 @@
+"""A table's text as typed columns, for formats that tell numbers from words."""
+
+import re
+
+import pandas as pd
+
+from pathotyper.cohort.data.subjects import subject_columns
+from pathotyper.errors import InputRejected
+from pathotyper.tables import Table, is_missing, is_number
+from pathotyper.workspace import Biopsy
+
+_NAMES = {"biopsy", *Biopsy.model_fields}
+_CODE = re.compile(r"0\d+|\+\d+|\d{16,}")
+"""Digits that a number would lose."""
+
+
+def typed_frame(table: Table) -> pd.DataFrame:
+    """Indexed by line. Names and ids stay text, whatever they look like."""
+    subjects = subject_columns(table)
+    columns: dict[str, pd.Series] = {}
+    for i, name in enumerate(table.header):
+        texts = pd.Series(table.texts(i), dtype="string")
+        given = [text for text in texts.unique() if not is_missing(text)]
+        if not name and not given:
+            continue
+        if (name := name or f"column_{i + 1}") in columns:
+            raise InputRejected(f"Line {table.header_line} has two columns for {name}. Rename one.")
+        columns[name] = texts.mask(texts == "")
+        if not given or i in subjects or name.casefold() in _NAMES:
+            continue
+        if set(given) <= {"True", "False"}:
+            columns[name] = (texts == "True").where(texts.isin(given))
+        elif all(is_number(text) and not _CODE.fullmatch(text) for text in given):
+            columns[name] = pd.Series(table.numbers(i)).convert_dtypes()
+    return pd.DataFrame(columns).set_axis(list(table.lines))

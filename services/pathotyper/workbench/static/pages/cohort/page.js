@@ -1,0 +1,108 @@
+// The whole study at a glance: every biopsy's read-out, against the threshold.
+
+import { badge } from "../../components/badge.js";
+import { field, select } from "../../components/fields.js";
+import { notice } from "../../components/notice.js";
+import { table } from "../../components/table.js";
+import { fill, h, useStyles } from "../../lib/dom.js";
+import { counted, number } from "../../lib/format.js";
+import { setQuery, setTitle } from "../../lib/router.js";
+import { createChart } from "./chart.js";
+import { addressOf, GROUPINGS, lanesOf, loadResults, measureName, mixedOrigins, nameOf, PLASMA, valueText } from "./results.js";
+
+const NEAREST = 10;
+
+export async function render(root, params, signal) {
+  setTitle("Cohort");
+  let measure = params.measure ?? PLASMA;
+  let grouping = Object.hasOwn(GROUPINGS, params.by) ? params.by : null;
+  let [results] = await Promise.all([loadResults(measure, signal), useStyles(import.meta.resolve("./page.css"))]);
+  if (results.measures.length && !results.measures.includes(measure)) {
+    results = await loadResults((measure = results.measures[0]), signal);
+  }
+  grouping ??= results.items.some((item) => item.pathotype) ? "pathotype" : "assay";
+  const body = h("div", { class: "stack" });
+  const show = () => fill(body, view(results.items, measure, grouping, params, signal));
+
+  async function chooseMeasure({ target }) {
+    const wanted = target.value;
+    const loaded = await loadResults(wanted, signal);
+    if (wanted !== target.value) return;
+    [measure, results] = [wanted, loaded];
+    setQuery({ measure });
+    show();
+  }
+  function chooseGrouping({ target }) {
+    setQuery({ by: (grouping = target.value) });
+    show();
+  }
+  const controls = results.measures.length > 0 && [
+    field("Read-out", select(results.measures.map((name) => [name, measureName(name)]), { value: measure, onchange: chooseMeasure })),
+    field("Rows by", select(Object.entries(GROUPINGS), { value: grouping, onchange: chooseGrouping })),
+  ];
+  fill(root, h("header", { class: "page-head" }, h("h1", {}, "Cohort"), controls), body);
+  show();
+}
+
+function view(items, measure, grouping, params, signal) {
+  const points = items.filter((item) => typeof item[measure] === "number");
+  if (!points.length) return h("p", { class: "card empty" }, "No biopsy has a result to show yet.");
+  const thresholds = measure === PLASMA ? [...new Set(points.map((item) => item.threshold_percent))] : [];
+  const detail = h("p", { class: "cohort-detail", role: "status" }, h("span", { class: "soft" }, "Point at a biopsy, or use the arrow keys. A click or Enter opens its slide."));
+  const chart = createChart(lanesOf(points, measure, grouping), {
+    measure,
+    thresholds,
+    signal,
+    chosen: params.biopsy,
+    onChoose: (item) => fill(detail, describe(item, measure)),
+    onOpen(item) {
+      // Coming back then finds the same point chosen.
+      setQuery({ biopsy: item.biopsy });
+      location.hash = addressOf(item);
+    },
+  });
+  const mixed = mixedOrigins(points);
+  return [
+    mixed.length > 0 && notice(`These results differ in ${mixed.join(" and in ")}, so they may not be comparable.`, "warning"),
+    tallies(items, points, measure),
+    h("section", { class: "card" }, chart, detail),
+    measure === PLASMA && nearest(points),
+  ];
+}
+
+function tallies(items, points, measure) {
+  const above = points.filter((item) => item[PLASMA] >= item.threshold_percent).length;
+  const subjects = new Set(points.map((item) => item.subject).filter(Boolean)).size;
+  const figures = [
+    ["Shown", points.length, subjects ? `from ${counted(subjects, "subject")}` : "biopsies"],
+    measure === PLASMA && ["At or above the threshold", above, `${number((100 * above) / points.length)}% of those shown`],
+    measure === PLASMA && ["Not decisive", points.filter((item) => !item.plasma_decisive).length, "the interval spans the threshold"],
+    ["Not shown", items.length - points.length, "not evaluable, or without this read-out"],
+  ];
+  const tally = ([label, count, note]) => h("div", { class: "card" }, h("p", { class: "eyebrow" }, label), h("p", { class: "figure" }, number(count)), h("small", {}, note));
+  return h("div", { class: "cohort-tallies" }, figures.filter(Boolean).map(tally));
+}
+
+const interval = (item) => `${valueText(item.plasma_low_percent, PLASMA)} to ${valueText(item.plasma_high_percent, PLASMA)}`;
+const opener = (item) => h("a", { href: addressOf(item) }, nameOf(item));
+
+const describe = (item, measure) => [
+  opener(item),
+  h("b", {}, valueText(item[measure], measure)),
+  measure === PLASMA && h("span", { class: "soft" }, `95% interval ${interval(item)}`),
+  item.pathotype && badge(item.pathotype),
+];
+
+function nearest(points) {
+  const distance = (item) => Math.abs(item[PLASMA] - item.threshold_percent);
+  const rows = points.toSorted((a, b) => distance(a) - distance(b)).slice(0, NEAREST);
+  const columns = [
+    { label: "Biopsy", cell: opener },
+    { label: "Result", cell: (item) => badge(item.pathotype) },
+    { label: "Rests on", cell: (item) => (item.plasma_basis === "count" ? "A guided count" : "The classifier") },
+    { label: "Plasma cells", numeric: true, cell: (item) => valueText(item[PLASMA], PLASMA) },
+    { label: "95% interval", numeric: true, cell: interval },
+  ];
+  const label = "Nearest the threshold";
+  return h("section", { class: "card stack" }, h("h2", {}, label), table(columns, rows, { label }));
+}

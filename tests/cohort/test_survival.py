@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.duration.hazard_regression import PHReg
+from statsmodels.duration.survfunc import SurvfuncRight, survdiff
+
+from pathotyper.cohort.survival import Status, survival
+from tests.cohort.running import dataset, refusal, run, saved
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::DeprecationWarning:lifelines", "ignore::PendingDeprecationWarning:lifelines"
+)
+
+
+def test_glioma_matches_statsmodels(data, tmp_path):
+    path = data / "tables/glioma.csv"
+    line = f"cohort survival {path} --time survival_days --group subtype --covariates age"
+    found = run(f"{line} --censored censored", tmp_path)
+    rows = pd.read_csv(path).dropna(subset="subtype").query("survival_days >= 0")
+    time, event = rows.survival_days, rows.event
+    assert found["log_rank"]["chi_squared"] == pytest.approx(survdiff(time, event, rows.subtype)[0])
+    medians = [
+        SurvfuncRight(g.survival_days, g.event).quantile(0.5) for _, g in rows.groupby("subtype")
+    ]
+    assert [group["median"] for group in found["groups"]] == medians
+    terms = pd.get_dummies(rows.subtype, drop_first=True, dtype=float).assign(age=rows.age)
+    cox = PHReg(time, terms, event, ties="efron").fit()
+    ours = [(term["hazard_ratio"], *term["interval"]) for term in found["cox"]["terms"]]
+    assert ours == pytest.approx(np.exp(np.c_[cox.params, cox.conf_int()]), rel=1e-4)
+    assert {reason: len(lines) for reason, lines in found["left_out"].items()} == {
+        "no subtype": 3,
+        "survival_days is negative": 1,
+    }
+
+
+def test_slides_of_one_patient_count_once(data, tmp_path):
+    line = "--time survival_months --censored censorship --group oncotree_code"
+    found = run(f"cohort survival {data / 'tables/ucec.csv'} {line}", tmp_path)
+    assert (found["subjects"], found["events"]) == (480, 75)
+
+
+def test_what_one_means_is_never_guessed(tmp_path):
+    table = saved(tmp_path, t=range(1, 9), status=[1, 2, 2, 2] * 2, arm=list("aaaabbbb"))
+    line = f"cohort survival {table} --time t --group arm"
+    assert "either --event COLUMN or --censored COLUMN" in refusal(line, tmp_path)
+    assert "as in --event status=VALUE" in refusal(f"{line} --event status", tmp_path)
+    assert run(f"{line} --censored status=1", tmp_path)["events"] == 6
+
+
+def test_noise_fits_the_cohort_but_does_not_rank_held_out_subjects():
+    rng = np.random.default_rng(0)
+    noise = {f"x{i}": rng.normal(size=150) for i in range(15)}
+    rows = dataset(t=rng.exponential(size=150), died=rng.random(150) < 0.7, **noise)
+    cox = survival(rows, "t", Status("died", True), "x0", ["x*"]).numbers["cox"]
+    assert cox["cross_validated_concordance"] < 0.56 < cox["concordance"]
+
+
+def test_group_without_events_has_no_hazard_ratio():
+    rows = dataset(t=range(1, 21), died=[1, 0] * 10, arm=list("ab") * 10)
+    (term,) = survival(rows, "t", Status("died", True), "arm").numbers["cox"]["terms"]
+    assert np.isnan(term["hazard_ratio"])

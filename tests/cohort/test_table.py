@@ -1,0 +1,153 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import shapely
+from scipy import stats
+
+from pathotyper.cohort.table.reads import with_reads
+from pathotyper.cohort.table.sources import Source
+from pathotyper.cohort.table.spatial import spatial_columns
+from pathotyper.reporting.summary import write_summary
+from tests.api.calls import User
+from tests.cohort.running import refusal, run
+from tests.readouts.builders import CLASSES
+from tests.reporting.synthetic import Scene, run_report
+from tests.workbench.conftest import new_reviewer, slide
+
+__all__ = ["slide"]
+
+
+def results(folder, *specimens, **changes):
+    rows = [
+        dict(zip(("subject", "visit", "joint"), specimen, strict=False))
+        | {"biopsy": f"b{i}", "plasma_percent": i + 0.5, "assay": "synovium", "evaluable": True}
+        | {name: values[i] for name, values in changes.items()}
+        for i, specimen in enumerate(specimens)
+    ]
+    write_summary(folder / "summary.csv", rows)
+
+
+def joined(folder, clinical, options=""):
+    (folder / "c.csv").write_text(clinical)
+    found = run(f"cohort table {folder} --clinical {folder}/c.csv {options}", folder / "out")
+    problems = [(row["table"], row["lines"], row["problem"]) for row in found["problems"]]
+    return pd.read_csv(folder / "out/cohort.csv", dtype=str).fillna(""), problems
+
+
+def test_knees_stay_apart_and_every_misfit_is_named(tmp_path):
+    results(
+        tmp_path,
+        ("007", "Week 1", "L"),
+        ("007", "Week 1", "R"),
+        ("008", "Week 1"),
+        ("009", "Week 1"),
+    )
+    clinical = "Mice\nMouse ID;Visit;Score\n007;week1;1,5\n8;week1;2\n009;week1;3\n009;WEEK 1;4\n"
+    table, problems = joined(tmp_path, clinical)
+    assert table[["subject", "joint", "plasma_percent", "Score"]].to_numpy().tolist() == [
+        ["007", "L", "0.5", "1.5"],
+        ["007", "R", "1.5", "1.5"],
+        ["008", "", "2.5", ""],
+        ["009", "", "3.5", ""],
+    ]
+    assert problems == [
+        ("clinical", "4", "has no biopsy, but for leading zeros"),
+        ("clinical", "5, 6", "is repeated with other values, so none of them was joined"),
+        ("cohort", "4", "has no clinical row"),
+    ]
+
+
+def test_results_without_subjects_are_joined_by_biopsy_and_get_them(tmp_path):
+    results(tmp_path, (), ())
+    table, problems = joined(tmp_path, "patient,biopsy,plasma_percent\n01,B1,9\n02,b0,8\n")
+    assert (list(table.subject), list(table.clinical_plasma_percent)) == (["02", "01"], ["8", "9"])
+    assert (list(table.plasma_percent), problems) == (["0.5", "1.5"], [])
+
+
+def test_every_format_keeps_ids_and_runs_no_formula(tmp_path):
+    results(
+        tmp_path,
+        ("007", "1"),
+        ("=1+1", "1"),
+        plasma_percent=[0.5, None],
+        evaluable=[True, False],
+        reasons=["", "Too few cells."],
+    )
+    formats = "--format csv --format xlsx --format parquet --format sdtm"
+    table, _ = joined(tmp_path, "subject,note,change\n007,@A1,-2\n=1+1,,1\n", formats)
+    assert (list(table.subject), table.note[0], table.change[0]) == (["007", "'=1+1"], "'@A1", "-2")
+    sheet = openpyxl.load_workbook(tmp_path / "out/cohort.xlsx").active
+    assert {cell.data_type for row in sheet for cell in row} <= set("snb")
+    typed = pd.read_parquet(tmp_path / "out/cohort.parquet")
+    assert (list(typed.subject), typed.change.sum()) == (["007", "=1+1"], -1)
+    findings = pd.read_csv(tmp_path / "out/mi.csv", dtype=str).query("MITEST == 'Plasma percent'")
+    shown = findings[["USUBJID", "MISTRESN", "MISTRESU", "MISTAT", "MIREASND"]].fillna("")
+    assert shown.to_numpy().tolist() == [
+        ["007", "0.5", "%", "", ""],
+        ["'=1+1", "", "", "NOT DONE", "Too few cells."],
+    ]
+
+
+def test_results_of_two_models_are_pooled_only_when_asked(tmp_path):
+    results(tmp_path, ("a",), ("b",), model_sha256=["aa", "bb"])
+    assert "differ in model_sha256" in refusal(f"cohort table {tmp_path}", tmp_path)
+    assert run(f"cohort table {tmp_path} --pool", tmp_path)["biopsies"] == 2
+
+
+def test_readers_need_a_majority():
+    calls = [
+        ("a", "lymphoid"),
+        ("a", "lymphoid"),
+        ("a", "diffuse"),
+        ("b", "lymphoid"),
+        ("b", "diffuse"),
+    ]
+    scores = dict.fromkeys(["krenn_lining", "krenn_stroma", "krenn_infiltrate"], 1)
+    reads = [
+        {"biopsy_id": b, "reader": str(i), "pathotype": p} | scores
+        for i, (b, p) in enumerate(calls)
+    ]
+    frame = pd.DataFrame({"biopsy": ["a", "b", "c"]})
+    found = with_reads(Source("study", frame, None, lambda: reads), frame)
+    assert list(found.read_pathotype.fillna("")) == ["lymphoid", "", ""]
+
+
+def test_spatial_columns_are_in_micrometres_and_stay_within_a_scene(tmp_path):
+    lattice = 20 + 40.0 * np.indices((10, 10)).reshape(2, -1).T
+    centres = np.r_[lattice, lattice + np.array([9, 12])]
+    radii = 2 + 3 * np.random.default_rng(0).beta(8, 2, 200)
+    circle = np.array(shapely.Point(0, 0).buffer(1, quad_segs=12).exterior.coords)[:-1]
+    called = np.repeat([CLASSES.index("plasma"), CLASSES.index("stromal")], 100).astype(np.uint8)
+    outlines = list(centres[:, None] + radii[:, None, None] * circle)
+    scene = Scene(
+        [shapely.box(0, 0, 500, 450)], centres, called, pixel_size=(0.25, 0.4), outlines=outlines
+    )
+    _, folder = run_report(tmp_path, [[scene], [scene]])
+    types = ["plasma", "stromal", "lymphocyte"]
+    found = spatial_columns(folder / "report.json", folder / "cells.parquet", types)
+    assert (found["plasma_to_plasma_um"], found["plasma_to_stromal_um"]) == pytest.approx(
+        (40, 15), abs=0.01
+    )
+    assert found["plasma_clustering_index"] == 4 * 10 * 9 / 100
+    assert (
+        -stats.skew(radii[:100] ** 2) < found["plasma_hypertrophy_index"] < -stats.skew(radii[:100])
+    )
+    assert np.isnan([value for name, value in found.items() if "lymphocyte" in name]).all()
+
+
+def test_a_study_gives_one_table_from_its_records_and_over_rest(embedded, slide, tmp_path):
+    user = new_reviewer(embedded)
+    path = user.reported(slide.read_bytes(), subject="007", site="north")
+    assert user.call("POST", f"{path}/read", json={"pathotype": "diffuse"}).status == 200
+    line = "cohort table --blind-reads --spatial lymphocyte"
+    run(f"{line} --url {embedded.url}", tmp_path / "rest", env={"PATHOTYPER_KEY": user.key})
+    embedded.run(*line.split(), "--study", user.study, "--out", str(tmp_path / "local"))
+    rest, local = ((tmp_path / name / "cohort.csv").read_text() for name in ("rest", "local"))
+    assert rest == local
+    row = pd.read_csv(tmp_path / "rest/cohort.csv", dtype={"subject": str}).iloc[0]
+    assert (row.subject, row.read_pathotype) == ("007", "diffuse")
+    assert row.plasma_percent == user.get(f"{path}/report")["plasma"]["percent"]
+    assert "lymphocyte_clustering_index" in row
+    for outsider in User(embedded), user.colleague(site="south"):
+        assert outsider.get("/v1/results")["items"] == []
