@@ -1,7 +1,7 @@
 """Time the cohort commands on made-up data, or check their error rates on shuffled labels.
 
 python benchmarks/cohort.py            times, in about a minute
-python benchmarks/cohort.py --chance   error rates, in about five minutes
+python benchmarks/cohort.py --chance   error rates, in about two minutes
 """
 
 import json
@@ -143,18 +143,18 @@ def chance():
         return predict(data, "y", ["f*"]).numbers["auroc"]
 
     trials = {
-        "`compare` rejects: two groups, normal": (600, lambda: rejects(slides(rng.normal))),
-        "`compare` rejects: three groups, skewed": (600, lambda: rejects(slides(rng.lognormal), 3)),
+        "`compare` rejects: two groups, normal": (400, lambda: rejects(slides(rng.normal))),
+        "`compare` rejects: three groups, skewed": (400, lambda: rejects(slides(rng.lognormal), 3)),
         "`compare` rejects: arm by visit": (
-            300,
+            200,
             lambda: rejects(slides(rng.normal), factors=("arm", "visit"), visit=visits),
         ),
-        "`compare` rejects: categories": (300, lambda: rejects(np.array(list("abc"))[labels(3)])),
-        "`correlate` rejects": (300, correlates),
-        "ICC’s interval misses the true 0.5": (300, icc_misses),
+        "`compare` rejects: categories": (200, lambda: rejects(np.array(list("abc"))[labels(3)])),
+        "`correlate` rejects": (200, correlates),
+        "ICC’s interval misses the true 0.5": (200, icc_misses),
         "`calibrate`: AUROC": (1000, lambda: split().area.value),
         "`calibrate` adopts a threshold": (1000, lambda: split().separates),
-        "`predict`: AUROC": (40, predicted),
+        "`predict`: AUROC": (30, predicted),
     }
     print("| With no true effect | Trials | Mean | Standard error |\n| --- | --- | --- | --- |")
     for label, (count, trial) in trials.items():

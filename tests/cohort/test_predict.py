@@ -36,7 +36,8 @@ def test_a_subjects_fingerprint_does_not_predict_a_shuffled_outcome():
     features = {f"f{i}": column for i, column in enumerate(tiles.T)}
     outcomes = (rng.permutation(np.arange(42) % 2)[subjects] for _ in range(3))
     found = [predict(dataset(subject=subjects, y=y, **features), "y", ["f*"]) for y in outcomes]
-    assert np.mean([each.numbers["auroc"] for each in found]) == pytest.approx(0.5, abs=0.12)
+    # Chance gives this mean a standard deviation of 0.07, and a leak would bring it near 1.
+    assert np.mean([each.numbers["auroc"] for each in found]) == pytest.approx(0.5, abs=0.2)
 
 
 def test_tiles_are_split_by_subject_scored_by_sample_and_explained(tmp_path):

@@ -130,9 +130,8 @@ def test_spatial_columns_are_in_micrometres_and_stay_within_a_scene(tmp_path):
         (40, 15), abs=0.01
     )
     assert found["plasma_clustering_index"] == 4 * 10 * 9 / 100
-    assert (
-        -stats.skew(radii[:100] ** 2) < found["plasma_hypertrophy_index"] < -stats.skew(radii[:100])
-    )
+    by_area = -stats.skew(radii[:100] ** 2)
+    assert found["plasma_hypertrophy_index"] == pytest.approx(by_area, abs=0.1)
     assert np.isnan([value for name, value in found.items() if "lymphocyte" in name]).all()
 
 
