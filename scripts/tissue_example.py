@@ -129,7 +129,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="laid out as docs/models.md says")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--levels", type=int, default=3, help="images of each source slide")
+    parser.add_argument("--levels", type=int, default=4, help="images of each source slide")
     parser.add_argument("--side", type=int, default=1024, help="of an image, in pixels")
     parser.add_argument("--rare", choices=list(FOLDERS), help="give this class small islands only")
     write_example(**vars(parser.parse_args()))

@@ -7,7 +7,7 @@ from onnx import parser
 
 from pathotyper.cli import main
 
-PINK, BLUE, WHITE = (230, 130, 180), (90, 80, 200), (243, 243, 243)
+PINK, BLUE, WHITE = (240, 60, 100), (90, 80, 200), (243, 243, 243)
 
 
 def command(*arguments):

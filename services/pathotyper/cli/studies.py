@@ -46,6 +46,7 @@ def show(name: str | None, data: Path | None) -> None:
 @click.option("--threshold", "threshold_percent", type=float, metavar="PERCENT")
 @click.option("--min-cells", type=int, metavar="N")
 @click.option("--min-fragments", type=int, metavar="N")
+@click.option("--vote/--no-vote", default=None, help="As for analyze.")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]))
 @click.option("--block-size", "block_px", type=int, metavar="PX")
 @operating.data
