@@ -24,7 +24,7 @@ from pathotyper.training.cells import collect
 from pathotyper.training.features import feature_protocol
 
 SPLITS = ("train", "validation", "test")
-PERCENTS = (0.5, 1, 2, 3, 5, 7.5, 10, 15, 20, 30)
+PERCENTS = (1, 2, 3, 5, 7.5, 10, 15, 20, 30)
 FURTHER_PERCENTS = (45, 70, 100)
 SEEDS = range(5)
 FIRST_LABELS = 40
@@ -121,7 +121,7 @@ def plot(curves: dict, labels: int, path: Path) -> None:
             list(curve), scores.mean(axis=1), error, label=strategy.replace("_", " "), **style
         )
     axes.set(xscale="log", xlabel=f"Share of {labels:,} labels", ylabel="Macro F1, unseen patients")
-    ticks = (0.5, 1, 2, 5, 10, 30, 100)
+    ticks = (1, 2, 5, 10, 30, 100)
     axes.set_xticks(ticks, [f"{tick}%" for tick in ticks])
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
