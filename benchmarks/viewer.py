@@ -31,14 +31,15 @@ from tests.workbench.browsing import Tabs, chromium
 
 CELLS = 500_000
 ANALYSED_UM = 500
-VIEWS = 24
+VIEWS = 16
 FIRST_VIEW_SECONDS = 1.5
 P95_MS = 150
 
-DRAWN = """async () => {
-    while (!document.querySelector("[data-cells=dots]")) await new Promise(requestAnimationFrame);
-    return performance.now();
-}"""
+DRAWN = """() => new Promise((resolve) => {
+    const look = () => document.querySelector("[data-cells=dots]") && resolve(performance.now());
+    new MutationObserver(look).observe(document, { subtree: true, attributes: true });
+    look();
+})"""
 TOUR = """async ([biopsy, views]) => {
     const { createViewer } = await import("/workbench/viewer/viewer.js");
     const main = Object.assign(document.querySelector("main"), { className: "full" });

@@ -71,11 +71,25 @@ def biopsies(stage: Stage) -> Page:
         fields = {"subject": f"S0{number}", "visit": "week 0", "joint": "knee"}
         path = stage.user.reported(file.getvalue(), mpp=MPP, **fields)
         if number == 3:
-            stage.user.call("POST", f"{path}/versions/1/sign")
+            ruling = {"pathotype": "pauci_immune", "reason": "A demonstration"}
+            assert stage.user.call("POST", f"{path}/versions/1/overrule", json=ruling).status == 202
             stage.user.ended(path)
     page = stage.open("/")
     page.set_viewport_size({"width": 1440, "height": 460})
     page.get_by_role("table").wait_for()
+    return page
+
+
+@shot
+def upload(stage: Stage) -> Page:
+    page = stage.open("/")
+    page.set_viewport_size({"width": 900, "height": 620})
+    files = [
+        {"name": f"level-{n}.svs", "mimeType": "", "buffer": SAMPLE.read_bytes()} for n in (1, 2)
+    ]
+    page.locator("input[multiple]").set_input_files(files)
+    page.get_by_label("Levels of one biopsy").check()
+    page.get_by_label("Subject", exact=True).fill("S05")
     return page
 
 

@@ -1,6 +1,7 @@
 """What every store does alike."""
 
 import hashlib
+import io
 import pickle
 import random
 import tracemalloc
@@ -11,6 +12,7 @@ import pytest
 
 from pathotyper.errors import ObjectMissing
 from pathotyper.store import FolderStore
+from pathotyper.store.seeking import SeekingReader
 
 MIB = 2**20
 
@@ -135,3 +137,13 @@ def test_key_cannot_reach_beyond_the_store(store, key):
 def test_check_passes_and_stores_nothing(store):
     store.check()
     assert store.keys() == set()
+
+
+def test_one_column_of_a_parquet_file_is_read_by_seeking(store):
+    with store.writer("table") as stream:
+        pq.write_table(
+            pa.table({"a": range(50_000), "b": range(50_000, 0, -1)}), file := io.BytesIO()
+        )
+        stream.write(file.getvalue())
+    read = pq.ParquetFile(pa.PythonFile(SeekingReader(store, "table"), "r")).read(["b"])
+    assert read["b"].to_pylist() == list(range(50_000, 0, -1))

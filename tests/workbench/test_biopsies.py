@@ -124,3 +124,17 @@ def test_cancelled_analysis_is_taken_up_from_its_page(tabs, user, slide):
     page = tabs.open(user.key, path.removeprefix("/v1"))
     page.get_by_role("button", name="Retry").click()
     expect(page.get_by_role("region", name="Result")).to_contain_text("Plasma cells")
+
+
+def test_older_biopsies_are_a_page_away(tabs, user):
+    for subject in ("first", "second"):
+        user.accepted(subject=subject)
+    page = tabs.open(user.key, route=None)
+    page.route(
+        "**/v1/biopsies?*",
+        lambda route: route.continue_(url=route.request.url.replace("limit=50", "limit=1")),
+    )
+    page.goto("/")
+    for link, subject in (("Older", "first"), ("Newest", "second")):
+        page.get_by_role("link", name=link).click()
+        expect(page.locator("tbody td:first-child")).to_have_text([subject])

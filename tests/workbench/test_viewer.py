@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from pathotyper.bundles import write_bundle
 from pathotyper.pipeline.protocol import choose_protocol
 from pathotyper.records.studies import repin_study
+from tests.acceptance.test_rule import RADII_UM, fragment
 from tests.api.calls import picture
 from tests.services.samples import until
 from tests.tiling.builders import write_tiff
@@ -149,3 +150,15 @@ def test_page_shows_what_a_report_of_another_assay_has(
     expect(page.get_by_role("table", name="Compartments")).to_contain_text("0.102")
     expect(page.locator(".switches:not(.areas) .type")).to_have_text(types)
     assert not re.search("Plasma|Uncertainty|Synovium|undefined|null", page.inner_text("main"))
+
+
+def test_aggregate_is_outlined_and_one_click_away(tabs, user, data, tmp_path):
+    image = fragment(data, RADII_UM[1], seed=4, centre_px=(400, 500))[250:850, 150:750]
+    path = user.reported(write_tiff(tmp_path / "a.tif", image).read_bytes())
+    (aggregate,) = user.get(f"{path}/report")["aggregates"]["items"]
+    page = open_biopsy(tabs, user, path, "?hide=0,1,2,3,4,5&switched=Fragments")
+    expect(page.get_by_role("checkbox", name="Aggregates")).to_be_checked()
+    page.get_by_role("button", name=f"Grade {aggregate['grade']}").click()
+    expect(page).to_have_url(re.compile(f"x={aggregate['x']:.1f}"))
+    enclosed = ndimage.binary_fill_holes(overlay(page)[..., 3] > 100)
+    assert enclosed[enclosed.shape[0] // 2, enclosed.shape[1] // 2]

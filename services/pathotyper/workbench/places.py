@@ -39,7 +39,8 @@ def within(places: Places, left: float, top: float, right: float, bottom: float)
 
 def _index(source: ReportedScene, folder: Path) -> None:
     table = source.cell_file().read([*_COLUMNS, "cell_type"], use_threads=False)
-    columns = {name: table[name].to_numpy() for name in _COLUMNS}
+    # `to_numpy` would import pandas, which takes as long as all the rest.
+    columns = {name: np.from_dlpack(table[name].combine_chunks()) for name in _COLUMNS}
     types = [_type_indices(chunk, source.type_names) for chunk in table["cell_type"].chunks]
     columns |= {"row": np.arange(len(table)), "type": np.concatenate([np.empty(0, int), *types])}
     rows = np.flatnonzero((columns["slide"] == source.slide) & (columns["scene"] == source.scene))
@@ -53,4 +54,4 @@ def _index(source: ReportedScene, folder: Path) -> None:
 def _type_indices(called: "pa.Array[pa.StringScalar]", names: list[str]) -> NDArray[np.int_]:
     encoded = called.dictionary_encode()
     indices = np.array([names.index(str(name)) for name in encoded.dictionary], int)
-    return np.asarray(indices[encoded.indices.to_numpy()])
+    return np.asarray(indices[np.from_dlpack(encoded.indices)])

@@ -95,6 +95,8 @@ function startDragon(element) {
     maxZoomPixelRatio: MOST_ZOOM,
     minZoomImageRatio: 0.6,
     animationTime: matchMedia("(prefers-reduced-motion)").matches ? 0 : 0.35,
+    // The overview stands in meanwhile, so the levels between need not be fetched first.
+    immediateRender: true,
     zoomPerScroll: 1.35,
     gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
     // Of a browser's six connections, some must stay free for the cells.

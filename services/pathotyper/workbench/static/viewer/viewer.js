@@ -30,6 +30,9 @@ export async function createViewer(container, options) {
 
   const [stage, canvas] = [h("div", { class: "stage" }), h("canvas", { class: "overlay" })];
   const element = h("div", { class: "viewer" }, stage, canvas);
+  for (const name of ["pointerdown", "keyup"]) {
+    element.addEventListener(name, () => element.classList.toggle("pointing", name === "pointerdown"), { capture: true });
+  }
   fill(container, element);
   let layers = [];
   // Until the picture is open, nothing can be drawn.

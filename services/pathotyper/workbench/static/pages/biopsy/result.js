@@ -24,7 +24,7 @@ export function resultSection(report, version, actions) {
     facts([
       plasma?.call && ["Plasma check", [!plasma.decisive && h("small", {}, "not decisive "), badge(plasma.call)]],
       aggregates?.call && ["Aggregate rule", badge(aggregates.call)],
-      plasma?.call && ["Called plasma, uncorrected", percent(plasma.counted_percent)],
+      plasma?.call && ["Raw plasma calls", percent(plasma.counted_percent)],
       report.cells.total > 0 && ["Cells", number(report.cells.total)],
       ["Tissue", `${number(report.tissue_area_mm2, 2)} mm²`],
     ]),
