@@ -80,7 +80,7 @@ def _fragments(source: ReportedScene) -> list[FragmentShape]:
             parts = shapely.get_parts(shapely.from_wkb(fragment.outline_wkb))
             filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(parts)))
             outline = shapely.transform(
-                filled.simplify(_TOLERANCE_UM), lambda um: pixel_size.um_to_slide(um).round(1)
+                filled.simplify(_TOLERANCE_UM), lambda um: (um / pixel_size).round(1)
             )
             inside = outline.point_on_surface()
             shape = FragmentShape(
