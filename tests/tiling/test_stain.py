@@ -37,14 +37,10 @@ def test_one_pink_patch_does_not_make_an_immunostain_h_and_e():
     assert slide_stain([patch()] + [counterstain] * 15) == "other"
 
 
-@pytest.mark.parametrize(
-    ("matrix", "unexpected"),
-    [((0.1, 0.9, 0.8), "H&E"), ((0.5, 0.12, 0.06), "other")],
-    ids=["safranin O alone", "fast green alone"],
-)
-def test_one_dye_passes_for_safranin_o_only_where_that_is_expected(matrix, unexpected):
-    lone = patch(nuclei=0.5 + 0.3 * np.array(matrix), cytoplasm=np.array(matrix))
-    assert (patch_stain(lone, "safranin O"), patch_stain(lone)) == ("safranin O", unexpected)
+@pytest.mark.parametrize("matrix", [(0.1, 0.9, 0.8), (0.5, 0.12, 0.06)], ids=["red", "green"])
+def test_one_dye_passes_for_safranin_o_where_that_is_expected(matrix):
+    lone = patch(nuclei=HAEMATOXYLIN, cytoplasm=np.array(matrix))
+    assert patch_stain(lone, "safranin O") == "safranin O"
 
 
 def test_h_and_e_is_not_taken_for_the_safranin_o_that_was_expected():

@@ -37,12 +37,13 @@ _mpp = click.option(
 @_assay
 @options.new_bundle
 @_mpp
+@options.panel
 @click.option(
     "--channel",
     "channels",
     multiple=True,
     metavar="MARKER",
-    help="For fluorescence: a marker to read beside the nuclear stain. Can be repeated.",
+    help="Read this marker beside the nuclear stain. Can be repeated.  [default: the panel's]",
 )
 @click.option("--whole-cells", is_flag=True, help="The outlines are of cells, not of nuclei.")
 @click.option(
@@ -63,6 +64,7 @@ def train_nuclei(
     assay: str,
     out: Path,
     mpp: float | None,
+    panel: Path | None,
     channels: tuple[str, ...],
     whole_cells: bool,
     model: Path | None,
@@ -73,7 +75,7 @@ def train_nuclei(
 
     OUTLINED is a folder of images with their outlines, or a table of them (docs/outlines.md).
     """
-    _check_source(outlined, data, mpp or channels or whole_cells or model)
+    _check_source(outlined, data, mpp or panel or channels or whole_cells or model)
     options.need_torch()
     from pathotyper.assays import load_assay
     from pathotyper.bundles.folder import require_unused
@@ -96,7 +98,8 @@ def train_nuclei(
     from pathotyper.training.outlines.listing import list_outlined
 
     assert outlined is not None
-    images, order = list_outlined(outlined, mpp), place_order(recipe, model, channels, whole_cells)
+    images = list_outlined(outlined, mpp)
+    order = place_order(recipe, model, panel, channels, whole_cells)
     manifest, shares = train_on_outlines(images, order, out, steps or _OWN_STEPS)
     scores = manifest.validation
     click.echo(
@@ -104,7 +107,8 @@ def train_nuclei(
         f"F1 {scores['detection_f1']:.3f}, panoptic quality {scores['panoptic_quality']:.3f}."
     )
     if left := shares["test"].images:
-        words = [outlined, "--assay", assay, "--model", out, *(["--mpp", mpp] if mpp else [])]
+        given = {"--assay": assay, "--model": out, "--mpp": mpp, "--panel": panel}
+        words = [outlined, *(word for pair in given.items() if pair[1] for word in pair)]
         click.echo(
             f"Score it on the images that were left out ({left}): "
             f"pathotyper evaluate nuclei {shlex.join(map(str, words))}"
@@ -117,6 +121,7 @@ def train_nuclei(
 @_assay
 @options.models
 @_mpp
+@options.panel
 @click.option(
     "--by",
     multiple=True,
@@ -133,6 +138,7 @@ def evaluate_nuclei(
     assay: str,
     models: tuple[Path, ...],
     mpp: float | None,
+    panel: Path | None,
     by: tuple[str, ...],
     split: Literal["test", "validation"] | None,
     workers: int | None,
@@ -142,7 +148,7 @@ def evaluate_nuclei(
     OUTLINED is a folder of images with their outlines, or a table of them (docs/outlines.md).
     Subjects that the model learnt from are left out.
     """
-    _check_source(outlined, data, mpp or by)
+    _check_source(outlined, data, mpp or panel or by)
     if outlined and split:
         raise click.UsageError(
             "--split goes with --data. Of OUTLINED, all that is unseen is scored."
@@ -151,7 +157,7 @@ def evaluate_nuclei(
     from pathotyper.training.outlines.listing import list_outlined
     from pathotyper.training.outlines.scoring import score_outlined
 
-    protocol = outlining_protocol(assay, models)
+    protocol = outlining_protocol(assay, models, panel)
     if outlined is not None:
         scores = score_outlined(list_outlined(outlined, mpp), protocol, by, workers)
     else:

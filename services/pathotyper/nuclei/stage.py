@@ -28,7 +28,7 @@ def detect(task: Task, workspace: Workspace) -> None:
     frame, bundle = workspace.frame(slide, block), workspace.models.nuclei
     pixels = workspace.load(BlockPixels, slide, block).pixels
     if bundle.manifest.channels:
-        pixels = _normalised(pixels, workspace.survey(slide).channels, bundle.manifest.channels)
+        pixels = normalised(pixels, workspace.survey(slide).channels, bundle.manifest.channels)
     hosts = workspace.load(TissueLabels, slide, block).hosts
     network = load_network(bundle, workspace.device)
 
@@ -63,7 +63,8 @@ def detect(task: Task, workspace: Workspace) -> None:
     workspace.save(nuclei, slide, block)
 
 
-def _normalised(planes: Floats | Ints, channels: Sequence[Channel], wanted: Sequence[str]) -> Bytes:
+def normalised(planes: Floats | Ints, channels: Sequence[Channel], wanted: Sequence[str]) -> Bytes:
+    """The `wanted` markers of a slide's `channels`, as a network reads them."""
     positions = marker_positions([channel.marker for channel in channels], wanted)
     ranges = np.array([(channel.dark, channel.bright) for channel in channels])
     return normalise_channels(planes[..., positions], ranges[positions])

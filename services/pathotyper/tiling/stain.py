@@ -70,7 +70,7 @@ def patch_stain(patch: Rgb, expected: str = "H&E") -> Stain:
     if len(hues) < max(_MIN_STAINED_PX, _MIN_STAINED_SHARE * detail.size, 0.2 * detail.sum()):
         return "other" if detail.mean() > _MIN_GREY_SHARE else "none"
     if expected == "safranin O" and (
-        _between(hues, _RED_HUES).mean() >= _MIN_LONE_DYE_SHARE or _is_red_matrix(patch)
+        _between(hues, _RED_HUES).mean() >= _MIN_LONE_DYE_SHARE or _is_matrix(patch)
     ):
         return "safranin O"
     brown = _between(hues, _BROWN_HUES)
@@ -93,10 +93,11 @@ def glows(scene: Rgb) -> bool:
     return bool(darkest.size and np.mean(darkest < (_PALE if mostly_dark else BLACK)) > 0.9)
 
 
-def _is_red_matrix(patch: Rgb) -> bool:
-    """Whether much of the colour is reddish and as even as cartilage; eosin's is fibrous."""
+def _is_matrix(patch: Rgb) -> bool:
+    """Whether much of the colour is pink or green, and as even as cartilage. Eosin's is fibrous."""
     even = cv2.morphologyEx(patch[..., 1], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 20
-    matrix = _between(_hues(_coloured(patch[even], _WHITE, _MIN_MATRIX_CHROMA)), _MATRIX_HUES).sum()
+    hues = _hues(_coloured(patch[even], _WHITE, _MIN_MATRIX_CHROMA))
+    matrix = np.sum(_between(hues, _MATRIX_HUES) | _between(hues, _GREEN_HUES))
     coloured = len(_coloured(patch.reshape(-1, 3), _WHITE, _MIN_MATRIX_CHROMA))
     return bool(matrix > _MIN_MATRIX_SHARE * coloured)
 

@@ -32,7 +32,7 @@ def as_request(field: Field) -> BiopsyRequest:
     return BiopsyRequest(f"{field.source}-{field.path.stem}", Biopsy(), (slide,))
 
 
-def outlining_protocol(assay: str, models: Sequence[Path]) -> Protocol:
+def outlining_protocol(assay: str, models: Sequence[Path], panel: Path | None = None) -> Protocol:
     """The assay's protocol, less a starter classifier that a given nucleus model cannot fit."""
     recipe, kinds = load_assay(assay), {open_bundle(folder).manifest.kind for folder in models}
     if "nuclei" not in recipe.models:
@@ -41,7 +41,7 @@ def outlining_protocol(assay: str, models: Sequence[Path]) -> Protocol:
         used = {kind: name for kind, name in recipe.models.items() if kind != "cells"}
         steps = tuple(step for step in recipe.steps if step != Step.CONTEXT)
         recipe = recipe.model_copy(update={"models": used, "steps": steps, "readouts": ()})
-    return choose_protocol(recipe, models)
+    return choose_protocol(recipe, models, panel=panel)
 
 
 def analysed_tables(

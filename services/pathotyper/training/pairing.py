@@ -11,7 +11,7 @@ from pathotyper.pipeline.inputs import slide_stem
 Say = Callable[[str], None]
 """Tells the user of a choice that was made for them."""
 
-_ENDING = r"[-_ .](masks?|labels?|annotations?)$"
+_ENDING = r"[-_ .](masks?|labels?|annotations?|outlines|rois|roiset)$"
 
 
 def files_by_name(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathotyper.assays import Assay
+from pathotyper.assays import Assay, Panel, load_panel
 from pathotyper.bundles import Bundle, NucleiManifest, select_models
-from pathotyper.bundles.channels import NUCLEAR
+from pathotyper.bundles.channels import NUCLEAR, marker_positions
 from pathotyper.errors import BundleRejected, InputRejected
 
 
@@ -14,20 +14,36 @@ from pathotyper.errors import BundleRejected, InputRejected
 class Order:
     start: Bundle[NucleiManifest]
     mpp: float
+    panel: Panel | None
     channels: tuple[str, ...]
     whole_cells: bool
 
 
 def place_order(
-    assay: Assay, start: Path | None, markers: Sequence[str] = (), whole_cells: bool = False
+    assay: Assay,
+    start: Path | None,
+    panel_file: Path | None,
+    markers: Sequence[str],
+    whole_cells: bool,
 ) -> Order:
     if "nuclei" not in assay.models:
         raise InputRejected(f"{assay.name} uses no nuclei model.")
-    if markers and not assay.fluorescent:
-        raise InputRejected(f"{assay.name} reads colour images, so it has no --channel.")
+    if panel_file and not assay.fluorescent:
+        raise InputRejected(f"{assay.name} reads colour images, so it has no panel.")
+    if markers and not panel_file:
+        raise InputRejected("--channel names a marker of a panel, so give --panel too.")
     starter = "fluorescence" if assay.fluorescent else "nuclei"
     bundle = select_models({"nuclei": starter}, [start] if start else []).nuclei
     if bundle.manifest.channels and not assay.fluorescent:
         raise BundleRejected("A model for colour images cannot start from one for fluorescence.")
-    channels = tuple(dict.fromkeys((NUCLEAR, *markers))) if assay.fluorescent else ()
-    return Order(bundle, assay.resolution.working_mpp, channels, whole_cells)
+    panel = load_panel(panel_file) if panel_file else None
+    channels = _channels(panel, markers) if assay.fluorescent else ()
+    return Order(bundle, assay.resolution.working_mpp, panel, channels, whole_cells)
+
+
+def _channels(panel: Panel | None, markers: Sequence[str]) -> tuple[str, ...]:
+    """The nuclear stain, whatever a later panel calls it, then the chosen markers or all."""
+    if panel is None:
+        return (NUCLEAR,)
+    positions = marker_positions(panel.markers, markers or panel.markers)
+    return (NUCLEAR, *(panel.markers[position] for position in sorted({*positions} - {0})))

@@ -28,7 +28,7 @@ from pathotyper.training.nuclei.train import adapt
 from pathotyper.training.outlines.listing import OutlinedImage
 from pathotyper.training.outlines.patches import Patch, class_names, read_patches
 from pathotyper.training.outlines.splits import split_images
-from pathotyper.training.user_slides import only_scene
+from pathotyper.training.user_slides import naming, only_scene
 
 _BORDER_WEIGHT = 3
 _MAX_PX = 10**8
@@ -97,10 +97,9 @@ def _read_all(images: Sequence[OutlinedImage], split: str, order: Order) -> list
 
 def _read(image: OutlinedImage, order: Order) -> Iterator[_Read]:
     with only_scene(image.path, image.mpp) as scene:
-        size, pixels = (
-            scene.extent.pixel_size,
-            network_pixels(image, scene, order.mpp, order.channels),
-        )
+        size = scene.extent.pixel_size
+        with naming(image.path):
+            pixels = network_pixels(scene, order)
         for patch in read_patches(image, scene.extent):
             corners = size.slide_to_um(np.reshape(patch.box, (2, 2))) / order.mpp
             box = Box(*np.rint(corners).astype(int).ravel().tolist())

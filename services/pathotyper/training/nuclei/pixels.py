@@ -1,18 +1,26 @@
 """An outlined image as the network will see it in an analysis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from pathotyper.arrays import Bytes
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box
+from pathotyper.nuclei.stage import normalised
 from pathotyper.slides import Scene
-from pathotyper.training.outlines.listing import OutlinedImage
+from pathotyper.tiling.fluorescence import survey_channels
+from pathotyper.training.nuclei.order import Order
 
 
-def network_pixels(
-    image: OutlinedImage, scene: Scene, mpp: float, channels: Sequence[str]
-) -> Callable[[Box], Bytes]:
-    """A reader of boxes of the scene at `mpp`."""
-    if not scene.brightfield:
-        raise InputRejected(f"{image.path} is not a colour image, which this assay needs.")
-    return lambda box: scene.read(box, mpp).pixels
+def network_pixels(scene: Scene, order: Order) -> Callable[[Box], Bytes]:
+    """A reader of boxes of the scene, at the model's pixel size."""
+    if not order.channels:
+        if not scene.brightfield:
+            raise InputRejected("It is not a colour image, which this assay needs.")
+        return lambda box: scene.read(box, order.mpp).pixels
+    channels = survey_channels([scene], order.panel, order.mpp)
+    if not channels:
+        raise InputRejected("It is not a fluorescence image, which this assay needs.")
+    indices = [channel.index for channel in channels]
+    return lambda box: normalised(
+        scene.read_channels(box, order.mpp, indices).pixels, channels, order.channels
+    )

@@ -1,10 +1,8 @@
 """Which images have outlines, and where those are: from a folder or a table."""
 
-import re
-from collections import defaultdict
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from pathotyper.errors import InputRejected
@@ -12,12 +10,11 @@ from pathotyper.pipeline.manifest import ManifestRow, read_manifest
 from pathotyper.slides import find_slides, slide_sha256
 from pathotyper.tables import SUFFIXES, header_key, is_missing
 from pathotyper.training.datasets import Split
-from pathotyper.training.outlines.drawings import LABEL_SUFFIXES, OUTLINE_SUFFIXES, Layer
+from pathotyper.training.outlines.drawings import OUTLINE_SUFFIXES, Layer
+from pathotyper.training.pairing import files_by_name, namesake
 from pathotyper.training.user_slides import naming, stated_split
 
 _FOLDERS = ("outlines", "annotations", "instances", "labels", "masks")
-_ENDINGS = ("_outlines", "_rois", "_roiset", "_labels", "_label", "_masks", "_mask")
-_FORMATS = re.compile(r"(\.(ome|tiff?|png|jpe?g|svs|qptiff|czi|vsi|ndpi|mrxs|geojson))+$")
 _COLUMNS = ("outlines", "outline", "annotations", "annotation", "labels", "masks", "mask")
 
 
@@ -33,7 +30,7 @@ class OutlinedImage:
     subject: str | None = None
     split: Split | None = None
 
-    @cached_property
+    @functools.cached_property
     def fingerprint(self) -> str:
         with naming(self.path):
             return slide_sha256(self.path)[:16]
@@ -59,35 +56,26 @@ def _in_folder(folder: Path, mpp: float | None) -> list[OutlinedImage]:
     below = {path.name.lower(): path for path in folder.iterdir() if path.is_dir()}
     apart = [below[name] for name in _FOLDERS if name in below]
     pictures = below.get("images", folder)
-    named = defaultdict(list)
-    for place in dict.fromkeys([pictures, *apart]):
-        for path in sorted(place.rglob("[!.]*")):
-            stem, suffix = _stem(path), path.suffix.lower()
-            bare = next((stem.removesuffix(e) for e in _ENDINGS if stem.endswith(e)), stem)
-            is_picture = suffix in LABEL_SUFFIXES and place == pictures and bare == stem
-            if suffix in OUTLINE_SUFFIXES and not is_picture:
-                named[path.parent.relative_to(place), bare].append(path)
-    outline_files = {path for paths in named.values() for path in paths}
+    files_in = functools.cache(lambda place: files_by_name(place, OUTLINE_SUFFIXES, "*"))
 
+    def outlines_of(slide: Path) -> list[Path]:
+        places = [slide.parent, *(place / slide.parent.relative_to(pictures) for place in apart)]
+        return [file for place in places if (file := namesake(slide, files_in(place)))]
+
+    slides = [path for path in find_slides(pictures) if not any(map(path.is_relative_to, apart))]
+    found = {slide: outlines_of(slide) for slide in slides}
+    label_images = {f for slide in slides for f in found[slide] if slide not in found.get(f, ())}
     images = []
-    for path in find_slides(pictures):
-        if path in outline_files:
-            continue
-        files = named[path.parent.relative_to(pictures), _stem(path)]
-        if len(files) != 1:
+    for slide in (slide for slide in slides if slide not in label_images):
+        if len(files := found[slide]) != 1:
             raise InputRejected(
-                f"{path} has {len(files) or 'no'} files of outlines, and needs one: an annotation "
+                f"{slide} has {len(files) or 'no'} files of outlines, and needs one: an annotation "
                 "file of the same name beside it, or a label image of that name in labels/."
             )
-        images.append(OutlinedImage(path, mpp, None, {"": (Layer(files[0]),)}, {}))
+        images.append(OutlinedImage(slide, mpp, None, {"": (Layer(files[0]),)}, {}))
     if not images:
         raise InputRejected(f"{folder} holds no images.")
     return images
-
-
-def _stem(path: Path) -> str:
-    """Without any suffix of a format: QuPath names an export after the whole of x.ome.tif."""
-    return _FORMATS.sub("", path.stem.casefold())
 
 
 def _in_table(rows: list[ManifestRow], folder: Path, mpp: float | None) -> list[OutlinedImage]:

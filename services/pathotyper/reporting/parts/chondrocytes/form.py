@@ -30,7 +30,10 @@ class Cellularity(Record):
 
 class RegionCellularity(Cellularity):
     slide: int
-    fragment: int
+    scene: int
+    x: int
+    """Of a point inside it."""
+    y: int
 
 
 class Chondrocytes(Cellularity):

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import shapely
 
 from pathotyper.arrays import Floats
+from pathotyper.geometry import UM2_PER_MM2
 from pathotyper.readouts.evidence import Evidence
 from pathotyper.reporting.census import SlideCensus
 from pathotyper.reporting.figures.pixels import ScenePixels
@@ -45,7 +47,11 @@ class ChondrocyteReadout(Readout[ChondrocyteReport]):
         found = Chondrocytes(
             **dict(_cellularity(areas_um2, evidence.searched_mm2, is_cartilage)),
             outlines=self.workspace.models.nuclei.manifest.outlines,
-            regions=tuple(_regions(slides, is_cartilage)),
+            regions=tuple(
+                region
+                for index, slide in enumerate(slides)
+                for region in _regions(index, slide, is_cartilage)
+            ),
         )
         cells = common.cells if is_cartilage else common.cells.model_copy(update={"per_mm2": None})
         return {"chondrocytes": found, "cells": cells}
@@ -61,13 +67,18 @@ class ChondrocyteReadout(Readout[ChondrocyteReport]):
         return Sections(opening=word_result(report, found), tables=[list_regions(report, found)])
 
 
-def _regions(slides: Sequence[SlideCensus], is_cartilage: bool) -> Iterator[RegionCellularity]:
-    for index, slide in enumerate(slides):
-        for fragment, *_ in slide.fragments:
-            cells = slide.cells[fragment.scene]
-            areas_um2 = cells["area_um2"][cells["fragment"] == fragment.number]
-            found = _cellularity(areas_um2, fragment.area_mm2, is_cartilage)
-            yield RegionCellularity(**dict(found), slide=index, fragment=fragment.number)
+def _regions(index: int, slide: SlideCensus, is_cartilage: bool) -> Iterator[RegionCellularity]:
+    for fragment, outline_um, centres_um, _ in slide.fragments:
+        cells, parts = slide.cells[fragment.scene], shapely.get_parts(outline_um)
+        areas_um2 = cells["area_um2"][cells["fragment"] == fragment.number]
+        # The nearest part, since a counted cell's centre may lie just outside its own.
+        owners = shapely.STRtree(parts).nearest(shapely.points(centres_um))
+        pixel_size = slide.survey.scenes[fragment.scene].extent.pixel_size
+        for number, part in enumerate(parts):
+            found = _cellularity(areas_um2[owners == number], part.area / UM2_PER_MM2, is_cartilage)
+            x, y = pixel_size.um_to_slide(shapely.get_coordinates(part.point_on_surface())[0])
+            place = {"slide": index, "scene": fragment.scene, "x": round(x), "y": round(y)}
+            yield RegionCellularity(**dict(found), **place)
 
 
 def _cellularity(areas_um2: Floats, area_mm2: float, is_cartilage: bool) -> Cellularity:

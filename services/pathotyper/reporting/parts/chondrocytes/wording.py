@@ -1,6 +1,10 @@
 """Chondrocytes on the page and in the PDF."""
 
-from pathotyper.reporting.parts.chondrocytes.form import Cellularity, Chondrocytes
+from pathotyper.reporting.parts.chondrocytes.form import (
+    Cellularity,
+    Chondrocytes,
+    RegionCellularity,
+)
 from pathotyper.reporting.schema import Report
 from pathotyper.reporting.wording.opening import Headline, Opening
 from pathotyper.reporting.wording.phrases import Named, area, several_slides, whole
@@ -34,13 +38,14 @@ def word_result(report: Report, found: Chondrocytes) -> Opening:
 
 
 def list_regions(report: Report, found: Chondrocytes) -> Table:
-    def name(slide: int, fragment: int) -> Named:
-        return Named(f"Slide {slide + 1}, {fragment}" if several_slides(report) else str(fragment))
+    def name(region: RegionCellularity) -> Named:
+        slide = f"Slide {region.slide + 1}: " if several_slides(report) else ""
+        return Named(f"{slide}x {region.x}, y {region.y}")
 
     return Table(
         title="Regions",
-        columns=["Region", "Area, mm²", "Cells", "Per mm²", "Median area, µm²", "Diameter, µm"],
-        rows=[Row(name(each.slide, each.fragment), _values(each)) for each in found.regions],
+        columns=["Region at", "Area, mm²", "Cells", "Per mm²", "Median area, µm²", "Diameter, µm"],
+        rows=[Row(name(each), _values(each)) for each in found.regions],
     )
 
 
