@@ -54,4 +54,4 @@ def _index(source: ReportedScene, folder: Path) -> None:
 def _type_indices(called: "pa.Array[pa.StringScalar]", names: list[str]) -> NDArray[np.int_]:
     encoded = called.dictionary_encode()
     indices = np.array([names.index(str(name)) for name in encoded.dictionary], int)
-    return indices[np.asarray(np.from_dlpack(encoded.indices), int)]
+    return np.asarray(indices[np.asarray(np.from_dlpack(encoded.indices), int)])

@@ -97,6 +97,8 @@ function startDragon(element) {
     animationTime: matchMedia("(prefers-reduced-motion)").matches ? 0 : 0.35,
     // The overview stands in meanwhile, so the levels between need not be fetched first.
     immediateRender: true,
+    // By default it takes a level of up to twice the screen’s resolution, and so four times the tiles.
+    minPixelRatio: 0.75,
     zoomPerScroll: 1.35,
     gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
     // Of a browser's six connections, some must stay free for the cells.
