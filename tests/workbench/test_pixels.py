@@ -38,12 +38,12 @@ def centre_of_dark(jpeg):
 )
 def test_tile_shows_a_spot_where_it_lies(tmp_path, pixel_um, tile, expected):
     file = spotted(tmp_path / "a.tif", *pixel_um)
-    assert centre_of_dark(read_tile(file, None, 0, *tile)) == pytest.approx(expected, abs=0.3)
+    assert centre_of_dark(read_tile(file, None, (), 0, *tile)) == pytest.approx(expected, abs=0.3)
 
 
 @pytest.mark.parametrize("pixel_um", [(0.25, 0.25), (0.25, 0.5)])
 def test_closeup_is_centred_on_its_point(tmp_path, pixel_um):
-    closeup = read_closeup(spotted(tmp_path / "a.tif", *pixel_um), None, 0, *SPOT, 40)
+    closeup = read_closeup(spotted(tmp_path / "a.tif", *pixel_um), None, (), 0, *SPOT, 40)
     assert centre_of_dark(closeup) == pytest.approx((80, 80), abs=0.3)
 
 
@@ -52,7 +52,7 @@ def test_label_and_macro_images_are_no_scenes(data):
     with tifffile.TiffFile(slide) as tiff:
         assert {"Label", "Macro"} <= {series.name for series in tiff.series}
     with pytest.raises(ObjectMissing):
-        read_tile(slide, None, 1, 0, 0, 0)
+        read_tile(slide, None, (), 1, 0, 0, 0)
 
 
 def test_api_outlives_the_process_that_decodes_its_tiles(analysed, embedded):

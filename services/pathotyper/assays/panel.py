@@ -84,9 +84,8 @@ class Panel(Record):
             if len(self.rule(name)) < len(terms):
                 raise ValueError(f"{name!r} names a marker twice")
         named = [*self.markers, *self.in_nucleus, *self.gates]
-        named += [
-            m for group in (*map(self.rule, self.types), *self.batches.values()) for m in group
-        ]
+        named += [marker for name in self.types for marker in self.rule(name)]
+        named += [marker for gates in self.batches.values() for marker in gates]
         if unknown := [marker for marker in named if marker not in self.channels]:
             raise ValueError(f"{unknown[0]!r} is not among [channels]: {', '.join(self.channels)}")
         for position, name in enumerate(names := list(self.types)):

@@ -44,7 +44,7 @@ def set_gate(
         level = round(level, 2 - math.floor(math.log10(floor)))
     else:
         level, source = given
-    steps = (logs - scaled(np.array(level))) * _BINS / max(np.ptp(logs), 1)
+    steps = (logs - scaled(np.array(level))) * _BINS / max(float(np.ptp(logs)), 1)
     bins = np.floor(steps.clip(-_BINS, _BINS - 1)).astype(np.intp)
     below, above = np.bincount(-1 - bins[bins < 0])[::-1], np.bincount(bins[bins >= 0])
     return MarkerGate(level=level, source=source, below=below.tolist(), above=above.tolist())

@@ -76,7 +76,8 @@ def _of_slides(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
             continue
         if slide.stain not in assay.stains and (slide.stain != "none" or slide.counts.any()):
             seen = f": it looks like {_STAINS[slide.stain]}" if slide.stain in _STAINS else ""
-            message = f"{name} is not stained with {assay.stain}{seen}."
+            wanted = _STAINS["fluorescence"] if assay.fluorescent else f"stained with {assay.stain}"
+            message = f"{name} is not {wanted}{seen}."
             yield Finding(code="wrong_stain", blocking=True, message=message)
         if (mpp := round(slide.mpp, 3)) > limit_mpp:
             message = (

@@ -5,15 +5,17 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pathotyper.errors import PathotyperError
 from pathotyper.records import Caller, NotFound, Records, layout
+from pathotyper.records.analyses import version_basis
 from pathotyper.records.biopsies import find_biopsy, stored_slides
 from pathotyper.records.progress import statuses
 from pathotyper.records.slide_copies import SLIDE, copy_slide, disk_cache
+from pathotyper.workspace import Channel
 
 _PREFIX = "view-"
 
@@ -24,6 +26,8 @@ class LocalSlide(NamedTuple):
     file: Path
     mpp: float | None
     """The user's pixel size, which overrides the file's."""
+    channels: tuple[Channel, ...]
+    """Those of a fluorescence report's composite."""
 
 
 def cached(
@@ -38,14 +42,15 @@ def local_slide(
     records: Records, caller: Caller, biopsy_id: str, position: int
 ) -> Iterator[LocalSlide]:
     with records.database.reading() as connection:
-        find_biopsy(connection, caller, biopsy_id)
+        biopsy = find_biopsy(connection, caller, biopsy_id)
         slides = stored_slides(connection, biopsy_id)
     if position >= len(slides):
         raise NotFound("The biopsy has no such slide.")
     store = records.store.within(layout.biopsy_folder(biopsy_id))
     fill = partial(copy_slide, store, slides[position], position)
+    channels = _channels(records, biopsy_id, biopsy.version, position) if biopsy.version else ()
     with cached(records, biopsy_id, f"slide-{position}", fill) as folder:
-        yield LocalSlide(folder / SLIDE, slides[position].mpp)
+        yield LocalSlide(folder / SLIDE, slides[position].mpp, channels)
 
 
 def keep_forgetting_deleted(records: Records) -> None:
@@ -60,6 +65,15 @@ def keep_forgetting_deleted(records: Records) -> None:
                 _log.warning("%s", error)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+@lru_cache(maxsize=256)
+def _channels(records: Records, biopsy_id: str, version: int, position: int) -> tuple[Channel, ...]:
+    with records.database.reading() as connection:
+        basis = version_basis(connection, biopsy_id, version)
+    if not basis.analysis.assay.fluorescent:
+        return ()
+    return basis.objects(records, biopsy_id).survey(position).channels
 
 
 def _forget_deleted(records: Records) -> None:

@@ -4,7 +4,7 @@ Both are cut from the scene at its full resolution, made square: the finer side 
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from pathotyper.arrays import Rgb
 from pathotyper.errors import ObjectMissing
 from pathotyper.geometry import Box
 from pathotyper.slides import Scene, Slide, open_slide
+from pathotyper.tiling.composite import read_composite
+from pathotyper.workspace import Channel
 
 TILE_PX = 512
 _OPEN_SLIDES = 4
@@ -26,17 +28,29 @@ _JPEG = (
 
 
 def read_tile(
-    file: Path, mpp: float | None, scene_index: int, halvings: int, column: int, row: int
+    file: Path,
+    mpp: float | None,
+    channels: Sequence[Channel],
+    scene_index: int,
+    halvings: int,
+    column: int,
+    row: int,
 ) -> bytes:
-    """One square of the scene, reduced `halvings` times. It is white beyond the scene's edge."""
+    """One square of the scene, reduced `halvings` times. It is blank beyond the scene's edge."""
     with _shelf.scene(file, mpp, scene_index) as scene:
         tile_mpp = min(scene.extent.pixel_size) * 2**halvings
         box = _square(column * TILE_PX, row * TILE_PX, TILE_PX)
-        return _jpeg(scene.read(box, tile_mpp).pixels)
+        return _jpeg(_read(scene, channels, box, tile_mpp))
 
 
 def read_closeup(
-    file: Path, mpp: float | None, scene_index: int, x: float, y: float, side_um: float
+    file: Path,
+    mpp: float | None,
+    channels: Sequence[Channel],
+    scene_index: int,
+    x: float,
+    y: float,
+    side_um: float,
 ) -> bytes:
     """The square that is centred on a point, given in level-0 pixels."""
     with _shelf.scene(file, mpp, scene_index) as scene:
@@ -44,7 +58,11 @@ def read_closeup(
         closeup_mpp = min(x_um, y_um)
         side_px = max(1, round(side_um / closeup_mpp))
         left, top = (round(um / closeup_mpp - side_px / 2) for um in (x * x_um, y * y_um))
-        return _jpeg(scene.read(_square(left, top, side_px), closeup_mpp).pixels)
+        return _jpeg(_read(scene, channels, _square(left, top, side_px), closeup_mpp))
+
+
+def _read(scene: Scene, channels: Sequence[Channel], box: Box, mpp: float) -> Rgb:
+    return (read_composite(scene, channels, box, mpp) if channels else scene.read(box, mpp)).pixels
 
 
 def _square(left: int, top: int, side_px: int) -> Box:

@@ -43,7 +43,7 @@ class WhichCloseup(Record):
 def get_tile(path: ScenePath, query: WhichTile) -> Response:
     """Get a tile of 512 × 512 pixels
 
-    Its pixels are square, and it is white beyond the scene.
+    Its pixels are square, and it is blank beyond the scene. Fluorescence is its report's composite.
     """
     return _picture(path, pixels.read_tile, query.halvings, query.column, query.row)
 

@@ -21,7 +21,8 @@ export async function describeSlides(slides, earlier = {}) {
     h("li", {}, h("span", {}, slide.name, " ", h("small", {}, size(slide.size))), subject, mpp, h("small", {}, "µm/px")),
   );
   const assay = field("Assay", select(assays.map((name) => [name, name]), { name: "assay", value: earlier.assay }));
-  const fields = biopsyFields(earlier, assay);
+  const panel = h("input", { type: "file", accept: ".toml" });
+  const fields = biopsyFields(earlier, [assay, field("Panel, for fluorescence", panel)]);
 
   // Neither is chosen beforehand, since to pool two patients' slides would give a wrong result.
   const grouping = Object.entries({ one: "Levels of one biopsy", each: "A biopsy each" }).map(([value, label]) => {
@@ -41,7 +42,8 @@ export async function describeSlides(slides, earlier = {}) {
       h("ul", { class: "slide-list" }, list),
       h("small", {}, "Use the trial’s codes, never a name. File names stay on this computer."),
     ],
-    onSubmit({ grouping: chosen, ...given }) {
+    async onSubmit({ grouping: chosen, ...given }) {
+      given.panel = (await panel.files[0]?.text()) ?? earlier.panel ?? "";
       rows.forEach(({ slide, mpp }) => (slide.mpp = mpp.value ? Number(mpp.value) : null));
       if (chosen !== "each") return [{ slides, fields: given }];
       return rows.map(({ slide, subject }) => ({ slides: [slide], fields: { ...given, subject: subject.value } }));

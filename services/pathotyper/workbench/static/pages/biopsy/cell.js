@@ -8,7 +8,9 @@ import { number, percent } from "../../lib/format.js";
 import { setQuery } from "../../lib/router.js";
 import { facts, section } from "./section.js";
 
-const NAMES = { cell_id: "Id", area_um2: "Nucleus, µm²", tissue: "Tissue", fragment: "Fragment" };
+const NAMES = { cell_id: "Id", area_um2: "Area, µm²", perimeter_um: "Perimeter, µm", tissue: "Tissue", fragment: "Fragment" };
+
+const label = (name) => NAMES[name] ?? name.replace(/^mean_/, "Mean ").replace(/^distance_to_(.*)_um$/, "To $1, µm");
 
 export function cellCard(viewer, signal) {
   const hint = h("small", {}, "Zoom in to the outlines, and click a cell.");
@@ -35,7 +37,7 @@ function describe(cell, { place, layout }) {
       h("p", { class: "probability", style: { "--share": `${100 * share}%` } }, typeLabel(type), percent(100 * share, 1)),
     );
   const shown = (value) => (typeof value === "number" && !Number.isInteger(value) ? number(value, 1) : (value ?? "–"));
-  const others = Object.entries(cell.facts).map(([name, value]) => [NAMES[name] ?? name, shown(value)]);
+  const others = Object.entries(cell.facts).map(([name, value]) => [label(name), shown(value)]);
   return [
     closeup({ ...place, x: cell.x, y: cell.y }),
     types.length > 0 && h("p", {}, "Called ", h("b", {}, cell.cell_type)),

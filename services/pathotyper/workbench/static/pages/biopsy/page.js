@@ -9,8 +9,8 @@ import { biopsyName, sceneNames } from "../../lib/format.js";
 import { may } from "../../lib/holder.js";
 import { link, setQuery, setTitle } from "../../lib/router.js";
 import { aggregateSection } from "./aggregates.js";
-import { compartmentSection } from "./compartments.js";
 import { manageSection } from "./manage.js";
+import { readoutSections } from "./readouts.js";
 import { recordSections, versionLink } from "./record.js";
 import { resultSection } from "./result.js";
 import { showScene } from "./scene.js";
@@ -61,7 +61,7 @@ export async function render(root, params, signal) {
       { "aria-label": "Report" },
       h("header", { class: "stack" }, heading, details(biopsy, report), statusBanner(biopsy, signal), otherVersion(biopsy, report)),
       resultSection(report, versions[report.version - 1], reviewLinks(biopsy, report)),
-      compartmentSection(report),
+      readoutSections(report),
       tissue.element,
       aggregateSection(report, turnTo),
       recordSections(biopsy, report, versions),

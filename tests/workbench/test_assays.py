@@ -1,0 +1,46 @@
+"""The other assays, from a post to the viewer."""
+
+import io
+import re
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+from pathotyper.records.studies import repin_study
+from tests.api.calls import problem
+from tests.assays.glowing import PANEL, draw_glowing
+from tests.assays.knee import draw_knee, write_knee_bundle
+from tests.workbench.test_viewer import open_biopsy
+
+
+def test_fluorescence_keeps_its_panel_and_shows_its_composite(tabs, user, tmp_path):
+    centres, types = draw_glowing(tmp_path / "a.tif")
+    slide, panel = (tmp_path / "a.tif").read_bytes(), [("panel", ("p.toml", PANEL))]
+    assert "for fluorescence" in problem(user.post(slide, extra=panel), 422)
+    assert "channels" in problem(user.post(slide, assay="immunofluorescence", panel="a = 1"), 422)
+    path = user.reported(slide, assay="immunofluorescence", extra=panel)
+    assert user.call("POST", f"{path}/reanalyse", json={}).status == 202
+    state = user.ended(path)
+    assert (state["assay"], state["pathotype"], state["version"]) == ("immunofluorescence", None, 2)
+    assert user.get(f"{path}/report")["cells"]["by_type"]["T"] == np.sum(types == "T")
+
+    tile = Image.open(io.BytesIO(user.call("GET", f"{path}/slides/0/scenes/0/tile").data))
+    x, y = centres[types == "T"][0].astype(int).tolist()
+    nucleus, membrane = tile.getpixel((x, y)), tile.getpixel((x + 11, y))
+    assert (np.argmax(nucleus), np.argmax(membrane)) == (2, 1)
+    page = open_biopsy(tabs, user, path, "?cell=3")
+    expect(page.get_by_role("table", name="Markers")).to_contain_text("automatic")
+    expect(page.get_by_text("To dendritic, µm")).to_be_visible()
+    page.screenshot(path=tmp_path / "page.png")
+
+
+def test_knee_needs_its_bundle_pinned_and_then_shows_compartments(tabs, user, embedded, tmp_path):
+    slide = draw_knee(tmp_path / "a.png", 0.5).read_bytes()
+    assert "train tissue" in problem(user.post(slide, assay="mouse-knee"), 422)
+    bundles = [write_knee_bundle(tmp_path / "knee")]
+    repin_study(embedded.records, user.study, "Mice", assay="mouse-knee", also=True, models=bundles)
+    page = open_biopsy(tabs, user, user.reported(slide, assay="mouse-knee"))
+    expect(page.get_by_role("row", name="synovium")).to_contain_text(re.compile(r"0\.09[01]"))
+    page.get_by_role("checkbox", name="cortical-bone").check()
+    page.screenshot(path=tmp_path / "page.png")
