@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import numpy as np
@@ -14,6 +15,7 @@ from pathotyper.bundles.selection import STARTERS
 from pathotyper.errors import BundleRejected, SlideRejected
 from pathotyper.workspace import Biopsy
 from tests.analyses import read_result, run
+from tests.api.calls import User
 from tests.assays.glowing import PANEL, draw_glowing
 from tests.assays.running import analyse
 from tests.tiling.builders import tissue
@@ -132,3 +134,15 @@ def test_tutorial_recalls_each_of_the_vendors_types(tmp_path, data, pytestconfig
     row = pd.read_csv(tmp_path / "results/summary.csv").iloc[0]
     assert row.cells_B == np.sum(cells.cell_type == "B")
     assert row.automatic_gates == "CD8; CD4; CD20"
+
+
+def test_submit_sends_the_panel_and_tabulates_a_report_with_no_pathotype(tmp_path, embedded):
+    _, types = draw_glowing(tmp_path / "a.tif", side_px=200)
+    (tmp_path / "panel.toml").write_text(PANEL)
+    options = ["--mpp", 0.5, "--assay", ASSAY, "--panel", "panel.toml", "--url", embedded.url]
+    environment = os.environ | {"PATHOTYPER_KEY": User(embedded).key}
+    done = run("submit", "a.tif", *options, cwd=tmp_path, env=environment)
+    assert done.returncode == 0, done.stderr
+    table = pd.read_csv(tmp_path / "results/summary.csv")
+    assert "pathotype" not in table
+    assert table.cells_T.tolist() == [np.sum(types == "T")]
