@@ -108,7 +108,7 @@ spec:
           args: [worker, classification]
           resources:
             requests: {cpu: 250m, memory: 320Mi}
-            limits: {memory: 1Gi}
+            limits: {memory: 2Gi}
 ---
 apiVersion: apps/v1
 kind: Deployment

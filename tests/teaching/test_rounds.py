@@ -106,3 +106,15 @@ def test_deleting_a_biopsy_removes_its_labels_and_cached_features(deployment, tm
     assert not model.get()["stale"]
     assert model.call("DELETE").status == 204
     assert user.get("/v1/models")["items"] == []
+
+
+def test_round_that_keeps_failing_says_why_and_can_be_run_again(embedded, tmp_path):
+    user = User(embedded)
+    (biopsy,) = post_slides(user, tmp_path, {}, side_px=128)
+    stored = embedded.folder / "data/objects/biopsies" / biopsy / "measure"
+    aside = stored.rename(tmp_path / "aside")
+    model = Model.new(user)
+    assert "missing" in until(lambda: model.get("/jobs")["jobs"]["round"]["error"], pause=0.2)
+    aside.rename(stored)
+    assert model.run("round")["error"] is None
+    assert len(model.batch("random", 4)) == 4

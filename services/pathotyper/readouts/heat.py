@@ -60,8 +60,10 @@ class HeatGrid:
         return self._map(means, unit)
 
     def hottest(self, values: Floats) -> int:
-        """The row of the cell with the greatest value where such cells crowd together most."""
-        return int((self._smoothed(values).ravel()[self._bins] * values).argmax())
+        """The row of a cell with a great value, where the `mean` is greatest."""
+        # One more cell of value 0 within reach, so that a stray cell alone does not win.
+        cells = self._smoothed() + 1 / (2 * math.pi * self._sigmas.prod())
+        return int(((self._smoothed(values) / cells).ravel()[self._bins] * values).argmax())
 
     def _sums(self, weights: Floats | None = None) -> Floats:
         sums = np.bincount(self._bins, weights, self._shape.prod())

@@ -23,7 +23,7 @@ def as_geojson(cells: Sequence[LabelledCell], types: Sequence[str]) -> str:
         Annotation(
             shapely.Point(cell.x, cell.y),
             cell.type or _IGNORED,
-            colour=tuple(colours[cell.type]) if cell.type in colours else None,  # type: ignore[arg-type]
+            colour=tuple(colours[cell.type]) if cell.type in colours else None,
         )
         for cell in cells
     )

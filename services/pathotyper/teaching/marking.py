@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from pathotyper.annotations import Annotation, read_annotations
-from pathotyper.arrays import Ints
+from pathotyper.arrays import Floats, Ints
 from pathotyper.cells import Nuclei
 from pathotyper.errors import InputRejected
 from pathotyper.records import Caller, NotFound, Records
@@ -103,7 +103,8 @@ def _nuclei_of(
     scene, slide = _scene(workspace, key), key[1]
     marks = as_marks(shapes, numbers, pixel_size := scene.extent.pixel_size)
     drawn = shapely.STRtree(marks.shapes_um)
-    outlines, centres = [np.empty(0, object)], [np.empty((0, 2))]
+    outlines = [np.empty(0, object)]
+    centres: list[Floats] = [np.empty((0, 2))]
     for block in scene.blocks:
         frame = workspace.frame(slide, block)
         if len(drawn.query(shapely.box(*np.multiply(frame.padded, frame.mpp)))):

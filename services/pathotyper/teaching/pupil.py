@@ -23,7 +23,8 @@ class Pupil(NamedTuple):
 def teach(lesson: Lesson, cache: DiskCache, progress: Progress) -> Pupil:
     """It reports the first half of a job's progress."""
     given, types = by_scene(lesson.labels), lesson.model.type_names
-    labels, cells, values, numbers = {}, {}, [], []
+    labels, cells, values = {}, {}, []
+    numbers: list[int] = []
     for done, source in enumerate(lesson.sources):
         progress("Reading the cells' features", done / len(lesson.sources) / 2)
         with open_cells(cache, source) as scenes:

@@ -77,7 +77,7 @@ def _score(
     mean = float(doubt.mean())
     doubt[labelled] = 0
     grid = HeatGrid(scene.extent, *scene.extent.pixel_size.um_to_slide(scene.centres_um).T)
-    heat, hottest = grid.mean(100 * doubt, "%"), grid.hottest(doubt * doubt)
+    heat, hottest = grid.mean(100 * doubt, "%"), grid.hottest(doubt)
     open_rows = np.delete(np.arange(len(doubt)), labelled)
     rows = open_rows[_greatest(doubt[open_rows], count)]
     few = scene._replace(centres_um=scene.centres_um[rows], values=scene.values[rows])

@@ -26,6 +26,8 @@ def do_job(records: Records, lease: Lease, slot: Slot) -> Settle:
     needs = (version, records.store) if kind is Errand.PUBLISH else (disk_cache(records.settings),)
     work = partial(run_job, kind.value, lesson, *needs)
     result = slot.process.call(kind, work, _progress(records, lease))
+    if kind is not Errand.ROUND:
+        slot.close()  # it holds hundreds of MB, and only a round cannot wait for a new one
 
     def settle() -> None:
         with finishing(records, lease, lesson) as (connection, actor):

@@ -11,7 +11,7 @@ from pathotyper.pipeline.process import TaskProcess
 @dataclass
 class Slot:
     job: str | None = None
-    """The only kind of job that it runs, so that its libraries stay loaded; None for steps."""
+    """The only kind of job that it runs, so that a round finds it ready; None for steps."""
     process: TaskProcess = field(default_factory=TaskProcess)
     slide_of: str | None = None
     """The biopsy whose slide the process still has open."""

@@ -16,7 +16,12 @@ from pathotyper.schema import Record
 Kind = Literal["uncertain", "random"]
 
 HOLD_SECONDS = 900
-MAX_BATCH = 48
+
+_WANTED = {
+    # Even one that has a label, or the sample would lack the cells that people pick.
+    "random": cells.c.drawn.is_not(True),
+    "uncertain": cells.c.act_id.is_(None) & cells.c.offered_at_random.is_not(True),
+}
 
 
 class Offered(Cell):
@@ -35,15 +40,11 @@ def take_batch(records: Records, caller: Caller, model_id: str, kind: Kind, size
     """Cells that nobody holds come first, then those that the key already holds."""
     with records.database.writing() as connection:
         model = find_model(connection, caller, model_id, lock=True)
-        if kind == "random":
-            open_ = cells.c.drawn.is_not(True)
-        else:
-            open_ = cells.c.act_id.is_(None) & cells.c.offered_at_random.is_not(True)
         free = or_(cells.c.held_until.is_(None), cells.c.held_until < now())
         query = (
             select(offers)
             .outerjoin(cells, same_cell(offers, cells))
-            .where(model.shows(caller, offers), offers.c.kind == kind, open_)
+            .where(model.shows(caller, offers), offers.c.kind == kind, _WANTED[kind])
             .where(
                 offers.c.audience == (caller.site or ""), free | (cells.c.held_by == caller.key_id)
             )

@@ -171,7 +171,7 @@ def _tallies(connection: Connection, caller: Caller, model: SiteModel) -> list[T
     groups = cells.c.type_number, cells.c.drawn, cells.c.disputed
     query = select(*groups, func.count()).where(model.shows(caller, cells))
     rows = connection.execute(query.where(cells.c.act_id.is_not(None)).group_by(*groups))
-    return [Tally(model.type_name(number), *rest) for number, *rest in rows]
+    return [Tally(model.type_name(row[0]), *row[1:]) for row in rows]
 
 
 def _types(given: Sequence[str | None]) -> list[str | None]:

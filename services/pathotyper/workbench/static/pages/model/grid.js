@@ -5,7 +5,8 @@ import { typeLabel } from "../../components/palette.js";
 import { fill, h, shortcuts } from "../../lib/dom.js";
 import { link } from "../../lib/router.js";
 
-const SURROUNDINGS_UM = 128;
+const TILE_UM = 32;
+const SURROUNDINGS_UM = 112;
 
 /** A type's name with its colour, or the word for a cell that is ignored. */
 export const labelOf = (lesson, name) => (name === null ? h("span", { class: "type soft" }, "Ignored") : typeLabel(lesson.type(name) ?? { name }));
@@ -47,7 +48,7 @@ export function cellGrid(lesson, { caption, isChosen, details = () => null, onCl
       moveTo(index);
       onClick?.(index);
     };
-    return h("div", { id: `cell-${index}`, class: "tile", role: "option", onclick }, closeup(cell, { label: `Cell ${index + 1}` }), h("div", { class: "caption" }));
+    return h("div", { id: `cell-${index}`, class: "tile", role: "option", onclick }, closeup(cell, { sideUm: TILE_UM, label: `Cell ${index + 1}` }), h("div", { class: "caption" }));
   }
 
   const columns = () => getComputedStyle(list).gridTemplateColumns.split(" ").length;

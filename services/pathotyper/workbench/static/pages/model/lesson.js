@@ -7,6 +7,9 @@ import { counted } from "../../lib/format.js";
 const QUICKEST_POLL_MS = 100;
 const SLOWEST_POLL_MS = 1500;
 
+/** A key for each of a model's types. The views keep H, M, N, V, X and Z. */
+export const KEYS = [..."1234567890qwertyuiopasdfgjklbc"];
+
 export const isUnderWay = (job) => job?.state === "queued" || job?.state === "running";
 
 /**

@@ -15,7 +15,7 @@ const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], A
 export async function show(root, lesson) {
   const [dots, cursor] = [svg("g", {}), svg("circle", { class: "cursor", r: 15, visibility: "hidden" })];
   const label = "The cells, with those that look alike near each other";
-  const plot = svg("svg", { viewBox: `-20 -20 ${SIDE + 40} ${SIDE + 40}`, role: "img", "aria-label": label, onclick }, dots, cursor);
+  const plot = svg("svg", { role: "img", "aria-label": label, onclick }, dots, cursor);
   const options = lesson.model.types.map(({ name }) => [name, `Only ${name}`]);
   const only = select([["", "All types"], ...options], { "aria-label": "Highlight", onchange: draw });
   const side = h("div", { class: "surroundings stack", role: "status" });
@@ -55,6 +55,8 @@ export async function show(root, lesson) {
 
   async function load() {
     points = (await get(`${lesson.path}/map`, { signal: lesson.signal })).items;
+    const [width, height] = ["u", "v"].map((axis) => SIDE * Math.max(0.5, ...points.map((point) => point[axis])));
+    plot.setAttribute("viewBox", `-20 -20 ${width + 40} ${height + 40}`);
     draw();
     choose(nearest(chosen ?? { u: 0.5, v: 0.5 }, points));
   }

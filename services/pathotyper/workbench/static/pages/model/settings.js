@@ -25,7 +25,7 @@ export async function editModel({ model, path }) {
       field("Name", h("input", { name: "name", value: model.name, required: true })),
       h("div", { class: "field" }, h("b", {}, "Types"), h("div", { class: "type-names" }, inputs), h("small", {}, "Labels follow a new name. Clear a name to remove its type.")),
       field("More types", h("textarea", { name: "added", rows: 2 }), "One on each line."),
-      field("Ask about the cells with the greatest", select(STRATEGIES, { name: "strategy", value: model.strategy })),
+      field("Measure of doubt", select(STRATEGIES, { name: "strategy", value: model.strategy })),
       may("admin") && h("div", {}, button("Delete the model…", () => deleteModel(model, path))),
     ],
     onSubmit: ({ name, strategy, added }) =>

@@ -7,11 +7,8 @@ import { progressBar } from "../../components/progress.js";
 import { fill, h, shortcuts } from "../../lib/dom.js";
 import { counted, number } from "../../lib/format.js";
 import { link } from "../../lib/router.js";
-import { isUnderWay } from "./lesson.js";
+import { isUnderWay, KEYS } from "./lesson.js";
 import { editModel } from "./settings.js";
-
-/** A key for each of a model's types. The views keep H, M, N, V, X and Z. */
-const KEYS = [..."1234567890qwertyuiopasdfgjklbc"];
 
 export function sidebar(lesson) {
   const [heading, round, notes] = [h("h1", {}), h("div", { class: "round", role: "status" }), h("div", { class: "stack" })];
@@ -23,8 +20,8 @@ export function sidebar(lesson) {
     const named = lesson.model.types.map((type, index) => [type.name, typeLabel(type), KEYS[index]]);
     rows = [...named, [null, h("span", { class: "type soft" }, "Ignore"), "x"]].map(([name, label, key]) => {
       const count = h("small", {});
-      const element = button([label, count], () => lesson.emit("type", name), { key: key.toUpperCase() });
-      return { name, key, count, element };
+      const choose = () => lesson.emit("type", name);
+      return { name, key, count, choose, element: button([label, count], choose, { key: key.toUpperCase() }) };
     });
     fill(types, rows.map(({ element }) => element));
   }
@@ -49,7 +46,7 @@ export function sidebar(lesson) {
   function showRound(job) {
     if (isUnderWay(job)) fill(round, h("small", {}, job.stage ?? "Waiting for a worker"), progressBar(job.share_done, "Round"));
     else if (job.error) fill(round, notice(`The round failed. ${job.error}`, "failure"));
-    else fill(round, h("small", {}, "The model is up to date with the labels."));
+    else fill(round, h("small", {}, "Up to date with the labels."));
   }
 
   lesson.on("model", update);
@@ -58,7 +55,7 @@ export function sidebar(lesson) {
     pressed = name;
     update();
   });
-  const press = ({ key }) => rows.find((row) => row.key === key) && lesson.emit("type", rows.find((row) => row.key === key).name);
+  const press = ({ key }) => rows.find((row) => row.key === key)?.choose();
   shortcuts({ ...Object.fromEntries([...KEYS, "x"].map((key) => [key, press])), z: () => undo.click() }, lesson.signal);
   update();
   showRound(lesson.model.jobs.round);

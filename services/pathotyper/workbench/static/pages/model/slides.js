@@ -8,13 +8,11 @@ import { get, post, withQuery } from "../../lib/api.js";
 import { fill, h, shortcuts } from "../../lib/dom.js";
 import { biopsyName, counted, percent } from "../../lib/format.js";
 import { setQuery } from "../../lib/router.js";
-import { ring, tag } from "../../viewer/marks.js";
 import { createViewer } from "../../viewer/viewer.js";
 import { keyHints } from "./grid.js";
+import { drawPins } from "./pins.js";
 
 const CLOSE_MPP = 0.25;
-const IGNORED_COLOUR = "#8c8c8c";
-const CAPTION_UM = 9;
 
 const sceneOf = ({ biopsy, slide = 0, scene = 0 }) => ({ biopsy, slide: +slide, scene: +scene });
 const keyOf = (cell) => Object.values(sceneOf(cell)).join(" ");
@@ -26,7 +24,7 @@ export async function show(root, lesson, params) {
   if (!scenes.length) scenes = await lesson.finished("round").then(listScenes);
   if (!scenes.length) return fill(root, notice("No biopsy of this assay has cells yet. Upload one, and come back when it has a report."));
 
-  let [place, viewer, shown, labels, armed, isHot] = [null, null, null, [], undefined, true];
+  let [place, viewer, shown, labels, armed, isHot] = [null, null, null, [], undefined, !params.x];
   const [stage, prompt] = [h("div", { class: "scene" }), h("span", { role: "status" }, "Choose a type, then click its cells.")];
   const chooser = select([], { "aria-label": "Slide", onchange: () => open(scenes.find((each) => keyOf(each) === chooser.value)) });
   const heat = checkbox("Heat map", isHot, (checked) => showHeat((isHot = checked)));
@@ -49,7 +47,7 @@ export async function show(root, lesson, params) {
     const { latest_version: version } = await get(`/v1/biopsies/${place.biopsy}`, { signal: shown.signal });
     const onCellClick = (cell) => label(cell).catch(toastFailure);
     viewer = await createViewer(stage, { ...place, version, view, onCellClick, signal: AbortSignal.any([signal, shown.signal]) });
-    viewer.addLayer({ draw: (context, frame) => drawLabels(context, frame, labels, lesson) });
+    viewer.addLayer({ draw: (context, frame) => drawPins(context, frame, labels, lesson.model.types) });
     if (view) viewer.cells.mark(view);
     await Promise.all([showLabels(), showHeat()]);
   }
@@ -72,6 +70,7 @@ export async function show(root, lesson, params) {
     const { x, y } = scenes.find((each) => keyOf(each) === keyOf(place));
     viewer.goTo({ x, y, mpp: CLOSE_MPP });
     viewer.cells.mark({ x, y });
+    if (isHot) heat.click(); // or it would hide the cells that are to be judged
     viewer.focus();
   }
 
@@ -117,13 +116,4 @@ function sceneName({ biopsy, slide, scene, subject, visit, uncertainty }, scenes
   const isAlone = scenes.filter((each) => each.biopsy === biopsy).length === 1;
   const parts = [biopsyName({ id: biopsy, subject, visit }), !isAlone && `slide ${slide + 1}`, scene > 0 && `scene ${scene + 1}`];
   return [...parts, uncertainty !== null && `${percent(100 * uncertainty, 0)} unsure`].filter(Boolean).join(" · ");
-}
-
-function drawLabels(context, frame, labels, lesson) {
-  for (const cell of labels) {
-    if (cell.x < frame.left || cell.x > frame.right || cell.y < frame.top || cell.y > frame.bottom) continue;
-    ring(context, frame, cell, lesson.type(cell.type)?.colour ?? IGNORED_COLOUR);
-    // Colour alone would not tell the types apart for everyone.
-    if (frame.mpp < 2 * CLOSE_MPP) tag(context, frame, { x: cell.x, y: cell.y - (CAPTION_UM / frame.mpp + 8) / frame.matrix.d }, cell.type ?? "ignored", "#1d1b22");
-  }
 }

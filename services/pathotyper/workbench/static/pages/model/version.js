@@ -21,7 +21,7 @@ export function versionCard(lesson, { version, pinned, published_by, created_at,
     { label: "Type", cell: ({ name }) => labelOf(lesson, name) },
     figure("Labels", ({ labels }) => number(labels)),
     figure("F1", ({ f1 }) => h("b", {}, number(f1, 2))),
-    comparison && figure(`F1 of ${comparison.name} ${comparison.version}`, ({ name }) => number(theirs.get(name), 2)),
+    comparison && figure("F1 of that model", ({ name }) => number(theirs.get(name), 2)),
     figure("Drawn at random", ({ random_labels }) => number(random_labels)),
     figure("F1 on those", ({ random_f1 }) => number(random_f1, 2)),
   ];
@@ -46,7 +46,7 @@ export function versionCard(lesson, { version, pinned, published_by, created_at,
 function verdict({ name, version, gain, gain_interval: [low, high] }) {
   const standing = low > 0 ? "Better than" : high < 0 ? "Worse than" : "Not clearly different from";
   const change = `Mean F1 of their shared types changes by ${signed(gain)} (95% interval ${signed(low)} to ${signed(high)}).`;
-  return h("p", {}, h("b", {}, `${standing} ${name} ${version}`), ", which the study used when this was published. ", change);
+  return h("p", {}, h("b", {}, `${standing} “${name}”, version ${version}`), ", which the study used when this was published. ", change);
 }
 
 function pin(path, version, comparison) {
