@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from pathotyper.assays.toml_files import parse_toml, read_text
 from pathotyper.schema import Record
@@ -31,11 +31,17 @@ def _terms(rule: object) -> object:
     return [re.sub(r"\s*[−–]$", "-", term) if isinstance(term, str) else term for term in terms]
 
 
+def _channel(value: object) -> object:
+    if (type(value) is int and value >= 1) or (isinstance(value, str) and value.strip()):
+        return value
+    raise ValueError("give the channel's name, or its number from 1")
+
+
 Rule = Annotated[tuple[str, ...], BeforeValidator(_terms), Field(min_length=1)]
 
 
 class Panel(Record):
-    channels: dict[Name, Annotated[StrictInt, Field(ge=1)] | Name] = Field(
+    channels: dict[Name, Annotated[int | Name, BeforeValidator(_channel)]] = Field(
         min_length=1, max_length=64
     )
     """For each marker, its channel's name in the file, or its number from 1."""
