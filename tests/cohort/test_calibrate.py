@@ -94,5 +94,5 @@ def test_pathotypers_own_calls_are_never_taken_for_reads(tmp_path):
     assert "No column holds the pathologists' pathotypes" in refusal(
         f"calibrate {results}", tmp_path
     )
-    reads = saved(tmp_path, "reads.csv", Subject=rows["subject"], Pathotype=rows["pathotype"])
-    assert run(f"calibrate {results} --reads {reads}", tmp_path)["subjects"] == 53
+    reads = saved(tmp_path, "reads.csv", Nr=rows["subject"], Pathotype=rows["pathotype"])
+    assert run(f"calibrate {results} --reads {reads} --subject nr", tmp_path)["subjects"] == 53

@@ -50,11 +50,12 @@ def test_tiles_are_split_by_subject_scored_by_sample_and_explained(tmp_path):
     pd.DataFrame(ids | columns | {"y": np.array(list("abc"))[kinds]}).to_parquet(
         tmp_path / "t.parquet"
     )
-    line = f"cohort predict {tmp_path}/t.parquet --outcome y --features e* --against e18,e19"
+    line = f"cohort predict {tmp_path}/t.parquet --outcome y --features * --against e18,e19"
     found = run(line, tmp_path)
     rows, scored = (pd.read_csv(tmp_path / f"predict-{name}.csv") for name in ("rows", "samples"))
     assert (found["rows"], found["samples"], found["subjects"]) == (360, 60, 30)
     assert (rows.groupby("subject").fold.nunique() == 1).all()
+    assert {row["feature"] for row in found["features"]} == set(columns)
     assert rows.subject[0] == "'=0"
     assert list(scored.score_a) == pytest.approx(
         list(rows.groupby("biopsy").score_a.mean()), abs=1e-5

@@ -64,7 +64,7 @@ def calibrate(
         raise click.ClickException(
             f"{folder} exists, and a bundle is never replaced. Choose another --out."
         )
-    table, column, notes = gather(source, reads, column)
+    table, column, selection, notes = gather(source, reads, column, selection)
     findings, manifest = calibrate(table, bundle, selection, column, basis)
     findings.remarks.notes.extend(notes)
     deliver(findings, out, "calibrate")

@@ -1,7 +1,10 @@
 """Results and the pathologists' pathotypes in one table."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from pathotyper.cohort.data import Selection
 from pathotyper.cohort.data.files import table_of
 from pathotyper.cohort.table.joining import join_clinical
 from pathotyper.cohort.table.reads import with_reads
@@ -9,18 +12,24 @@ from pathotyper.cohort.table.sources import Source
 from pathotyper.tables import Table
 
 
+class Gathered(NamedTuple):
+    """`column` and `selection` name the columns as `table` has them."""
+
+    table: Table
+    column: str | None
+    selection: Selection
+    notes: list[str]
+    """One for each of the pathologists' rows that found no partner."""
+
+
 def gather(
-    source: Source, reads: Path | None, column: str | None
-) -> tuple[Table, str | None, list[str]]:
-    """The table, what `column` is called in it, and a note for each row that found no partner."""
-    results = source.results
+    source: Source, reads: Path | None, column: str | None, selection: Selection
+) -> Gathered:
     if reads is None:
-        return (
-            table_of(results if source.reads is None else with_reads(source, results)),
-            column,
-            [],
-        )
-    joined = join_clinical(results, reads)
+        frame = source.results if source.reads is None else with_reads(source, source.results)
+        return Gathered(table_of(frame), column, selection, [])
+    subject = selection.subject[0] if len(selection.subject) == 1 else None
+    joined = join_clinical(source.results, reads, subject)
     table = table_of(joined.frame)
     if column and table.find(f"clinical_{column}") is not None:
         column = f"clinical_{column}"
@@ -29,4 +38,6 @@ def gather(
         for row in joined.problems
         if row["table"] == "clinical"
     ]
-    return table, column, notes
+    if subject and table.find(subject) is None:
+        selection = replace(selection, subject=["subject"])
+    return Gathered(table, column, selection, notes)

@@ -118,6 +118,7 @@ class Dataset:
         columns = [table.column(name) for name in selection.subject]
         if not columns and not selection.independent:
             columns = [] if (found := find_subject(table, measured)) is None else [found]
+        self.subject_columns = [table.header[column] for column in columns]
         if not columns:
             self.remarks.note("No column names the subject, so each row counts as another one.")
             return pd.Series([f"line {line}" for line in self.lines], self.lines)
@@ -126,7 +127,7 @@ class Dataset:
         spelt = zip(*(table.texts(column) for column in columns), strict=True)
         names = pd.Series(list(map(" / ".join, spelt)), lines)
         subjects: Column = names.groupby(keys.factorize()[0]).transform("first")[keys.notna()]
-        label = " and ".join(table.header[column] for column in columns)
+        label = " and ".join(self.subject_columns)
         self.remarks.note(f"Subjects are told apart by {label}.")
         self.remarks.leave_out(f"no {label}", self.lines.difference(subjects.index).tolist())
         self.lines = self.lines.intersection(subjects.index)

@@ -96,9 +96,7 @@ def _rows(data: Dataset, outcomes: pd.Series) -> Rows:
             f"Only {sizes.min()} subjects have {outcomes.name} {sizes.idxmin()}, and {FOLDS} are "
             "needed. Leave that class out with --where."
         )
-    named = data.table.find(*_SAMPLE)
-    apart = data.specimen_columns + ([] if named is None else [data.table.header[named]])
-    samples = unit_codes(data, outcomes.index, apart)
+    samples = unit_codes(data, outcomes.index, data.specimen_columns + _sample_column(data))
     if (mixed := outcomes.groupby(samples).transform("nunique") > 1).any():
         raise InputRejected(
             f"The rows of {subjects[mixed].iloc[0]} disagree on {outcomes.name}. If they are of "
@@ -107,10 +105,15 @@ def _rows(data: Dataset, outcomes: pd.Series) -> Rows:
     return Rows(outcomes.cat.codes.to_numpy(int), samples.to_numpy(), subjects.factorize()[0])
 
 
+def _sample_column(data: Dataset) -> list[str]:
+    return [] if (found := data.table.find(*_SAMPLE)) is None else [data.table.header[found]]
+
+
 def _features(data: Dataset, patterns: Sequence[str], outcomes: pd.Series) -> pd.DataFrame:
-    names = [name for name in data.expand(patterns) if name != outcomes.name]
-    if not names:
-        raise InputRejected(f"{outcomes.name} cannot be predicted from itself.")
+    # Ids are often given out class by class, and would then give the outcome away.
+    barred = [outcomes.name, *data.subject_columns, *_sample_column(data)]
+    if not (names := [name for name in data.expand(patterns) if name not in barred]):
+        raise InputRejected(f"{outcomes.name} cannot be predicted from itself, or from ids.")
     frame = pd.concat(map(data.values, names), axis=1).loc[outcomes.index]
     if gaps := int(frame.isna().sum().sum()):
         data.remarks.note(f"{gaps:,} missing values of features take the training rows’ mean.")

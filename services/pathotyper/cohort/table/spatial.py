@@ -17,8 +17,9 @@ from pathotyper.features.names import SHAPE_NAMES
 from pathotyper.features.shape import measure_shapes
 from pathotyper.readouts.spatial import clustering_index, hypertrophy_index, nearest_distances_um
 
-_MOST_OUTLINES = 30_000
-"""Of each type. The skew of so many has a standard error of about 0.014."""
+_MOST_SAMPLED = 30_000
+"""Cells of a type whose shape, or distance to another type, is measured. So many give a skew to
+about 0.014, and a median distance to about 0.4%."""
 
 
 def spatial_columns(report: Path, cells_file: Path, types: Sequence[str]) -> dict[str, float]:
@@ -40,13 +41,19 @@ def spatial_columns(report: Path, cells_file: Path, types: Sequence[str]) -> dic
     for name in types:
         counts = sum(len(xy) * clustering_index(xy) for xy in places[name] if len(xy))
         found[f"{name}_clustering_index"] = counts / (np.count_nonzero(of_type[name]) or np.nan)
-    samples = {name: _sample(np.flatnonzero(chosen)) for name, chosen in of_type.items()}
+    samples = {
+        name: np.flatnonzero(chosen)[:: _stride(chosen.sum())] for name, chosen in of_type.items()
+    }
     outlines = _read_outlines(cells_file, np.sort(np.concatenate(list(samples.values()))))
     for name, rows in samples.items():
-        found[f"{name}_hypertrophy_index"] = _hypertrophy(outlines.loc[rows], pixel_um[rows])
+        found[f"{name}_hypertrophy_index"] = _hypertrophy(
+            outlines.loc[rows.tolist()], pixel_um[rows]
+        )
     for source, target in product(types, repeat=2):
         distances = [
-            nearest_distances_um(sources, None if source == target else targets)
+            nearest_distances_um(sources)
+            if source == target
+            else nearest_distances_um(sources[:: _stride(of_type[source].sum())], targets)
             for sources, targets in zip(places[source], places[target], strict=True)
         ]
         every = pd.Series(np.concatenate([np.empty(0), *distances]))
@@ -54,8 +61,8 @@ def spatial_columns(report: Path, cells_file: Path, types: Sequence[str]) -> dic
     return {name: round(float(value), 4) for name, value in found.items()}
 
 
-def _sample(rows: Ints) -> Ints:
-    return rows[:: -(-len(rows) // _MOST_OUTLINES) or 1]
+def _stride(count: int) -> int:
+    return -(-count // _MOST_SAMPLED) or 1
 
 
 def _read_outlines(cells_file: Path, rows: Ints) -> pd.Series:

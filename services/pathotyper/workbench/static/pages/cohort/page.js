@@ -84,11 +84,19 @@ function tallies(items, points, measure) {
 }
 
 const interval = (item) => `${valueText(item.plasma_low_percent, PLASMA)} to ${valueText(item.plasma_high_percent, PLASMA)}`;
+
+/** With enough digits to show on which side of the threshold a percentage lies. */
+function ownValue(item, measure) {
+  const side = (value) => measure === PLASMA && value >= item.threshold_percent;
+  const digits = [3, 4, 5, 6].find((count) => side(Number(item[measure].toPrecision(count))) === side(item[measure]));
+  return valueText(item[measure], measure, digits ?? 8);
+}
+
 const opener = (item) => h("a", { href: addressOf(item) }, nameOf(item));
 
 const describe = (item, measure) => [
   opener(item),
-  h("b", {}, valueText(item[measure], measure)),
+  h("b", {}, ownValue(item, measure)),
   measure === PLASMA && h("span", { class: "soft" }, `95% interval ${interval(item)}`),
   item.pathotype && badge(item.pathotype),
 ];
@@ -100,7 +108,7 @@ function nearest(points) {
     { label: "Biopsy", cell: opener },
     { label: "Result", cell: (item) => badge(item.pathotype) },
     { label: "Rests on", cell: (item) => (item.plasma_basis === "count" ? "A guided count" : "The classifier") },
-    { label: "Plasma cells", numeric: true, cell: (item) => valueText(item[PLASMA], PLASMA) },
+    { label: "Plasma cells", numeric: true, cell: (item) => ownValue(item, PLASMA) },
     { label: "95% interval", numeric: true, cell: interval },
   ];
   const label = "Nearest the threshold";

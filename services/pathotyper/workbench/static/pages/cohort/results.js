@@ -44,5 +44,5 @@ export const addressOf = (item) => link(`/biopsies/${item.biopsy}`);
 export const measureName = (measure) =>
   measure === PLASMA ? "Plasma cells, %" : words(measure).replace(/ percent$/, ", %").replace("mm2", "mm²").replace(/\bum(2?)$/, (_, two) => (two ? "µm²" : "µm"));
 
-export const valueText = (value, measure) =>
-  value.toLocaleString("en-GB", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 }) + (measure.endsWith("_percent") ? "%" : "");
+export const valueText = (value, measure, digits = 3) =>
+  value.toLocaleString("en-GB", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits }) + (measure.endsWith("_percent") ? "%" : "");
