@@ -30,7 +30,7 @@ def cpu_seconds(slide: Path, region: Path, assay: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--areas-mm2", type=float, nargs="+", default=[0.1, 5])
+    parser.add_argument("--areas-mm2", type=float, nargs="+", default=[0.1, 3])
     add_data_option(parser)
     options = parser.parse_args()
     rows = ["| Tissue, mm² | Synovium, core-s | Cartilage, core-s | Ratio |", "| --- " * 4 + "|"]

@@ -40,7 +40,7 @@ def crowd(
     count = 0
     for _ in range(int(2 * (_SIDE_PX / diameter_px) ** 2)):
         size_px = diameter_px * random.lognormal(0, 0.18)
-        glow, mask = _resized(nuclei[random.integers(len(nuclei))], size_px, random)
+        glow, mask = _resized(nuclei[int(random.integers(len(nuclei)))], size_px, random)
         for top, left in random.integers(
             _SIDE_PX - np.array(mask.shape), size=(_TRIES_PER_PLACE, 2)
         ):
@@ -61,5 +61,5 @@ def _resized(nucleus: Cutout, diameter_px: float, random: np.random.Generator) -
     planes = np.rot90(np.dstack(nucleus).astype(np.float32), int(random.integers(4)))
     scale = diameter_px / (2 * np.sqrt(nucleus.mask.sum() / np.pi))
     stretch = random.lognormal(0, 0.1)
-    resized = cv2.resize(planes, None, fx=scale * stretch, fy=scale / stretch)
+    resized = np.asarray(cv2.resize(planes, None, fx=scale * stretch, fy=scale / stretch), float)
     return Cutout(resized[..., 0], resized[..., 1] > 0.5)
