@@ -39,4 +39,4 @@ def slide_evidence(plasma=0, lymphocytes=4000, stromal=6000, **changes):
         "piece_grades": (0,),
     }
     fields |= changes
-    return SlideEvidence(**fields, expected_counts=fields["counts"].astype(float))
+    return SlideEvidence(**fields, soft_counts=fields["counts"].astype(float))

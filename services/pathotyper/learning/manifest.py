@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import xgboost
 
+from pathotyper.arrays import Floats
 from pathotyper.bundles import CellsManifest, Credit, NucleiManifest
-from pathotyper.cells import Types
 from pathotyper.features import CONTEXT_NAMES, FEATURE_VERSION
 from pathotyper.learning.calibration import PLASMA, Calibration, confusion
 from pathotyper.learning.share_curve import fit_share_curve
 from pathotyper.learning.trees import LabelledCells
+from pathotyper.readouts.plasma import soft_counts
 
 THRESHOLD_PERCENT = 0.82
 """From Bell et al., who fitted it to their own classifier on 53 biopsies."""
@@ -63,12 +64,15 @@ def cells_manifest(
     )
 
 
-def error_record(cells: LabelledCells, typed: Types, types: Sequence[str]) -> dict[str, Any]:
+def error_record(
+    cells: LabelledCells, scores: Floats, calibration: Calibration, types: Sequence[str]
+) -> dict[str, Any]:
     """The manifest's fields that correct a percentage.
 
-    `cells` must be an unbiased sample, `typed` by trees that did not learn from their patients.
-    A model without plasma cells may have none.
+    `cells` must be an unbiased sample, with `scores` from trees that did not learn from their
+    patients. A model without plasma cells may have none.
     """
+    typed = calibration.apply(scores)
     counts = confusion(cells.labels, typed.called, len(types)).astype(int)
     record = {"confusion": counts.tolist()}
     if PLASMA in types:
@@ -76,6 +80,8 @@ def error_record(cells: LabelledCells, typed: Types, types: Sequence[str]) -> di
         record["plasma_curve"] = fit_share_curve(
             np.bincount(patients),
             np.bincount(patients[cells.labels == plasma], minlength=patients.max() + 1),
-            np.bincount(patients, typed.probabilities[:, plasma]),
+            np.bincount(
+                patients, soft_counts(typed.probabilities, calibration.call_weights)[:, plasma]
+            ),
         )
     return record

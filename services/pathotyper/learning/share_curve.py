@@ -9,7 +9,7 @@ from pathotyper.arrays import Floats, Ints
 from pathotyper.bundles import ShareCurve
 from pathotyper.readouts.plasma import beta_shapes
 
-# Before any patient is seen: the probabilities are about right on average, and a patient's share
+# Before any patient is seen: the soft count is about right on average, and a patient's share
 # may well be several times more or less. A few patients therefore give a wide interval.
 _PRIOR_MEAN = np.array([0, 0, 0, 0.5])
 _PRIOR_SD = np.array([1, 0.35, 1.5, 0.5])
@@ -19,7 +19,7 @@ def fit_share_curve(cells: Ints, labelled: Ints, expected: Floats) -> ShareCurve
     """A beta-binomial regression, with a normal approximation to its coefficients' posterior.
 
     Each array has an entry for each patient: the cells that were drawn without bias, those of
-    them labelled plasma, and the sum of their plasma probabilities.
+    them labelled plasma, and their soft count of plasma cells.
     """
 
     def surprise(coefficients: Floats) -> Floats:

@@ -71,7 +71,7 @@ def train_site_model(
     comparison = compare(cells, classes, called, current) if current else None
     unlabelled = [name for name in types if name not in classes]
     assessment = assess(cells, classes, at_random, validation, trees, comparison, unlabelled)
-    errors = error_record(cells.take(at_random), calibration.apply(scores[at_random]), classes)
+    errors = error_record(cells.take(at_random), scores[at_random], calibration, classes)
     f1 = [each.f1 for each in assessment.types]
     manifest = cells_manifest(origin, classes, trees, calibration, f1, errors)
     on_progress(1.0)

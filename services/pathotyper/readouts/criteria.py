@@ -58,7 +58,7 @@ def plasma_threshold(manifest: CellsManifest, override_percent: float | None) ->
 def check_plasma(check: PlasmaCheck, evidence: Evidence, manifest: CellsManifest) -> PlasmaCheck:
     plasma, cells = immune_types(manifest).plasma, int(evidence.counts.sum())
     assert manifest.plasma_curve
-    share = estimate_share(evidence.expected_counts[plasma], cells, manifest.plasma_curve)
+    share = estimate_share(evidence.soft_counts[plasma], cells, manifest.plasma_curve)
     # The call is made on the figures as published, so that a reader can check it.
     percent, low, high = (round(value, 6) for value in (share.percent, *share.interval))
     counted_percent = round(100 * int(evidence.counts[plasma]) / cells, 6)

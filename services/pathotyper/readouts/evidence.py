@@ -49,8 +49,8 @@ class SlideEvidence:
     unreadable_mm2: float
     counts: Ints
     """Cells by called type. It is empty if the assay finds no cells."""
-    expected_counts: Floats
-    """The sum of the cells' probabilities of each type."""
+    soft_counts: Floats
+    """The same, as `readouts.plasma.soft_counts` gives them."""
     piece_grades: tuple[int, ...]
     """The highest aggregate grade (0 for none found, or sought) in each distinct piece of tissue.
     Repeated sections of one piece have a single entry."""
@@ -75,8 +75,8 @@ class Evidence:
         return np.asarray(np.sum([slide.counts for slide in self.slides], axis=0))
 
     @property
-    def expected_counts(self) -> Floats:
-        return np.asarray(np.sum([slide.expected_counts for slide in self.slides], axis=0))
+    def soft_counts(self) -> Floats:
+        return np.asarray(np.sum([slide.soft_counts for slide in self.slides], axis=0))
 
     @property
     def searched_mm2(self) -> float:

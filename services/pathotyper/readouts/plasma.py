@@ -1,10 +1,11 @@
 """The true share of plasma cells, from the share that a classifier expects and its record.
 
-The expected share is the mean of the cells' plasma probabilities. Among patients with the same
+The expected share is the soft count of plasma cells among all. Among patients with the same
 expected share, the true one follows a beta distribution, which `learning.share_curve` fits.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from pathotyper.bundles import ShareCurve
 
 _PIVOT = math.log(0.03 / 0.97)
 """Log odds near the middle of the shares that are met, which keeps the coefficients apart."""
+_SHARPNESS = 3
+"""Plain probabilities would add up to more plasma cells in a sheet of plain lymphocytes than the
+threshold allows, and plain calls are too few to go by in a small sample."""
 _EDGE = 1e-6
 _DRAWS = 40_000
 _COVERAGE = 0.95
@@ -24,6 +28,16 @@ class Share(NamedTuple):
     """As likely to be too high as too low."""
     interval: tuple[float, float]
     """95%: counting error, and the variation of the classifier's error between patients."""
+
+
+def soft_counts(probabilities: Floats, call_weights: Sequence[float]) -> Floats:
+    """(n, k): each cell's call, shared between the types that nearly won it.
+
+    >>> soft_counts(np.array([[0.8, 0.2], [0.5, 0.5]]), call_weights=(1, 2)).round(2).tolist()
+    [[0.89, 0.11], [0.11, 0.89]]
+    """
+    votes = (probabilities * np.array(call_weights)) ** _SHARPNESS
+    return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 
 def beta_shapes(expected: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
@@ -41,7 +55,7 @@ def beta_shapes(expected: Floats, coefficients: Floats) -> tuple[Floats, Floats]
 
 
 def estimate_share(expected_cells: float, cells: int, curve: ShareCurve) -> Share:
-    """The share in percent, given the sum of the plasma probabilities of at least one cell.
+    """The share in percent, given the soft count of plasma cells among at least one cell.
 
     Here the odds of a plasma cell were half of what the classifier expected, in every patient:
 

@@ -97,8 +97,8 @@ class SlideCensus:
     """For each scene, what the read-outs found there."""
     excluded: list[Fragment]
     """By a reviewer. Nothing else here holds any part of them."""
-    expected_counts: Floats
-    """The sum of the cells' probabilities of each type."""
+    soft_counts: Floats
+    """Of each type: see `readouts.plasma.soft_counts`."""
 
     def evidence(self, tissues: TissueManifest, cell_types: int) -> SlideEvidence:
         areas_mm2 = self.tissue.areas_mm2
@@ -110,7 +110,7 @@ class SlideCensus:
             artefact_mm2=sum(areas_mm2[name] for name in tissues.excluded),
             unreadable_mm2=self.tissue.unreadable_mm2,
             counts=np.bincount(called, minlength=cell_types),
-            expected_counts=self.expected_counts,
+            soft_counts=self.soft_counts,
             piece_grades=(0,) * len(set(self.pieces)),
             excluded_fragments=len(self.excluded),
         )

@@ -11,6 +11,7 @@ import shapely
 from pathotyper.arrays import Floats
 from pathotyper.assays import Step
 from pathotyper.cells import Context, Measures, Nuclei, Types
+from pathotyper.readouts.plasma import soft_counts
 from pathotyper.readouts.sections import group_sections
 from pathotyper.reporting.blocks import BlockCells, FragmentFinder, slide_outlines
 from pathotyper.reporting.census import (
@@ -69,7 +70,7 @@ class _Exporter:
         self._cell_table, self._feature_table = cells, features
         self._types, self._tissues = workspace.cell_types, workspace.tissues
         self._next_id = 0
-        self._expected = np.zeros((len(workspace.analysis.slides), len(self._types)))
+        self._soft_counts = np.zeros((len(workspace.analysis.slides), len(self._types)))
         self.devices: set[str] = set()
 
     def slide(self, slide: int) -> SlideCensus:
@@ -86,10 +87,8 @@ class _Exporter:
             [census.outline_um for census in fragments], [census.centres_um for census in fragments]
         )
         cells, annotations = [census.cells for census, _ in scenes], [found for _, found in scenes]
-        expected = self._expected[slide]
-        return SlideCensus(
-            survey, tissue, cells, fragments, pieces, annotations, excluded, expected
-        )
+        soft = self._soft_counts[slide]
+        return SlideCensus(survey, tissue, cells, fragments, pieces, annotations, excluded, soft)
 
     def _scene(
         self, slide: int, scene: int, tissue: TissueMap, excluded: Sequence[Fragment]
@@ -107,7 +106,11 @@ class _Exporter:
                 self._tabulate(block)
                 geojson.add_cells(block)
                 records.append(cell_records(block))
-                self._expected[slide] += block.types.probabilities.sum(axis=0, dtype=float)
+                if "cells" in workspace.models.by_kind:
+                    weights = workspace.models.cells.manifest.call_weights
+                    self._soft_counts[slide] += soft_counts(block.types.probabilities, weights).sum(
+                        0
+                    )
             cells = np.concatenate(records)
             census = SceneCensus(
                 slide, scene, cells, count_fragments(fragments, cells, len(self._types))

@@ -37,7 +37,7 @@ def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | N
     tuning, detection_recall = collect(data, "validation", protocol, workers)
     scores = margins(booster, tuning.features)
     calibration = calibrate(scores, tuning.labels, tuning.weights(), CLASSES)
-    errors = error_record(tuning, calibration.apply(scores), CLASSES)
+    errors = error_record(tuning, scores, calibration, CLASSES)
     f1 = f1_scores(np.array(errors["confusion"]))
     credits = tuple(CREDITS[source] for source in SOURCES)
     origin = Origin("cells", "1", protocol.models.nuclei.manifest, detection_recall, credits)
@@ -46,9 +46,15 @@ def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | N
     write_bundle(out, manifest, bytes(booster.save_raw("json")))
 
 
-def collect(data: Path, split: Split, protocol: Protocol, workers: int | None) -> Sample:
+def collect(
+    data: Path,
+    split: Split,
+    protocol: Protocol,
+    workers: int | None,
+    sources: Sequence[str] = SOURCES,
+) -> Sample:
     """The found nuclei of a split that match a typed label."""
-    fields = list_fields(data, split, sources=SOURCES)
+    fields = list_fields(data, split, sources=sources)
     names: tuple[str, ...] = ()
     rows, marked = {}, 0
     slides = ((field.path, protocol.freeze(as_request(field))) for field in fields)

@@ -12,7 +12,7 @@ from pathotyper.bundles import CellsManifest
 from pathotyper.errors import BundleRejected
 from pathotyper.learning.calibration import confusion, f1_scores
 from pathotyper.pipeline.protocol import Protocol
-from pathotyper.readouts.plasma import estimate_share
+from pathotyper.readouts.plasma import estimate_share, soft_counts
 from pathotyper.training.cell_labels import CLASSES, UNTYPED, Matching, match_labels
 from pathotyper.training.datasets import Field
 from pathotyper.training.evaluation import analysed_cells, with_interval
@@ -37,7 +37,8 @@ def evaluate_types(
         table = _counts(matching, called)
         counts[field.source][field.patient] = counts[field.source].get(field.patient, 0) + table
         typed = matching.found != UNTYPED
-        expected = cells["probability_plasma"].to_numpy()[typed].sum()
+        probabilities = cells[[f"probability_{name}" for name in CLASSES]].to_numpy()[typed]
+        expected = soft_counts(probabilities, manifest.call_weights)[:, _PLASMA].sum()
         plasma[field.patient] += typed.sum(), (matching.found == _PLASMA).sum(), expected
     by_source = {source: np.array(list(tables.values())) for source, tables in counts.items()}
     scores = {source: _set_scores(patients) for source, patients in by_source.items()}

@@ -61,7 +61,7 @@ def _classifier_note(report: PathotypeReport) -> str:
     counted = percent_text(plasma.counted_percent, plasma.threshold_percent)
     return (
         f"The classifier called {whole(cells.by_type['plasma'])} of {whole(cells.total)} "
-        f"cells plasma ({counted}). The estimate weighs each cell by its probability, and corrects "
+        f"cells plasma ({counted}). The estimate weighs how sure each call was, and corrects "
         "for the errors that the classifier made on other patients."
     )
 
