@@ -9,7 +9,7 @@ demo: .venv/.base
 	@$(BIN)/python scripts/demo.py $(if $(SLIDE),"$(SLIDE)") $(if $(MPP),--mpp "$(MPP)")
 
 test: .venv/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.lint .venv/.train
 	$(BIN)/ruff check

@@ -52,6 +52,7 @@ def _create_tables() -> None:
         "studies",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("pin", sa.Text(), nullable=False),
+        sa.Column("other_pins", sa.JSON(), server_default="[]", nullable=False),
         sa.Column("webhook_secret", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_studies"),
@@ -65,6 +66,8 @@ def _create_tables() -> None:
         sa.Column("site", sa.Text()),
         sa.Column("joint", sa.Text()),
         sa.Column("batch", sa.Text()),
+        sa.Column("assay", sa.Text(), server_default="synovium", nullable=False),
+        sa.Column("panel", sa.Text()),
         sa.Column("callback_url", sa.Text()),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("error", sa.Text()),
@@ -73,6 +76,10 @@ def _create_tables() -> None:
         sa.Column("version", sa.Integer()),
         sa.Column("latest_version", sa.Integer()),
         sa.Column("pathotype", sa.Text()),
+        sa.Column("plasma_percent", sa.Double()),
+        sa.Column("signed", sa.Boolean()),
+        sa.Column("evaluable", sa.Boolean()),
+        sa.Column("synovium_confirmed", sa.Boolean()),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["study"], ["studies.name"], name="fk_biopsies_study"),
@@ -116,6 +123,32 @@ def _create_tables() -> None:
         sa.UniqueConstraint("sha256", name="uq_keys_sha256"),
     )
     op.create_table(
+        "site_models",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("study", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text()),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("assay", sa.Text(), nullable=False),
+        sa.Column("strategy", sa.Text(), nullable=False),
+        sa.Column("types", sa.JSON(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["study"], ["studies.name"], name="fk_site_models_study"),
+        sa.PrimaryKeyConstraint("id", name="pk_site_models"),
+    )
+    op.create_table(
+        "tallies",
+        sa.Column("study", sa.Text(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("measure", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("total", sa.Double(), nullable=False),
+        sa.Column("squares", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["study"], ["studies.name"], name="fk_tallies_study"),
+        sa.PrimaryKeyConstraint("study", "day", "measure", "label", name="pk_tallies"),
+    )
+    op.create_table(
         "uploads",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("study", sa.Text(), nullable=False),
@@ -144,6 +177,22 @@ def _create_tables() -> None:
     op.create_index("ix_analyses_biopsy_id", "analyses", ["biopsy_id"])
     op.create_index("ix_analyses_outcome", "analyses", ["outcome"])
     op.create_table(
+        "counts",
+        sa.Column("biopsy_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("cells_sha256", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("sample", sa.LargeBinary(), nullable=False),
+        sa.Column("answers", sa.LargeBinary(), nullable=False),
+        sa.Column("counted_by", sa.JSON(), nullable=False),
+        sa.Column("result", sa.JSON()),
+        sa.Column("finished_at", sa.DateTime(timezone=True)),
+        sa.ForeignKeyConstraint(
+            ["biopsy_id"], ["biopsies.id"], name="fk_counts_biopsy_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("biopsy_id", "number", name="pk_counts"),
+    )
+    op.create_table(
         "deliveries",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("biopsy_id", sa.Text(), nullable=False),
@@ -171,6 +220,176 @@ def _create_tables() -> None:
     )
     op.create_index("ix_idempotency_keys_biopsy_id", "idempotency_keys", ["biopsy_id"])
     op.create_table(
+        "label_acts",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("labeller", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("undoes", sa.BigInteger().with_variant(sa.Integer(), "sqlite")),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["site_models.id"], name="fk_label_acts_model_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_label_acts"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_label_acts_model_id", "label_acts", ["model_id"])
+    op.create_index("ix_label_acts_undoes", "label_acts", ["undoes"])
+    op.create_table(
+        "label_cells",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("biopsy", sa.Text(), nullable=False),
+        sa.Column("slide", sa.Integer(), nullable=False),
+        sa.Column("scene", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column("held_by", sa.Text()),
+        sa.Column("held_until", sa.DateTime(timezone=True)),
+        sa.Column("offered_at_random", sa.Boolean(), nullable=False),
+        sa.Column("act_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite")),
+        sa.Column("type_number", sa.Integer()),
+        sa.Column("drawn", sa.Boolean(), nullable=False),
+        sa.Column("disputed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["biopsy"], ["biopsies.id"], name="fk_label_cells_biopsy", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["site_models.id"], name="fk_label_cells_model_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_label_cells"),
+        sa.UniqueConstraint(
+            "model_id",
+            "biopsy",
+            "slide",
+            "scene",
+            "x",
+            "y",
+            name="uq_label_cells_model_id_biopsy_slide_scene_x_y",
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_label_cells_biopsy", "label_cells", ["biopsy"])
+    op.create_table(
+        "map_points",
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("biopsy", sa.Text(), nullable=False),
+        sa.Column("slide", sa.Integer(), nullable=False),
+        sa.Column("scene", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column("u", sa.Double(), nullable=False),
+        sa.Column("v", sa.Double(), nullable=False),
+        sa.Column("guess", sa.Integer()),
+        sa.ForeignKeyConstraint(
+            ["biopsy"], ["biopsies.id"], name="fk_map_points_biopsy", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["site_models.id"], name="fk_map_points_model_id", ondelete="CASCADE"
+        ),
+    )
+    op.create_index("ix_map_points_biopsy", "map_points", ["biopsy"])
+    op.create_index("ix_map_points_model_id", "map_points", ["model_id"])
+    op.create_table(
+        "model_jobs",
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("asked_by", sa.Text(), nullable=False),
+        sa.Column("again", sa.Boolean(), nullable=False),
+        sa.Column("stage", sa.Text()),
+        sa.Column("share_done", sa.Double(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.Column("revision", sa.Integer()),
+        sa.Column("basis", sa.Text()),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["site_models.id"], name="fk_model_jobs_model_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model_id", "kind", name="pk_model_jobs"),
+    )
+    op.create_table(
+        "publications",
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("bundle_sha256", sa.Text(), nullable=False),
+        sa.Column("published_by", sa.Text(), nullable=False),
+        sa.Column("assessment", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["site_models.id"], name="fk_publications_model_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model_id", "version", name="pk_publications"),
+    )
+    op.create_table(
+        "reads",
+        sa.Column("biopsy_id", sa.Text(), nullable=False),
+        sa.Column("reader", sa.Text(), nullable=False),
+        sa.Column("findings", sa.JSON(), nullable=False),
+        sa.Column("read_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("amended_at", sa.DateTime(timezone=True)),
+        sa.ForeignKeyConstraint(
+            ["biopsy_id"], ["biopsies.id"], name="fk_reads_biopsy_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("biopsy_id", "reader", name="pk_reads"),
+    )
+    op.create_table(
+        "round_offers",
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("audience", sa.Text(), nullable=False),
+        sa.Column("rank", sa.Integer(), nullable=False),
+        sa.Column("biopsy", sa.Text(), nullable=False),
+        sa.Column("slide", sa.Integer(), nullable=False),
+        sa.Column("scene", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column("guess", sa.Integer()),
+        sa.Column("probability", sa.Double()),
+        sa.ForeignKeyConstraint(
+            ["biopsy"], ["biopsies.id"], name="fk_round_offers_biopsy", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["site_models.id"], name="fk_round_offers_model_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model_id", "kind", "audience", "rank", name="pk_round_offers"),
+    )
+    op.create_index("ix_round_offers_biopsy", "round_offers", ["biopsy"])
+    op.create_table(
+        "round_scenes",
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("biopsy", sa.Text(), nullable=False),
+        sa.Column("slide", sa.Integer(), nullable=False),
+        sa.Column("scene", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column("cells", sa.Integer(), nullable=False),
+        sa.Column("uncertainty", sa.Double()),
+        sa.Column("heat", sa.LargeBinary()),
+        sa.ForeignKeyConstraint(
+            ["biopsy"], ["biopsies.id"], name="fk_round_scenes_biopsy", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["site_models.id"], name="fk_round_scenes_model_id", ondelete="CASCADE"
+        ),
+        sa.UniqueConstraint(
+            "model_id",
+            "biopsy",
+            "slide",
+            "scene",
+            name="uq_round_scenes_model_id_biopsy_slide_scene",
+        ),
+    )
+    op.create_index("ix_round_scenes_biopsy", "round_scenes", ["biopsy"])
+    op.create_table(
+        "sign_ins",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["keys.id"], name="fk_sign_ins_key_id"),
+        sa.PrimaryKeyConstraint("sha256", name="pk_sign_ins"),
+    )
+    op.create_index("ix_sign_ins_expires_at", "sign_ins", ["expires_at"])
+    op.create_table(
         "slides",
         sa.Column("biopsy_id", sa.Text(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -195,12 +414,27 @@ def _create_tables() -> None:
         sa.Column("folder", sa.Text(), nullable=False),
         sa.Column("files", sa.JSON(), nullable=False),
         sa.Column("report_sha256", sa.Text(), nullable=False),
+        sa.Column("summary", sa.JSON(), server_default="{}", nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["biopsy_id"], ["biopsies.id"], name="fk_versions_biopsy_id", ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("biopsy_id", "version", name="pk_versions"),
     )
+    op.create_table(
+        "label_opinions",
+        sa.Column("act_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("cell_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("type_number", sa.Integer()),
+        sa.ForeignKeyConstraint(
+            ["act_id"], ["label_acts.id"], name="fk_label_opinions_act_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["cell_id"], ["label_cells.id"], name="fk_label_opinions_cell_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("act_id", "cell_id", name="pk_label_opinions"),
+    )
+    op.create_index("ix_label_opinions_cell_id", "label_opinions", ["cell_id"])
     op.create_table(
         "signatures",
         sa.Column("biopsy_id", sa.Text(), nullable=False),
