@@ -17,7 +17,7 @@ _PEAKS = (0.15, 0.22, 0.3, 0.36, 0.42, 0.5, 0.6, 0.7)
 _LEVELS = (0.3, 0.4, 0.5, 0.6, 0.7)
 _AREA_SHARES = (0.03, 0.07, 0.12, 0.2)
 """Of the median cell."""
-_WORTH_CHANGING = 0.002
+_WORTH_CHANGING = 0.005
 """In PQ. A smaller gain on a few images is chance."""
 
 
@@ -27,7 +27,7 @@ def tune_decoding(
     start: Decoding,
     mpp: float,
 ) -> tuple[Decoding, Overlap]:
-    """The decoding with the best panoptic quality, one setting at a time, and how it scores."""
+    """The decoding nearest to `start` that is as good as the best, and how it scores."""
     seen = [(_maps(network, example), example) for example in examples]
 
     def score(decoding: Decoding) -> Overlap:
@@ -36,13 +36,14 @@ def tune_decoding(
 
     median_um2 = float(np.median(cell_areas_px(examples))) * mpp**2
     areas_um2 = tuple(max(round(share * median_um2, 1), 0.1) for share in _AREA_SHARES)
-    best, best_score = start, score(start)
+    best = start
     for name, values in (("peak", _PEAKS), ("foreground", _LEVELS), ("min_area_um2", areas_um2)):
-        trials = [best.model_copy(update={name: value}) for value in values]
-        trial, result = max(((t, score(t)) for t in trials), key=lambda t: t[1].panoptic_quality)
-        if result.panoptic_quality > best_score.panoptic_quality + _WORTH_CHANGING:
-            best, best_score = trial, result
-    return best, best_score
+        usual = getattr(start, name)
+        nearest_first = sorted({usual, *values}, key=lambda value: abs(value - usual))
+        trials = [best.model_copy(update={name: value}) for value in nearest_first]
+        qualities = np.array([score(trial).panoptic_quality for trial in trials])
+        best = trials[int(np.argmax(qualities >= qualities.max() - _WORTH_CHANGING))]
+    return best, score(best)
 
 
 def _maps(network: Callable[[Bytes], Sequence[Floats]], example: Example) -> Maps:
