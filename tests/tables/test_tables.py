@@ -56,6 +56,10 @@ def test_the_rest_of_the_table_settles_an_ambiguous_mark(tmp_path, text, value):
         ('a,b\n"1,234",1', "Line 2 gives a as '1,234', where the mark may be"),
         ("a;b\n0,5;1\n0.5;1", "Line 3 gives a as '0.5', which is not a number"),
         ("a,b\n0.5,1\n<5,1", "Line 3 gives a as '<5', which is not a number"),
+        ("a;visit;b\n1,234;2.1;0,5", "Line 2 gives a as '1,234', where the mark may be"),
+        ("id,a\nx,1\nAverage,1\nSD,0\nSEM,0", r"Line 3 \(Average\) sums up"),
+        ("id,a\nx,1\nMean,1" + "\ny,2" * 9, r"Line 3 \(Mean\) sums up"),
+        ("a\n" + "\n".join([*"123456", "Total", *"7890", "Total"]), r"Line 8 \(Total\) sums up"),
         ("id,a\nx,1\nTotal:,1", r"Line 3 \(Total:\) sums up"),
         ("a,b\n0.5,1\n1e999,1", "Line 3 gives a as '1e999', which is not a number"),
     ],
@@ -110,3 +114,12 @@ def test_no_written_cell_or_header_is_a_formula(tmp_path):
     write_xlsx(tmp_path / "t.xlsx", ["=A1"], [{"=A1": "=1+1"}, {"=A1": "a\x01"}])
     cells = openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]
     assert [cell.data_type for cell in cells] == ["s"] * 3
+
+
+def test_category_called_total_is_no_row_of_totals(tmp_path):
+    assert len(read(tmp_path, "implant,a\ntotal,1\npartial,2\ntotal,3").rows) == 3
+
+
+def test_typed_decimal_comma_does_not_make_thousands_of_a_workbooks_numbers(tmp_path):
+    table = read_table(workbook(tmp_path, data=[["a", "b"], [1.234, 2.125], ["0,5", 3]]))
+    assert [list(table.numbers(i)) for i in range(2)] == [[1.234, 0.5], [2.125, 3]]

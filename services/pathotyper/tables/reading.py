@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +18,11 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
-_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "median", "stdev"}
+_SUMMARIES = {"mean", "stdev", "subtotal", "grandtotal"}
+_CLOSING = {"total", "totals", "sum", "average", "median"}
+"""These may also be categories. They count among ids, or if they stand once, near the end."""
+_CLOSING_ROWS = 5
+_MOST_CATEGORIES = 10
 _GUARD = re.compile(r"^'(?=\s*[=+@-])")
 """The apostrophe that keeps a spreadsheet from running text as a formula."""
 
@@ -63,7 +69,8 @@ def _from_sheets(sheets: dict[str, list[Record]], keys: set[str], what: str) -> 
         raise InputRejected(
             f"Sheets {best!r} and {rivals[0]!r} could each be the {what}. Keep or show only one."
         )
-    return _table(headers[best], sheets[best], ".", "Give every column a header.")
+    table = _table(headers[best], sheets[best], ".", "Give every column a header.")
+    return replace(table, stores_points=True)
 
 
 def _records(text: str, separator: str, *, strict: bool) -> Iterator[Record]:
@@ -112,6 +119,17 @@ def _table(header: Record, records: Iterable[Record], usual_mark: str | None, re
             )
         rows.append(cells[:width] + [""] * (width - len(cells)))
         lines.append(line)
-    if rows and header_key(label := next(filter(None, rows[-1]))) in _SUMMARIES:
-        raise InputRejected(f"Line {lines[-1]} ({label}) sums up the other rows. Remove it.")
+    _refuse_summaries([next(filter(None, row)) for row in rows], lines)
     return Table(names, header_line, rows, lines, usual_mark)
+
+
+def _refuse_summaries(labels: list[str], lines: list[int]) -> None:
+    """A row of means would count as one more subject. `labels` are the rows' first filled cells."""
+    counts = Counter(labels)
+    for label, count in counts.items():
+        closing = len(counts) > _MOST_CATEGORIES or (
+            count == 1 and label in labels[-_CLOSING_ROWS:]
+        )
+        if (key := header_key(label)) in _SUMMARIES or (closing and key in _CLOSING):
+            line = lines[labels.index(label)]
+            raise InputRejected(f"Line {line} ({label}) sums up other rows. Remove it.")

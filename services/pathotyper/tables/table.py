@@ -10,7 +10,7 @@ import numpy as np
 
 from pathotyper.arrays import Floats
 from pathotyper.errors import InputRejected
-from pathotyper.tables.values import is_missing, parse_number, proven_mark
+from pathotyper.tables.values import is_missing, parse_number, proven_marks
 
 _COLUMNS_NAMED = 20
 
@@ -37,6 +37,8 @@ class Table:
     """Where each row starts in the file, from 1."""
     usual_mark: str | None = "."
     """How to read 1.234 if no number in the table settles it. None where either way is usual."""
+    stores_points: bool = False
+    """A workbook's numbers come with a decimal point, whatever its text cells have."""
 
     def find(self, *names: str) -> int | None:
         """The column of the first name that has one, whatever its case and punctuation."""
@@ -63,7 +65,7 @@ class Table:
     def numbers(self, column: int) -> Floats:
         """NaN where a value is missing. Anything else that is no number is refused by its line."""
         texts = self.texts(column)
-        mark = proven_mark(texts)
+        mark = next(proven_marks(texts), None)
         if mark == "." and (plain := _plain_numbers(texts)) is not None:
             return plain
         values = {text: self._number(text, mark, column) for text in dict.fromkeys(texts)}
@@ -80,12 +82,16 @@ class Table:
 
     @cached_property
     def _proven_mark(self) -> str | None:
-        return proven_mark(chain.from_iterable(self.rows))
+        """One cell such as visit 2.1 must not outvote the decimal commas of the others."""
+        marks = set(proven_marks(set(chain.from_iterable(self.rows))))
+        return marks.pop() if len(marks) == 1 else None
 
     def _number(self, text: str, mark: str | None, column: int) -> float:
         if is_missing(text):
             return np.nan
-        if mark is None and ("." in text or "," in text):
+        if self.stores_points and "." in text and "," not in text:
+            mark = "."
+        elif mark is None and ("." in text or "," in text):
             mark = self._proven_mark or (None if "," in text else self.usual_mark)
         readings = {parse_number(text, m) for m in mark or ".,"} - {None}
         if len(readings) > 1:

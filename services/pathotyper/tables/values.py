@@ -1,7 +1,7 @@
 """How people write a number, or the lack of one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "n.a.", "nan", "null", "none", "-", "–", "—", "."})
 _DRESS = str.maketrans({"−": "-"} | dict.fromkeys("\u00a0\u202f\u2009’'", " "))
@@ -36,15 +36,14 @@ def is_number(text: str) -> bool:
     return any(parse_number(text, mark) is not None for mark in _SHAPES)
 
 
-def proven_mark(texts: Iterable[str]) -> str | None:
-    """The decimal mark of the first number that can be read in only one way.
+def proven_marks(texts: Iterable[str]) -> Iterator[str]:
+    """The decimal mark of each number that can be read in only one way.
 
-    >>> proven_mark(["12", "1,234", "0,5"]), proven_mark(["12", "1,234"])
-    (',', None)
+    >>> list(proven_marks(["12", "1,234", "0,5"]))
+    [',']
     """
     for text in texts:
         if "." in text or "," in text:
             marks = [mark for mark in _SHAPES if parse_number(text, mark) is not None]
             if len(marks) == 1:
-                return marks[0]
-    return None
+                yield marks[0]
