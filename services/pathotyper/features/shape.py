@@ -18,14 +18,7 @@ def measure_shapes(outlines_um: Outlines) -> Floats:
     starts, sizes = outlines_um.offsets[:-1], np.diff(outlines_um.offsets)
     if not len(starts):
         return np.empty((0, len(SHAPE_NAMES)))
-    # Far from the scene's origin, products of raw coordinates would lose a nucleus's digits.
-    x, y = (
-        axis - np.repeat(np.add.reduceat(axis, starts) / sizes, sizes)
-        for axis in outlines_um.vertices.T.astype(np.float64)
-    )
-    following = np.arange(1, len(x) + 1)
-    following[starts + sizes - 1] = starts
-
+    x, y, following = _centred(outlines_um)
     area, major, minor = _ellipses(x, y, following, starts)
     circularity = _circularities(x + 1j * y, following, starts, sizes)
     hulls = measure_hulls(x, y, outlines_um.offsets)
@@ -41,6 +34,25 @@ def measure_shapes(outlines_um: Outlines) -> Floats:
         "solidity": area / hulls.area,
     }
     return np.column_stack([columns[name] for name in SHAPE_NAMES])
+
+
+def measure_eccentricities(outlines_um: Outlines) -> Floats:
+    """Of the ellipse that has each outline's second moments."""
+    _, major, minor = _ellipses(*_centred(outlines_um), outlines_um.offsets[:-1])
+    return np.asarray(np.sqrt(1 - (minor / major) ** 2))
+
+
+def _centred(outlines: Outlines) -> tuple[Floats, Floats, Ints]:
+    """Each vertex about its outline's middle, and the index of the vertex that follows it."""
+    starts, sizes = outlines.offsets[:-1], np.diff(outlines.offsets)
+    # Far from the scene's origin, products of raw coordinates would lose a nucleus's digits.
+    x, y = (
+        axis - np.repeat(np.add.reduceat(axis, starts) / sizes, sizes)
+        for axis in outlines.vertices.T.astype(np.float64)
+    )
+    following = np.arange(1, len(x) + 1)
+    following[starts + sizes - 1] = starts
+    return x, y, following
 
 
 def _ellipses(x: Floats, y: Floats, following: Ints, starts: Ints) -> tuple[Floats, Floats, Floats]:

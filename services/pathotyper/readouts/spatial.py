@@ -66,4 +66,4 @@ def hypertrophy_index(areas_um2: Floats, eccentricities: Floats, perimeters_um: 
 
 def _tree(xy: Floats) -> KDTree:
     # Splitting at midpoints builds in half the time, and cells are spread evenly enough for it.
-    return KDTree(xy, balanced_tree=False)
+    return KDTree(xy, leafsize=16, compact_nodes=False, balanced_tree=False)

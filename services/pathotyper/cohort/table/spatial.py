@@ -13,13 +13,17 @@ import shapely
 
 from pathotyper.arrays import Floats, Ints
 from pathotyper.cells import Outlines
-from pathotyper.features.names import SHAPE_NAMES
-from pathotyper.features.shape import measure_shapes
-from pathotyper.readouts.spatial import clustering_index, hypertrophy_index, nearest_distances_um
+from pathotyper.features.shape import measure_eccentricities
+from pathotyper.readouts.spatial import (
+    LEAST_NUCLEI,
+    clustering_index,
+    hypertrophy_index,
+    nearest_distances_um,
+)
 
-_MOST_SAMPLED = 30_000
-"""Cells of a type whose shape, or distance to another type, is measured. So many give a skew to
-about 0.014, and a median distance to about 0.4%."""
+_MOST_SHAPES = 30_000
+"""Nuclei of a type whose outline is measured. So many give a skew to about 0.014."""
+_STRIP_UM = 100
 
 
 def spatial_columns(report: Path, cells_file: Path, types: Sequence[str]) -> dict[str, float]:
@@ -34,26 +38,20 @@ def spatial_columns(report: Path, cells_file: Path, types: Sequence[str]) -> dic
     xy_um = cells[["x", "y"]].to_numpy() * pixel_um
     of_type = {name: (cells["cell_type"] == name).to_numpy() for name in types}
     places = {
-        name: [xy_um[rows[chosen[rows]]] for rows in scenes.values()]
+        name: [_in_strips(xy_um[rows[chosen[rows]]]) for rows in scenes.values()]
         for name, chosen in of_type.items()
     }
     found = {}
     for name in types:
         counts = sum(len(xy) * clustering_index(xy) for xy in places[name] if len(xy))
         found[f"{name}_clustering_index"] = counts / (np.count_nonzero(of_type[name]) or np.nan)
-    samples = {
-        name: np.flatnonzero(chosen)[:: _stride(chosen.sum())] for name, chosen in of_type.items()
-    }
+    samples = {name: _spread_sample(np.flatnonzero(chosen)) for name, chosen in of_type.items()}
     outlines = _read_outlines(cells_file, np.sort(np.concatenate(list(samples.values()))))
     for name, rows in samples.items():
-        found[f"{name}_hypertrophy_index"] = _hypertrophy(
-            outlines.loc[rows.tolist()], pixel_um[rows]
-        )
+        found[f"{name}_hypertrophy_index"] = _hypertrophy(outlines[rows], pixel_um[rows])
     for source, target in product(types, repeat=2):
         distances = [
-            nearest_distances_um(sources)
-            if source == target
-            else nearest_distances_um(sources[:: _stride(of_type[source].sum())], targets)
+            nearest_distances_um(sources, None if source == target else targets)
             for sources, targets in zip(places[source], places[target], strict=True)
         ]
         every = pd.Series(np.concatenate([np.empty(0), *distances]))
@@ -61,15 +59,20 @@ def spatial_columns(report: Path, cells_file: Path, types: Sequence[str]) -> dic
     return {name: round(float(value), 4) for name, value in found.items()}
 
 
-def _stride(count: int) -> int:
-    return -(-count // _MOST_SAMPLED) or 1
+def _in_strips(xy_um: Floats) -> Floats:
+    """Neighbours in space become neighbours in memory, which makes a tree's search quicker."""
+    return xy_um[np.lexsort((xy_um[:, 0], xy_um[:, 1] // _STRIP_UM))]
+
+
+def _spread_sample(rows: Ints) -> Ints:
+    return rows[np.linspace(0, len(rows), min(len(rows), _MOST_SHAPES), False).astype(int)]
 
 
 def _read_outlines(cells_file: Path, rows: Ints) -> pd.Series:
     """The WKB of these rows, in order, without holding that of all the others."""
     outlines, start = [], 0
     with pq.ParquetFile(cells_file) as cells:
-        for batch in cells.iter_batches(columns=["outline"]):
+        for batch in cells.iter_batches(4096, columns=["outline"]):
             first, last = np.searchsorted(rows, [start, start + len(batch)])
             outlines += batch.column(0).take(rows[first:last] - start).to_pylist()
             start += len(batch)
@@ -77,13 +80,15 @@ def _read_outlines(cells_file: Path, rows: Ints) -> pd.Series:
 
 
 def _hypertrophy(wkb: pd.Series, pixel_um: Floats) -> float:
-    vertices, owners = shapely.get_coordinates(
-        shapely.get_exterior_ring(shapely.from_wkb(wkb.to_numpy())), return_index=True
-    )
-    distinct = np.diff(owners, append=-1) == 0  # a ring's last vertex repeats its first
-    owners = owners[distinct]
+    if len(wkb) < LEAST_NUCLEI:
+        return np.nan
+    polygons = shapely.from_wkb(wkb.to_numpy())
+    vertices, owners = shapely.get_coordinates(polygons, return_index=True)
     offsets = np.searchsorted(owners, np.arange(len(wkb) + 1))
-    shapes = measure_shapes(Outlines(vertices[distinct] * pixel_um[owners], offsets))
-    measures = dict(zip(SHAPE_NAMES, shapes.T, strict=True))
-    eccentricities = np.sqrt(1 - 1 / measures["aspect_ratio"] ** 2)
-    return hypertrophy_index(measures["area_um2"], eccentricities, measures["perimeter_um"])
+    vertices *= pixel_um[owners]
+    edges = np.hypot(*np.diff(vertices, axis=0).T) * (np.diff(owners) == 0)
+    return hypertrophy_index(
+        shapely.area(polygons) * pixel_um.prod(axis=1),
+        measure_eccentricities(Outlines(vertices, offsets)),
+        np.bincount(owners[1:], edges),
+    )
