@@ -4,12 +4,12 @@ from playwright.sync_api import expect
 
 
 def invented(count):
-    """Biopsy n has n hundredths of a percent."""
+    """Biopsy n has n hundredths of a percent. One more is not evaluable."""
     items = [
         {"biopsy": f"b{n}", "subject": f"<i>S{n}", "threshold_percent": 0.82, "model_sha256": n < 5}
         | dict.fromkeys(("plasma_percent", "plasma_low_percent", "plasma_high_percent"), n / 100)
-        | {"pathotype": "lymphoid" if n >= 82 else "diffuse"}
-        for n in range(count)
+        | {"pathotype": "lymphoid" if n >= 82 else "diffuse", "evaluable": n < count}
+        for n in range(count + 1)
     ]
     return {"items": items, "measures": ["plasma_percent"], "next_cursor": None}
 

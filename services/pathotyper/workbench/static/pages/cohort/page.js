@@ -45,7 +45,7 @@ export async function render(root, params, signal) {
 }
 
 function view(items, measure, grouping, params, signal) {
-  const points = items.filter((item) => typeof item[measure] === "number");
+  const points = items.filter((item) => item.evaluable && typeof item[measure] === "number");
   if (!points.length) return h("p", { class: "card empty" }, "No biopsy has a result to show yet.");
   const thresholds = measure === PLASMA ? [...new Set(points.map((item) => item.threshold_percent))] : [];
   const detail = h("p", { class: "cohort-detail", role: "status" }, h("span", { class: "soft" }, "Point at a biopsy, or use the arrow keys. A click or Enter opens its slide."));
