@@ -89,7 +89,9 @@ def deliver(findings: "Findings", out: Path, name: str) -> None:
     from pathotyper.cohort.data.labels import some
     from pathotyper.cohort.output.writing import write_findings
 
-    page = write_findings(findings, out, name)
+    given = click.get_current_context().params.values()
+    inputs = [path for path in given if isinstance(path, Path) and path.is_file()]
+    page = write_findings(findings, out, name, inputs)
     for note in findings.remarks.notes:
         click.echo(note, err=True)
     for reason, lines in findings.remarks.left_out.items():
