@@ -3,11 +3,13 @@
 import re
 import zlib
 
+import numpy as np
 import pandas as pd
 
 from pathotyper.errors import InputRejected
 
-_UNITS = {"_percent": "%", "_per_mm2": "/mm2", "_mm2": "mm2", "_um2": "um2", "_um": "um"}
+_UNITS = {"percent": "%", "per_mm2": "/mm2", "mm2": "mm2", "um2": "um2", "um": "um"}
+_MOST_LETTERS = 40
 
 
 def microscopic_findings(frame: pd.DataFrame, readouts: list[str], study: str) -> pd.DataFrame:
@@ -23,7 +25,7 @@ def microscopic_findings(frame: pd.DataFrame, readouts: list[str], study: str) -
             values = values.map({True: "Y", False: "N"})
         values = values.mask(values.astype("string").fillna("") == "not_evaluable")
         texts, done = values.astype("string"), values.notna()
-        unit = next((unit for end, unit in _UNITS.items() if name.endswith(end)), None)
+        unit = next((unit for word, unit in _UNITS.items() if f"_{word}_" in f"_{name}_"), None)
         columns = {
             "STUDYID": study,
             "DOMAIN": "MI",
@@ -31,7 +33,7 @@ def microscopic_findings(frame: pd.DataFrame, readouts: list[str], study: str) -
             "MISEQ": 0,
             "MIREFID": frame["biopsy"],
             "MITESTCD": _test_code(name),
-            "MITEST": name.replace("_", " ").capitalize()[:40],
+            "MITEST": _test_name(name),
             "MIORRES": texts,
             "MIORRESU": pd.Series(unit, frame.index).where(done),
             "MISTRESC": texts.str.upper(),
@@ -53,9 +55,19 @@ def microscopic_findings(frame: pd.DataFrame, readouts: list[str], study: str) -
 def _test_code(name: str) -> str:
     """Eight characters at most, from a letter, and the same in every export.
 
-    >>> _test_code("cells"), _test_code("plasma_percent")[:4]
-    ('CELLS', 'PLAS')
+    >>> _test_code("cells"), _test_code("plasma_percent")[:2]
+    ('CELLS', 'PL')
     """
     if re.fullmatch("[a-z]{1,8}", name):
         return name.upper()
-    return f"{re.sub('[^A-Z]', '', name.upper())[:4] or 'X'}{zlib.crc32(name.encode()) % 2**16:04X}"
+    # A knee has some hundred read-outs that start alike, so the checksum gets most of the room.
+    checksum = np.base_repr(zlib.crc32(name.encode()) % 36**6, 36)
+    return f"{re.sub('[^A-Z]', '', name.upper())[:2] or 'X'}{checksum}"
+
+
+def _test_name(name: str) -> str:
+    """One that must be cut short ends in its code, so that no two tests share a name."""
+    words = name[:1].upper() + name[1:].replace("_", " ")
+    if len(words) <= _MOST_LETTERS:
+        return words
+    return f"{words[: _MOST_LETTERS - 9]} {_test_code(name)}"
