@@ -51,12 +51,12 @@ def test_the_studys_counts_come_back_and_reports_say_what_the_threshold_rests_on
 
 
 def test_infiltrate_cut_off_parts_pauci_immune_from_diffuse(tmp_path):
-    reads = np.repeat(["lymphoid", "Pauci-immune", "diffuse"], [24, 14, 15])
+    reads = np.repeat(["Lympho-myeloid", "Pauci-immune", "diffuse myeloid"], [24, 14, 15])
     infiltrate = np.r_[np.full(24, 3000), np.linspace(50, 400, 14), np.linspace(600, 2000, 15)]
-    run(
-        f"calibrate {saved(tmp_path, **study(pathologist=reads, infiltrate_per_mm2=infiltrate))}",
-        tmp_path,
-    )
+    infiltrate[-1] = np.nan
+    table = saved(tmp_path, **study(pathologist=reads, infiltrate_per_mm2=infiltrate))
+    found = run(f"calibrate {table}", tmp_path)
+    assert found["left_out"] == {"no infiltrate_per_mm2 (for its cut-off only)": [54]}
     assert open_bundle(tmp_path / "cells").manifest.infiltrate_cutoff_per_mm2 == 500
 
 
@@ -71,7 +71,9 @@ def test_shuffled_reads_score_as_chance_and_give_no_bundle(tmp_path):
     assert np.mean(sums) == pytest.approx(1, abs=0.12)
     result = invoke(f"calibrate {saved(tmp_path, **study(pathologist=shuffles[0]))}", tmp_path)
     assert (result.exit_code, (tmp_path / "cells").exists()) == (1, False)
-    assert json.loads((tmp_path / "calibrate.json").read_bytes())["plasma"]["adopted"] is False
+    plasma = json.loads((tmp_path / "calibrate.json").read_bytes())["plasma"]
+    assert (plasma["adopted"], plasma["auroc"]) == (False, splits[0].area.value)
+    assert "interval reaches 0.5" in result.output.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

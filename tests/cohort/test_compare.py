@@ -6,6 +6,8 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 
 from pathotyper.cohort.compare import compare
+from pathotyper.cohort.data import Selection
+from pathotyper.errors import InputRejected
 from tests.cohort.running import dataset, invoke, refusal, run, saved
 
 NORMAL = stats.norm.ppf((np.arange(20) + 0.5) / 20)
@@ -104,6 +106,8 @@ def test_unevaluable_biopsies_are_counted_but_not_tested():
     assert found["counts"]["not_evaluable"] == {"none": 0, "good": 3}
     assert found["test"] == "Fisher’s exact test"
     assert found["p"] == pytest.approx(stats.fisher_exact([[8, 2], [1, 9]]).pvalue)
+    assert found["odds_ratio"]["of"] == "good, lymphoid against Diffuse"
+    assert found["odds_ratio"]["value"] > 1
 
 
 def test_changes_between_visits_count_missing_and_unevaluable_biopsies():
@@ -145,3 +149,35 @@ def test_only_earlier_outputs_are_replaced(tmp_path):
     assert "compare.html would be replaced" in refusal(line, tmp_path)
     (tmp_path / "compare.html").unlink()
     assert [invoke(line, tmp_path).exit_code for _ in range(2)] == [0, 0]
+    (figure,) = tmp_path.glob("*.svg")
+    figure.write_text("edited for a journal")
+    assert f"{figure.name} would be replaced" in refusal(line, tmp_path)
+
+
+def test_figures_of_unevaluable_biopsies_are_left_out_unless_asked_for():
+    columns = {"area": NORMAL, "evaluable": NORMAL > -1, "age": NORMAL, "arm": ["x", "y"] * 10}
+    findings = compare(dataset(**columns), ["area", "age"], "arm")
+    assert [found["subjects"] for found in findings.numbers["comparisons"]] == [17, 20]
+    assert findings.remarks.left_out == {"the biopsy is not evaluable": [2, 3, 4]}
+    asked = dataset(Selection(where=[("evaluable", ["true", "false"])]), **columns)
+    assert compare(asked, ["area"], "arm").numbers["comparisons"][0]["subjects"] == 20
+
+
+def test_empty_and_constant_columns_among_several_are_named_and_skipped():
+    rows = dataset(cells_a=NORMAL, cells_b=0, cells_c=np.nan, arm=["x", "y"] * 10)
+    findings = compare(rows, ["cells_*"], "arm")
+    assert [found["value"] for found in findings.numbers["comparisons"]] == ["cells_a"]
+    assert "cells_b, cells_c" in findings.remarks.notes[-1]
+
+
+def test_days_before_dosing_are_other_visits_and_come_first():
+    days = ["Day 7", "Day -7", "day -14", "Day 0"] * 5
+    groups = compared(value=NORMAL, arm=days)["groups"]
+    assert [group["group"] for group in groups] == ["day -14", "Day -7", "Day 0", "Day 7"]
+
+
+def test_group_of_one_is_ranked_and_never_given_an_anova():
+    columns = {"value": NORMAL[:9], "arm": list("aaaabbbbc")}
+    assert compared(**columns)["test"] == "Kruskal–Wallis test"
+    with pytest.raises(InputRejected, match="c has one subject"):
+        compared(scale="linear", **columns)

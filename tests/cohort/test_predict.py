@@ -82,3 +82,10 @@ def test_genes_are_ranked_by_spearmans_r_whichever_way_the_table_lies(tmp_path, 
         g: stats.spearmanr(levels[g], value, nan_policy="omit")[0] for g in ("UP", "A", "B")
     }
     assert (ranking.to_dict(), ranking.is_monotonic_decreasing) == (pytest.approx(expected), True)
+
+
+def test_unevaluable_biopsies_are_no_samples():
+    rows = dataset(x=np.arange(14.0), evaluable=np.arange(14) > 1, y=list("ab") * 7)
+    findings = predict(rows, "y", ["x"])
+    assert findings.numbers["samples"] == 12
+    assert findings.remarks.left_out == {"the biopsy is not evaluable": [2, 3]}

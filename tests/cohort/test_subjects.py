@@ -55,3 +55,26 @@ def test_the_user_can_settle_the_doubt():
     assert result(Selection(["id"]), **columns)["subjects"] == 12
     assert result(Selection(["site", "id"]), **columns)["subjects"] == 24
     assert result(Selection(independent=True), **columns)["subjects"] == 24
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"joint": "knee", "side": np.repeat(["L", "R"], 12)}, "differ in side"),
+        ({"visit": "", "Day": np.repeat([0, 7], 12)}, "differ in Day"),
+        ({"joint": np.repeat(["L", ""], 12)}, "differ in joint"),
+        ({"visit": np.repeat(["Day -7", "Day 7"], 12)}, "differ in visit"),
+        ({"biopsy": [f"{i}_{side}" for side in "LR" for i in IDS]}, "column called joint"),
+        ({"biopsy": range(24), "assay": "mouse-knee", "joint": ""}, "column called joint"),
+        ({"specimen": range(24)}, "column called joint"),
+    ],
+)
+def test_specimens_are_never_averaged_however_they_are_told_apart(columns, cause):
+    with pytest.raises(InputRejected, match=cause):
+        result(value=np.r_[VALUES, VALUES + 1], arm=np.tile(ARMS, 2), subject=IDS * 2, **columns)
+
+
+def test_pathotype_that_changes_between_visits_is_no_repeated_factor():
+    visits, arms = np.repeat([1, 2], 12), np.r_[ARMS, ARMS[::-1]]
+    with pytest.raises(InputRejected, match="Each subject has one value"):
+        result(value=["good", "good", "poor"] * 8, arm=arms, visit=visits, subject=IDS * 2)

@@ -59,3 +59,22 @@ def test_group_without_events_has_no_hazard_ratio():
     rows = dataset(t=range(1, 21), died=[1, 0] * 10, arm=list("ab") * 10)
     (term,) = survival(rows, "t", Status("died", True), "arm").numbers["cox"]["terms"]
     assert np.isnan(term["hazard_ratio"])
+
+
+def test_unknown_status_is_neither_event_nor_censored():
+    rows = dataset(t=range(1, 9), s=["alive", "dead", "dead", "Unknown"] * 2, arm=list("aaaabbbb"))
+    findings = survival(rows, "t", Status("s", False, ["alive"]), "arm")
+    assert (findings.numbers["events"], findings.remarks.left_out) == (4, {"no s": [5, 9]})
+    assert findings.remarks.notes[-1].endswith("So dead means an event.")
+
+
+def test_measure_of_a_few_animals_is_split_at_its_median():
+    rows = dataset(t=range(1, 9), died=[1, 0] * 4, area=np.arange(8) / 7)
+    groups = survival(rows, "t", Status("died", True), "area").numbers["groups"]
+    assert [group["n"] for group in groups] == [4, 4]
+
+
+def test_rows_that_disagree_on_a_coded_arm_make_no_half_arm(tmp_path):
+    table = saved(tmp_path, subject=list("aabc"), t=[1, 1, 2, 3], died=1, arm=[0, 1, 0, 1])
+    line = f"cohort survival {table} --time t --event died --group arm"
+    assert "disagree on arm" in refusal(line, tmp_path)

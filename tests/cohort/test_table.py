@@ -6,11 +6,12 @@ import shapely
 from scipy import stats
 
 from pathotyper.cohort.table.reads import with_reads
+from pathotyper.cohort.table.sdtm import microscopic_findings
 from pathotyper.cohort.table.sources import Source
 from pathotyper.cohort.table.spatial import spatial_columns
 from pathotyper.reporting.summary import write_summary
 from tests.api.calls import User
-from tests.cohort.running import refusal, run
+from tests.cohort.running import invoke, refusal, run
 from tests.readouts.builders import CLASSES
 from tests.reporting.synthetic import Scene, run_report
 from tests.workbench.conftest import new_reviewer, slide
@@ -95,6 +96,34 @@ def test_results_of_two_models_are_pooled_only_when_asked(tmp_path):
     assert run(f"cohort table {tmp_path} --pool", tmp_path)["biopsies"] == 2
 
 
+def test_clinical_row_of_one_site_is_not_given_to_the_same_number_at_another(tmp_path):
+    results(tmp_path, ("01",), ("01",), site=["north", "south"])
+    table, _ = joined(tmp_path, "subject,site,age\n01,North,50\n")
+    assert list(table.age) == ["50", ""]
+
+
+def test_earlier_table_is_not_replaced_when_it_is_the_input(tmp_path):
+    results(tmp_path, ("a",), ("b",))
+    run(f"cohort table {tmp_path}", tmp_path)
+    line = f"cohort table {tmp_path} --clinical {tmp_path}/cohort.csv"
+    assert "cohort.csv would be replaced" in refusal(line, tmp_path)
+
+
+def test_sdtm_gives_each_of_many_like_read_outs_its_own_code_name_and_unit():
+    names = [f"cytotoxic_lymphocyte_per_mm2_in_compartment_{i}" for i in range(400)]
+    fields = dict.fromkeys(["biopsy", "subject", "visit", "joint", "error", "reasons"], "a")
+    frame = pd.DataFrame([fields | {"evaluable": True} | dict.fromkeys(names, 1.5)])
+    findings = microscopic_findings(frame, names, "study")
+    assert (findings.MITESTCD.is_unique, findings.MITEST.is_unique) == (True, True)
+    assert (findings.MITESTCD.str.len().max(), findings.MITEST.str.len().max()) == (8, 40)
+    assert set(findings.MISTRESU) == {"/mm2"}
+
+
+def test_compartment_is_no_cell_type(tmp_path):
+    results(tmp_path, ("a",), cells_in_fat=[1], cells_vessel_in_fat=[1], cells_vessel=[1])
+    assert refusal(f"cohort table {tmp_path} --spatial in_fat", tmp_path).endswith("holds vessel.")
+
+
 def test_readers_need_a_majority():
     calls = [
         ("a", "lymphoid"),
@@ -148,5 +177,8 @@ def test_a_study_gives_one_table_from_its_records_and_over_rest(embedded, slide,
     assert (row.subject, row.read_pathotype) == ("007", "diffuse")
     assert row.plasma_percent == user.get(f"{path}/report")["plasma"]["percent"]
     assert "lymphocyte_clustering_index" in row
+    key = {"PATHOTYPER_KEY": user.key}
+    fitted = invoke(f"calibrate --url {embedded.url}", tmp_path / "fitted", env=key)
+    assert "0 subjects are lymphoid and 1 are not" in fitted.output
     for outsider in User(embedded), user.colleague(site="south"):
         assert outsider.get("/v1/results")["items"] == []

@@ -70,7 +70,8 @@ def calibrate(
     deliver(findings, out, "calibrate")
     if manifest is None:
         raise click.ClickException(
-            "The plasma percentage does not part these pathotypes, so no bundle was written."
+            "No bundle was written: the AUROC's interval reaches 0.5, so the plasma percentage "
+            f"does not part these pathotypes. The figures are in {out / 'calibrate.json'}."
         )
     write_calibrated(folder, bundle, manifest)
     click.echo(f"Use {manifest.name} {manifest.version} with --model {folder}")

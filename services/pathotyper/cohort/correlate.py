@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ _MOST_GRADES = 10
 
 def correlate(data: Dataset, xs: Sequence[str], ys: Sequence[str]) -> Findings:
     """Every column of `xs` against every column of `ys`."""
-    named = [(x, y) for x in data.expand(xs) for y in data.expand(ys) if x != y]
+    named = [(x, y) for x, y in product(data.varying(xs), data.varying(ys)) if x != y]
     pairs = [(x, y) for i, (x, y) in enumerate(named) if (y, x) not in named[:i]]
     if not pairs:
         raise InputRejected("--x and --y name the same column.")

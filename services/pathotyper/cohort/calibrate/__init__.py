@@ -46,7 +46,11 @@ def calibrate(
     numbers |= {"plasma": part.numbers, "infiltrate": None}
     summary, sections = part.summary, part.sections
 
-    scant = biopsies[(biopsies[READ] != "lymphoid") & biopsies[INFILTRATE].notna()]
+    scant = biopsies[biopsies[READ] != "lymphoid"]
+    if (lacking := scant[INFILTRATE].isna()).all():
+        scant = scant[:0]
+    else:
+        scant = data.without(scant, lacking, f"no {INFILTRATE} (for its cut-off only)")
     infiltrate = _split(data, scant, INFILTRATE, "diffuse")
     if enough := min(counts := infiltrate.subject_counts) >= LEAST_SUBJECTS:
         present = bundle.manifest.infiltrate_cutoff_per_mm2

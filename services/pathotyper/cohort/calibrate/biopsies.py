@@ -15,8 +15,11 @@ PLASMA, INFILTRATE, READ = "plasma_percent", "infiltrate_per_mm2", "pathologists
 
 _READS = ("read_pathotype", "clinical_pathotype", "pathologist", "pathologist_pathotype")
 _MORE_READS = ("read", "blind read", "reference", "label", "truth")
-_PATHOTYPES = {"lymphoid": "lymphoid", "diffuse": "diffuse"}
-_PATHOTYPES |= dict.fromkeys(("pauci_immune", "pauciimmune", "pauci"), "pauci_immune")
+_PATHOTYPES = (
+    dict.fromkeys(("lymphoid", "lympho_myeloid", "lymphomyeloid"), "lymphoid")
+    | dict.fromkeys(("diffuse", "diffuse_myeloid"), "diffuse")
+    | dict.fromkeys(("pauci_immune", "pauciimmune", "pauci", "fibroid"), "pauci_immune")
+)
 _OF_THE_CALL = ("model_sha256", "threshold_percent", "criterion")
 """The first is checked here, and the others do not change what is measured."""
 

@@ -32,7 +32,7 @@ def compare(
     results: list[Row] = []
     summary: list[str] = []
     sections: list[Section] = []
-    for name in data.expand(values):
+    for name in data.varying(values):
         column = data.values(name)
         if is_categorical(column) or set(column.dropna()) == {0, 1}:
             if (count := column.nunique()) > _MOST_LEVELS:
@@ -48,7 +48,7 @@ def compare(
         result["q"] = q
     if len(results) > 1:
         summary = [
-            f"{sentence} After Benjamini–Hochberg, {p_text(result['q'])}."
+            f"{sentence} After Benjamini–Hochberg, {factors[0].name} has {p_text(result['q'])}."
             for sentence, result in zip(summary, results, strict=True)
         ]
     title = f"Comparison by {' and '.join(str(factor.name) for factor in factors)}"

@@ -34,7 +34,8 @@ def compare_categories(
 def _association(layout: Layout, where: str) -> Part:
     counts = pd.crosstab(layout.groups, layout.values)
     called = counts.loc[counts.index.map(is_call).to_list(), counts.columns.map(is_call).to_list()]
-    tested = called.loc[called.any(axis=1), called.any()].to_numpy(int)
+    called = called.loc[called.any(axis=1), called.any()]
+    tested = called.to_numpy(int)
     heading = f"{layout.values.name} by {layout.groups.name}{where}"
     numbers: Row = {"value": heading, "subjects": len(layout.values), "tested": tested.sum()}
     tests: list[Row] = []
@@ -62,8 +63,9 @@ def _association(layout: Layout, where: str) -> Part:
         if tested.shape == (2, 2):
             odds = stats.contingency.odds_ratio(tested)
             interval = odds.confidence_interval().low, odds.confidence_interval().high
-            numbers["odds_ratio"] = {"value": odds.statistic, "interval": interval}
-            extra = f" The odds ratio is {estimate_text(odds.statistic, interval)}."
+            of = f"{called.columns[1]}, {called.index[1]} against {called.index[0]}"
+            numbers["odds_ratio"] = {"of": of, "value": odds.statistic, "interval": interval}
+            extra = f" The odds ratio of {of}, is {estimate_text(odds.statistic, interval)}."
     draw = partial(draw_shares, counts=counts, title=f"{numbers['test']}, {p_text(numbers['p'])}")
     drawing = Drawing("shares", "The numbers in the bars are subjects.", draw)
     return _part(numbers, counts, extra, drawing, tests)

@@ -42,13 +42,24 @@ def lay_out(data: Dataset, frame: pd.DataFrame) -> Layout:
         if frame[name].nunique() < 2:
             raise InputRejected(f"All rows with {value} have one {name}, so nothing is compared.")
         several = frame[name].groupby(subjects).nunique() > 1
-        if several.any() and several.mean() < 0.5 and name not in data.specimen_columns:
-            raise InputRejected(
-                f"Most subjects have one {name}, but {some(list(several.index[several]), 3)} "
-                "have several. Correct them, or choose rows with --where, such as one visit."
-            )
+        if several.any() and name not in data.specimen_columns:
+            _check_repeated(frame[value], subjects, name, several)
         within += [name] * bool(several.any())
     return Layout(frame[value], frame[factors], subjects, within)
+
+
+def _check_repeated(values: pd.Series, subjects: pd.Series, name: str, several: pd.Series) -> None:
+    """A pathotype that changes between visits is no treatment that each subject gets in turn."""
+    if several.mean() < 0.5:
+        fact = f"Most subjects have one {name}"
+    elif values.groupby(subjects).nunique().max() == 1:
+        fact = f"Each subject has one {values.name}"
+    else:
+        return
+    raise InputRejected(
+        f"{fact}, but {some(list(several.index[several]), 3)} have several values of {name}. "
+        "Correct them, or choose rows with --where, such as one visit."
+    )
 
 
 def balanced(data: Dataset, layout: Layout) -> Layout:

@@ -19,6 +19,11 @@ def choose_scale(layout: Layout, asked: Scale | None) -> tuple[Scale, str]:
     positive = (layout.values > 0).all()
     if asked == "log" and not positive:
         raise InputRejected(f"{layout.values.name} has values of 0 or less, which have no log.")
+    if asked in ("linear", "log") and (sizes := layout.groups.value_counts()).min() == 1:
+        raise InputRejected(
+            f"{sizes.idxmin()} has one subject, and so no spread. Leave it out with --where, or "
+            "pass --scale rank."
+        )
     if asked:
         return asked, f"The {asked} scale was asked for."
     if (fault := _fault(layout, layout.values)) is None:

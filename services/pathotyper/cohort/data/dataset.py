@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from pathotyper.cohort.data.files import open_table
-from pathotyper.cohort.data.labels import categories, find_level, is_call
+from pathotyper.cohort.data.labels import NO, categories, find_level, is_call, label_key, some
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
-from pathotyper.cohort.data.subjects import JOINT, VISIT, find_subject, identities
+from pathotyper.cohort.data.subjects import find_subject, identities, specimen_columns
 from pathotyper.cohort.output.findings import Remarks
 from pathotyper.errors import InputRejected
 from pathotyper.tables import Table, is_missing, is_number
@@ -50,12 +50,11 @@ class Dataset:
         origins = (n for i, n in enumerate(table.header) if n in ORIGINS and i not in measured)
         check_one_origin(map(self.labels, origins), selection.pool, self.remarks, "--where")
         self.subjects = self._subjects(selection, measured)
-        self.specimen_columns = [
-            table.header[found]
-            for names in (VISIT, JOINT)
-            if (found := table.find(*names)) is not None
-        ]
-        """Those that tell one specimen of a subject from another."""
+        self.specimen_columns = specimen_columns(table)
+        chosen = {table.column(name) for name, _ in selection.where}
+        verdict = table.find("evaluable")
+        self._readouts = [] if verdict is None or verdict in chosen else table.header[:verdict]
+        """They stand before `evaluable`. Clinical columns, which hold either way, follow it."""
 
     def expand(self, patterns: Iterable[str]) -> list[str]:
         """The headers that the names and patterns stand for, each once."""
@@ -65,6 +64,15 @@ class Dataset:
             found = [name for name in self.table.header if fnmatchcase(name.casefold(), wild)]
             names += found if "*" in pattern and found else [self.name(pattern)]
         return list(dict.fromkeys(filter(None, names)))
+
+    def varying(self, patterns: Iterable[str]) -> list[str]:
+        """As `expand`. Among several, a column that is empty or constant is named and skipped."""
+        names = self.expand(patterns)
+        flat = [name for name in names if len(names) > 1 and self.values(name).nunique() < 2]
+        if not flat or flat == names:
+            return names
+        self.remarks.note(f"Skipped, as empty or the same in every row: {some(flat, 200)}.")
+        return [name for name in names if name not in flat]
 
     def name(self, name: str) -> str:
         return self.table.header[self.table.column(name)]
@@ -91,15 +99,24 @@ class Dataset:
         if frame.columns.has_duplicates:
             twice = frame.columns[frame.columns.duplicated()][0]
             raise InputRejected(f"{twice} is given in two roles. Choose another column for one.")
+        scope = f" (for {task} only)" if task else ""
+        frame = self.evaluable(frame, scope)
         for name in frame:
-            reason = f"no {name} (for {task} only)" if task else f"no {name}"
-            frame = self.without(frame, frame[name].isna(), reason)
+            frame = self.without(frame, frame[name].isna(), f"no {name}{scope}")
             if calls_only and is_categorical(frame[name]):
                 for level in (lv for lv in frame[name].cat.categories if not is_call(lv)):
                     frame = self.without(frame, frame[name] == level, f"{name} is {level}")
         if frame.empty:
             raise InputRejected(f"No row has a value in each of: {', '.join(frame.columns)}.")
         return frame
+
+    def evaluable(self, frame: pd.DataFrame, scope: str = "") -> pd.DataFrame:
+        """Without the biopsies that are not evaluable, if the frame has any of their figures."""
+        figures = frame.select_dtypes("number").columns.isin(self._readouts)
+        if not figures.any() or self.name("evaluable") in frame:
+            return frame
+        verdicts = self.texts("evaluable").loc[frame.index].map(label_key)
+        return self.without(frame, verdicts.isin(NO), f"the biopsy is not evaluable{scope}")
 
     def without(self, frame: pd.DataFrame, unfit: Column, reason: str) -> pd.DataFrame:
         self.remarks.leave_out(reason, frame.index[unfit].tolist())

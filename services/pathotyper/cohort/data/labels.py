@@ -8,8 +8,13 @@ import pandas as pd
 from pathotyper.errors import InputRejected
 from pathotyper.tables import is_missing
 
-NO_CALL = frozenset({"not_evaluable", "indeterminate"})
+_NO_CALL = frozenset(
+    {"not_evaluable", "non_evaluable", "nonevaluable", "unevaluable", "ungraded", "ungradable"}
+    | {"indeterminate", "unknown", "missing", "not_done", "?"}
+)
 """Results that are counted and shown, but are no group to test."""
+
+YES, NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
 
 _FIRST = (
     *("screening", "baseline", "bl", "pre", "before", "control", "ctrl", "placebo", "vehicle"),
@@ -25,8 +30,11 @@ def label_key(text: str) -> str:
 
     >>> label_key("Pauci-immune"), label_key("1.0"), label_key("RF-")
     ('pauci_immune', '1', 'rf-')
+    >>> label_key("Day -7"), label_key("1,000")
+    ('day_-7', '1,000')
     """
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", re.sub(r"^(\d+)[.,]0+$", r"\1", text.casefold()))
+    bare = re.sub(r"^(\d+)[.,](?!000$)0+$", r"\1", text.casefold().replace("−", "-"))
+    return re.sub(r"(?<=\w)(?:[\s_]+(?=-\d)|[\s_-]+(?=\w))", "_", bare)
 
 
 def categories(texts: Sequence[str]) -> pd.Categorical:
@@ -43,7 +51,7 @@ def categories(texts: Sequence[str]) -> pd.Categorical:
 
 
 def is_call(level: str) -> bool:
-    return label_key(level) not in NO_CALL
+    return label_key(level) not in _NO_CALL
 
 
 def find_level(levels: Iterable[str], wanted: str, column: str) -> str:
@@ -73,6 +81,6 @@ def some(items: Sequence[object], most: int = 8) -> str:
 
 
 def _place(key: str) -> tuple[bool, int, list[str | float]]:
-    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", key)
+    parts = re.split(r"((?:(?<![^_])-)?\d+(?:\.\d+)?)", key)
     natural = [float(part) if i % 2 else part for i, part in enumerate(parts)]
-    return key in NO_CALL, _FIRST.index(key) if key in _FIRST else len(_FIRST), natural
+    return key in _NO_CALL, _FIRST.index(key) if key in _FIRST else len(_FIRST), natural

@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 import pandas as pd
 
 from pathotyper.cohort.data.dataset import Dataset, is_categorical
+from pathotyper.cohort.data.subjects import SPECIMEN
 from pathotyper.errors import InputRejected
+from pathotyper.tables import header_key
 
 
 def merge_repeats(
@@ -26,11 +28,14 @@ def merge_repeats(
         return frame
     varying = frame.groupby(units).nunique() > 1
     for name in data.specimen_columns:
-        specimens = data.labels(name).loc[frame.index].groupby(units).nunique() > 1
+        specimens = data.labels(name).loc[frame.index].groupby(units).nunique(dropna=False) > 1
         if (mixed := specimens & varying.any(axis=1)).any():
+            advice = f"Choose one with --where {name}=VALUE{remedy.format(name)}"
+            if header_key(name) in map(header_key, SPECIMEN):
+                advice = "Say which each is in a column called joint or visit"
             raise InputRejected(
                 f"{_whose(data, units, mixed)} differ in {name}, and specimens are never averaged. "
-                f"Choose one with --where {name}=VALUE{remedy.format(name)}."
+                f"{advice}."
             )
     merged = frame[~units.duplicated()]
     for name in frame.columns[varying.any()]:

@@ -21,8 +21,36 @@ _NO_SUBJECT = re.compile(
     r"|.*(sha256|date|version)"
 )
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[\w.-]+")
-VISIT = ("visit", "visit id", "visitnum", "avisit", "timepoint", "week")
-JOINT = ("joint", "side", "knee", "limb", "laterality")
+VISIT = (
+    *("visit", "visit id", "visit no", "visit number", "visit name", "visitnum", "avisit"),
+    *("timepoint", "week"),
+)
+JOINT = ("joint", "side", "knee", "knee side", "limb", "leg", "paw", "laterality")
+SITE = ("site", "site id", "centre", "center")
+SPECIMEN = ("sample", "sample id", "biopsy", "biopsy id", "specimen", "specimen id")
+_TIMES = ("day", "study day", "month")
+_SIDE = re.compile(r"(?<![a-z])(?:l(?:eft)?|r(?:ight)?)(?![a-z])")
+
+
+def specimen_columns(table: Table) -> list[str]:
+    """The headers of those that tell one specimen of a subject from another."""
+    joints = _filled(table, JOINT)
+    names = [] if joints else _filled(table, SPECIMEN)
+    knees = any("mouse-knee" in table.texts(column) for column in _filled(table, ["assay"]))
+    names = [i for i in names if knees or _names_specimens(table, i)]
+    return [table.header[i] for i in (*_filled(table, (*VISIT, *_TIMES)), *joints, *names)]
+
+
+def _filled(table: Table, names: Collection[str]) -> list[int]:
+    keys = set(map(header_key, names))
+    bare = (header_key(name.removeprefix("clinical_")) for name in table.header)
+    return [i for i, key in enumerate(bare) if key in keys and any(identities(table, i))]
+
+
+def _names_specimens(table: Table, column: int) -> bool:
+    """By its header, or by names such as m1-left and m1-right."""
+    sides = {side[0] for side in _SIDE.findall(" ".join(identities(table, column)))}
+    return len(sides) == 2 or header_key(table.header[column]).startswith("specimen")
 
 
 def subject_columns(table: Table) -> list[int]:
@@ -52,13 +80,13 @@ def find_subject(table: Table, measured: Collection[int]) -> int | None:
         return None
     first, subjects = table.header[found[0]], identities(table, found[0])
     for other in found[1:]:
-        if _splits(subjects, others := identities(table, other)) or _splits(others, subjects):
+        if splits(subjects, others := identities(table, other)) or splits(others, subjects):
             raise InputRejected(
                 f"{first} and {table.header[other]} could each name the subject, and they "
                 "disagree. Pass --subject COLUMN."
             )
-    site = table.find("site", "site id", "centre", "center")
-    if site is not None and _splits(subjects, identities(table, site)):
+    site = table.find(*SITE)
+    if site is not None and splits(subjects, identities(table, site)):
         raise InputRejected(
             f"One {first} is at two sites. Pass --subject {first!r} if that is one subject, or "
             f"--subject '{table.header[site]},{first}' if each site numbers its own."
@@ -66,7 +94,8 @@ def find_subject(table: Table, measured: Collection[int]) -> int | None:
     return found[0]
 
 
-def _splits(wholes: list[str], parts: list[str]) -> bool:
+def splits(wholes: list[str], parts: list[str]) -> bool:
+    """Whether any of the wholes goes with two parts."""
     pairs = {pair for pair in zip(wholes, parts, strict=True) if all(pair)}
     return len(pairs) > len({whole for whole, _ in pairs})
 

@@ -10,6 +10,7 @@ from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.design import design_matrix
 from pathotyper.cohort.data.labels import with_first
 from pathotyper.cohort.data.repeats import unit_codes
+from pathotyper.cohort.data.subjects import SPECIMEN
 from pathotyper.cohort.figures.curves import draw_bars, draw_rocs
 from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section
 from pathotyper.cohort.output.frames import write_frame
@@ -21,7 +22,6 @@ from pathotyper.errors import InputRejected
 
 _MOST_CLASSES = 20
 _MOST_SHOWN = 20
-_SAMPLE = ("sample", "sample id", "biopsy", "biopsy id", "specimen", "specimen id")
 
 
 def predict(
@@ -35,13 +35,18 @@ def predict(
 
     A second model on the columns `against` is compared with the first by DeLong's test.
     """
-    outcomes = with_first(data.complete(data.labels(outcome)).iloc[:, 0], control)
-    rows = _rows(data, outcomes)
+    outcomes = data.complete(data.labels(outcome)).iloc[:, 0]
     chosen = {"model": features, "against": against} if against else {"model": features}
     columns = {name: _features(data, patterns, outcomes) for name, patterns in chosen.items()}
+    for frame in columns.values():
+        outcomes = outcomes[outcomes.index.isin(data.evaluable(frame).index)]
+    outcomes = with_first(outcomes.cat.remove_unused_categories(), control)
+    rows = _rows(data, outcomes)
     models = {}
     for name, frame in columns.items():
-        inputs = design_matrix(frame)
+        inputs = design_matrix(frame.loc[outcomes.index])
+        if gaps := int(frame.loc[outcomes.index].isna().to_numpy().sum()):
+            data.remarks.note(f"{gaps:,} missing values of features take the training rows’ mean.")
         if not (inputs.nunique() > 1).any():
             raise InputRejected(f"None of {', '.join(chosen[name])} varies from row to row.")
         held_out = cross_predict(inputs.to_numpy(np.float32), rows)
@@ -106,7 +111,7 @@ def _rows(data: Dataset, outcomes: pd.Series) -> Rows:
 
 
 def _sample_column(data: Dataset) -> list[str]:
-    return [] if (found := data.table.find(*_SAMPLE)) is None else [data.table.header[found]]
+    return [] if (found := data.table.find(*SPECIMEN)) is None else [data.table.header[found]]
 
 
 def _features(data: Dataset, patterns: Sequence[str], outcomes: pd.Series) -> pd.DataFrame:
@@ -114,10 +119,7 @@ def _features(data: Dataset, patterns: Sequence[str], outcomes: pd.Series) -> pd
     barred = [outcomes.name, *data.subject_columns, *_sample_column(data)]
     if not (names := [name for name in data.expand(patterns) if name not in barred]):
         raise InputRejected(f"{outcomes.name} cannot be predicted from itself, or from ids.")
-    frame = pd.concat(map(data.values, names), axis=1).loc[outcomes.index]
-    if gaps := int(frame.isna().sum().sum()):
-        data.remarks.note(f"{gaps:,} missing values of features take the training rows’ mean.")
-    return frame
+    return pd.concat(map(data.values, names), axis=1).loc[outcomes.index]
 
 
 def _weights(features: list[Row]) -> Section:

@@ -13,7 +13,7 @@ from lifelines.utils import median_survival_times
 
 from pathotyper.cohort.data import Dataset, merge_repeats
 from pathotyper.cohort.data.dataset import is_categorical
-from pathotyper.cohort.data.labels import find_level, label_key, some, with_first
+from pathotyper.cohort.data.labels import NO, YES, find_level, is_call, label_key, some, with_first
 from pathotyper.cohort.figures.curves import draw_survival
 from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section
@@ -22,7 +22,6 @@ from pathotyper.cohort.survival.cox import cox_model
 from pathotyper.errors import InputRejected
 
 _MOST_GROUPS = 10
-_YES, _NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,8 @@ def survival(
     frame = data.without(frame, frame[time] < 0, f"{time} is negative")
     others = [name for name in data.expand(covariates) if name not in frame]
     frame = frame.join([data.values(name) for name in others]) if others else frame
-    frame = merge_repeats(data, frame, exact=(time, event))
+    codes = [name for name in frame if frame[name].nunique() == 2]  # no subject is half treated
+    frame = merge_repeats(data, frame, exact=(time, event, *codes))
     frame[group] = with_first(_groups(data, frame[group]), control)
     if not frame[event].any():
         raise InputRejected(f"No subject had the event. Check what {event} means.")
@@ -90,26 +90,30 @@ def survival(
 def _events(data: Dataset, status: Status) -> pd.Series:
     """1 for an event and 0 for censoring."""
     labels = data.labels(status.column)
-    levels = list(labels.cat.categories)
-    marks = [find_level(levels, mark, status.column) for mark in status.marks]
-    if not marks and not set(map(label_key, levels)) <= _YES | _NO:
+    marks = [find_level(labels.cat.categories, mark, status.column) for mark in status.marks]
+    levels = [level for level in labels.cat.categories if is_call(level) or level in marks]
+    if not marks and not set(map(label_key, levels)) <= YES | NO:
         option, means = ("event", "the event") if status.marks_event else ("censored", "censored")
         raise InputRejected(
             f"{labels.name} holds {some(levels)}, and not just 0 and 1. Say which means {means}, "
             f"as in --{option} {labels.name}=VALUE."
         )
-    marks = marks or [level for level in levels if label_key(level) in _YES]
-    meaning = "an event" if status.marks_event else "censored"
-    data.remarks.note(f"As was stated, {some(marks) or 1} in {labels.name} means {meaning}.")
+    marks = marks or [level for level in levels if label_key(level) in YES]
+    meaning, other = ("an event", "censored") if status.marks_event else ("censored", "an event")
+    rest = some([level for level in levels if level not in marks])
+    data.remarks.note(
+        f"As was stated, {some(marks) or 1} in {labels.name} means {meaning}."
+        + f" So {rest} means {other}." * bool(rest)
+    )
     if status.marks_event and not status.marks and "censor" in str(labels.name).casefold():
         data.remarks.note("By its name, that column may mark censoring. If so, pass --censored.")
-    return (labels.isin(marks) == status.marks_event).astype(float).where(labels.notna())
+    return (labels.isin(marks) == status.marks_event).astype(float).where(labels.isin(levels))
 
 
 def _groups(data: Dataset, values: pd.Series) -> pd.Series:
     if is_categorical(values):
         groups = values
-    elif values.nunique() <= _MOST_GROUPS:
+    elif values.nunique() <= min(_MOST_GROUPS, max(2, len(values) // 2)):
         groups = values.astype("category").cat.rename_categories("{:g}".format)
     else:
         median = values.median()

@@ -42,12 +42,14 @@ def cohort_table(
     frame = frame.set_axis(range(2, len(frame) + 2))  # the lines of the file that is written
     check_one_origin((frame[name] for name in ORIGINS if name in frame), pool, remarks, "--assay")
     if spatial:
-        frame = frame.join(_spatial(source, frame, spatial))
+        place = list(frame.columns).index("subject")  # among the other read-outs
+        parts = frame.iloc[:, :place], _spatial(source, frame, spatial), frame.iloc[:, place:]
+        frame = pd.concat(parts, axis=1)
     others = _ADMINISTRATIVE | {*Biopsy.model_fields, *ORIGINS}
     readouts = [name for name in frame.columns if name not in others]
     if reads:
         frame = with_reads(source, frame)
-    summary = [f"The table has {len(frame):,} biopsies."]
+    summary = [f"The table has {len(frame):,} {'biopsy' if len(frame) == 1 else 'biopsies'}."]
     problems: list[Row] = []
     if clinical is not None:
         frame, by, problems = join_clinical(frame, clinical, subject)
@@ -83,7 +85,9 @@ def _spatial(source: Source, frame: pd.DataFrame, wanted: Sequence[str]) -> pd.D
 
     from pathotyper.cohort.table.spatial import spatial_columns  # it brings in Numba
 
-    known = [name.removeprefix("cells_") for name in frame.columns if name.startswith("cells_")]
+    counts = [name for name in frame.columns if name.startswith("cells_")]
+    within = tuple(name.removeprefix("cells") for name in counts if name.startswith("cells_in_"))
+    known = [name.removeprefix("cells_") for name in counts if not name.endswith(within)]
     types = [find_level(known, name, "the cell types") for name in dict.fromkeys(wanted)]
     typed = frame[frame[[f"cells_{name}" for name in types]].notna().all(axis=1)]
     rows = {}

@@ -8,14 +8,14 @@ import pandas as pd
 
 from pathotyper.cohort.data.files import open_table, table_of
 from pathotyper.cohort.data.labels import label_key
-from pathotyper.cohort.data.subjects import JOINT, VISIT, identities, subject_columns
+from pathotyper.cohort.data.subjects import JOINT, SITE, VISIT, identities, splits, subject_columns
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.table.typed import typed_frame
 from pathotyper.errors import InputRejected
 from pathotyper.tables import Table
 
 _BIOPSY = ("biopsy", "biopsy id", "biopsy name")
-_OTHERS = {"visit": VISIT, "joint": JOINT, "site": ("site", "site id", "centre", "center")}
+_OTHERS = {"visit": VISIT, "joint": JOINT, "site": SITE}
 Key = tuple[str, ...]
 
 
@@ -38,21 +38,14 @@ def join_clinical(results: pd.DataFrame, path: Path, subject: str | None = None)
     for line, key in zip(table.lines, _keys(table, {f: columns[f] for f in by}), strict=True):
         lines.setdefault(key, []).append(line)
 
+    details = clinical.drop(columns=[table.header[columns[field]] for field in by])
     problems, usable, present = [], {}, set(wanted)
     loose = {_without_zeros(key) for key in present}
     for key, same in lines.items():
         faults = []
         if not key[0]:
             faults.append(f"names no {by[0]}")
-        elif (
-            len(same) > 1
-            and len(
-                clinical.loc[same]
-                .drop(columns=[table.header[columns[f]] for f in by])
-                .drop_duplicates()
-            )
-            > 1
-        ):
+        elif len(same) > 1 and len(details.loc[same].drop_duplicates()) > 1:
             faults.append("is repeated with other values, so none of them was joined")
         else:
             usable[key] = same[0]
@@ -70,9 +63,8 @@ def join_clinical(results: pd.DataFrame, path: Path, subject: str | None = None)
     ]
 
     fields = {table.header[column]: field for field, column in columns.items()}
-    added = clinical.rename(columns=fields).drop(columns=by)
-    added = added.reindex([usable.get(key, 0) for key in wanted]).set_axis(results.index)
-    return Joined(_beside(results, added), by, problems)
+    added = details.rename(columns=fields).reindex([usable.get(key, 0) for key in wanted])
+    return Joined(_beside(results, added.set_axis(results.index)), by, problems)
 
 
 def problem(table: str, lines: list[int], by: list[str], key: Key, fault: str) -> Row:
@@ -112,8 +104,9 @@ def _choose_keys(own: Table, clinical: Table, columns: dict[str, int]) -> list[s
         )
     by: list[str] = [field for field in ("subject", "visit", "joint") if field in filled]
     if "site" in filled:  # it is part of the key only where sites number their own subjects
-        pairs = set(_keys(clinical, {field: columns[field] for field in ("subject", "site")}))
-        by += ["site"] * (len(pairs) > len({subject for subject, _ in pairs}))
+        ours = splits(*(identities(own, own.column(f)) for f in ("subject", "site")))
+        theirs = splits(*(identities(clinical, columns[f]) for f in ("subject", "site")))
+        by += ["site"] * (ours or theirs)
     return by
 
 
