@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from pathotyper.arrays import Floats, Rgb
+from pathotyper.arrays import Floats, Ints, Rgb
 from pathotyper.bundles.network import Network
 from pathotyper.errors import BundleRejected
 
@@ -89,13 +89,15 @@ class Graph:
 
     def add(self, operator: str, *inputs: str | float | Sequence[float], **attributes: Any) -> str:
         """The name of a new node's output. An input that is no name becomes a constant."""
-        names = [i if isinstance(i, str) else self._constant(np.float32(i)) for i in inputs]
+        names = [
+            i if isinstance(i, str) else self._constant(np.asarray(i, np.float32)) for i in inputs
+        ]
         output = f"pathotyper/{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
     def take(self, value: str, indices: int | list[int], axis: int) -> str:
-        return self.add("Gather", value, self._constant(np.int64(indices)), axis=axis)
+        return self.add("Gather", value, self._constant(np.asarray(indices, np.int64)), axis=axis)
 
     def planes(self, output: str) -> str:
         """One of the model's outputs, as floats of shape (n, channels, height, width)."""
@@ -135,5 +137,5 @@ class Graph:
             raise BundleRejected("The model gives NaN or infinity on the sample. Check --scale.")
         return results
 
-    def _constant(self, value: Any) -> str:
-        return self.add("Constant", value=numpy_helper.from_array(np.asarray(value)))
+    def _constant(self, value: Floats | Ints) -> str:
+        return self.add("Constant", value=numpy_helper.from_array(value))

@@ -121,7 +121,7 @@ def prepare_course(
     present = {e: set(np.nonzero(c.counts)[1].tolist()) for e, c in censuses.items() if c.boxes}
     _require_classes(set().union(*present.values()), legend, "any slide")
     if empty := [example.slide for example in examples if example not in present]:
-        say(f"{len(empty)} slides have none of these classes and are left out, such as {empty[0]}.")
+        say(f"Slides left out, as they have none of the classes: {len(empty)}, such as {empty[0]}.")
     by_specimen = choose_splits(present, earlier)
     splits = {example: by_specimen[example.specimen] for example in present}
     taught = [example for example in splits if splits[example] == "train"]

@@ -101,7 +101,7 @@ def _divide(
             f"None of these slides is for {split}, and {len(by_split['train'])} are for training. "
             "A slide in both splits would flatter the model. Annotate others."
         )
-    say(f"Scoring {len(by_split[split])} {split} slides.")
+    say(f"Slides to score, of the {split} split: {len(by_split[split])}.")
     return by_split[split], by_split["train"]
 
 

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathotyper.annotations.reading import SUFFIXES as ANNOTATION_SUFFIXES
+from pathotyper import annotations, tables
 from pathotyper.errors import InputRejected
 from pathotyper.pipeline.inputs import collect_biopsies
 from pathotyper.slides import Scene, slide_sha256
@@ -13,6 +13,7 @@ from pathotyper.training.pairing import Say, files_by_name, namesake
 from pathotyper.training.user_slides import naming, only_scene, stated_split
 
 MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
+ANNOTATION_SUFFIXES = tuple(s for s in annotations.SUFFIXES if s not in tables.SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
         [sources.images], mpp=sources.mpp, roi=None, exclude=sources.drawings
     )
     examples: dict[Path, Example] = {}
+    specimens: dict[str, str] = {}
     bare = []
     for biopsy in biopsies:
         for slide in biopsy.slides:
@@ -62,14 +64,16 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
                 )
             with naming(slide.path):
                 sha256, split = slide_sha256(slide.path), stated_split(slide.split)
-            specimen, batch = biopsy.biopsy.subject or biopsy.name, biopsy.biopsy.batch
+            # A copy of a slide goes with the first, so that it cannot land in another split.
+            specimen = specimens.setdefault(sha256, biopsy.biopsy.subject or biopsy.name)
+            batch = biopsy.biopsy.batch
             examples[found] = Example(slide.path, slide.mpp, found, sha256, specimen, batch, split)
     if not examples:
         raise InputRejected(
             f"No file in {sources.drawings} is named as a slide and ends in {', '.join(suffixes)}."
         )
     if bare := [path for path in bare if path not in examples]:
-        say(f"{len(bare)} slides are not annotated and are left out, such as {bare[0]}.")
+        say(f"Slides left out, as nothing annotates them: {len(bare)}, such as {bare[0]}.")
     if spare := sorted({path for paths in drawings.values() for path in paths} - set(examples)):
-        say(f"{len(spare)} files in {sources.drawings} annotate no slide, such as {spare[0].name}.")
+        say(f"Files left out, as they name no slide: {len(spare)}, such as {spare[0]}.")
     return list(examples.values())

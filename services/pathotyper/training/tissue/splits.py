@@ -14,13 +14,8 @@ _FEWEST_SPECIMENS: dict[Split, int] = {"validation": 5, "test": 7}
 
 def stated_splits(examples: Sequence[Example], earlier: Mapping[str, Split]) -> dict[str, Split]:
     """The split of each specimen that has one, from the manifest or a model's `earlier` record."""
-    copies: dict[str, Example] = {}
     claims: dict[str, tuple[Split, Example]] = {}
     for example in examples:
-        if (first := copies.setdefault(example.sha256, example)) is not example:
-            both = first.split and example.split and first.split != example.split
-            where = f", and so is in both the {first.split} and {example.split} splits" * bool(both)
-            raise InputRejected(f"{example.slide} is a copy of {first.slide}{where}. Remove one.")
         for split in filter(None, (earlier.get(example.sha256), example.split)):
             claimed, first = claims.setdefault(example.specimen, (split, example))
             if claimed == split:
@@ -32,7 +27,7 @@ def stated_splits(examples: Sequence[Example], earlier: Mapping[str, Split]) -> 
                 )
             raise InputRejected(
                 f"{example.specimen} is in both splits: {first.slide} in {claimed}, and "
-                f"{example.slide} in {split}. Keep a specimen's slides together."
+                f"{example.slide} in {split}. Keep a specimen's slides and their copies in one."
             )
     return {specimen: split for specimen, (split, _) in claims.items()}
 
