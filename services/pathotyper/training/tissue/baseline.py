@@ -55,7 +55,7 @@ def _superpixels(view: View, core: Box) -> tuple[Ints, Floats]:
     pixels = view.rescaled(box, mpp)
     count = max(1, round(box.area * (mpp / _SPACING_UM) ** 2))
     numbers = slic(
-        pixels, count, compactness=20, max_num_iter=4, sigma=_BLUR_UM / mpp, start_label=0
+        pixels, count, compactness=5, max_num_iter=4, sigma=_BLUR_UM / mpp, start_label=0
     )
     own = _describe(pixels, numbers)
     sizes = np.bincount(numbers.ravel())

@@ -1,0 +1,45 @@
+"""The commands of docs/tissue.md, on smaller images and for fewer steps."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+pytest.importorskip("torch")
+
+from pathotyper.bundles import open_bundle
+from tests.importing.foreign import command
+
+ROOT = Path(__file__).parents[3]
+SHORTENED = {"train": ("--steps", 10), "analyze": ("--workers", 1), "evaluate": ()}
+
+
+def test_tutorial_goes_from_annotations_to_areas_by_specimen(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "tissue.md").read_text(encoding="utf-8")
+    tutorial = page[page.index("## Tutorial") :].split("\n## ")[0].replace("\\\n", "")
+    blocks = re.findall(r"```sh\n(.*?)```", tutorial, re.DOTALL)
+    for program, *arguments in map(shlex.split, "".join(blocks).splitlines()):
+        if program == "python":
+            script, _, out = arguments
+            short = ("--levels", "1", "--side", "384")
+            subprocess.run([sys.executable, ROOT / script, data, out, *short], check=True)
+        elif program == "pathotyper":
+            done = command(*arguments, *SHORTENED[arguments[0]])
+            assert done.exit_code == 0, done.output
+
+    for name in ("first", "second"):
+        assert open_bundle(Path(name)).manifest.validation["export_agreement"] >= 0.999
+    scores = json.loads(Path("scores/scores.json").read_text())
+    assert list(scores["network"]["by_slide"]) == ["HE-04-1", "HE-05-1", "HE-10-1"]
+    assert min(scores[method]["iou"]["glass"] for method in ("network", "baseline")) > 0.4
+    summary = pd.read_csv("results/summary.csv")
+    tissues = ("fat", "stroma", "lymphoid", "tumour", "mucosa")
+    areas_mm2 = summary[[f"area_{name}_mm2" for name in tissues]].sum(axis=1)
+    assert len(summary) == 11
+    assert (areas_mm2 / (384 * 0.495e-3) ** 2).between(0.2, 1.01).all()
