@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from pathotyper import analyze
 from tests.analyses import analyze_all, run, share
 
 
@@ -19,9 +20,18 @@ def test_outlines_on_consep(data):
 
 
 def test_types_on_unseen_hospitals(data):
-    nucls = scores("cells", "--data", data)["nucls"]
-    assert nucls["lymphocyte"]["f1"]["value"] >= 0.75
-    assert nucls["plasma"]["f1"]["value"] >= 0.35
+    scored = scores("cells", "--data", data)
+    assert scored["nucls"]["lymphocyte"]["f1"]["value"] >= 0.78
+    assert scored["nucls"]["plasma"]["f1"]["value"] >= 0.42
+    assert scored["conic"]["plasma"]["f1"]["value"] >= 0.47
+    assert scored["plasma_interval"]["covered"]["value"] >= 0.89
+    assert scored["plasma_interval"]["decisive_and_wrong"]["value"] <= 0.05
+
+
+def test_fibrous_synovium_has_almost_no_plasma_cells(data):
+    plasma = analyze(data / "synovium/example_image.jpg", 0.5, min_cells=1).report["plasma"]
+    assert plasma["counted_percent"] < 1.5
+    assert plasma["call"] == "diffuse"
 
 
 @pytest.mark.parametrize(("kind", "least", "most"), [("lympho", 0.75, 1), ("tumor", 0, 0.2)])
