@@ -49,7 +49,7 @@ def survival(
     frame = data.without(frame, frame[time] < 0, f"{time} is negative")
     others = [name for name in data.expand(covariates) if name not in frame]
     frame = frame.join([data.values(name) for name in others]) if others else frame
-    codes = [name for name in frame if frame[name].nunique() == 2]  # no subject is half treated
+    codes = list(frame.columns[frame.nunique() == 2])  # no subject is half treated
     frame = merge_repeats(data, frame, exact=(time, event, *codes))
     frame[group] = with_first(_groups(data, frame[group]), control)
     if not frame[event].any():

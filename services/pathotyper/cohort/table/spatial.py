@@ -65,7 +65,7 @@ def _in_strips(xy_um: Floats) -> Floats:
 
 
 def _spread_sample(rows: Ints) -> Ints:
-    return rows[np.linspace(0, len(rows), min(len(rows), _MOST_SHAPES), False).astype(int)]
+    return rows.take(np.linspace(0, len(rows), min(len(rows), _MOST_SHAPES), False).astype(int))
 
 
 def _read_outlines(cells_file: Path, rows: Ints) -> pd.Series:
@@ -90,5 +90,5 @@ def _hypertrophy(wkb: pd.Series, pixel_um: Floats) -> float:
     return hypertrophy_index(
         shapely.area(polygons) * pixel_um.prod(axis=1),
         measure_eccentricities(Outlines(vertices, offsets)),
-        np.bincount(owners[1:], edges),
+        np.bincount(owners[1:], edges).astype(float),
     )
