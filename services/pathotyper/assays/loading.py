@@ -6,8 +6,9 @@ from pathotyper.assays.recipe import Assay, Step
 from pathotyper.assays.toml_files import parse_toml, read_text
 from pathotyper.errors import InputRejected
 
-_MODEL_KINDS = ("tissue", "nuclei", "cells")
+_MODEL_KINDS = ("tissue", "nuclei", "cells", "embedding")
 _NEEDS_MODEL = {
+    Step.EMBED: "embedding",
     Step.DETECT: "nuclei",
     Step.MEASURE: "nuclei",
     Step.CONTEXT: "cells",

@@ -7,8 +7,10 @@ from pydantic import Field, model_validator
 
 from pathotyper.schema import Record
 
-Stain = Literal["H&E", "H&E with Orange G", "safranin O", "DAB", "fluorescence", "other", "none"]
-"""What the survey can tell from a slide's colours."""
+Stain = Literal[
+    "H&E", "H&E with Orange G", "safranin O", "DAB", "fluorescence", "grey", "other", "none"
+]
+"""What the survey can tell from a slide's colours. It says `grey` only where that is accepted."""
 
 
 class Step(StrEnum):
@@ -18,6 +20,7 @@ class Step(StrEnum):
     CUT = "cut"
     LABEL = "label"
     MERGE = "merge"
+    EMBED = "embed"
     DETECT = "detect"
     MEASURE = "measure"
     CONTEXT = "context"
@@ -60,6 +63,8 @@ class Assay(Record):
     """They follow from `models`."""
     cell_type: str = Field(default="untyped", pattern=r"^\w[\w +-]{0,63}$")
     """Of the cells that no model types."""
+    marrow_rules: bool = False
+    """Part the tissue into white cells, red cells, stroma and fat, by colour and shape."""
     readouts: tuple[str, ...] = ()
     resolution: Resolution = Resolution()
     models: dict[str, str]

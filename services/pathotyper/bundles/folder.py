@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from pathotyper.bundles.manifest import (
     CellsManifest,
+    EmbeddingManifest,
     Manifest,
     NucleiManifest,
     RefinerManifest,
@@ -23,7 +24,8 @@ CARD_FILE = "README.md"
 
 ManifestT = TypeVar("ManifestT", bound=Manifest, covariant=True)
 _AnyManifest = Annotated[
-    TissueManifest | RefinerManifest | NucleiManifest | CellsManifest, Field(discriminator="kind")
+    TissueManifest | RefinerManifest | NucleiManifest | CellsManifest | EmbeddingManifest,
+    Field(discriminator="kind"),
 ]
 
 

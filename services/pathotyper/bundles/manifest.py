@@ -78,6 +78,8 @@ class TissueManifest(LabellerManifest):
     """Classes in which cells are not counted, and whose area is reported as lost."""
     hollow: tuple[str, ...] = ()
     """Classes whose cells look like background inside, as fat does. Their holes are filled."""
+    walls: tuple[str, ...] = ()
+    """Other classes that may enclose such a hole."""
     marks: tuple[str, ...] = ()
     """Excluded classes that also lie on bare glass, as a pen's ring does. Only what lies within a
     fragment's convex hull has cost any tissue, so only that is reported."""
@@ -130,6 +132,14 @@ class NucleiManifest(Manifest):
     """What an outline encloses."""
     learnt_from: tuple[str, ...] = ()
     """Hashes of a user's images that trained or tuned it, which are therefore never scored."""
+
+
+class EmbeddingManifest(Manifest):
+    """Of a network that gives one vector for a grey tile."""
+
+    kind: Literal["embedding"] = "embedding"
+    classes: tuple[str, ...] = ()
+    tile_px: int = Field(ge=32, le=1024, multiple_of=2)
 
 
 _Four = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]

@@ -81,3 +81,19 @@ def import_(model: Path, out: Path, kind: str | None, **claims: Any) -> None:
 
     findings = import_model(model, kind, Claims(**claims), out)
     click.echo("\n".join([f"Wrote {out}.", *findings]))
+
+
+@models.command()
+@click.argument("source")
+@options.new_bundle
+def embedding(source: str, out: Path) -> None:
+    """Make a bundle that embeds marrow's tiles, from a pretrained CNN.
+
+    SOURCE is a timm model's name on the Hugging Face hub, such as timm/resnet18.a1_in1k, or a
+    folder with its config.json and model.safetensors.
+    """
+    options.need_torch()
+    from pathotyper.training.embedding import make_embedding
+
+    make_embedding(source, out)
+    click.echo(f"Wrote {out}. Use it with: pathotyper analyze SLIDE --assay marrow --model {out}")

@@ -11,6 +11,7 @@ _STAGES = {
     Step.CUT: "pathotyper.tiling.stage:cut",
     Step.LABEL: "pathotyper.segmentation.stage:label",
     Step.MERGE: "pathotyper.segmentation.stage:merge",
+    Step.EMBED: "pathotyper.segmentation.stage:embed",
     Step.DETECT: "pathotyper.nuclei.stage:detect",
     Step.MEASURE: "pathotyper.features.stage:measure",
     Step.CONTEXT: "pathotyper.features.stage:context",

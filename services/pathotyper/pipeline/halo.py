@@ -2,7 +2,7 @@
 
 import math
 
-from pathotyper.bundles import LabellerManifest, Manifest, Models, NucleiManifest
+from pathotyper.bundles import EmbeddingManifest, LabellerManifest, Manifest, Models, NucleiManifest
 from pathotyper.geometry import STRIDE_PX
 from pathotyper.workspace.analysis import HALO_PX
 
@@ -18,4 +18,4 @@ def _reach_um(manifest: Manifest, vote: bool) -> float:
         return manifest.mpp * (windowing.patch_px if vote else windowing.context_px)
     if isinstance(manifest, NucleiManifest) and (patches := manifest.hovernet):
         return manifest.HOVERNET_REACH_UM + manifest.mpp * (patches.inner_px + patches.context_px)
-    return 0
+    return manifest.mpp * manifest.tile_px / 2 if isinstance(manifest, EmbeddingManifest) else 0

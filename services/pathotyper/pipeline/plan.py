@@ -27,7 +27,8 @@ def plan_surveys(analysis: Analysis) -> Plan:
 
 def plan_analysis(analysis: Analysis, surveys: Sequence[Survey]) -> Plan:
     """Every task of the assay's steps, given the survey of each slide."""
-    steps = analysis.assay.steps
+    embeds = "embedding" in analysis.bundle_hashes
+    steps = [step for step in analysis.assay.steps if embeds or step is not Step.EMBED]
     needs = {
         task: before
         for slide, survey in enumerate(surveys)
@@ -59,7 +60,7 @@ def _slide_tasks(
             return cut_of[block]
         return Task(step, slide, () if step is Step.GATE else (block,))
 
-    for step in (Step.LABEL, Step.DETECT, Step.MEASURE, Step.CONTEXT, Step.TYPE):
+    for step in (Step.LABEL, Step.EMBED, Step.DETECT, Step.MEASURE, Step.CONTEXT, Step.TYPE):
         if step is Step.TYPE:
             yield Task(Step.GATE, slide), (survey, *(on(block, Step.MEASURE) for block in blocks))
         reads = list(dict.fromkeys(_inputs(step, steps)))

@@ -87,10 +87,11 @@ def choose_protocol(
 def _check_fit(models: Models, assay: Assay) -> None:
     """Refuse now the bundles that would fail, or mislead, only after a slide had been read."""
     working_mpp = assay.resolution.working_mpp
-    if "nuclei" in models.by_kind and (mpp := models.nuclei.manifest.mpp) != working_mpp:
-        raise BundleRejected(
-            f"The nucleus model reads {mpp:g} µm/px, but the assay works at {working_mpp:g}."
-        )
+    for kind, name in (("nuclei", "nucleus"), ("embedding", "embedding")):
+        if kind in models.by_kind and (mpp := models.by_kind[kind].manifest.mpp) != working_mpp:
+            raise BundleRejected(
+                f"The {name} model reads {mpp:g} µm/px, but the assay works at {working_mpp:g}."
+            )
     if "nuclei" in models.by_kind and bool(models.nuclei.manifest.channels) != assay.fluorescent:
         made_for = "colour images" if assay.fluorescent else "fluorescence"
         raise BundleRejected(

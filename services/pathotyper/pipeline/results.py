@@ -25,7 +25,9 @@ from pathotyper.workspace.storage import REPORT_PREFIX
 REPORT_FILE = "report.json"
 _SCRATCH = ".scratch"
 _OWN_COLUMNS = {"biopsy", "status", "model_sha256"}
-_OPTIONAL_FILE = re.compile(r"cells(-\d+(-scene-\d+)?)?\.geojson|features\.parquet|report\.pdf")
+_OPTIONAL_FILE = re.compile(
+    r"cells(-\d+(-scene-\d+)?)?\.geojson|(features|tiles)\.parquet|report\.pdf"
+)
 
 Specimen = list[tuple[str, BaseGeometry | None]]
 """What was analysed: each slide's hash and region."""

@@ -112,7 +112,8 @@ def _of_amount(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
     if not evidence.searched_mm2 or not (cells or (evidence.pieces and stained)):
         yield Finding(code="no_tissue", blocking=True, message="No tissue was found.")
         return
-    if evidence.counts.size and cells < gates.min_cells:
+    sought = any(slide.stain != "grey" for slide in evidence.used.values())
+    if sought and evidence.counts.size and cells < gates.min_cells:
         message = f"Too few cells: {cells:,} found, and {gates.min_cells:,} needed."
         yield Finding(code="too_few_cells", blocking=True, message=message)
     if evidence.pieces < gates.min_fragments:

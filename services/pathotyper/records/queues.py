@@ -47,7 +47,7 @@ neither behind analyses nor behind minutes of training."""
 
 QUEUES: dict[str, tuple[Step | Errand, ...]] = {
     "tiling": (Errand.PLAN, Step.SURVEY, Step.CUT),
-    "segmentation": (Step.LABEL, Step.MERGE),
+    "segmentation": (Step.LABEL, Step.MERGE, Step.EMBED),
     "nuclei": (Step.DETECT,),
     "features": (Step.MEASURE, Step.CONTEXT),
     "classification": (Step.GATE, Step.TYPE),

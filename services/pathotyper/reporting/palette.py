@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from pathotyper.bundles import TissueManifest
+from pathotyper.bundles.marrow import FAT, GREY_TISSUE, RED_CELLS, STROMA, WHITE_CELLS
 
 MARK_COLOUR = "#0033cc"
 PAGE_COLOURS = {
@@ -32,6 +33,13 @@ _ANALYSED = (
     *("#332288", "#999933", "#882255", "#aaffee", "#663300", "#bbbbbb"),  # A knee has ten tissues.
 )
 _EXCLUDED = "#303030"
+_MARROW = {
+    WHITE_CELLS: "#0072b2",
+    RED_CELLS: "#d55e00",
+    STROMA: "#009e73",
+    FAT: "#f0c800",
+    GREY_TISSUE: "#56b4e9",
+}
 
 
 def cell_colours(classes: Sequence[str]) -> dict[str, str]:
@@ -42,6 +50,7 @@ def cell_colours(classes: Sequence[str]) -> dict[str, str]:
 
 def tissue_colours(manifest: TissueManifest) -> dict[str, str]:
     analysed = dict(zip(manifest.analysed, cycle(_ANALYSED)))
+    analysed |= _MARROW if _MARROW.keys() <= analysed.keys() else {}
     return analysed | dict.fromkeys(manifest.excluded, _EXCLUDED)
 
 

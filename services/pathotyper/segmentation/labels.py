@@ -9,6 +9,7 @@ from pathotyper.arrays import Bytes
 from pathotyper.bundles import TissueManifest
 from pathotyper.geometry import Box, Frame
 from pathotyper.segmentation.classes import Labeller, element_px
+from pathotyper.segmentation.marrow import MarrowLabeller
 from pathotyper.segmentation.masks import has_class
 from pathotyper.segmentation.views import View
 from pathotyper.segmentation.whole import AllTissue
@@ -25,7 +26,7 @@ def label_block(
     frame: Frame,
     scene: Box,
     region_um: BaseGeometry | None,
-    labeller: Labeller | AllTissue,
+    labeller: Labeller | MarrowLabeller | AllTissue,
 ) -> TissueLabels:
     """The labels of a block's core. `scene` is the whole scene, in working pixels.
 

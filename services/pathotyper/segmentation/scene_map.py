@@ -55,7 +55,7 @@ def map_scene(
         island = _assembled(cores, window_um, background)
         classes, step_um = island.classes, island.step_um
         for hollow in map(code, manifest.hollow):
-            if (walls := classes == hollow).any():
+            if (walls := has_class(classes, [hollow, *map(code, manifest.walls)])).any():
                 classes[inside_cells(walls, classes == background, step_um)] = hollow
         for value in {*range(len(manifest.classes)), UNREADABLE} - {background}:
             outlines[value] += list(island.outlines(classes == value)[0])

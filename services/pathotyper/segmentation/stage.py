@@ -1,14 +1,23 @@
-"""The `label` and `merge` steps."""
+"""The `label`, `merge` and `embed` steps."""
 
+import cv2
+import numpy as np
+
+from pathotyper.bundles.network import load_network
 from pathotyper.geometry import UM2_PER_MM2
-from pathotyper.segmentation.classes import load_labeller
+from pathotyper.segmentation.classes import Labeller, load_labeller
 from pathotyper.segmentation.labels import label_block
+from pathotyper.segmentation.marrow import MarrowLabeller
 from pathotyper.segmentation.scene_map import map_scene
+from pathotyper.segmentation.tiles import embed_tiles, is_blank, owned_tiles
 from pathotyper.segmentation.whole import AllTissue, whole_window
 from pathotyper.workspace import (
+    NO_HOST,
     BlockPixels,
     Fragment,
+    Preview,
     Task,
+    TileEmbeddings,
     TissueLabels,
     TissueMap,
     TissueRegion,
@@ -17,7 +26,7 @@ from pathotyper.workspace import (
 
 
 def label(task: Task, workspace: Workspace) -> None:
-    models, vote = workspace.models, workspace.analysis.settings.vote
+    is_grey = workspace.survey(task.slide).stain == "grey"
     frame = workspace.frame(task.slide, task.block)
     extent = workspace.survey(task.slide).scenes[task.block.scene].extent
     labels = label_block(
@@ -25,10 +34,10 @@ def label(task: Task, workspace: Workspace) -> None:
         frame,
         extent.box_at(frame.mpp),
         workspace.analysis.slides[task.slide].region_um(extent),
-        load_labeller(models, workspace.device, vote)
-        if "tissue" in models.by_kind
-        else AllTissue(workspace.tissues),
+        _labeller(workspace, is_grey),
     )
+    if is_grey:  # A nucleus model needs colour.
+        labels.hosts[:] = NO_HOST
     workspace.save(labels, task.slide, task.block)
 
 
@@ -67,3 +76,29 @@ def merge(task: Task, workspace: Workspace) -> None:
         regions=tuple(regions),
     )
     workspace.save(tissue_map, slide)
+
+
+def embed(task: Task, workspace: Workspace) -> None:
+    """It reads the preview, which outlasts the pixels and holds a grey plane of its own."""
+    slide, block, bundle = task.slide, task.block, workspace.models.by_kind["embedding"]
+    frame = workspace.frame(slide, block)
+    extent = workspace.survey(slide).scenes[block.scene].extent
+    jpeg = np.frombuffer(workspace.load(Preview, slide, block).jpeg, np.uint8)
+    grey = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
+    tiles = {
+        box: tile
+        for box in owned_tiles(frame.core, extent.box_at(frame.mpp), bundle.manifest.tile_px)
+        if not is_blank(tile := grey[box.slices_in(frame.padded)])
+    }
+    vectors = embed_tiles(load_network(bundle, workspace.device), tiles.values())
+    boxes = np.array(list(tiles), np.int64).reshape(-1, 4)
+    workspace.save(TileEmbeddings(boxes, np.array(vectors, np.float32)), slide, block)
+
+
+def _labeller(workspace: Workspace, is_grey: bool) -> Labeller | MarrowLabeller | AllTissue:
+    if "tissue" not in workspace.models.by_kind:
+        return AllTissue(workspace.tissues)
+    general = load_labeller(workspace.models, workspace.device, workspace.analysis.settings.vote)
+    if workspace.marrow_rules:
+        return MarrowLabeller(workspace.tissues, None if is_grey else general)
+    return general

@@ -30,6 +30,7 @@ class Scene:
         full = scan.levels[0]
         self.extent = Extent(full.width_px, full.height_px, pixel_size)
         self.brightfield = scan.colours.has_hues and not scan.fluorescent
+        self.fluorescent = scan.fluorescent
         self._scan = scan
         self._levels = [assembled(stored, self._to_rgb) for stored in scan.levels]
         self._chosen: tuple[tuple[int, ...], list[Level]] = (), []

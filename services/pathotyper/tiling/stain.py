@@ -27,7 +27,7 @@ _GREEN_HUES = (0, 52)
 _RED_HUES = (158, 195)
 _MATRIX_HUES = (138, 195)
 _WHITE = np.full(3, 255.0)
-_DIM, _PALE = 40, 60
+_DIM, _PALE, _LEAST_LIGHT = 40, 60, 150
 _MIN_CHROMA = 0.03
 _MIN_CONTRAST = 8
 _MAX_GLASS_EOSIN = 0.1
@@ -140,3 +140,12 @@ def _around_grey(densities: Floats) -> Floats:
 
 def _between(hues: Floats, limits: tuple[int, int]) -> Bools:
     return (hues >= limits[0]) & (hues < limits[1])
+
+
+def is_grey_section(scene: Rgb) -> bool:
+    """Whether a whole scene is a stained section that has lost its colour.
+
+    One channel of fluorescence is grey too, but most of it is nearly black.
+    """
+    middle, light = np.percentile(scene[..., 1], [50, 90])
+    return bool(middle >= _PALE and light >= _LEAST_LIGHT and np.ptp(scene, axis=2).max() <= 4)

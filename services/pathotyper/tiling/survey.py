@@ -12,7 +12,7 @@ from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Block, Box, Extent, Grid
 from pathotyper.slides import Scene, Slide, resample
 from pathotyper.tiling.signs import CELL_UM, find_signs, may_hold_tissue
-from pathotyper.tiling.stain import PATCH_MPP, glows, slide_stain
+from pathotyper.tiling.stain import PATCH_MPP, glows, is_grey_section, slide_stain
 from pathotyper.tiling.view import View, cells_under, view_scene
 from pathotyper.workspace import SceneSurvey, SlideInput, Survey
 
@@ -25,13 +25,15 @@ def survey_slide(
 ) -> tuple[Survey, list[Rgb]]:
     """The survey, and an overview of each scene. Raises `SlideRejected`."""
     scenes, overviews, spots = [], [], []
-    any_bright = any_readable = False
+    any_bright = any_grey = any_readable = False
     for number, scene in enumerate(slide.scenes):
         view = view_scene(scene.extent, grid.mpp, scene.read, find_signs)
         overviews.append(view.overview)
         any_readable |= not view.unreadable.all()
         wanted = np.zeros_like(view.unreadable)
-        if scene.brightfield and not glows(view.overview):
+        grey = "grey" in assay.stains and not scene.fluorescent and is_grey_section(view.overview)
+        any_grey |= grey and bool(view.signs.any())
+        if grey or (scene.brightfield and not glows(view.overview)):
             any_bright = True
             wanted = _within(
                 given.region_um(scene.extent), may_hold_tissue(view.signs) | view.unreadable
@@ -44,6 +46,7 @@ def survey_slide(
     if not any_readable and all(patch.min() == 255 for patch in _patches(spots, grid.mpp)):
         raise SlideRejected("No part of the scan can be decoded. Copy or export it again.")
     stain = slide_stain(_patches(spots, grid.mpp), assay.stain) if any_bright else "fluorescence"
+    stain = "grey" if any_grey and stain in ("other", "none") else stain
     survey = Survey(
         format=slide.format, mpp_source=slide.mpp_source, stain=stain, scenes=tuple(scenes)
     )

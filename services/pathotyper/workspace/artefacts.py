@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from pathotyper.arrays import Bytes, Ints
+from pathotyper.arrays import Bytes, Floats, Ints
 from pathotyper.assays import Stain
 from pathotyper.geometry import Block, Extent
 from pathotyper.schema import Record
@@ -141,3 +141,12 @@ class MarkerGates(Record):
     """One slide's. A slide without cells has none."""
 
     by_marker: dict[str, MarkerGate]
+
+
+@dataclass(frozen=True)
+class TileEmbeddings:
+    """The tiles that are centred in a block's core, less the blank ones."""
+
+    boxes: Ints
+    """(n, 4) in working pixels, as left, top, right, bottom."""
+    vectors: Floats

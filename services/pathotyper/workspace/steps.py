@@ -13,6 +13,7 @@ from pathotyper.workspace.artefacts import (
     Overview,
     Preview,
     Survey,
+    TileEmbeddings,
     TissueLabels,
     TissueMap,
 )
@@ -42,16 +43,32 @@ CONTRACTS = {
         2,
         (),
         (Survey, Overview),
-        lambda a: (a.grid, a.assay.resolution, a.assay.stain, _of_panel(a, "channels", "markers")),
+        lambda a: (
+            a.grid,
+            a.assay.resolution,
+            a.assay.stain,
+            a.assay.accepts,
+            _of_panel(a, "channels", "markers"),
+        ),
     ),
     Step.CUT: Contract(1, (Step.SURVEY,), (BlockPixels, Preview)),
     Step.LABEL: Contract(
         1,
         (Step.CUT,),
         (TissueLabels,),
-        lambda a: (a.bundle_hashes.get("tissue"), a.bundle_hashes.get("refiner"), a.settings.vote),
+        lambda a: (
+            *map(a.bundle_hashes.get, ("tissue", "refiner")),
+            a.settings.vote,
+            a.assay.marrow_rules,
+        ),
     ),
     Step.MERGE: Contract(1, (Step.LABEL,), (TissueMap,)),
+    Step.EMBED: Contract(
+        1,
+        (Step.CUT,),
+        (TileEmbeddings,),
+        lambda a: (a.bundle_hashes.get("embedding"), a.settings.device),
+    ),
     Step.DETECT: Contract(
         1,
         (Step.CUT, Step.LABEL),

@@ -12,6 +12,7 @@ from pathotyper.assays import Panel, Step
 from pathotyper.assays.panel import OTHER
 from pathotyper.bundles import Models, TissueManifest
 from pathotyper.bundles.channels import NUCLEAR
+from pathotyper.bundles.marrow import with_marrow_classes
 from pathotyper.geometry import Block, Frame
 from pathotyper.store import Store
 from pathotyper.workspace.analysis import Analysis
@@ -45,7 +46,8 @@ class Workspace:
     def tissues(self) -> TissueManifest:
         """Names the tissue classes. Without a tissue model, all that is scanned is tissue."""
         if "tissue" in self.models.by_kind:
-            return self.models.tissue.manifest
+            given = self.models.tissue.manifest
+            return with_marrow_classes(given) if self.analysis.assay.marrow_rules else given
         return TissueManifest(
             name="none",
             version="",
@@ -56,6 +58,11 @@ class Workspace:
             training_data=(),
             licence="",
         )
+
+    @property
+    def marrow_rules(self) -> bool:
+        """Whether they give the tissue classes. A lab's own model takes their place."""
+        return "tissue" in self.models.by_kind and self.tissues != self.models.tissue.manifest
 
     @property
     def cell_types(self) -> tuple[str, ...]:

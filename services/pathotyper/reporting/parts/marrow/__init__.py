@@ -1,0 +1,1 @@
+"""Marrow: its cores, what each is made of, its nuclei, and its tiles."""
