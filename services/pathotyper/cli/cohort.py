@@ -26,6 +26,16 @@ if TYPE_CHECKING:
 _control = click.option("--control", metavar="LEVEL", help="The reference.  [default: the first]")
 
 
+def _clinical(command: Command) -> Command:
+    file = click.option(
+        "--clinical", type=options.EXISTING_FILE, help="Your table, to join to the results."
+    )
+    subject = click.option(
+        "--subject", metavar="COLUMN", help="In that table.  [default: a usual name]"
+    )
+    return file(subject(command))
+
+
 @click.group()
 def cohort() -> None:
     """Make a cohort's table, and statistics and figures from any table.
@@ -37,8 +47,7 @@ def cohort() -> None:
 
 @cohort.command()
 @sourcing
-@click.option("--clinical", type=options.EXISTING_FILE, help="Your table, to join to the results.")
-@click.option("--subject", metavar="COLUMN", help="In that table.  [default: a usual name]")
+@_clinical
 @names("--spatial", metavar="TYPES", help="Add the spatial read-outs of these cell types.")
 @click.option("--blind-reads", "reads", is_flag=True, help="Add the study's blind reads.")
 @click.option("--assay", metavar="NAME", help="Take only this assay's results.")
@@ -182,3 +191,23 @@ def genes(
     from pathotyper.cohort.genes import rank_genes
 
     deliver(rank_genes(_open(path, selection, value), value, expression, sample), out, "genes")
+
+
+@cohort.command()
+@sourcing
+@_clinical
+@click.option("--k", type=click.IntRange(2, 50), help="k-means clusters.  [default: by silhouette]")
+@click.option(
+    "--resolution",
+    type=click.FloatRange(0.01, 10),
+    default=1.0,
+    show_default=True,
+    help="Higher gives more Leiden clusters.",
+)
+@out
+def texture(source: "Source", out: Path, **choices: Any) -> None:
+    """Map and cluster marrow's tiles, and write the table that predict reads."""
+    options.need_extra("cohort", "sknetwork")
+    from pathotyper.cohort.texture import texture
+
+    deliver(texture(source, **choices), out, "texture")

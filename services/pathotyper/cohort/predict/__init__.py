@@ -17,6 +17,7 @@ from pathotyper.cohort.output.frames import write_frame
 from pathotyper.cohort.output.wording import estimate_text, number_text, p_text
 from pathotyper.cohort.predict.elastic_net import FOLDS, Rows, cross_predict
 from pathotyper.cohort.predict.model import Model
+from pathotyper.cohort.predict.tiles import explain_tiles
 from pathotyper.cohort.roc import compare_areas
 from pathotyper.errors import InputRejected
 
@@ -81,6 +82,8 @@ def predict(
     )
     roc = Drawing("roc", "ROC curves of held-out samples.", partial(draw_rocs, curves=curves))
     sections = [Section("Held-out performance", text, tables, [roc]), _weights(numbers["features"])]
+    tiles = explain_tiles(data, model)
+    sections, numbers = sections + tiles.sections, numbers | tiles.numbers
     used = {name for frame in columns.values() for name in frame}
     kept = [name for name in dict.fromkeys(data.table.header) if name and name not in used]
     context = pd.concat(map(data.texts, kept), axis=1).loc[outcomes.index]

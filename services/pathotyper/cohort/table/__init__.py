@@ -10,6 +10,7 @@ from pathotyper.cohort.data.labels import find_level, some
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
 from pathotyper.cohort.output.findings import Findings, Remarks, Row, Section
 from pathotyper.cohort.output.frames import write_frame
+from pathotyper.cohort.table.cores import by_core, has_cores
 from pathotyper.cohort.table.joining import join_clinical, problem
 from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sdtm import microscopic_findings
@@ -17,7 +18,17 @@ from pathotyper.cohort.table.sources import Source
 from pathotyper.errors import InputRejected
 from pathotyper.workspace import Biopsy
 
-_ADMINISTRATIVE = {"biopsy", "version", "status", "signed_by", "evaluable", "reasons", "error"}
+_ADMINISTRATIVE = {
+    "biopsy",
+    "core",
+    "sample",
+    "version",
+    "status",
+    "signed_by",
+    "evaluable",
+    "reasons",
+    "error",
+}
 _SPECIMEN = ["subject", "visit", "joint"]
 _MOST_SHOWN = 500
 
@@ -34,7 +45,7 @@ def cohort_table(
     formats: Sequence[str] = ("csv",),
 ) -> Findings:
     """No row is merged or dropped. `spatial` names the cell types that get spatial read-outs."""
-    frame, remarks = source.results, Remarks()
+    frame, remarks = (by_core(source) if has_cores(source) else source).results, Remarks()
     if missing := {"biopsy", "assay", "evaluable", *_SPECIMEN}.difference(frame.columns):
         raise InputRejected(f"These are not Pathotyper's results: they have no {min(missing)}.")
     if assay is not None:
@@ -49,7 +60,8 @@ def cohort_table(
     readouts = [name for name in frame.columns if name not in others]
     if reads:
         frame = with_reads(source, frame)
-    summary = [f"The table has {len(frame):,} {'biopsy' if len(frame) == 1 else 'biopsies'}."]
+    one, several = ("sample", "samples") if "core" in frame else ("biopsy", "biopsies")
+    summary = [f"The table has {len(frame):,} {one if len(frame) == 1 else several}."]
     problems: list[Row] = []
     if clinical is not None:
         frame, by, problems = join_clinical(frame, clinical, subject)

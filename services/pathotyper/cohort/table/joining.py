@@ -31,7 +31,7 @@ def join_clinical(results: pd.DataFrame, path: Path, subject: str | None = None)
     expected = ["subject", *_BIOPSY, *VISIT, *([subject] if subject else [])]
     table = open_table(path, expected, "clinical table")
     clinical, own = typed_frame(table), table_of(results)
-    columns = _shared_columns(table, subject)
+    columns = _shared_columns(table, subject, "core" in results and results["core"].notna().any())
     by = _choose_keys(own, table, columns)
     wanted = _keys(own, {field: own.column(field) for field in by})
     lines: dict[Key, list[int]] = {}
@@ -70,11 +70,11 @@ def join_clinical(results: pd.DataFrame, path: Path, subject: str | None = None)
 def problem(table: str, lines: list[int], by: list[str], key: Key, fault: str) -> Row:
     """A biopsy's name may be a file's, and so is not shown."""
     shown = [f"{field} {value or '–'}" for field, value in zip(by, key, strict=True)]
-    who = "" if by[0] == "biopsy" else ", ".join(shown)
+    who = ", ".join(shown[by[0] == "biopsy" :])
     return {"table": table, "lines": ", ".join(map(str, lines)), "row": who, "problem": fault}
 
 
-def _shared_columns(table: Table, subject: str | None) -> dict[str, int]:
+def _shared_columns(table: Table, subject: str | None, has_cores: bool) -> dict[str, int]:
     """The clinical table's columns for the results' own fields."""
     subjects = [table.column(subject)] if subject else subject_columns(table)
     if len(subjects) > 1 and (named := table.find("subject", "subject id")) is not None:
@@ -84,11 +84,19 @@ def _shared_columns(table: Table, subject: str | None) -> dict[str, int]:
         raise InputRejected(f"{names} could each name the subject. Pass --subject COLUMN.")
     found = {field: table.find(*names) for field, names in (_OTHERS | {"biopsy": _BIOPSY}).items()}
     found["subject"] = subjects[0] if subjects else None
+    found["core"] = table.find("core", "core id", "spot") if has_cores else None
     return {field: column for field, column in found.items() if column is not None}
 
 
 def _choose_keys(own: Table, clinical: Table, columns: dict[str, int]) -> list[str]:
     filled = {f for f in columns if f in own.header and any(own.texts(own.column(f)))}
+    if "core" in filled:
+        if "biopsy" not in filled and len(set(own.texts(own.column("biopsy")))) > 1:
+            raise InputRejected(
+                "Every array has a core A1. Give the clinical table a column called biopsy, with "
+                "the names in summary.csv."
+            )
+        return ["biopsy", "core"] if "biopsy" in filled else ["core"]
     if "biopsy" in filled:
         names = set(identities(own, own.column("biopsy")))
         if "subject" not in filled or not names.isdisjoint(identities(clinical, columns["biopsy"])):
