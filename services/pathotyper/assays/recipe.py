@@ -63,6 +63,8 @@ class Assay(Record):
     """They follow from `models`."""
     cell_type: str = Field(default="untyped", pattern=r"^\w[\w +-]{0,63}$")
     """Of the cells that no model types."""
+    min_nucleus_um2: float = Field(default=0, ge=0)
+    """Smaller outlines are no cells. The nucleus model has a least area of its own too."""
     marrow_rules: bool = False
     """Part the tissue into white cells, red cells, stroma and fat, by colour and shape."""
     readouts: tuple[str, ...] = ()

@@ -40,10 +40,12 @@ def detect(task: Task, workspace: Workspace) -> None:
     extent = workspace.survey(slide).scenes[block.scene].extent
     seen = window.clipped_to(_whole_pixels(extent, frame.mpp))
     corner = np.array(seen[:2])
+    decoding = bundle.manifest.decoding
+    least_um2 = max(decoding.min_area_um2, workspace.analysis.assay.min_nucleus_um2)
     found = find_nuclei(
         maps,
         seen.relative_to(window),
-        bundle.manifest.decoding,
+        decoding.model_copy(update={"min_area_um2": least_um2}),
         frame.mpp,
         choose=lambda peaks: _hosts_at(peaks + corner, hosts, frame.core) != NO_HOST,
     )

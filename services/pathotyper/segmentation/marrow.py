@@ -23,6 +23,7 @@ _SMALLEST_FAT_UM = 11
 _PALEST_STAIN, _FAINTEST_PINK = 165, 34
 """An empty place has more green than the first, and red above its green by less than the second."""
 _PALEST_GREY = 225
+_EOSIN_RED = 190
 _LARGEST_NUCLEUS_UM = 15
 _NUCLEUS_SHADE = 0.66
 """Haematoxylin takes red light, of which a nucleus passes less than this share of its surround."""
@@ -71,9 +72,12 @@ class MarrowLabeller(NamedTuple):
         ]
         classes = np.select([mask for mask, _ in found], [code(n) for _, n in found], code(STROMA))
         general, known = self.general.classify(view, box, rim), self.general.manifest.classes
+        # The general model has never seen bone or a pool of blood, which are as even as a blur.
+        doubtful = ~mostly(_even_eosin(pixels))
         for name in (self.manifest.background, *self.manifest.excluded):
-            classes[general == known.index(name)] = code(name)
-        classes[(general == known.index(FAT)) & ~nucleated] = code(FAT)
+            is_mark = name in self.manifest.marks
+            classes[(general == known.index(name)) & (doubtful | is_mark)] = code(name)
+        classes[(general == known.index(FAT)) & doubtful & ~nucleated] = code(FAT)
         return classes.astype(np.uint8)
 
 
@@ -102,6 +106,12 @@ def red_cells(pixels: Rgb, nucleated: Bools) -> Bools:
     discs = (paler - np.max(lines, axis=0) > _GHOST_CONTRAST) & ~nucleated
     share = cv2.blur(discs.astype(np.float32), (2 * _GHOST_UM + 1,) * 2)
     return np.asarray(blood | (share > _GHOST_SHARE))
+
+
+def _even_eosin(pixels: Rgb) -> Bools:
+    """Blurred marrow is darker in red than this, for its nuclei are mixed in."""
+    red, green, _ = cv2.split(pixels)
+    return _wide((red >= _EOSIN_RED) & (cv2.subtract(red, green) >= _FAINTEST_PINK))
 
 
 def _between(cells: Bools) -> Bools:

@@ -73,7 +73,7 @@ CONTRACTS = {
         1,
         (Step.CUT, Step.LABEL),
         (Nuclei, NucleusLabels),
-        lambda a: (a.bundle_hashes.get("nuclei"), a.settings.device),
+        lambda a: (a.bundle_hashes.get("nuclei"), a.settings.device, a.assay.min_nucleus_um2),
     ),
     Step.MEASURE: Contract(
         1, (Step.CUT, Step.DETECT), (Measures, Centres), lambda a: _of_panel(a, "in_nucleus")

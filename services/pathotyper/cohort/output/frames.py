@@ -7,6 +7,11 @@ import pandas as pd
 from pathotyper.tables import write_csv, write_xlsx
 
 
+def beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """A user's column that has the name of one of ours is renamed, and kept."""
+    return given.rename(columns={name: f"{name}_given" for name in added.columns}).join(added)
+
+
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
     """In the format that the suffix names: `.csv`, `.xlsx` or `.parquet`."""
     if path.suffix == ".parquet":

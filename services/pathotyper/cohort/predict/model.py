@@ -8,6 +8,7 @@ import pandas as pd
 
 from pathotyper.arrays import Bools, Floats
 from pathotyper.cohort.output.findings import Row
+from pathotyper.cohort.output.frames import beside
 from pathotyper.cohort.predict.elastic_net import HeldOut, Rows
 from pathotyper.cohort.roc import Area, area_under_roc, mean_area, roc_points
 
@@ -61,13 +62,13 @@ class Model:
         names = np.array([*self.features, ""])[self.held_out.explaining]
         reasons = pd.DataFrame(names).rename(columns=lambda i: f"explained_by_{i + 1}")
         added = _with_call(self._row_scores).assign(fold=self.held_out.folds + 1).join(reasons)
-        return _beside(context.reset_index(drop=True), added)
+        return beside(context.reset_index(drop=True), added)
 
     def sample_table(self, context: pd.DataFrame) -> pd.DataFrame:
         """With the columns of `context` that hold one value for each sample."""
         samples = context.groupby(self.rows.samples)
         steady = samples.first().loc[:, (samples.nunique() == 1).all()]
-        return _beside(steady, _with_call(self.sample_scores).assign(rows=samples.size()))
+        return beside(steady, _with_call(self.sample_scores).assign(rows=samples.size()))
 
     @property
     def _row_scores(self) -> pd.DataFrame:
@@ -91,10 +92,6 @@ class Model:
 
     def _scores(self, name: str) -> Floats:
         return self.sample_scores[name].to_numpy().round(9)
-
-
-def _beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    return given.rename(columns={name: f"{name}_given" for name in added.columns}).join(added)
 
 
 def _with_call(scores: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from pathotyper.cohort.data.origins import ORIGINS
 from pathotyper.cohort.figures import tiles as figures
 from pathotyper.cohort.figures.style import axis_label
 from pathotyper.cohort.output.findings import Drawing, Findings, Remarks, Row, Section
-from pathotyper.cohort.output.frames import write_frame
+from pathotyper.cohort.output.frames import beside, write_frame
 from pathotyper.cohort.table.cores import by_core
 from pathotyper.cohort.table.joining import join_clinical
 from pathotyper.cohort.table.sources import Source
@@ -86,8 +86,8 @@ def texture(
     vectors = pd.DataFrame(tiles.embeddings).add_prefix("embedding_")
     own = pd.concat([tiles.table, found, vectors], axis=1)
     frames = {
-        "texture-tiles.parquet": context.join(own, lsuffix="_given"),
-        "texture-samples.csv": samples.drop(columns="tiles").join(by_sample, lsuffix="_given"),
+        "texture-tiles.parquet": beside(context, own),
+        "texture-samples.csv": beside(samples.drop(columns="tiles"), by_sample),
     }
     files = {name: partial(write_frame, frame=frame) for name, frame in frames.items()}
     numbers = counts | {"trajectory": path.edges + 1, "problems": problems}

@@ -37,7 +37,7 @@ def spread_sample(count: int, most: int) -> Ints:
 
 
 def leiden_clusters(points: Floats, resolution: float) -> Ints:
-    """As in PhenoGraph, neighbours are linked by the share of neighbours that they have in common."""
+    """As in PhenoGraph, a link is as strong as the share of neighbours that its ends have alike."""
     chosen = spread_sample(len(points), _MOST_FITTED)
     count = min(_NEIGHBOURS, round(np.sqrt(len(chosen))) + 1)
     near = kneighbors_graph(points[chosen], count, include_self=True)

@@ -13,7 +13,7 @@ RULES_LIMITS = (
     "alike.",
     "White cells are all nucleated cells, with their cytoplasm. Stroma is what is left: bone, "
     "fibres and plasma. Fat is any empty space within the tissue, so a small tear or an empty "
-    "sinus counts too.",
+    "sinus counts too, as may the glass in an image under 0.3 mm across.",
 )
 _NOTABLE_STRAY_PERCENT = 2
 

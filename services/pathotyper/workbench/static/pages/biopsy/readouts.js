@@ -18,10 +18,26 @@ const tabulated = (title, open, columns, rows, note) =>
 export function readoutSections(report) {
   return [
     compartmentSection(report),
+    report.marrow && marrow(report),
+    report.marrow?.cores.length > 0 && cores(report),
     report.markers?.length > 0 && markers(report),
     report.sizes && sizes(report),
     report.distances_um && distances(report),
   ];
+}
+
+const spaced = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+const share = (value) => (value === null ? "–" : percent(value, 0));
+
+function marrow({ marrow }) {
+  const columns = [{ label: "Tissue", cell: ([name]) => spaced(name) }, column("Share", ([, value]) => share(value))];
+  const note = marrow.nuclei === null && "The image is grey, so it shows only its fat.";
+  return tabulated("Composition", true, columns, Object.entries(marrow.percent), note);
+}
+
+function cores({ marrow }) {
+  const shares = Object.keys(marrow.percent).map((name) => column(spaced(name), (core) => share(core.percent[name])));
+  return tabulated("Cores", true, [{ label: "Core", cell: (core) => core.name }, ...shares], marrow.cores);
 }
 
 function markers({ markers, provenance: { slides } }) {
