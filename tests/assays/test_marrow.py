@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,7 +23,10 @@ def analysed(image, folder, **options):
 
 def test_shares_are_those_that_were_drawn_and_need_no_bundle(tmp_path):
     image = with_fat(cellular(480), 240, radius_px=60)
-    image[:48], image[-48:] = PINK, BLOOD
+    image[:48] = image[-48:] = PINK
+    for y, x in np.ndindex(4, 40):
+        cv2.circle(image, (6 + 12 * x, 438 + 12 * y), 6, BLOOD, -1)
+    image = cv2.GaussianBlur(image, (0, 0), 0.7)
     out = analysed(image, tmp_path, pdf=True)
     report = read_result(out).report
     drawn = {"white_cells": 60.4, "red_cells": 10, "stroma": 10, "fat": 19.6}

@@ -26,6 +26,8 @@ class Annotation(NamedTuple):
     name: str
     tag: str
     """A few characters to stand beside it on a map."""
+    always_tagged: bool = False
+    """Even where the map has too many outlines to tag them all."""
 
 
 def geojson_name(slide: int, slides: int, scene: int, scenes: int) -> str:

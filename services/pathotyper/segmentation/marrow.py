@@ -98,7 +98,7 @@ def white_cells(pixels: Rgb) -> Bools:
 
 def red_cells(pixels: Rgb, nucleated: Bools) -> Bools:
     """Redder than eosin, or packed pale discs: the ghosts that acid leaves when it decalcifies."""
-    red, green, blue = (_DENSITY[plane] for plane in cv2.split(pixels))
+    red, green, blue = _DENSITY[np.moveaxis(pixels, 2, 0)]
     blood = (green - red > _BLOOD_DENSITY) & (blue - red > _BLOOD_BLUE_SHARE * (green - red))
     paler = cv2.morphologyEx(pixels[..., 1], cv2.MORPH_TOPHAT, _disc(_GHOST_UM))
     # The clefts between fibres are pale too, but long.

@@ -52,6 +52,8 @@ def cohort_table(
         frame = _of_assay(frame, assay)
     frame = frame.set_axis(range(2, len(frame) + 2))  # the lines of the file that is written
     check_one_origin((frame[name] for name in ORIGINS if name in frame), pool, remarks, "--assay")
+    if spatial and "core" in frame:
+        raise InputRejected("Spatial read-outs are of a whole scan, and these results have cores.")
     if spatial:
         place = list(frame.columns).index("subject")  # among the other read-outs
         parts = frame.iloc[:, :place], _spatial(source, frame, spatial), frame.iloc[:, place:]

@@ -23,7 +23,7 @@ from pathotyper.workspace import Biopsy
 
 _FEWEST_TILES = 20
 _GALLERY_TILES = 10
-_MAKEUP = r"_percent$|^nuclei_per_mm2$|^nucleus_area_um2$"
+_MAKEUP = r"_percent$|^nuclei_per_mm2$"
 
 
 def texture(

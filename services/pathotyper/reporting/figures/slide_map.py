@@ -86,7 +86,9 @@ def draw_slide_map(pixels: ScenePixels, census: SlideCensus, area_px: float) -> 
         ],
         mark_path=canvas.path([mark.outline_um for mark in marks]),
         mark_labels=[
-            Label(mark.tag, canvas.place(_top(mark.outline_um))) for mark in marks[:_MOST_LABELS]
+            Label(mark.tag, canvas.place(_top(mark.outline_um)))
+            for index, mark in enumerate(marks)
+            if index < _MOST_LABELS or mark.always_tagged
         ],
     )
 

@@ -31,7 +31,9 @@ def describe(areas_mm2: Mapping[str, float], cells: NDArray[np.void]) -> Makeup:
 
 def fragment_areas_mm2(slide: SlideCensus, classes: Sequence[str]) -> dict[int, Floats]:
     """By fragment number, the area of each class. No patch of a class lies in two fragments."""
-    areas = {each.fragment.number: np.zeros(len(classes)) for each in slide.fragments}
+    areas: dict[int, Floats] = {
+        each.fragment.number: np.zeros(len(classes)) for each in slide.fragments
+    }
     for region in slide.tissue.regions:
         if region.tissue not in classes:
             continue

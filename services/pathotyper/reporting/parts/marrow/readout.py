@@ -51,7 +51,9 @@ class MarrowReadout(Readout[MarrowReport]):
                 self._cores[census.slide] |= {fragments[index].number: name for index in own}
                 hull = shapely.GeometryCollection(list(outlines_um[own])).convex_hull
                 outline_um = hull.buffer(_MARGIN_UM).simplify(2)
-                marks.append(Annotation(outline_um, "core", f"Core {name}", place))
+                marks.append(
+                    Annotation(outline_um, "core", f"Core {name}", place, always_tagged=True)
+                )
         return marks
 
     def fields(

@@ -32,7 +32,7 @@ def write_tiles(
 ) -> int:
     """Returns how many. For each slide, `cores` names the core of each fragment, if it has any."""
     count = 0
-    metadata = {EMBEDDING_KEY: workspace.models.by_kind["embedding"].sha256}
+    metadata: dict[Any, Any] = {EMBEDDING_KEY: workspace.models.by_kind["embedding"].sha256}
     empty = pa.schema({"slide": pa.int32()}, metadata)
     with workspace.publish(TILES_FILE) as stream, closing(TableWriter(stream, empty)) as table:
         for slide, census in enumerate(slides):
@@ -121,7 +121,7 @@ def _covered(probes: Floats, patches: shapely.STRtree) -> Floats:
     near = patches.query(shapely.box(*probes.min(axis=(0, 1)), *probes.max(axis=(0, 1))))
     shapely.prepare(found := patches.geometries[near])
     hit = np.unique(points.query(found, "intersects")[1])
-    return np.bincount(hit // probes.shape[1], minlength=len(probes)) / probes.shape[1]
+    return np.asarray(np.bincount(hit // _PROBES**2, minlength=len(probes)) / _PROBES**2)
 
 
 def _picture(tile: Bytes) -> bytes:
