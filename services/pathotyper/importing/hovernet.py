@@ -87,7 +87,7 @@ def _margin_px(seen: dict[str, Floats], side_px: int) -> int:
             f"The outputs have the shapes {shapes}. A HoVer-Net's np and hv have two channels, and "
             "all cover the same square in the middle of its input."
         )
-    return (side_px - side) // 2
+    return int(side_px - side) // 2
 
 
 def _types(classes: tuple[str, ...], count: int) -> tuple[str, ...]:

@@ -77,11 +77,10 @@ def error_record(
     record = {"confusion": counts.tolist()}
     if PLASMA in types:
         plasma, patients = types.index(PLASMA), np.unique_inverse(cells.patients).inverse_indices
+        soft = soft_counts(typed.probabilities, calibration.call_weights)[:, plasma]
         record["plasma_curve"] = fit_share_curve(
             np.bincount(patients),
             np.bincount(patients[cells.labels == plasma], minlength=patients.max() + 1),
-            np.bincount(
-                patients, soft_counts(typed.probabilities, calibration.call_weights)[:, plasma]
-            ),
+            np.bincount(patients, soft).astype(float),
         )
     return record

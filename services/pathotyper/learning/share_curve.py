@@ -28,7 +28,10 @@ def fit_share_curve(cells: Ints, labelled: Ints, expected: Floats) -> ShareCurve
         prior = ((coefficients.T - _PRIOR_MEAN) / _PRIOR_SD).T
         return np.asarray((prior**2).sum(axis=0) / 2 - fit.sum(axis=-1))
 
-    best = minimize(lambda coefficients: float(surprise(coefficients)), _PRIOR_MEAN).x
+    def loss(coefficients: Floats) -> float:
+        return float(surprise(coefficients))
+
+    best = minimize(loss, _PRIOR_MEAN).x
     curvature = hessian(surprise, best, initial_step=0.05, maxiter=1).ddf
     precisions, directions = np.linalg.eigh(curvature)
     doubt = (directions / np.sqrt(precisions.clip(min=_PRIOR_SD.max() ** -2))).T

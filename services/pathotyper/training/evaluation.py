@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pathotyper.arrays import Floats
@@ -64,7 +65,7 @@ def analysed_cells(
     return zip(fields, analysed_tables(requests, protocol, workers), strict=True)
 
 
-def with_interval(statistic: Callable[[Floats], Any], units: Floats) -> dict[str, Any]:
+def with_interval(statistic: Callable[[Floats], Any], units: NDArray[Any]) -> dict[str, Any]:
     """A statistic of the rows of `units`, with a 95% bootstrap interval over those rows."""
     draws = np.random.default_rng(0).integers(len(units), size=(_RESAMPLES, len(units)))
     interval = np.nanpercentile([statistic(units[draw]) for draw in draws], [2.5, 97.5])

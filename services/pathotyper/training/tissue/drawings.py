@@ -114,7 +114,7 @@ def _from_mask(mask: Bytes, extent: Extent, codes: Bytes) -> Drawing:
                 strict=True,
             )
         )
-        return codes[mask[np.ix_(rows, columns)]]
+        return np.asarray(codes[mask[np.ix_(rows, columns)]])
 
     return draw
 

@@ -103,5 +103,5 @@ def summarise(confusion: Ints, classes: Sequence[str]) -> Scores:
     return Scores(
         mean_iou=round(float(iou.mean()), 4),
         frequency_weighted_iou=round(float(np.average(iou, weights=annotated[present])), 4),
-        iou={classes[i]: round(float(own), 4) for i, own in zip(present, iou, strict=True)},
+        iou={classes[int(i)]: round(float(own), 4) for i, own in zip(present, iou, strict=True)},
     )

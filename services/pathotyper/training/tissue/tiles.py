@@ -100,7 +100,7 @@ class Tiles:
             centre = rng.choice(np.argwhere(tile[..., 3] == code))
             patch = _cropped(tile, centre, round(side_px * zoom ** rng.uniform(-1, 1)), side_px)
             if turned:
-                patch = np.rot90(patch, rng.integers(4))[:: rng.choice([1, -1])]
+                patch = np.rot90(patch, int(rng.integers(4)))[:: rng.choice([1, -1])]
             patches.append(patch)
         return np.stack(patches)
 
