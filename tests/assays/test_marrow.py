@@ -10,6 +10,7 @@ from pypdf import PdfReader
 from pathotyper.training.scores import match_to_boxes
 from tests.analyses import read_result
 from tests.assays.glowing import draw_glowing
+from tests.assays.knee import draw_knee, write_knee_bundle
 from tests.assays.marrow import BLOOD, PINK, cellular, with_fat, write_embedding_bundle
 from tests.assays.running import analyse
 from tests.tiling.builders import DAB, tissue
@@ -77,6 +78,14 @@ def test_other_kinds_of_image_get_no_result(tmp_path, kind):
     report = json.loads((out / "report.json").read_bytes())
     assert report["marrow"] is None
     assert "is not stained with H&E" in report["reasons"][0]
+
+
+def test_a_labs_own_tissue_model_takes_the_place_of_the_rules(tmp_path):
+    slide, models = draw_knee(tmp_path / "a.png", 0.5), [write_knee_bundle(tmp_path / "own")]
+    report = read_result(analyse(slide, tmp_path, "marrow", mpp=0.5, models=models)).report
+    areas = {name: each["percent"] for name, each in report["compartments"].items()}
+    assert report["marrow"]["percent"] == pytest.approx(areas, abs=0.1)
+    assert "rules" not in " ".join(report["limitations"])
 
 
 def test_real_marrow_has_its_dotted_nuclei_found(data, tmp_path):

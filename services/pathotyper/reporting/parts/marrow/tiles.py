@@ -67,7 +67,7 @@ def _blocks(
             continue
         boxes_um = tiles.boxes * pixels.mpp
         probes = _probes(boxes_um)
-        shares = {name: _covered(probes, tree) for name, tree in trees.items()}
+        shares = _shares(probes, trees)
         cover = np.sum(list(shares.values()), axis=0)
         # Most of a tile's probes decide its fragment, since its centre may lie in a tear.
         numbers = finder.numbers(probes[:, ::5].reshape(-1, 2)).reshape(len(probes), -1)
@@ -115,13 +115,16 @@ def _probes(boxes_um: Floats) -> Floats:
     return np.asarray(low + steps * (high - low))
 
 
-def _covered(probes: Floats, patches: shapely.STRtree) -> Floats:
-    """The share of each tile's probes that lie on a patch."""
+def _shares(probes: Floats, patches: Mapping[str, shapely.STRtree]) -> dict[str, Floats]:
+    """For each class, the share of each tile's probes that lie on one of its patches."""
     points = shapely.STRtree(np.asarray(shapely.points(probes.reshape(-1, 2))))
-    near = patches.query(shapely.box(*probes.min(axis=(0, 1)), *probes.max(axis=(0, 1))))
-    shapely.prepare(found := patches.geometries[near])
-    hit = np.unique(points.query(found, "intersects")[1])
-    return np.asarray(np.bincount(hit // _PROBES**2, minlength=len(probes)) / _PROBES**2)
+    around = shapely.box(*probes.min(axis=(0, 1)), *probes.max(axis=(0, 1)))
+    shares: dict[str, Floats] = {}
+    for name, tree in patches.items():
+        shapely.prepare(near := tree.geometries[tree.query(around)])
+        hit = np.unique(points.query(near, "intersects")[1])
+        shares[name] = np.bincount(hit // _PROBES**2, minlength=len(probes)) / _PROBES**2
+    return shares
 
 
 def _picture(tile: Bytes) -> bytes:
