@@ -29,3 +29,10 @@ def test_automatic_gate_parts_two_populations_at_any_share_and_exposure(share, g
 def test_background_alone_gives_next_to_no_positive_cell(cells, spread):
     means = np.random.default_rng(0).lognormal(0, spread, cells)
     assert (means > gate_of(means).level).mean() < 0.005
+
+
+def test_specks_on_the_glass_do_not_make_all_the_tissue_positive():
+    tissue = np.random.default_rng(0).lognormal(np.log(10), 0.2, 1700)
+    gate = gate_of(np.append(tissue, [0.4, 0.7, 1.2]))
+    assert gate.source == "one_population"
+    assert (tissue > gate.level).mean() < 0.005

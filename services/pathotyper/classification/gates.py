@@ -19,6 +19,8 @@ OUTLIER_SD = 4.0
 _FLOOR_SHARE = 0.02
 """Of a channel's range. Added before taking logarithms, so that differences near 0 count little."""
 _LEAST_CELLS = 3
+_LEAST_DIM_SHARE = 0.02
+"""Fewer dim objects are specks on the glass, against which all the tissue would be positive."""
 _LEAST_VARIANCE = 0.01
 _SD_PER_MAD = 1.4826
 _BINS = 24
@@ -65,11 +67,11 @@ def type_by_gates(measures: Measures, gates: Mapping[str, MarkerGate], panel: Pa
 def _split(logs: Floats) -> float | None:
     """Kittler and Illingworth's cut of sorted values into two normal populations.
 
-    Unlike Otsu's it allows either to be rare. None unless two fit better than one by the Bayesian
-    information criterion, and lie `LEAST_RATIO` apart.
+    Unlike Otsu's it allows bright cells to be rare. None unless two fit better than one by the
+    Bayesian information criterion, and lie `LEAST_RATIO` apart.
     """
     count = len(logs)
-    lower = np.arange(_LEAST_CELLS, count - _LEAST_CELLS + 1)
+    lower = np.arange(max(_LEAST_CELLS, int(_LEAST_DIM_SHARE * count)), count - _LEAST_CELLS + 1)
     if not len(lower):
         return None
     sums, squares = logs.cumsum(), (logs**2).cumsum()
