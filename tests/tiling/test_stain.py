@@ -45,3 +45,8 @@ def test_one_dye_passes_for_safranin_o_where_that_is_expected(matrix):
 
 def test_h_and_e_is_not_taken_for_the_safranin_o_that_was_expected():
     assert slide_stain([patch()], "safranin O") == "H&E"
+
+
+def test_blue_haematoxylin_is_not_taken_for_fast_green():
+    blue = np.array([0.8, 0.55, 0.22])
+    assert patch_stain(patch(nuclei=1.5 * blue, cytoplasm=0.3 * EOSIN)) == "H&E"

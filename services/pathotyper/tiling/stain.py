@@ -24,6 +24,7 @@ _EOSIN_HUES = (76, 185)
 _PINK_HUES = (95, 165)
 _BROWN_HUES = (185, 250)
 _GREEN_HUES = (0, 52)
+_NOT_GREEN_HUES = (35, 340)
 _RED_HUES = (158, 195)
 _MATRIX_HUES = (138, 195)
 _WHITE = np.full(3, 255.0)
@@ -65,7 +66,8 @@ def slide_stain(patches: Iterable[Rgb], expected: str = "H&E") -> Stain:
 def patch_stain(patch: Rgb, expected: str = "H&E") -> Stain:
     """The stain of one patch at `PATCH_MPP`, judged where it has detail as fine as cells'."""
     detail = _detail(patch)
-    densities = _coloured(patch[detail], _glass(patch), _MIN_CHROMA)
+    glass = _glass(patch)
+    densities = _coloured(patch[detail], glass, _MIN_CHROMA)
     hues = _hues(densities)
     if len(hues) < max(_MIN_STAINED_PX, _MIN_STAINED_SHARE * detail.size, 0.2 * detail.sum()):
         return "other" if detail.mean() > _MIN_GREY_SHARE else "none"
@@ -79,7 +81,10 @@ def patch_stain(patch: Rgb, expected: str = "H&E") -> Stain:
         return "H&E with Orange G" if red < _MAX_ORANGE_RED_SHARE * (red + green + blue) else "DAB"
     fast_green = _between(hues, _GREEN_HUES).mean()
     if _between(hues, _EOSIN_HUES).mean() >= _MIN_EOSIN_SHARE:
-        return "safranin O" if fast_green >= _MIN_GREEN_SHARE else "H&E"
+        has_green = fast_green >= _MIN_GREEN_SHARE and (
+            expected == "safranin O" or _is_green(patch[~detail], glass)
+        )
+        return "safranin O" if has_green else "H&E"
     is_counterstain = expected == "safranin O" and fast_green >= _MIN_LONE_DYE_SHARE
     return "safranin O" if is_counterstain else "other"
 
@@ -91,6 +96,12 @@ def glows(scene: Rgb) -> bool:
     darkest = np.minimum(np.minimum(red, green), blue)[lightest >= BLACK]
     mostly_dark = np.mean(lightest < _DIM) > 0.5
     return bool(darkest.size and np.mean(darkest < (_PALE if mostly_dark else BLACK)) > 0.9)
+
+
+def _is_green(between_cells: Rgb, glass: Floats) -> bool:
+    """Whether fast green lies between the cells. A blue haematoxylin has its hue only in nuclei."""
+    hues = _hues(_coloured(between_cells, glass, _MIN_CHROMA))
+    return bool(np.sum(~_between(hues, _NOT_GREEN_HUES)) > _MIN_MATRIX_SHARE * len(hues))
 
 
 def _is_matrix(patch: Rgb) -> bool:
