@@ -40,6 +40,7 @@ _MIN_BROWN_SHARE = 0.02
 _MAX_ORANGE_RED_SHARE = 0.14
 """Red's share of the optical density is 0.17 in pure DAB, and 0.08 in Orange G."""
 _MIN_GREEN_SHARE = 0.1
+_MIN_GREEN_MATRIX_SHARE = 0.15
 _MIN_LONE_DYE_SHARE = 0.35
 _MIN_MATRIX_SHARE = 0.25
 _MIN_MATRIX_CHROMA = 0.1
@@ -101,7 +102,7 @@ def glows(scene: Rgb) -> bool:
 def _is_green(between_cells: Rgb, glass: Floats) -> bool:
     """Whether fast green lies between the cells. A blue haematoxylin has its hue only in nuclei."""
     hues = _hues(_coloured(between_cells, glass, _MIN_CHROMA))
-    return bool(np.sum(~_between(hues, _NOT_GREEN_HUES)) > _MIN_MATRIX_SHARE * len(hues))
+    return bool(np.sum(~_between(hues, _NOT_GREEN_HUES)) > _MIN_GREEN_MATRIX_SHARE * len(hues))
 
 
 def _is_matrix(patch: Rgb) -> bool:
