@@ -74,6 +74,12 @@ def test_names_that_imagej_gives_are_no_classes(folder):
     assert (areas(patch.reference), patch.reference.named()) == ([100, 120, 140], ["T cell"] * 2)
 
 
+def test_classes_that_end_in_a_number_stay_apart_outside_imagej(folder):
+    names = ["cDC 1", "cDC 2", "Th-17"]
+    write_shapes(folder / "a.geojson", zip(shapely.box(*np.transpose(SQUARES)), names, strict=True))
+    assert patches(folder)[0].reference.named() == names
+
+
 def test_box_around_outlines_bounds_what_is_complete_less_what_is_ignored(folder):
     cells = [(shapely.box(x, 10, x + 5, 15), "T") for x in (10, 20, 30)]
     others = [(shapely.box(5, 5, 45, 35), None), (shapely.box(35, 25, 45, 35), "Ignore*")]

@@ -15,10 +15,12 @@ class Named(NamedTuple):
 
 def titled(name: str) -> str:
     """
-    >>> titled("growth_plate"), titled("CD4 T cell")
-    ('Growth plate', 'CD4 T cell')
+    >>> titled("growth_plate"), titled("CD4 T cell"), titled("pDC"), titled("γδ T")
+    ('Growth plate', 'CD4 T cell', 'pDC', 'γδ T')
     """
-    return name[:1].upper() + name[1:].replace("_", " ")
+    words = name.replace("_", " ")
+    first = words.partition(" ")[0]
+    return words[0].upper() + words[1:] if first.isascii() and first.islower() else words
 
 
 def whole(number: float) -> str:

@@ -1,6 +1,5 @@
 """One file of outlines, whether shapes or a label image, as cells that can be painted."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -22,8 +21,6 @@ LABEL_SUFFIXES = (".png", ".tif", ".tiff")
 OUTLINE_SUFFIXES = {*annotations.SUFFIXES, *LABEL_SUFFIXES}.difference(tables.SUFFIXES)
 
 _LARGEST_CELL_UM2 = 5000
-_NUMBERING = re.compile(r"^[\d-]+$|[ _-]\d+$")
-"""ImageJ names a shape by its position, and numbers the shapes that share a name."""
 
 
 class Layer(NamedTuple):
@@ -73,7 +70,7 @@ def _from_shapes(path: Path, extent: Extent) -> Drawing:
     if drawn and not areas:
         raise InputRejected("It holds only points or lines. Draw around each cell.")
     shapes = np.array([shape.geometry for shape in areas], dtype=object)
-    names = [_NUMBERING.sub("", shape.class_name or "").strip() or None for shape in areas]
+    names = [(shape.class_name or "").strip() or None for shape in areas]
     kinds = np.array([(name or "").casefold().rstrip("*") for name in names], dtype=str)
     ignored = kinds == "ignore"
     holders, _ = shapely.STRtree(shapes).query(shapes, "contains_properly")
