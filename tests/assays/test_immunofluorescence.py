@@ -1,6 +1,7 @@
 import json
 import os
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from pathotyper.assays.panel import parse_panel
 from pathotyper.bundles import open_bundle, write_bundle
 from pathotyper.bundles.selection import STARTERS
 from pathotyper.errors import BundleRejected, SlideRejected
+from pathotyper.tiling.channels import find_channels
 from pathotyper.workspace import Biopsy
 from tests.analyses import read_result, run
 from tests.api.calls import User
@@ -108,6 +110,13 @@ def test_missing_channel_is_refused_without_repeating_free_header_text(tmp_path)
     draw_glowing(tmp_path / "a.tif")
     with pytest.raises(SlideRejected, match=re.escape("are 1, 2 (Cy3), 3 (DAPI);")):
         result_of(tmp_path / "a.tif", tmp_path, PANEL.replace("Cy 3", "Cy5"))
+
+
+@pytest.mark.parametrize(("given", "index"), [("2", 1), ('"2"', 1), ("594", 0), ('"594"', 0)])
+def test_channel_is_found_by_number_or_wavelength_with_or_without_quotes(given, index):
+    scene = SimpleNamespace(channels=SimpleNamespace(names=("594", "488", "405")))
+    panel = parse_panel(f"[channels]\nDAPI = 3\nCD3 = {given}")
+    assert find_channels(scene, panel) == [2, index]
 
 
 @pytest.mark.parametrize("mode", ["RGB", "L"])

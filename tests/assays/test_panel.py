@@ -7,11 +7,32 @@ from pathotyper.pipeline.protocol import choose_protocol
 CHANNELS = '[channels]\nCD3 = 1\n"PD-1" = "Cy5"\nDAPI = 3\n'
 
 
-@pytest.mark.parametrize("rule", ['"CD3+ PD-1-"', '" CD3+,  PD-1− "', '["CD3 +", "PD-1-"]'])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        '"CD3+ PD-1-"',
+        '"cd3+pd-1-"',
+        '"PD-1-CD3+"',
+        '"CD3+/PD-1-"',
+        '" CD3+,  PD-1− "',
+        '["CD3 +", "PD-1-"]',
+    ],
+)
 def test_rule_reads_the_same_however_it_is_spelt(rule):
     panel = parse_panel(f"{CHANNELS}[types]\nT = {rule}")
     assert panel.rule("T") == {"CD3": True, "PD-1": False}
     assert panel.markers == ("DAPI", "CD3", "PD-1")
+
+
+def test_letter_case_of_keys_and_markers_changes_nothing():
+    rest = 'nuclear = "DAPI"\nin_nucleus = ["CD3"]\n{}[gates]\nCD3 = 1\n[batches.a]\nCD3 = 2'
+    typed = parse_panel(rest.swapcase().replace(".A", ".a").format(CHANNELS))
+    assert typed == parse_panel(rest.format(CHANNELS))
+
+
+@pytest.mark.parametrize("antibody", ['"anti-dsDNA" = 1', '"phospho-H3" = 1', 'CD3 = "AF405"'])
+def test_nuclear_dye_is_preferred_to_an_antibody_with_a_nuclear_name(antibody):
+    assert parse_panel(f'[channels]\n{antibody}\nblue = "DAPI"').markers[0] == "blue"
 
 
 def test_batch_gate_replaces_the_panels_for_that_batch_alone():
@@ -25,6 +46,13 @@ def test_batch_gate_replaces_the_panels_for_that_batch_alone():
     [
         ("channel,marker\n1,DAPI", "not TOML"),
         ("[channels]\nCD3 = 1\nCD4 = 2", "which marker shows nuclei"),
+        ("[chanels]\nDAPI = 1", "'chanels'. Is it 'channels'"),
+        (CHANNELS + 'nuclear = "DAPI"', "above the first table"),
+        (CHANNELS + 'in_nucleus = ["CD3"]', "above the first table"),
+        (CHANNELS + '[types]\nnuclear = "DAPI"', "above the first table"),
+        (CHANNELS + "cd3 = 4", "twice"),
+        (CHANNELS + "[gates]\nCD3 = 1\ncd3 = 2", "twice"),
+        (CHANNELS + '[types]\nT = "CD3+ PD-L1+"', "'PD-L1' is not among"),
         ("[channels]\nDAPI = 0", "channels.DAPI"),
         ('nuclear = "H3"\n' + CHANNELS, "'H3' is not among"),
         (CHANNELS + '[types]\nT = "CD8+"', "'CD8' is not among"),

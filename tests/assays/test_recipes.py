@@ -36,6 +36,7 @@ def spots(tmp_path):
         ("name = ", "not TOML"),
         (HEAD, "models: Field required"),
         (HEAD + "modles = 1\n[models]", "modles"),
+        (HEAD + '[models]\nreadouts = ["sizes"]', "readouts under .models.. Move it above"),
         (HEAD + '[models]\nnucleus = "nuclei"', "no 'nucleus' model"),
         (HEAD + '[models]\nnuclei = "../tissue"', "no starter nuclei model"),
         (HEAD + '[models]\nnuclei = "tissue"', "no starter nuclei model"),
@@ -58,6 +59,7 @@ def test_bad_recipe_is_refused_in_one_line_that_names_the_cause(tmp_path, text, 
 def test_recipe_saved_by_notepad_reads_the_same(tmp_path):
     plain = load_assay(recipe(tmp_path, HEAD + "[models]"))
     assert load_assay(recipe(tmp_path, "\ufeff" + HEAD.replace("\n", "\r\n") + "[models]")) == plain
+    assert load_assay(recipe(tmp_path, 'Name = "mine"\nStain = "h & e"\n[Models]')) == plain
     assert plain.steps == (Step.SURVEY, Step.CUT, Step.LABEL, Step.MERGE, Step.REPORT)
 
 

@@ -1,34 +1,70 @@
 """A staining panel: which channel shows which marker, and which markers make which cell type."""
 
 import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from pathotyper.assays.toml_files import parse_toml, read_text
 from pathotyper.schema import Record
 
 OTHER = "other"
 """The type of a cell that fits none of a panel's."""
-NUCLEAR_STAIN = re.compile(
-    r"dapi|hoechst|draq|syto|to-?pro|nucle[aiu]|dna|histone|\bh3\b|405", re.IGNORECASE
-)
-"""Found in the name of a channel or marker that shows nuclei."""
+_NUCLEAR_NAMES = (r"dapi|hoechst|draq|syto|to-?pro", r"nucle[aiu]|dna|histone|\bh3\b|405")
+"""The dyes come first, since the rest are also found in the names of antibodies."""
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f]{1,40}$")]
 Level = Annotated[float, Field(strict=True)]
 
 
-def _terms(rule: object) -> object:
+def nuclear_position(names: Sequence[str]) -> int | None:
+    """Which of these markers or channels shows nuclei, if a name says so or there is only one."""
+    found = (
+        position
+        for pattern in _NUCLEAR_NAMES
+        for position, name in enumerate(names)
+        if re.search(pattern, name, re.IGNORECASE)
+    )
+    return next(found, 0 if len(names) == 1 else None)
+
+
+def _spelt(given: Any, markers: Collection[str]) -> Any:
+    """A marker, a list of them or a table by them, in the letter case of [channels]."""
+    if isinstance(given, list):
+        return [_spelt(each, markers) for each in given]
+    if isinstance(given, dict):
+        table = {_spelt(key, markers): value for key, value in given.items()}
+        if len(table) < len(given):
+            raise ValueError("a marker is named twice")
+        return table
+    known = {marker.casefold(): marker for marker in markers}
+    return known.get(given.strip().casefold(), given) if isinstance(given, str) else given
+
+
+def _terms(rule: Any, markers: Collection[str]) -> Any:
     """
-    >>> _terms("CD3+ PD-1−, HLA DR+")
+    >>> _terms("cd3+PD-1−, HLA DR+", ["CD3", "PD-1"])
     ['CD3+', 'PD-1-', 'HLA DR+']
     """
-    terms = re.split(r"(?<=[+−–-])[\s,]+", rule.strip()) if isinstance(rule, str) else rule
-    if not isinstance(terms, list):
-        return terms
-    return [re.sub(r"\s*[−–]$", "-", term) if isinstance(term, str) else term for term in terms]
+    if isinstance(rule, list | tuple):
+        rule = " ".join(map(str, rule))
+    if not isinstance(rule, str):
+        return rule
+    known = "|".join(map(re.escape, sorted(markers, key=len, reverse=True)))
+    term = rf"(?i)({known}) *([+−–-])|([^ ,/].*?)(?:([+−–-])(?=[ ,/]|$)|$)"
+    return [
+        _spelt(marker or unknown, markers) + re.sub("[−–]", "-", sign or its_sign)
+        for marker, sign, unknown, its_sign in re.findall(term, " ".join(rule.split()))
+    ]
 
 
 def _channel(value: object) -> object:
@@ -37,7 +73,7 @@ def _channel(value: object) -> object:
     raise ValueError("give the channel's name, or its number from 1")
 
 
-Rule = Annotated[tuple[str, ...], BeforeValidator(_terms), Field(min_length=1)]
+Rule = Annotated[tuple[str, ...], Field(min_length=1)]
 
 
 class Panel(Record):
@@ -59,12 +95,12 @@ class Panel(Record):
     @property
     def markers(self) -> tuple[str, ...]:
         """The nuclear one first."""
-        named = self.channels.items()
-        likely = (m for m, channel in named if NUCLEAR_STAIN.search(m) or len(named) == 1)
-        by_channel = (m for m, channel in named if NUCLEAR_STAIN.search(str(channel)))
-        nuclear = self.nuclear or next(likely, None) or next(by_channel, None)
+        position = nuclear_position([f"{m} {channel}" for m, channel in self.channels.items()])
+        nuclear = self.nuclear or (None if position is None else list(self.channels)[position])
         if nuclear is None:
-            raise ValueError('say which marker shows nuclei, as in nuclear = "DAPI"')
+            raise ValueError(
+                'say which marker shows nuclei in the first line, as in nuclear = "DAPI"'
+            )
         return tuple(dict.fromkeys([nuclear, *self.channels]))
 
     def rule(self, cell_type: str) -> dict[str, bool]:
@@ -80,12 +116,27 @@ class Panel(Record):
             **{marker: (level, "batch") for marker, level in found.items()},
         }
 
+    @field_validator("nuclear", "in_nucleus", "types", "gates", "batches", mode="before")
+    @classmethod
+    def _as_channels_spells(cls, given: Any, info: ValidationInfo) -> Any:
+        markers = info.data.get("channels", ())
+        if info.field_name in ("types", "batches") and isinstance(given, dict):
+            read = _terms if info.field_name == "types" else _spelt
+            return {name: read(each, markers) for name, each in given.items()}
+        return _spelt(given, markers)
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        if len({marker.casefold() for marker in self.channels}) < len(self.channels):
+            raise ValueError("[channels] names a marker twice")
+        if self.channels.get("nuclear") in self.channels.keys() - {"nuclear"}:
+            raise ValueError("move nuclear above the first table")
         for name, terms in self.types.items():
             if name.casefold() == OTHER:
                 raise ValueError(f"{OTHER!r} is kept for the cells that fit no type")
             if not all(term.endswith(("+", "-")) for term in terms):
+                if name in type(self).model_fields:
+                    raise ValueError(f"move {name} above the first table")
                 raise ValueError(f'each marker of {name!r} needs + or -, as in "CD3+ CD4-"')
             if len(self.rule(name)) < len(terms):
                 raise ValueError(f"{name!r} names a marker twice")

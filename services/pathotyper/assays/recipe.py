@@ -1,9 +1,10 @@
 """The form of a recipe."""
 
+import re
 from enum import StrEnum
 from typing import Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from pathotyper.schema import Record
 
@@ -85,6 +86,14 @@ class Assay(Record):
     def fluorescent(self) -> bool:
         return "fluorescence" in self.stains
 
+    @field_validator("stain", "accepts", mode="before")
+    @classmethod
+    def _as_the_survey_spells(cls, given: object) -> object:
+        if isinstance(given, list):
+            return [cls._as_the_survey_spells(each) for each in given]
+        known = {_letters(stain): stain for stain in get_args(Stain)}
+        return known.get(_letters(given), given) if isinstance(given, str) else given
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if not self.accepts and self.stain not in get_args(Stain):
@@ -103,3 +112,7 @@ class Assay(Record):
         if self.models.get("nuclei") == "optional":
             raise ValueError("the nuclei model cannot be optional; leave it out to find no cells")
         return self
+
+
+def _letters(stain: str) -> str:
+    return re.sub(r"\W", "", stain).casefold()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pathotyper.arrays import Floats
-from pathotyper.assays.panel import NUCLEAR_STAIN, Panel
+from pathotyper.assays.panel import Panel, nuclear_position
 from pathotyper.errors import SlideRejected
 from pathotyper.slides.scene import COLOUR_CHANNELS, Scene
 from pathotyper.tiling.view import fitting_mpp
@@ -26,8 +26,9 @@ def find_channels(scene: Scene, panel: Panel | None) -> list[int]:
     if panel is None:
         return [_nuclear_channel(scene)]
     indices = [_find(names, marker, panel.channels[marker]) for marker in panel.markers]
-    if len(set(indices)) < len(indices):
-        raise SlideRejected("The panel gives one channel to two markers.")
+    shared = [m for m, i in zip(panel.markers, indices, strict=True) if indices.count(i) > 1]
+    if shared:
+        raise SlideRejected(f"The panel gives {' and '.join(shared)} no channel of their own.")
     return indices
 
 
@@ -43,8 +44,10 @@ def coarse_view(scene: Scene, indices: Sequence[int]) -> Floats:
 
 def _find(names: Sequence[str], marker: str, wanted: int | str) -> int:
     matches = [index for index, name in enumerate(names) if _key(name) == _key(str(wanted))]
-    if isinstance(wanted, int):
-        matches = [wanted - 1] if wanted <= len(names) else []
+    # A channel may be named for a wavelength, and a number may stand in quotes.
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    if str(wanted) in numbers and (isinstance(wanted, int) or not matches):
+        matches = [int(wanted) - 1]
     if len(matches) != 1:
         raise SlideRejected(
             f"The panel puts {marker} in channel {wanted!r}, and the image has "
@@ -55,9 +58,8 @@ def _find(names: Sequence[str], marker: str, wanted: int | str) -> int:
 
 def _nuclear_channel(scene: Scene) -> int:
     names = scene.channels.names
-    likely = [i for i, name in enumerate(names) if len(names) == 1 or NUCLEAR_STAIN.search(name)]
-    if likely:
-        return likely[0]
+    if (position := nuclear_position(names)) is not None:
+        return position
     if names == COLOUR_CHANNELS:
         # One signal may be saved in colour: as grey, or tinted.
         colours = coarse_view(scene, range(3)).reshape(-1, 3)
