@@ -7,10 +7,12 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+from pathotyper.bundles.selection import STARTERS
 from pathotyper.records.studies import repin_study
 from tests.api.calls import problem
 from tests.assays.glowing import PANEL, draw_glowing
 from tests.assays.knee import draw_knee, write_knee_bundle
+from tests.training.outlines.drawn import write_cells
 from tests.workbench.test_viewer import open_biopsy
 
 
@@ -18,7 +20,9 @@ def test_fluorescence_keeps_its_panel_and_shows_its_composite(tabs, user, tmp_pa
     centres, types = draw_glowing(tmp_path / "a.tif")
     slide, panel = (tmp_path / "a.tif").read_bytes(), [("panel", ("p.toml", PANEL))]
     assert "for fluorescence" in problem(user.post(slide, extra=panel), 422)
-    assert "channels" in problem(user.post(slide, assay="immunofluorescence", panel="a = 1"), 422)
+    assert "unknown key" in problem(
+        user.post(slide, assay="immunofluorescence", panel="a = 1"), 422
+    )
     path = user.reported(slide, assay="immunofluorescence", extra=panel)
     assert user.call("POST", f"{path}/reanalyse", json={}).status == 202
     state = user.ended(path)
@@ -43,4 +47,15 @@ def test_knee_needs_its_bundle_pinned_and_then_shows_compartments(tabs, user, em
     page = open_biopsy(tabs, user, user.reported(slide, assay="mouse-knee"))
     expect(page.get_by_role("row", name="synovium")).to_contain_text(re.compile(r"0\.09[01]"))
     page.get_by_role("checkbox", name="cortical-bone").check()
+    page.screenshot(path=tmp_path / "page.png")
+
+
+def test_cartilage_shows_its_count_and_density(tabs, user, embedded, tmp_path):
+    write_cells(tmp_path / "a.png")
+    pin = {"assay": "cartilage", "also": True, "models": [STARTERS / "nuclei"]}
+    repin_study(embedded.records, user.study, "Cartilage", **pin)
+    path = user.reported((tmp_path / "a.png").read_bytes(), assay="cartilage")
+    page = open_biopsy(tabs, user, path)
+    # One cell in each square of 18 µm.
+    expect(page.get_by_role("table", name="Chondrocytes")).to_contain_text(re.compile("16.*3,086"))
     page.screenshot(path=tmp_path / "page.png")

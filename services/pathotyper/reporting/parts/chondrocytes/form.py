@@ -2,21 +2,11 @@
 
 from typing import Literal
 
-from pathotyper.assays import Assay
-from pathotyper.bundles import Models
-from pathotyper.errors import InputRejected
-from pathotyper.reporting.parts import Part
+from pathotyper.readouts.spread import Spread
+from pathotyper.reporting.parts import Part, needing
 from pathotyper.reporting.schema import Report
 from pathotyper.schema import Record
 from pathotyper.tables import Value
-
-
-class CellSizes(Record):
-    mean_area_um2: float
-    median_area_um2: float
-    area_quartiles_um2: tuple[float, float]
-    median_diameter_um: float
-    """Of a circle of the same area."""
 
 
 class Cellularity(Record):
@@ -24,8 +14,10 @@ class Cellularity(Record):
     area_mm2: float
     per_mm2: float | None
     """Null if nothing says which part of a large image is cartilage."""
-    sizes: CellSizes | None
-    """Null without cells."""
+    area_um2: Spread | None
+    """Of the cells. Null without any."""
+    median_diameter_um: float | None
+    """Of a circle of the same area."""
 
 
 class RegionCellularity(Cellularity):
@@ -53,11 +45,13 @@ class ChondrocyteReport(Report):
 def _columns(report: ChondrocyteReport) -> dict[str, Value]:
     if (found := report.chondrocytes) is None:
         return {}
-    sizes = {} if found.sizes is None else found.sizes.model_dump(exclude={"area_quartiles_um2"})
+    areas = found.area_um2
     return {
         "chondrocytes": found.count,
         "chondrocytes_per_mm2": found.per_mm2,
-        **{f"chondrocyte_{name}": value for name, value in sizes.items()},
+        "chondrocyte_mean_area_um2": areas.mean if areas else None,
+        "chondrocyte_median_area_um2": areas.median if areas else None,
+        "chondrocyte_median_diameter_um": found.median_diameter_um,
         "chondrocyte_outlines": found.outlines,
     }
 
@@ -70,12 +64,5 @@ def _line(report: ChondrocyteReport) -> str:
     return f"{found.count:,} chondrocytes in {found.area_mm2:.3g} mm²: {found.per_mm2:,.0f} per mm²"
 
 
-def _check(assay: Assay, models: Models) -> None:
-    if "nuclei" not in models.by_kind:
-        raise InputRejected(
-            "Counting chondrocytes needs a nuclei model, and the recipe gives none."
-        )
-
-
 _LEADING = ("chondrocytes", "chondrocytes_per_mm2", "chondrocyte_median_area_um2")
-PART = Part(ChondrocyteReport, _columns, _line, _check, _LEADING)
+PART = Part(ChondrocyteReport, _columns, _line, needing("nuclei", "chondrocytes"), _LEADING)

@@ -9,10 +9,10 @@ import shapely
 from pathotyper.arrays import Floats
 from pathotyper.geometry import UM2_PER_MM2
 from pathotyper.readouts.evidence import Evidence
+from pathotyper.readouts.spread import spread_of
 from pathotyper.reporting.census import SlideCensus
 from pathotyper.reporting.figures.pixels import ScenePixels
 from pathotyper.reporting.parts.chondrocytes.form import (
-    CellSizes,
     Cellularity,
     ChondrocyteReport,
     Chondrocytes,
@@ -82,21 +82,13 @@ def _regions(index: int, slide: SlideCensus, is_cartilage: bool) -> Iterator[Reg
 
 
 def _cellularity(areas_um2: Floats, area_mm2: float, is_cartilage: bool) -> Cellularity:
+    sizes = spread_of(areas_um2)
     return Cellularity(
         count=len(areas_um2),
         area_mm2=round(area_mm2, 6),
         per_mm2=round(len(areas_um2) / area_mm2, 1) if is_cartilage else None,
-        sizes=_sizes(areas_um2.astype(np.float64)) if len(areas_um2) else None,
-    )
-
-
-def _sizes(areas_um2: Floats) -> CellSizes:
-    lower, median, upper = np.percentile(areas_um2, [25, 50, 75])
-    return CellSizes(
-        mean_area_um2=round(areas_um2.mean(), 1),
-        median_area_um2=round(median, 1),
-        area_quartiles_um2=(round(lower, 1), round(upper, 1)),
-        median_diameter_um=round(2 * np.sqrt(median / np.pi), 1),
+        area_um2=sizes,
+        median_diameter_um=round(2 * np.sqrt(sizes.median / np.pi), 1) if sizes else None,
     )
 
 

@@ -13,11 +13,10 @@ from pathotyper.reporting.wording.tables import Row, Table
 
 def word_result(report: Report, found: Chondrocytes) -> Opening:
     headlines = []
-    if found.sizes is not None:
-        lower, upper = found.sizes.area_quartiles_um2
+    if sizes := found.area_um2:
         median, spread = (
-            f"{found.sizes.median_area_um2:.0f} µm²",
-            f"quartiles {lower:.0f} to {upper:.0f}",
+            f"{sizes.median:.0f} µm²",
+            "quartiles {:.0f} to {:.0f}".format(*sizes.quartiles),
         )
         headlines.append(Headline(f"Median {found.outlines} area", median, spread))
     within = f"in {area(found.area_mm2)} mm²"
@@ -50,10 +49,10 @@ def list_regions(report: Report, found: Chondrocytes) -> Table:
 
 
 def _values(found: Cellularity) -> list[str]:
-    sizes = found.sizes
+    sizes = found.area_um2
     return [
         area(found.area_mm2),
         whole(found.count),
         "–" if found.per_mm2 is None else whole(found.per_mm2),
-        *([f"{sizes.median_area_um2:.0f}", f"{sizes.median_diameter_um:.1f}"] if sizes else "––"),
+        *([f"{sizes.median:.0f}", f"{found.median_diameter_um:.1f}"] if sizes else "––"),
     ]

@@ -20,6 +20,7 @@ export function readoutSections(report) {
     compartmentSection(report),
     report.marrow && marrow(report),
     report.marrow?.cores.length > 0 && cores(report),
+    report.chondrocytes && chondrocytes(report),
     report.markers?.length > 0 && markers(report),
     report.sizes && sizes(report),
     report.distances_um && distances(report),
@@ -38,6 +39,17 @@ function marrow({ marrow }) {
 function cores({ marrow }) {
   const shares = Object.keys(marrow.percent).map((name) => column(spaced(name), (core) => share(core.percent[name])));
   return tabulated("Cores", true, [{ label: "Core", cell: (core) => core.name }, ...shares], marrow.cores);
+}
+
+function chondrocytes({ chondrocytes: found }) {
+  const parts = found.regions.length > 1 ? found.regions.map((region, index) => [String(index + 1), region]) : [];
+  const columns = [
+    named("Region"),
+    column("Cells", ([, own]) => number(own.count)),
+    column("Per mm²", ([, own]) => (own.per_mm2 === null ? "–" : number(own.per_mm2))),
+    column("Area, µm²", ([, own]) => median(own.area_um2)),
+  ];
+  return tabulated("Chondrocytes", true, columns, [["All", found], ...parts], `The area is that of the median ${found.outlines}.`);
 }
 
 function markers({ markers, provenance: { slides } }) {
