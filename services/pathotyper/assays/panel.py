@@ -1,7 +1,5 @@
 """A staining panel: which channel shows which marker, and which markers make which cell type."""
 
-import re
-from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,57 +12,15 @@ from pydantic import (
     model_validator,
 )
 
+from pathotyper.assays.marker_names import as_spelt, nuclear_position, rule_terms
 from pathotyper.assays.toml_files import parse_toml, read_text
 from pathotyper.schema import Record
 
 OTHER = "other"
 """The type of a cell that fits none of a panel's."""
-_NUCLEAR_NAMES = (r"dapi|hoechst|draq|syto|to-?pro", r"nucle[aiu]|dna|histone|\bh3\b|405")
-"""The dyes come first, since the rest are also found in the names of antibodies."""
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f]{1,40}$")]
 Level = Annotated[float, Field(strict=True)]
-
-
-def nuclear_position(names: Sequence[str]) -> int | None:
-    """Which of these markers or channels shows nuclei, if a name says so or there is only one."""
-    found = (
-        position
-        for pattern in _NUCLEAR_NAMES
-        for position, name in enumerate(names)
-        if re.search(pattern, name, re.IGNORECASE)
-    )
-    return next(found, 0 if len(names) == 1 else None)
-
-
-def _spelt(given: Any, markers: Collection[str]) -> Any:
-    """A marker, a list of them or a table by them, in the letter case of [channels]."""
-    if isinstance(given, list):
-        return [_spelt(each, markers) for each in given]
-    if isinstance(given, dict):
-        table = {_spelt(key, markers): value for key, value in given.items()}
-        if len(table) < len(given):
-            raise ValueError("a marker is named twice")
-        return table
-    known = {marker.casefold(): marker for marker in markers}
-    return known.get(given.strip().casefold(), given) if isinstance(given, str) else given
-
-
-def _terms(rule: Any, markers: Collection[str]) -> Any:
-    """
-    >>> _terms("cd3+PD-1−, HLA DR+", ["CD3", "PD-1"])
-    ['CD3+', 'PD-1-', 'HLA DR+']
-    """
-    if isinstance(rule, list | tuple):
-        rule = " ".join(map(str, rule))
-    if not isinstance(rule, str):
-        return rule
-    known = "|".join(map(re.escape, sorted(markers, key=len, reverse=True)))
-    term = rf"(?i)({known}) *([+−–-])|([^ ,/].*?)(?:([+−–-])(?=[ ,/]|$)|$)"
-    return [
-        _spelt(marker or unknown, markers) + re.sub("[−–]", "-", sign or its_sign)
-        for marker, sign, unknown, its_sign in re.findall(term, " ".join(rule.split()))
-    ]
 
 
 def _channel(value: object) -> object:
@@ -121,9 +77,9 @@ class Panel(Record):
     def _as_channels_spells(cls, given: Any, info: ValidationInfo) -> Any:
         markers = info.data.get("channels", ())
         if info.field_name in ("types", "batches") and isinstance(given, dict):
-            read = _terms if info.field_name == "types" else _spelt
+            read = rule_terms if info.field_name == "types" else as_spelt
             return {name: read(each, markers) for name, each in given.items()}
-        return _spelt(given, markers)
+        return as_spelt(given, markers)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

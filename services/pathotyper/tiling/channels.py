@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pathotyper.arrays import Floats
-from pathotyper.assays.panel import Panel, nuclear_position
+from pathotyper.assays import Panel
+from pathotyper.assays.marker_names import nuclear_position
 from pathotyper.errors import SlideRejected
 from pathotyper.slides.scene import COLOUR_CHANNELS, Scene
 from pathotyper.tiling.view import fitting_mpp
