@@ -69,7 +69,8 @@ def test_classes_do_not_depend_on_the_blocks(mpp, fixed):
     scene = Box(0, 0, 768, 512)
 
     def in_blocks(context_px, side):
-        sizes = Windowing(stride_px=8, output_px=1, context_px=context_px, fixed_size=fixed)
+        margins = {"context_px": context_px, "settling_px": context_px // 5}
+        sizes = Windowing(stride_px=8, output_px=1, fixed_size=fixed, **margins)
         changes = {"mpp": mpp, "classes": MANIFEST.classes[:3], "windowing": sizes}
         labeller = Labeller(far_sighted, MANIFEST.model_copy(update=changes))
 
@@ -80,10 +81,28 @@ def test_classes_do_not_depend_on_the_blocks(mpp, fixed):
 
         return np.block([[classes(x, y) for x in range(0, 768, side)] for y in range(0, 512, side)])
 
-    whole = in_blocks(32, 1024)
+    whole = in_blocks(40, 1024)
     assert len(np.unique(whole)) == 3
-    assert (in_blocks(32, 256) == whole).all()
+    assert (in_blocks(40, 256) == whole).all()
     assert (in_blocks(0, 256) != whole).mean() > 0.01
+
+
+@pytest.mark.parametrize(("settling_px", "speck"), [(0, 1), (32, 0)])
+def test_settling_clears_an_unsure_speck_and_keeps_a_sure_line(settling_px, speck):
+    def red_is_logit(images):
+        for image in images:
+            logits = np.float32(image[2::4, 2::4, 0]) - 100
+            yield [np.stack([np.zeros_like(logits), logits])]
+
+    image = np.full((256, 256, 3), 90, np.uint8)
+    image[40:56, 40:56], image[160:164] = 101, 105
+    sizes = Windowing(context_px=32, settling_px=settling_px)
+    changes = {"mpp": 1.0, "classes": MANIFEST.classes[:2], "windowing": sizes}
+    view = View(image, Box(0, 0, 256, 256), 1.0)
+    expected = np.zeros((64, 64), np.uint8)
+    expected[10:14, 10:14], expected[40] = speck, 1
+    classes = Labeller(red_is_logit, MANIFEST.model_copy(update=changes)).classify(view, view.box)
+    assert (classes == expected).all()
 
 
 def test_refiner_runs_only_on_its_class_and_changes_no_other():

@@ -25,6 +25,8 @@ class Windowing(Record):
     """The side of the images that it learnt from."""
     fixed_size: bool = False
     """Whether it takes no others."""
+    settling_px: NonNegativeInt = 0
+    """An unsure output leans to the classes found within this distance. Part of the context."""
 
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:
@@ -33,6 +35,8 @@ class Windowing(Record):
             raise ValueError("output_px must divide stride_px, and that context_px and patch_px")
         if self.inner_px <= 0:
             raise ValueError("context_px leaves nothing of a window")
+        if self.settling_px > self.context_px:
+            raise ValueError("settling_px reaches beyond context_px")
         return self
 
     @property

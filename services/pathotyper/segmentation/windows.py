@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.special import softmax
 
@@ -18,6 +19,9 @@ Scorer = Callable[[Iterable[Rgb]], Iterator[Sequence[Floats]]]
 _VOTES_PER_AXIS = 3
 _TIE_BREAK = 0.1
 """The weight of a window's probabilities beside its vote. Nine of them add up to less than one."""
+_NEIGHBOURS_WEIGHT = 4.0
+"""The most that its neighbours add to a score. A class that is e⁴, or 55, times as likely as any
+other keeps its place, however thin it is."""
 
 
 class Scores(NamedTuple):
@@ -44,8 +48,8 @@ class Scores(NamedTuple):
 def score(view: View, box: Box, network: Scorer, manifest: LabellerManifest, vote: bool) -> Scores:
     """The scores of a box of `view`'s pixels, and of the context around it.
 
-    By default each place is scored once, by a window that has the network's context around it.
-    With `vote`, nine patches that overlap by two thirds each cast a vote.
+    By default each place is scored once, by a window that has the network's context around it,
+    and is then settled. With `vote`, nine patches that overlap by two thirds each cast a vote.
     """
     windowing = manifest.windowing
     wanted = rescaled_box(box, view.mpp, manifest.mpp)
@@ -63,7 +67,16 @@ def score(view: View, box: Box, network: Scorer, manifest: LabellerManifest, vot
         else:
             kept = windowing.fresh_part(window, whole).coarsened(windowing.output_px)
             values[:, *kept.slices_in(covered)] = scores[:, *kept.slices_in(place)]
+    if windowing.settling_px and not vote:
+        values = _settled(values, windowing.settling_px // windowing.output_px)
     return Scores(values, covered, manifest.mpp * windowing.output_px)
+
+
+def _settled(logits: Floats, radius: int) -> Floats:
+    """Clear the specks where a network wavers, as voting does, but with no further pass."""
+    square = (2 * radius + 1,) * 2
+    nearby = np.stack([cv2.blur(chances, square) for chances in softmax(logits, axis=0)])
+    return np.asarray(logits + _NEIGHBOURS_WEIGHT * nearby, np.float32)
 
 
 def voting_windows(wanted: Box, windowing: Windowing) -> list[Box]:

@@ -29,7 +29,7 @@ PRESETS = {
         SmallNetwork,
         Credit(name="ImageNet weights", source="timm/resnet18.a1_in1k", licence="Apache-2.0"),
         mpp=0.7,
-        windowing=Windowing(stride_px=16, output_px=4, context_px=80, patch_px=128),
+        windowing=Windowing(stride_px=16, output_px=4, context_px=96, patch_px=128, settling_px=32),
         schedule=Schedule(500, learning_rate=4e-3, pretrained_rate=0.15),
         batch_by_device={"cpu": 8, "cuda": 32},
         tiles=2_000,
