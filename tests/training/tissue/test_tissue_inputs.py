@@ -7,7 +7,7 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageFilter
 
 pytest.importorskip("torch")
 
@@ -110,12 +110,22 @@ def test_masks_are_read_however_they_were_saved(mask):
         Path("masks", name).unlink()
 
 
-def test_white_is_the_second_of_two_classes(mask):
+@pytest.mark.parametrize("blur_px", [0, 8])
+def test_white_is_the_second_of_two_classes_even_with_grey_edges(mask, blur_px):
+    sharp = Image.fromarray(mask == 2).convert("L")
     for name in ("s0", "s1"):
-        Image.fromarray(mask == 2).convert("L").save(f"masks/{name}.png")
+        sharp.filter(ImageFilter.GaussianBlur(blur_px)).save(f"masks/{name}.png")
     classes, said = drawn(True, ("other", "bone"))
     assert (classes == (mask == 2)).all()
     assert "white is bone" in said
+
+
+def test_third_grey_is_not_taken_for_an_edge(mask):
+    mask = np.uint8([0, 0, 255])[mask]
+    mask[:20] = 128
+    for name in ("s0", "s1"):
+        Image.fromarray(mask).save(f"masks/{name}.png")
+    assert "holds the value 128" in refusal("--masks", "masks", "--classes", "a,b")
 
 
 def test_inner_shapes_lie_on_top_and_holes_stay_unannotated(mask):

@@ -10,7 +10,7 @@ import shapely
 from PIL import Image
 
 from pathotyper.annotations import Annotation, read_annotations
-from pathotyper.arrays import Bytes
+from pathotyper.arrays import Bytes, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box, Extent
 from pathotyper.training.pairing import Say
@@ -19,6 +19,10 @@ from pathotyper.training.user_slides import naming
 
 UNANNOTATED = 255
 _FRACTION_BITS = 8
+_MID_GREY = 128
+_FEWEST_EDGE_GREYS = 32
+"""Resizing or compressing a black and white mask leaves many greys. A few are unnamed classes."""
+_MOST_EDGE_SHARE = 0.2
 _LEAST_SHARE_ON_SLIDE = 0.8
 
 Drawing = Callable[[Box, float], Bytes]
@@ -31,7 +35,7 @@ class Drawings(NamedTuple):
     classes: tuple[str, ...]
     masks: bool
     white_is_class: bool = False
-    """Whether 255 stands for the second of two classes, as in a black and white mask."""
+    """Whether the masks are black for the first of two classes, and white for the second."""
 
     def open(self, example: Example, extent: Extent, codes: Bytes) -> Drawing:
         """`codes` turns an index into `classes` into the value wanted, or `UNANNOTATED`."""
@@ -39,7 +43,7 @@ class Drawings(NamedTuple):
             if not self.masks:
                 return _from_shapes(_areas(example.drawing), self.classes, extent, codes)
             if self.white_is_class:
-                codes = np.concatenate([codes[:UNANNOTATED], codes[1:2]])
+                codes = codes[:2].repeat(_MID_GREY)
             return _from_mask(_read_mask(example.drawing), extent, codes)
 
 
@@ -65,19 +69,28 @@ def check_drawings(examples: Sequence[Example], sources: Sources, say: Say) -> D
 def _check_masks(paths: Sequence[Path], classes: tuple[str, ...], say: Say) -> Drawings:
     if not classes:
         raise InputRejected("Name the masks' values 0, 1, 2 and so on with --classes a,b,c.")
-    values: set[int] = set()
+    counts = {}
     for path in paths:
         with naming(path):
-            own = set(np.unique(_read_mask(path)).tolist())
-        if odd := own - {*range(len(classes)), UNANNOTATED}:
+            counts[path] = np.array(Image.fromarray(_read_mask(path)).histogram())
+    if len(classes) == 2 and _black_and_white(np.sum(list(counts.values()), axis=0)):
+        say(f"The masks are black and white: black is {classes[0]}, and white is {classes[1]}.")
+        return Drawings(classes, masks=True, white_is_class=True)
+    for path, own in counts.items():
+        if odd := set(np.flatnonzero(own).tolist()) - {*range(len(classes)), UNANNOTATED}:
             raise InputRejected(
                 f"{path} holds the value {min(odd)}, but --classes names only 0 to "
                 f"{len(classes) - 1}. Name every value, and use {UNANNOTATED} for unannotated."
             )
-        values |= own
-    if white_is_class := len(classes) == 2 and values == {0, UNANNOTATED}:
-        say(f"The masks are black and white: black is {classes[0]}, and white is {classes[1]}.")
-    return Drawings(classes, True, white_is_class)
+    return Drawings(classes, masks=True)
+
+
+def _black_and_white(counts: Ints) -> bool:
+    """From the pixels of each value. Edges may be grey."""
+    greys = counts[1:-1]
+    soft = np.count_nonzero(greys) >= _FEWEST_EDGE_GREYS
+    edged = soft and greys.sum() <= _MOST_EDGE_SHARE * counts.sum()
+    return bool(counts[0] and counts[-1] and (edged or not greys.any()))
 
 
 def _read_mask(path: Path) -> Bytes:
