@@ -74,6 +74,13 @@ def test_single_logit_is_two_classes(tmp_path):
     assert areas == pytest.approx({"tissue": (DISC_UM.area + BOX_UM.area) / 1e6}, rel=0.01)
 
 
+def test_background_that_is_other_tissue_is_measured(tmp_path):
+    slide, model = shapes(tmp_path, 0.5), colour_model(tmp_path / "m.onnx", (PINK, BLUE))
+    bundle = imported(model, "--classes", "background,bone", "--sample", slide, "--sample-mpp", 0.5)
+    areas = tissue_map(slide, 0.5, [bundle], tmp_path).areas_mm2
+    assert areas == pytest.approx({"background": np.pi * 0.15**2, "bone": 0.058}, rel=0.04)
+
+
 def test_halo_follows_the_model(tmp_path):
     bundle = imported(colour_model(tmp_path / "m.onnx"), *CLASSES, mpp=2)
     assert choose_protocol().settings.halo_px == 48

@@ -45,7 +45,7 @@ split = click.option(
 background = click.option(
     "--background",
     metavar="NAME",
-    help="The class that is not measured.  [default: one named as glass or background is]",
+    help="The class that is not measured.  [default: the one that is bare glass]",
 )
 artefacts = click.option(
     "--artefact",

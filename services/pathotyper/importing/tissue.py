@@ -13,6 +13,7 @@ from pathotyper.errors import BundleRejected
 from pathotyper.importing import samples
 from pathotyper.importing.claims import Claims
 from pathotyper.importing.graph import CHANNELS_FIRST, Graph
+from pathotyper.segmentation.blank import stained
 
 _MPP_RANGE = (0.2, 8.0)
 _FREE = Windowing(stride_px=32, output_px=1, context_px=64, patch_px=256)
@@ -44,10 +45,17 @@ def wrap_tissue(model: onnx.ModelProto, claims: Claims, name: str) -> Wrapped:
     (on_sample,), (on_glass,) = graph.try_on(images, [scores])
 
     background = named_background(claims.classes, claims.background) or GLASS
-    roles = assign_roles(claims.classes, background, claims.artefacts)
     shares = np.bincount(on_sample.argmax(axis=0).ravel(), minlength=len(claims.classes))
     called = (f"{c} {n / shares.sum():.0%}" for c, n in zip(claims.classes, shares, strict=True))
     findings = [f"On the sample, it calls {', '.join(called)}."]
+    # A model of one tissue calls all others "background", and they must not vanish.
+    if claims.sample and not claims.background and background.casefold() != GLASS:
+        on_stain = on_sample.argmax(axis=0)[stained(sample)[::output_px, ::output_px]]
+        if 2 * np.sum(on_stain == claims.classes.index(background)) > on_stain.size:
+            findings.append(f"It calls most stained tissue {background}, so that is measured.")
+            background = GLASS
+    roles = assign_roles(claims.classes, background, claims.artefacts)
+    findings.append(f"Not measured: {background}. To choose another class, give --background.")
     code = roles["classes"].index(background)
     if np.mean(on_glass.argmax(axis=0) == code) < 0.99:
         gap_px = round(_GAP_UM / claims.mpp / output_px) | 1

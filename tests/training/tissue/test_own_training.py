@@ -79,10 +79,20 @@ def test_interrupted_run_resumes_and_unannotated_glass_is_no_tissue(mask, monkey
     assert "in both splits" in command("evaluate", "tissue", *MASKS, "--model", "own").output
 
 
-def test_blank_class_is_the_glass_whatever_its_name(mask, monkeypatch):
+@pytest.mark.parametrize(
+    ("options", "roles"),
+    [
+        ("a,b,c", "Tissue: b, c. Not measured: a."),
+        ("background,b,c", "Tissue: b, c. Not measured: background."),
+        ("a,background,c", "Tissue: background, c. Not measured: a."),
+        ("a,b,c --merge background=a,b", "Tissue: background, c. Not measured: glass (added)."),
+        ("a,background,c --background background", "Tissue: a, c. Not measured: background."),
+    ],
+)
+def test_glass_is_known_by_its_pixels_whatever_its_name(mask, monkeypatch, options, roles):
     monkeypatch.setattr(course, "fit", lambda *arguments: sys.exit(3))
-    done = command("train", "tissue", *MASKS, "--classes", "a,b,c", "--out", "own")
-    assert "Tissue: b, c. Not measured: a." in done.output
+    done = command("train", "tissue", *MASKS, "--classes", *options.split(), "--out", "own")
+    assert roles in done.output
 
 
 def test_scores_of_a_model_with_known_errors(mask):

@@ -12,9 +12,9 @@ import numpy as np
 
 from pathotyper.arrays import Bytes, Floats, Ints
 from pathotyper.geometry import Box
+from pathotyper.segmentation.blank import blank, stained, wide_open
 from pathotyper.segmentation.views import View, rescaled_box
 from pathotyper.slides import Scene
-from pathotyper.training.tissue.blank import blank, wide_open
 from pathotyper.training.tissue.drawings import UNANNOTATED, Drawing
 
 WORKING_MPP = 0.5
@@ -61,6 +61,7 @@ class Tiles:
         self._folder, self._mpp, self._classes = folder, mpp, classes
         self._counts: list[Ints] = []
         self._blank_counts = np.zeros(classes, np.int64)
+        self._stained_counts = np.zeros(classes, np.int64)
 
     def add(self, scene: Scene, drawing: Drawing, box: Box) -> None:
         working = rescaled_box(box, self._mpp, WORKING_MPP)
@@ -72,8 +73,9 @@ class Tiles:
         is_blank = blank(pixels)
         is_open = wide_open(is_blank, round(_OPEN_GLASS_UM / self._mpp))
         np.save(self._path(len(self._counts)), np.dstack([pixels, drawn, is_open]))
-        self._counts.append(np.bincount(drawn.ravel(), minlength=256)[: self._classes])
-        self._blank_counts += np.bincount(drawn[is_blank], minlength=256)[: self._classes]
+        self._counts.append(self._count(drawn))
+        self._blank_counts += self._count(drawn[is_blank])
+        self._stained_counts += self._count(drawn[stained(pixels)])
 
     @property
     def totals(self) -> Ints:
@@ -84,6 +86,11 @@ class Tiles:
     def blank_shares(self) -> Floats:
         """How much of each class looks like glass."""
         return self._blank_counts / self.totals
+
+    @property
+    def stained_shares(self) -> Floats:
+        """How much of each class cannot be glass."""
+        return self._stained_counts / self.totals
 
     def patches(self, count: int, side_px: int, zoom: float, turned: bool, seed: int) -> Bytes:
         """(count, side, side, 5): RGB, the class, and whether it is open glass.
@@ -103,6 +110,9 @@ class Tiles:
                 patch = np.rot90(patch, int(rng.integers(4)))[:: rng.choice([1, -1])]
             patches.append(patch)
         return np.stack(patches)
+
+    def _count(self, drawn: Bytes) -> Ints:
+        return np.bincount(drawn.ravel(), minlength=256)[: self._classes]
 
     def _path(self, number: int) -> Path:
         return self._folder / f"{number}.npy"

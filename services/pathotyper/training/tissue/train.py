@@ -23,7 +23,7 @@ from pathotyper.bundles import (
 )
 from pathotyper.bundles.folder import CARD_FILE, require_unused
 from pathotyper.bundles.network import Network, load_network
-from pathotyper.bundles.roles import GLASS, assign_roles, fat_classes, named_background, spelt_as
+from pathotyper.bundles.roles import assign_roles, named_background, spelt_as
 from pathotyper.bundles.selection import check_refiner
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.pipeline.halo import halo_px
@@ -34,6 +34,7 @@ from pathotyper.training.tissue.card import card
 from pathotyper.training.tissue.course import CHECKPOINT_FILE, Course, Recipe, prepare_course
 from pathotyper.training.tissue.drawings import check_drawings
 from pathotyper.training.tissue.examples import Sources, collect_examples
+from pathotyper.training.tissue.glass import find_glass
 from pathotyper.training.tissue.legend import Legend, merge_classes
 from pathotyper.training.tissue.scoring import Scorer, legend_of, summarise
 from pathotyper.training.tissue.tiles import WORKING_MPP
@@ -42,7 +43,6 @@ WEIGHTS_FILE = "weights.safetensors"
 """Beside a tissue model, for its refiners to start from. An analysis never reads it."""
 
 _UNFINISHED = (CHECKPOINT_FILE, "checkpoint.partial")
-_GLASS_CLASS_SHARE = 0.9
 _COMPARED_PX = 2**19
 _LEAST_AGREEMENT = 0.999
 _LICENCE = "that of the slides and annotations"
@@ -64,9 +64,9 @@ def train_tissue(
     legend = merge_classes(drawings.classes, merges)
     if not legend.classes:
         raise InputRejected("No annotation has a class. Set their classes, and export them again.")
-    background = named_background(legend.classes, background)
+    named = named_background(legend.classes, background)
     with prepare_course(examples, drawings, legend, recipe, {}, say) as course:
-        background = background or _blank_class(course) or GLASS
+        background = named if background and named else find_glass(course, named, say)
         roles = assign_roles(legend.classes, background, artefacts)
         network, credits = _new_network(recipe, len(roles["classes"]), say)
         manifest = TissueManifest(**_described(course, out, credits), **roles)
@@ -110,15 +110,6 @@ def train_refiner(
         _start_from(first_folder / WEIGHTS_FILE, network)
         course.teach(network, manifest.classes, None, out)
         _finish(course, network, manifest, first, out, say)
-
-
-def _blank_class(course: Course) -> str | None:
-    """The class that is glass under another name. Fat may look so too, and is not."""
-    classes = course.legend.classes
-    shares = dict(zip(classes, course.tiles.blank_shares.tolist(), strict=True))
-    others = [name for name in classes if name not in fat_classes(classes)]
-    blankest = max(others, key=shares.__getitem__, default=None)
-    return blankest if blankest and shares[blankest] > _GLASS_CLASS_SHARE else None
 
 
 def _new_network(recipe: Recipe, classes: int, say: Say) -> tuple[nn.Module, tuple[Credit, ...]]:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pathotyper.arrays import Bools, Bytes, Rgb
-from pathotyper.training.tissue.blank import featureless
+from pathotyper.segmentation.blank import featureless
 from pathotyper.training.tissue.shapes import Canvas
 from pathotyper.training.tissue.starter.network import FAT, GLASS, MPP, TISSUE
 from pathotyper.training.tissue.starter.sources import Tile

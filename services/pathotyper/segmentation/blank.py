@@ -6,6 +6,8 @@ import numpy as np
 from pathotyper.arrays import Bools, Rgb
 
 _DARKEST_GLASS = 150
+_LEAST_STAIN = 30
+"""Between a pixel's brightest and darkest channels. A scanner's tint on glass is less."""
 _CLEAN_SHARE = 0.97
 """The rest may be dust."""
 
@@ -20,6 +22,11 @@ def featureless(pixels: Rgb) -> Bools:
 def blank(pixels: Rgb) -> Bools:
     """Where a pixel looks like glass, as the inside of a fat cell also does."""
     return featureless(pixels) & (pixels[..., 1] > _DARKEST_GLASS)
+
+
+def stained(pixels: Rgb) -> Bools:
+    """Where there is too much colour for glass, even if that is noisy, dim or tinted."""
+    return np.asarray(np.ptp(cv2.blur(pixels, (3, 3)), axis=2) > _LEAST_STAIN)
 
 
 def wide_open(is_blank: Bools, width_px: int) -> Bools:
