@@ -48,3 +48,9 @@ def test_nothing_that_a_decoder_says_gets_out(capfd):
     with pytest.raises(SlideRejected, match="ValueError") as refusal:
         Examiner(seconds=60).run(decoders.gossip, FILE)
     assert "Jane" not in f"{refusal.value}{capfd.readouterr()}"
+
+
+def test_process_that_is_killed_while_idle_costs_no_file(examiner):
+    killed = examiner.run(decoders.process_id, FILE)
+    os.kill(killed, signal.SIGKILL)
+    assert examiner.run(decoders.process_id, FILE) != killed

@@ -67,7 +67,6 @@ def test_api_outlives_the_process_that_decodes_its_tiles(analysed, embedded):
     assert api not in reading
     for process in reading:
         process.kill()
-        until(lambda p=process: p.status() == psutil.STATUS_ZOMBIE)
     assert user.call("GET", tile).data == before
 
 

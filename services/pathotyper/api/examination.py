@@ -22,8 +22,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # what a decoder prints may quote the header
         os.dup2(silence, stream.fileno())
     with contextlib.suppress(EOFError, BrokenPipeError):  # the parent has gone
-        outcomes.write(b".")
-        while True:
+        while roll_call := sys.stdin.buffer.read(1):
+            outcomes.write(roll_call)
             pickle.dump(_attempt(*pickle.load(sys.stdin.buffer)), outcomes)
 
 

@@ -35,13 +35,14 @@ class Examiner:
         seconds = self._seconds + file.stat().st_size / _SLOWEST_BYTES_PER_SECOND
         child = self._take()
         try:
-            if child is None or child.poll() is not None:
+            if child is None or not _answers(child):
                 _stop(child)
                 child = _start()
             outcome: _T | PathotyperError = _exchange(child, (seconds, function, file, *arguments))
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             _log.warning("A file ended or stalled the process that opened it.")
             _stop(child)
+            child = None
             raise SlideRejected(
                 "The file crashed or stalled its decoder. Copy or export it again."
             ) from None
@@ -76,11 +77,21 @@ def _start() -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},
     )
-    assert child.stdout is not None
-    if not child.stdout.read(1):  # a failure to start is no fault of the slide's
+    if not _answers(child):  # a failure to start is no fault of the slide's
         _stop(child)
         raise RuntimeError("The examiner did not start.")
     return child
+
+
+def _answers(child: subprocess.Popen[bytes]) -> bool:
+    """Asked before each call. `poll` would pass a killed process until all its threads are gone."""
+    assert child.stdin is not None
+    assert child.stdout is not None
+    try:
+        os.write(child.stdin.fileno(), b".")
+    except BrokenPipeError:
+        return False
+    return bool(child.stdout.read(1))
 
 
 def _exchange(child: subprocess.Popen[bytes], call: tuple[object, ...]) -> Any:
