@@ -9,6 +9,7 @@ from pathotyper.records.teaching.jobs import Label
 from pathotyper.teaching.draws import next_draws
 from pathotyper.teaching.pool import SceneCells
 from tests.api.calls import User, problem
+from tests.review.biopsies import GAP_PX, Reviewed, two_fragments
 from tests.services.samples import until
 from tests.teaching.classroom import Model, cells_of, places, post_slides, row_at
 
@@ -118,3 +119,30 @@ def test_round_that_keeps_failing_says_why_and_can_be_run_again(embedded, tmp_pa
     aside.rename(stored)
     assert model.run("round")["error"] is None
     assert len(model.batch("random", 4)) == 4
+
+
+def test_excluded_fragment_is_neither_handed_out_nor_published(embedded):
+    biopsy = Reviewed(embedded)
+    user, first = biopsy.user, biopsy.id
+    others = [user.reported(two_fragments()).rpartition("/")[2] for _ in range(2)]
+    cells, model = cells_of(user, first, *others), Model.new(user)
+    cells["large"] = cells.area_um2 > cells.area_um2.median()
+    labelled = cells.iloc[::8]
+    model.label(labelled, lambda cell: "large" if cell["large"] else "small")
+    model.finished()
+
+    def is_excluded(cell):
+        return cell["biopsy"] == first and cell["y"] > GAP_PX.stop - 50
+
+    assert any(map(is_excluded, model.batch("random", 96)))
+    total = biopsy.decide(excluded=[2])["cells"]["total"]
+    model.run("round")
+    assert {s["biopsy"]: s["cells"] for s in model.get("/scenes")["items"]}[first] == total
+    handed_out = [cell for kind in ("random", "uncertain") * 2 for cell in model.batch(kind, 96)]
+    assert not any(map(is_excluded, handed_out))
+
+    model.run("publish")
+    (published,) = model.get("/versions")["items"]
+    kept = len(labelled) - labelled.apply(is_excluded, axis=1).sum()
+    learnt = sum(each["labels"] for each in published["assessment"]["types"])
+    assert learnt == kept < len(labelled) == len(model.labels())

@@ -75,8 +75,7 @@ class _Exporter:
 
     def slide(self, slide: int) -> SlideCensus:
         survey, tissue = self._workspace.survey(slide), self._workspace.load(TissueMap, slide)
-        review = self._workspace.analysis.review
-        excluded = [f for f in tissue.fragments if review.decision(slide, f) == "excluded"]
+        excluded = self._workspace.analysis.review.excluded(slide, tissue.fragments)
         tissue = without_fragments(tissue, excluded)
         scenes = [
             self._scene(slide, scene, tissue, excluded) for scene in range(len(survey.scenes))

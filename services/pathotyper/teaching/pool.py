@@ -20,6 +20,7 @@ from pathotyper.schema import Record
 from pathotyper.store.cache import DiskCache
 from pathotyper.teaching import FEATURES
 from pathotyper.teaching.anchors import SceneKey, places_at
+from pathotyper.teaching.exclusion import counted_in, excluded_fragments
 from pathotyper.workspace import Workspace
 
 _INDEX = "index.json"
@@ -42,10 +43,13 @@ class _Index(Record):
 
 
 def fingerprint(source: Source) -> str:
-    """It changes with the nuclei and their measures, and not with the cell classifier."""
-    slides = range(len(source.workspace.analysis.slides))
-    keys = " ".join(source.workspace.key(Measures, slide) for slide in slides)
-    return hashlib.sha256(keys.encode()).hexdigest()[:32]
+    """It changes with the nuclei, their measures and the exclusions, not with the classifier."""
+    workspace = source.workspace
+    keys = [
+        (workspace.key(Measures, slide), [f.number for f in excluded_fragments(workspace, slide)])
+        for slide in range(len(workspace.analysis.slides))
+    ]
+    return hashlib.sha256(repr(keys).encode()).hexdigest()[:32]
 
 
 @contextmanager
@@ -68,15 +72,16 @@ def _gather(workspace: Workspace, folder: Path) -> None:
     index = []
     for slide in range(len(workspace.analysis.slides)):
         for scene, survey in enumerate(workspace.survey(slide).scenes):
-            centres_um = []
+            centres_um, counted = [], counted_in(workspace, slide, scene)
             with (folder / f"{slide}-{scene}.f32").open("wb") as file:
                 for block in survey.blocks:
-                    if len(nuclei := workspace.load(Nuclei, slide, block)):
+                    nuclei = workspace.load(Nuclei, slide, block)
+                    if len(nuclei) and (kept := counted(nuclei.centres_um)).any():
                         measures = workspace.load(Measures, slide, block)
                         alone = Context((), np.empty((len(nuclei), 0)))
                         table = feature_columns(nuclei.activations, measures, alone)
-                        file.write(select(table, round_columns(table.names)).tobytes())
-                        centres_um.append(nuclei.centres_um)
+                        file.write(select(table, round_columns(table.names))[kept].tobytes())
+                        centres_um.append(nuclei.centres_um[kept])
             if centres_um:
                 np.save(folder / f"{slide}-{scene}.npy", np.concatenate(centres_um))
                 index.append((slide, scene, survey.extent))

@@ -23,6 +23,7 @@ from pathotyper.records.pins import fetched_bundles
 from pathotyper.records.teaching.jobs import Label, Lesson
 from pathotyper.store import Store
 from pathotyper.teaching.anchors import by_scene, labels_by_row
+from pathotyper.teaching.exclusion import counted_in
 from pathotyper.workspace import Task, Workspace
 
 _MEASURING_SHARE = 0.1
@@ -94,6 +95,8 @@ def _measure_scene(
     everywhere = np.vstack([np.empty((0, 2)), *centres_um])
     by_row = labels_by_row(given, everywhere, survey.extent.pixel_size)
     typed = np.array(sorted(row for row, label in by_row.items() if label.type), np.int64)
+    if len(typed):
+        typed = typed[counted_in(workspace, slide, scene)(everywhere[typed])]
     starts = np.cumsum([0, *map(len, centres_um)])
     for block, start, end in zip(survey.blocks, starts, starts[1:], strict=False):
         if len(rows := typed[(start <= typed) & (typed < end)] - start):

@@ -1,4 +1,4 @@
-"""What reviewers have decided about a biopsy. Only the `report` step reads it."""
+"""What reviewers have decided about a biopsy. Of the steps, only `report` reads it."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -59,6 +59,9 @@ class Review(Record):
                 if outline.intersection(decided).area >= _LEAST_COVERED * outline.area:
                     return area.decision
         return "undecided"
+
+    def excluded(self, slide: int, fragments: Iterable[Fragment]) -> list[Fragment]:
+        return [each for each in fragments if self.decision(slide, each) == "excluded"]
 
     def deciding(self, slide: int, fragments: Sequence[tuple[Fragment, Decision]]) -> Self:
         """With these decisions in place of any earlier ones on the same tissue."""

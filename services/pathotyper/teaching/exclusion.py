@@ -1,0 +1,26 @@
+"""Cells of the fragments that a reviewer excluded. No report counts them, so no model learns from
+them, and above all they give no error rate."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pathotyper.arrays import Bools, Floats
+from pathotyper.reporting.blocks import FragmentFinder
+from pathotyper.workspace import Fragment, TissueMap, Workspace
+
+
+def excluded_fragments(workspace: Workspace, slide: int) -> list[Fragment]:
+    review = workspace.analysis.review
+    if all(area.decision != "excluded" for area in review.areas):  # to spare a round the loading
+        return []
+    return review.excluded(slide, workspace.load(TissueMap, slide).fragments)
+
+
+def counted_in(workspace: Workspace, slide: int, scene: int) -> Callable[[Floats], Bools]:
+    """A function from cells' centres, in micrometres, to whether the report counts each."""
+    if not (numbers := [fragment.number for fragment in excluded_fragments(workspace, slide)]):
+        return lambda centres_um: np.ones(len(centres_um), bool)
+    fragments = workspace.load(TissueMap, slide).fragments
+    finder = FragmentFinder([fragment for fragment in fragments if fragment.scene == scene])
+    return lambda centres_um: ~np.isin(finder.numbers(centres_um), numbers)
