@@ -102,3 +102,26 @@ def test_table_of_points_imports_and_one_for_another_slide_is_refused(study, mod
     assert "this slide" in problem(send(own.assign(x=own.x + 4000)), 422)
     problem(model.call("POST", route.replace("csv", "json"), body=json.dumps({"a": 1})), 422)
     assert send(own).json()["cells"] == len(model.labels("type=small")) == 20
+
+
+def test_exported_table_of_several_biopsies_labels_no_slide_with_anothers_points(study, seeded):
+    table = seeded.call("GET", "/labels.csv").data
+    route = f"/imports?biopsy={study.biopsies[0]}&suffix=.csv"
+    assert "more than one biopsy" in problem(seeded.call("POST", route, body=table), 422)
+
+
+def test_types_of_the_pathotype_are_known_by_their_everyday_names(study):
+    model = Model.new(study.admin, ["Lymphocytes", "Plasma cell", "Lining cells"])
+    model.label(study.cells.iloc[[0]], "Plasma cell")
+    state = model.get()
+    assert [each["name"] for each in state["types"]] == ["lymphocyte", "plasma", "Lining cells"]
+    assert state["needs_for_pathotype"] == ["lymphocyte"]
+    assert state["needs"]["random_cells"] == 200
+
+
+def test_undo_brings_back_no_removed_type(study, model):
+    for name in ("small", "large"):
+        model.label(study.cells.iloc[[0]], name)
+    assert model.call("PATCH", json={"remove_types": ["small"], "add_types": ["a"]}).status == 200
+    assert "removed" in problem(model.call("POST", "/undo", json={}), 409)
+    assert [label["type"] for label in model.labels()] == ["large"]

@@ -26,10 +26,13 @@ def read_points(path: Path, slide: str | None, mpp: float | None) -> list[Annota
     xy = np.column_stack([_pixels(table, names, mpp) for names in (_X, _Y)])
     check_coordinates(xy)
     classes, names = (_texts(table, headers) for headers in (_CLASS, ("name",)))
-    return [
-        Annotation(shapely.Point(xy[row]), classes[row], name=names[row])
-        for row in _rows_of(slide, _texts(table, _SLIDE))
-    ]
+    rows = _rows_of(slide, _texts(table, _SLIDE))
+    # Our own tables number the slides within a biopsy, and the scenes within a slide.
+    for header in ("biopsy", "scene"):
+        texts = _texts(table, (header,))
+        if len({texts[row] for row in rows} - {None}) > 1:
+            raise InputRejected(f"The table's points lie on more than one {header}. Keep only one.")
+    return [Annotation(shapely.Point(xy[row]), classes[row], name=names[row]) for row in rows]
 
 
 def _pixels(table: Table, names: list[str], mpp: float | None) -> Floats:
@@ -56,7 +59,9 @@ def _texts(table: Table, headers: tuple[str, ...]) -> list[str | None]:
 def _rows_of(slide: str | None, listed: list[str | None]) -> list[int]:
     if slide is None:
         if len(set(listed) - {None}) > 1:
-            raise InputRejected("The table holds points of several slides. Choose one: --slide.")
+            raise InputRejected(
+                "The table holds points of several slides. Keep one, or use --slide."
+            )
         return list(range(len(listed)))
     wanted = {slide.casefold(), PureWindowsPath(slide).stem.casefold()}
     ours = {

@@ -131,6 +131,8 @@ def _take_effect(transaction: Transaction, model: SiteModel, caller: Caller, act
     touched = select(opinions.c.cell_id).where(opinions.c.act_id == act_id).correlate(None)
     standing = standing_opinions(connection, opinions.c.cell_id.in_(touched))
     sums = [{"cell": cell} | _add_up(standing[cell]) for cell in connection.scalars(touched)]
+    if any(each and each[-1].type_number in model.removed_types for each in standing.values()):
+        raise Conflict("That would bring back a type that has been removed. Label the cells anew.")
     connection.execute(update(cells).where(cells.c.id == bindparam("cell")), sums)
     ask_for(transaction, model.id, Errand.ROUND, caller.actor)
     return Act(id=act_id, cells=len(sums), revision=revise(connection, model).revision)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from pathotyper.assays import Step
 from pathotyper.errors import InputRejected
+from pathotyper.readouts.type_names import LONGEST_TYPE, MAX_TYPES, standard_name
 from pathotyper.records.access import Caller
 from pathotyper.records.audit import note
 from pathotyper.records.context import Records
@@ -28,9 +29,6 @@ from pathotyper.records.teaching.sources import basis_of
 from pathotyper.records.teaching.tables import cells, jobs, site_models
 from pathotyper.records.text import required
 from pathotyper.schema import Record
-
-MAX_TYPES = 30
-_LONGEST_TYPE = 64
 
 
 class NewModel(Record):
@@ -175,7 +173,10 @@ def _tallies(connection: Connection, caller: Caller, model: SiteModel) -> list[T
 
 
 def _types(given: Sequence[str | None]) -> list[str | None]:
-    types = [t if t is None else required("name of a type", t, _LONGEST_TYPE) for t in given]
+    types = [
+        name if name is None else standard_name(required("name of a type", name, LONGEST_TYPE))
+        for name in given
+    ]
     names = [name.casefold() for name in types if name is not None]
     if not 2 <= len(names) <= MAX_TYPES:
         raise InputRejected(f"A model needs from 2 to {MAX_TYPES} types.")

@@ -7,6 +7,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, Connection, Table, or_, select, update
 
 from pathotyper.errors import InputRejected
+from pathotyper.readouts.type_names import standard_name
 from pathotyper.records.access import Caller
 from pathotyper.records.refusals import Forbidden, NotFound
 from pathotyper.records.tables import biopsies
@@ -34,6 +35,10 @@ class SiteModel(Record):
     def type_names(self) -> tuple[str, ...]:
         return tuple(name for name in self.types if name is not None)
 
+    @property
+    def removed_types(self) -> set[int]:
+        return {number for number, name in enumerate(self.types) if name is None}
+
     def type_name(self, number: int | None) -> str | None:
         return None if number is None else self.types[number]
 
@@ -44,7 +49,7 @@ class SiteModel(Record):
 
     def spelling(self, name: str) -> str | None:
         """The type that a name stands for, whatever its case."""
-        wanted = unicodedata.normalize("NFC", name).strip().casefold()
+        wanted = standard_name(unicodedata.normalize("NFC", name).strip()).casefold()
         return next((known for known in self.type_names if known.casefold() == wanted), None)
 
     def takes_in(self) -> ColumnElement[bool]:

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable
 
 from pathotyper.errors import InputRejected
-from pathotyper.readouts.evidence import ImmuneTypes
+from pathotyper.readouts.type_names import LONGEST_TYPE, MAX_TYPES, standard_name
 
-_MOST_TYPES = 30
-_LONGEST_NAME = 64
 _NO_TYPE = re.compile(r"ignore|region|roi|.*\*")
 """QuPath ends a class with a star if it is not to be counted."""
 
@@ -19,24 +17,22 @@ def type_names(classes: Iterable[str | None]) -> dict[str, str]:
     >>> type_names(["Plasma cells", "Lining", "LINING", "Ignore*", None])
     {'Plasma cells': 'plasma', 'Lining': 'Lining', 'LINING': 'Lining'}
     """
-    spellings = {name: name for name in ImmuneTypes._fields}
+    spellings: dict[str, str] = {}
     names = {}
     for given in filter(None, dict.fromkeys(classes)):
-        tidy = " ".join(given.split())
-        if len(tidy) > _LONGEST_NAME or not tidy.isprintable():
+        tidy = standard_name(" ".join(given.split()))
+        if len(tidy) > LONGEST_TYPE or not tidy.isprintable():
             raise InputRejected(
-                f"The class {tidy[:_LONGEST_NAME]!r} is too long, or not text. Use --rename."
+                f"The class {tidy[:LONGEST_TYPE]!r} is too long, or not text. Use --rename."
             )
         key = tidy.casefold()
-        singular = re.sub(r"([ _-]?cell)?s?$", "", key)
         if key and not _NO_TYPE.fullmatch(key):
-            key = singular if singular in ImmuneTypes._fields else key
             names[given] = spellings.setdefault(key, tidy)
     if not names:
         raise InputRejected("No annotation has a class. Give each cell its type as a class.")
-    if (count := len(set(names.values()))) > _MOST_TYPES:
+    if (count := len(set(names.values()))) > MAX_TYPES:
         raise InputRejected(
-            f"The annotations have {count} classes, and a model may have {_MOST_TYPES}. "
+            f"The annotations have {count} classes, and a model may have {MAX_TYPES}. "
             "Cells of one type need the same class."
         )
     return names
