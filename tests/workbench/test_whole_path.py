@@ -107,11 +107,13 @@ def test_from_upload_to_a_report_by_the_studys_own_model(tabs, user, tmp_path):
     rounds = [reviewer.label_batch() for _ in range(3)]
     reviewer.on_screen()
     assert len(set().union(*rounds)) == 48 == len(model.labels()) - 2
-    page.keyboard.press("z")
-    expect(page.get_by_text("16 of 16 labelled")).to_be_visible()
+    page.keyboard.type("xz")  # an unsent answer stays, behind the batch that is taken back
+    expect(page.get_by_text("17 of 17 labelled")).to_be_visible()
     assert len(model.labels()) == 34
     page.reload()
-    expect(page.get_by_text("16 of 16 labelled")).to_be_visible()
+    expect(page.get_by_text("17 of 17 labelled")).to_be_visible()
+    page.get_by_role("option").last.click()
+    page.keyboard.press("Backspace")
     page.keyboard.press("Enter")
     reviewer.on_screen()
 

@@ -72,7 +72,7 @@ export async function show(root, lesson, { view: kind }) {
       grid.moveTo(gap);
       return toast("Label every cell of a random batch.");
     }
-    const pairs = Object.entries(batch.answers).map(([index, name]) => [batch.cells[index], name]);
+    const pairs = pairsOf(batch).filter(hasAnswer);
     root.ariaBusy = "true";
     try {
       if (pairs.length) submitted = { batch, act: await lesson.label(kind, pairs) };
@@ -88,7 +88,7 @@ export async function show(root, lesson, { view: kind }) {
   }
 
   lesson.on("type", answer);
-  lesson.on("undone", ({ id }) => id === submitted?.act.id && open(submitted.batch));
+  lesson.on("undone", ({ id }) => id === submitted?.act.id && open(withAnswered(submitted.batch, batch)));
   const agree = () => batch.cells[grid.cursor()]?.guess && answer(batch.cells[grid.cursor()].guess);
   shortcuts({ Enter: () => submit.click(), Backspace: () => answer(undefined), " ": agree }, lesson.signal);
   const hints = [["1–9", "label"], kind === "uncertain" && ["Space", "agree"], ["Backspace", "clear"], ["Arrows", "move"], ["M", "hide the marks"]];
@@ -99,11 +99,25 @@ export async function show(root, lesson, { view: kind }) {
   else await takeNext();
 }
 
-async function withoutDeleted({ path }, { cells, answers }) {
+const pairsOf = ({ cells, answers }) => cells.map((cell, index) => [cell, answers[index]]);
+const hasAnswer = ([, name]) => name !== undefined;
+
+const batchOf = (pairs) => ({
+  cells: pairs.map(([cell]) => cell),
+  answers: Object.fromEntries(pairs.map(([, name], index) => [index, name]).filter(hasAnswer)),
+});
+
+/** The batch that was taken back, and then what has been answered of the one that it displaces. */
+function withAnswered(earlier, displaced) {
+  const keyOf = ({ biopsy, slide, scene, x, y }) => [biopsy, slide, scene, x, y].join();
+  const pairs = [...pairsOf(earlier), ...pairsOf(displaced).filter(hasAnswer)];
+  // A cell that was left out of the one can come again in the other.
+  return batchOf([...new Map(pairs.map((pair) => [keyOf(pair[0]), pair])).values()]);
+}
+
+async function withoutDeleted({ path }, batch) {
   const remaining = new Set((await get(`${path}/scenes`)).items.map(({ biopsy }) => biopsy));
-  const kept = [...cells.keys()].filter((index) => remaining.has(cells[index].biopsy));
-  const pairs = kept.map((old, index) => [index, answers[old]]).filter(([, name]) => name !== undefined);
-  return { cells: kept.map((index) => cells[index]), answers: Object.fromEntries(pairs) };
+  return batchOf(pairsOf(batch).filter(([{ biopsy }]) => remaining.has(biopsy)));
 }
 
 function nothingLeft(lesson, kind) {

@@ -37,7 +37,7 @@ export function versionCard(lesson, { version, pinned, published_by, created_at,
       linkButton("Download bundle", `${path}/bundle.zip`, { download: true }),
       mayPin && button("Pin the study to it…", () => pin(path, version, comparison).then((done) => done && onPinned())),
     ),
-    h("p", {}, h("span", { class: "figure" }, number(assessment.macro_f1, 2)), ` macro F1 over ${counted(assessment.subjects, "subject")}, each left out of training in turn.`),
+    h("p", {}, h("span", { class: "figure" }, number(assessment.macro_f1, 2)), ` macro F1 over ${counted(assessment.subjects, "subject")}, each scored by a model that had not seen it.`),
     comparison && verdict(comparison),
     table(columns.filter(Boolean), assessment.types, { label: `Scores of version ${version}` }),
   );
