@@ -17,7 +17,7 @@ spec:
           lifecycle:
             preStop: {sleep: {seconds: 5}} # until the ingress has stopped sending requests here
           resources:
-            requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 20Gi}
+            requests: {cpu: 250m, memory: 768Mi, ephemeral-storage: 40Gi}
             limits: {memory: 2Gi}
 ---
 apiVersion: apps/v1
@@ -107,7 +107,7 @@ spec:
         - name: pathotyper
           args: [worker, classification]
           resources:
-            requests: {cpu: 250m, memory: 320Mi}
+            requests: {cpu: 250m, memory: 320Mi, ephemeral-storage: 20Gi}
             limits: {memory: 2Gi}
 ---
 apiVersion: apps/v1
