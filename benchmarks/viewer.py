@@ -102,6 +102,7 @@ def cpu_seconds(server: EmbeddedServer) -> np.ndarray:
 def first_view(tabs: Tabs, server: EmbeddedServer, biopsy: str) -> tuple[float, np.ndarray]:
     """From a navigation, with the browser's cache empty, until the slide and its cells show."""
     page = tabs.open(server.key, route=None)
+    time.sleep(2)  # or the start of the tab's own processes would be timed too
     before = cpu_seconds(server)
     page.goto(f"/#/biopsies/{biopsy}")
     seconds, used = page.evaluate(DRAWN) / 1000, cpu_seconds(server) - before

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from pathotyper.cli import main
 from tests.analyses import read_result, run
+from tests.assays.knee import DISC_UM, draw_knee, write_knee_bundle
 
 TYPES = {"lymphocyte": "Lymphocytes", "plasma_cell": "Plasma cell", "tumor": "<script>"}
 FORMULA = "=1+1"
@@ -118,3 +119,26 @@ def test_bad_input_is_refused_in_one_line(site, name, text, cause):
 def test_two_slides_of_one_subject_count_once(site):
     (site / "slides.csv").write_text("slide,subject\na.png,P1\nb.png,p1\nc.png,P2\n")
     assert "there are 2" in invoke(site / "slides.csv", "--out", site / "ours").stderr
+
+
+def test_one_table_teaches_an_untyped_assay_from_several_slides(tmp_path):
+    (slides := tmp_path / "slides").mkdir()
+    rows = []
+    for name, scale in zip("abc", (0.6, 0.62, 0.64), strict=True):
+        draw_knee(slides / f"{name}.png", 0.5, scale)
+        rows += [
+            (name.upper(), 2 * (DISC_UM[0] + x), 2 * (DISC_UM[1] + y), "left" if x < 0 else "right")
+            for x in (-50, 50)
+            for y in (-30, 0, 30)
+        ]
+    pd.DataFrame(rows, columns=["Image", "X", "Y", "Class"]).to_csv(table := tmp_path / "all.csv")
+    knee = write_knee_bundle(tmp_path / "knee")
+    options = ("--assay", "mouse-knee", "--model", knee, "--mpp", 0.5, "--grid-points", 1)
+    out = tmp_path / "ours"
+    done = invoke(
+        slides, "--annotations", table, "--random", "--workers", 1, "--out", out, *options
+    )
+    assert done.exit_code == 0, done.output
+    assessment = json.loads((out / "assessment.json").read_bytes())
+    counts = [(each["name"], each["labels"], each["random_labels"]) for each in assessment["types"]]
+    assert (counts, assessment["subjects"]) == ([("left", 9, 9), ("right", 9, 9)], 3)
