@@ -12,7 +12,9 @@ from pathotyper.records.studies import repin_study
 from tests.api.calls import problem
 from tests.assays.glowing import PANEL, draw_glowing
 from tests.assays.knee import draw_knee, write_knee_bundle
+from tests.services.samples import until
 from tests.training.outlines.drawn import write_cells
+from tests.workbench.test_biopsies import drop, open_list
 from tests.workbench.test_viewer import open_biopsy
 
 
@@ -23,7 +25,15 @@ def test_fluorescence_keeps_its_panel_and_shows_its_composite(tabs, user, tmp_pa
     assert "unknown key" in problem(
         user.post(slide, assay="immunofluorescence", panel="a = 1"), 422
     )
-    path = user.reported(slide, assay="immunofluorescence", extra=panel)
+    (tmp_path / "p.toml").write_text(PANEL)
+    page = open_list(tabs, user)
+    drop(page, {"a.tif": slide})
+    page.get_by_label("Assay").select_option("immunofluorescence")
+    page.get_by_label("Panel").set_input_files(tmp_path / "p.toml")
+    page.get_by_label("Pixel size of a.tif").fill("0.5")
+    page.get_by_role("dialog").get_by_role("button", name="Upload").click()
+    (biopsy,) = until(lambda: user.get("/v1/biopsies")["items"])
+    user.ended(path := f"/v1/biopsies/{biopsy['id']}")
     assert user.call("POST", f"{path}/reanalyse", json={}).status == 202
     state = user.ended(path)
     assert (state["assay"], state["pathotype"], state["version"]) == ("immunofluorescence", None, 2)
