@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 from pathotyper.api.app import specification
 from tests.api.calls import User
 from tests.services.samples import drawn_slide
+from tests.teaching.classroom import Model
 
 ROOT = Path(__file__).parents[2]
 CHECKS = (
@@ -48,10 +49,12 @@ def test_schemathesis_finds_no_500_and_nothing_outside_the_document(deployment, 
     user = User(deployment, user="ada")
     biopsy = user.reported(drawn_slide(tmp_path / "a.tif").read_bytes()).rpartition("/")[2]
     upload = user.begin(10**6).rpartition("/")[2]
+    model = Model.new(user).path.rpartition("/")[2]
     # Real ids take it past the 404s. The routes that remove them get made-up ones.
     (tmp_path / "schemathesis.toml").write_text(
         '[[operations]]\nexclude-method = "DELETE"\n'
-        f'parameters = {{ id = "{biopsy}", upload_id = "{upload}", "path.version" = 1 }}\n'
+        f'parameters = {{ id = "{biopsy}", upload_id = "{upload}", "path.version" = 1, '
+        f'model_id = "{model}", biopsy = "{biopsy}", slide = 0, scene = 0 }}\n'
     )
     options = f"--checks {CHECKS} --phases coverage,fuzzing --max-examples 10 --seed 1 --workers 1"
     options += " --generation-database none --suppress-health-check all --no-color"
