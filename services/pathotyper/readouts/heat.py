@@ -4,6 +4,7 @@ import math
 
 import cv2
 import numpy as np
+from pydantic import Field
 
 from pathotyper.arrays import Floats
 from pathotyper.geometry import UM2_PER_MM2, Extent
@@ -19,7 +20,7 @@ _BESIDE = np.ones((5, 5), np.uint8)
 
 
 class HeatMap(Record):
-    bin_px: tuple[float, float]
+    bin_px: tuple[float, ...] = Field(min_length=2, max_length=2)
     """A bin's width and height, in level-0 pixels."""
     columns: int
     rows: int

@@ -54,7 +54,7 @@ class ModelList(Record):
     """Ready-made lists of types."""
 
 
-class CellType(Record):
+class TaughtType(Record):
     name: str
     colour: str
     labels: int
@@ -64,7 +64,7 @@ class CellType(Record):
 
 class ModelState(ModelEntry):
     strategy: Strategy
-    types: list[CellType]
+    types: list[TaughtType]
     ignored: int
     disputed: int
     revision: int
@@ -159,7 +159,7 @@ def _state(model_id: str) -> ModelState:
         lesson.model,
         labels=labels.total(),
         types=[
-            CellType(name=name, colour=colour, labels=labels[name], drawn=drawn[name])
+            TaughtType(name=name, colour=colour, labels=labels[name], drawn=drawn[name])
             for name, colour in cell_colours(lesson.model.type_names).items()
         ],
         ignored=labels[None],
