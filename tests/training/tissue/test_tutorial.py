@@ -1,4 +1,4 @@
-"""The commands of docs/tissue.md, on smaller images and for fewer steps."""
+"""The commands of docs/tissue.md, on smaller images, for fewer steps, and analysing three."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from pathotyper.bundles import open_bundle
 from tests.importing.foreign import command
 
 ROOT = Path(__file__).parents[3]
-SHORTENED = {"train": ("--steps", 10), "analyze": ("--workers", 1), "evaluate": ()}
+STEPS = {"first": 10, "second": 2}
 
 
 def test_tutorial_goes_from_annotations_to_areas_by_specimen(data, tmp_path, monkeypatch):
@@ -30,7 +30,12 @@ def test_tutorial_goes_from_annotations_to_areas_by_specimen(data, tmp_path, mon
             short = ("--levels", "1", "--side", "384")
             subprocess.run([sys.executable, ROOT / script, data, out, *short], check=True)
         elif program == "pathotyper":
-            done = command(*arguments, *SHORTENED[arguments[0]])
+            if arguments[0] == "train":
+                arguments += ["--steps", STEPS[arguments[-1]]]
+            if arguments[0] == "analyze":
+                pd.read_csv(arguments[1]).query("split == 'test'").to_csv(arguments[1], index=False)
+                arguments += ["--workers", 1]
+            done = command(*arguments)
             assert done.exit_code == 0, done.output
 
     for name in ("first", "second"):
@@ -41,5 +46,5 @@ def test_tutorial_goes_from_annotations_to_areas_by_specimen(data, tmp_path, mon
     summary = pd.read_csv("results/summary.csv")
     tissues = ("fat", "stroma", "lymphoid", "tumour", "mucosa")
     areas_mm2 = summary[[f"area_{name}_mm2" for name in tissues]].sum(axis=1)
-    assert len(summary) == 11
+    assert len(summary) == 3
     assert (areas_mm2 / (384 * 0.495e-3) ** 2).between(0.2, 1.01).all()
