@@ -55,7 +55,8 @@ def read_outlines(source: ReportedScene, rows: Ints) -> Geometries:
         # To take from the whole column would first join its chunks, at a cost of 100 MB.
         for chunk in table["outline"].chunks:
             here = (rows >= first) & (rows < first + len(chunk))
-            wkb[here] = chunk.take(rows[here] - first).to_numpy(zero_copy_only=False)
+            if here.any():
+                wkb[here] = chunk.take(rows[here] - first).to_numpy(zero_copy_only=False)
             first += len(chunk)
     return np.asarray(shapely.from_wkb(wkb))
 

@@ -1,5 +1,6 @@
 """Where a scene's cells lie: an index that is made on first use, and mapped into memory."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -33,7 +34,8 @@ def scene_places(source: ReportedScene) -> Iterator[Places]:
 
 def within(places: Places, left: float, top: float, right: float, bottom: float) -> Places:
     """Those in a box of level-0 pixels. Boxes that tile a scene share no cell."""
-    strip = places[slice(*np.searchsorted(places["y"], (top, bottom)))]
+    # `searchsorted` would first copy the whole column.
+    strip = places[bisect_left(places["y"], top) : bisect_left(places["y"], bottom)]
     return strip[(strip["x"] >= left) & (strip["x"] < right)]
 
 

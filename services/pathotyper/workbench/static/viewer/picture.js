@@ -79,8 +79,8 @@ export async function openPicture(element, { place, path, layout, view, signal, 
   Object.assign(dragon.canvas, { role: "application", ariaLabel: "The slide. Arrows move, plus and minus zoom, and Enter picks the centre." });
   view ? goTo(view, true) : fit(undefined, true);
   chooseSource();
-  // Once the first view is up, the server opens the slide, so that the first zoom need not wait.
-  setTimeout(() => signal.aborted || h("img", { src: tileUrl(place, 1, 0, 0) }), WARM_UP_MS);
+  // Once the first view is up, both of the server's decoders open the slide, so that the first zoom need not wait.
+  setTimeout(() => signal.aborted || [0, 1].map((column) => h("img", { src: tileUrl(place, 1, column, 0) })), WARM_UP_MS);
 
   const onMove = (listener) => ["viewport-change", "after-resize"].forEach((name) => dragon.addHandler(name, listener));
   return { overview, frame, view: currentView, goTo, fit, onMove, focus: () => dragon.canvas.focus() };
