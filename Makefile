@@ -8,8 +8,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: .venv/.base
 	@$(BIN)/python scripts/demo.py $(if $(SLIDE),"$(SLIDE)") $(if $(MPP),--mpp "$(MPP)")
 
+# The tests start thousands of processes, which must not each compile the package.
 test: .venv/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q services
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.lint .venv/.train
 	$(BIN)/ruff check

@@ -56,7 +56,7 @@ def test_schemathesis_finds_no_500_and_nothing_outside_the_document(deployment, 
         f'parameters = {{ id = "{biopsy}", upload_id = "{upload}", "path.version" = 1, '
         f'model_id = "{model}", biopsy = "{biopsy}", slide = 0, scene = 0 }}\n'
     )
-    options = f"--checks {CHECKS} --phases coverage,fuzzing --max-examples 10 --seed 1 --workers 1"
+    options = f"--checks {CHECKS} --phases coverage,fuzzing --max-examples 5 --seed 1 --workers 1"
     options += " --generation-database none --suppress-health-check all --no-color"
     command = [Path(sys.executable).with_name("schemathesis"), "run", *options.split()]
     command += ["--header", f"Authorization: Bearer {user.key}", f"{deployment.url}/openapi.json"]

@@ -3,7 +3,8 @@ import re
 import subprocess
 
 from pathotyper.cli.worker import SERVICES
-from pathotyper.records.queues import CHORES, QUEUES
+from pathotyper.records.queues import QUEUES
+from pathotyper.worker.loop import SIDE_QUEUES
 from tests.servers import free_port
 from tests.services.deployments import PROGRAM
 from tests.services.samples import analyzed, small_block_key, undisturbed
@@ -45,4 +46,5 @@ def test_embedded_server_stops_cleanly(embedded):
 
 
 def test_every_queue_has_its_service():
-    assert {*SERVICES, CHORES} == QUEUES.keys()
+    beside = {queue for service in SERVICES for queue in SIDE_QUEUES.get(service, ())}
+    assert {*SERVICES, *beside} == QUEUES.keys()
