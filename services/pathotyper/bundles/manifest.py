@@ -189,7 +189,7 @@ class CellsManifest(Manifest):
     confusion: tuple[tuple[NonNegativeInt, ...], ...]
     """Cell counts by [labelled class][called class], on patients left out of training."""
     plasma_curve: ShareCurve | None = None
-    """Fitted to those patients. Only a classifier without plasma cells has none."""
+    """Fitted to such patients too. Only a classifier without plasma cells has none."""
     detection_recall: float = Field(gt=0, le=1)
     """The share of those patients' labelled lymphocytes and plasma cells that was detected."""
     threshold_percent: float = Field(gt=0, lt=100)

@@ -30,15 +30,20 @@ class Sample(NamedTuple):
 
 
 def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | None) -> None:
-    """Fit the trees on one split; calibrate them, and measure their errors, on another."""
+    """Fit the trees on one split, calibrate them on a second, and count their errors on a third."""
     protocol = feature_protocol(bundles)
     booster = fit_committees(collect(data, "train", protocol, workers).cells, len(CLASSES))
 
-    tuning, detection_recall = collect(data, "validation", protocol, workers)
+    tuning = collect(data, "validation", protocol, workers).cells
     scores = margins(booster, tuning.features)
     calibration = calibrate(scores, tuning.labels, tuning.weights(), CLASSES)
     errors = error_record(tuning, scores, calibration, CLASSES)
     f1 = f1_scores(np.array(errors["confusion"]))
+
+    # The curve stays that of the second split, so that the third can test the interval.
+    unseen, detection_recall = collect(data, "test", protocol, workers)
+    counted = error_record(unseen, margins(booster, unseen.features), calibration, CLASSES)
+    errors["confusion"] = counted["confusion"]
     credits = tuple(CREDITS[source] for source in SOURCES)
     origin = Origin("cells", "1", protocol.models.nuclei.manifest, detection_recall, credits)
     manifest = cells_manifest(origin, CLASSES, booster, calibration, f1.tolist(), errors)
