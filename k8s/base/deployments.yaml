@@ -107,7 +107,7 @@ spec:
         - name: pathotyper
           args: [worker, classification]
           resources:
-            requests: {cpu: 250m, memory: 320Mi, ephemeral-storage: 20Gi}
+            requests: {cpu: 250m, memory: 384Mi, ephemeral-storage: 20Gi}
             limits: {memory: 2Gi}
 ---
 apiVersion: apps/v1
