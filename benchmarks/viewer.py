@@ -54,7 +54,14 @@ TOUR = """async ([biopsy, views]) => {
             await new Promise((resolve) => setTimeout(resolve, 700));
         }
     }
-    return timings.map(({ name, duration }) => [name.split("?")[0].split("/").pop(), duration]);
+    observer.disconnect();
+    const measured = [];
+    for (const { name, duration } of timings) {
+        const start = performance.now();
+        await (await fetch(name, { cache: "no-store" })).arrayBuffer();
+        measured.push([name.split("?")[0].split("/").pop(), duration, performance.now() - start]);
+    }
+    return measured;
 }"""
 
 
@@ -136,7 +143,7 @@ def main() -> None:
             page.get_by_role("table").wait_for()
             before = cpu_seconds(server)
             timings = page.evaluate(TOUR, [biopsy, views])
-            mean_ms = 1000 * (cpu_seconds(server) - before)[0] / len(timings)
+            mean_ms = 1000 * (cpu_seconds(server) - before)[0] / (2 * len(timings))
     assert not tabs.errors, tabs.errors
 
     print("| Measure | Result | Target |\n| --- | --- | --- |")
@@ -145,11 +152,12 @@ def main() -> None:
         result = f"{seconds:.2f} s (CPU: server {serving:.2f} s, browser {browsing:.2f} s)"
         print(f"| First view, server's cache {cache} | {result} | {FIRST_VIEW_SECONDS} s |")
     for kind in ("tile", "outlines"):
-        times_ms = [ms for name, ms in timings if name == kind]
-        median, p95 = np.percentile(times_ms, (50, 95))
-        met.append(p95 < P95_MS)
-        result = f"median {median:.0f} ms, p95 {p95:.0f} ms"
-        print(f"| `{kind}`, {len(times_ms)} requests | {result} | p95 {P95_MS} ms |")
+        both_ms = np.array([times for name, *times in timings if name == kind]).T
+        for way, times_ms in zip(("a view's at once", "one at a time"), both_ms, strict=True):
+            median, p95 = np.percentile(times_ms, (50, 95))
+            met.append(p95 < P95_MS)
+            result = f"median {median:.0f} ms, p95 {p95:.0f} ms"
+            print(f"| `{kind}`, {len(times_ms)} requests, {way} | {result} | p95 {P95_MS} ms |")
     print(f"| The server's CPU for each of those | mean {mean_ms:.0f} ms | |")
     sys.exit(not all(met))
 

@@ -18,6 +18,8 @@ def main() -> None:
     outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no outcome
     die_with_parent()  # or it might write pixels after they have been cleared away
+    # XGBoost imports scikit-learn wherever it is installed, for a second and 100 MB.
+    sys.modules["sklearn"] = None  # type: ignore[assignment]
 
     def progress(stage: str, share_done: float) -> None:
         send(Advance(stage, share_done))
