@@ -10,7 +10,9 @@ from tests.analyses import analyze_all, run, share
 
 
 def scores(*arguments):
-    return json.loads(run("evaluate", *arguments, check=True).stdout)
+    done = run("evaluate", *arguments)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
 
 
 def test_outlines_on_consep(data):

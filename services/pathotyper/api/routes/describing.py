@@ -16,6 +16,7 @@ _MEANINGS = {
     404: "There is no such thing in the key's study and site.",
     409: "It does not fit the present state.",
     413: "It is too large.",
+    414: "The URL is too long.",
     415: "The body has another content type than the route takes.",
     422: "A value or a slide is refused.",
     429: "Too many requests or uploads.",
@@ -38,7 +39,7 @@ def guarded(tag: str, about: str) -> APIBlueprint:
         url_prefix="/v1",
         abp_tags=[{"name": tag, "description": about}],
         abp_security=[{"key": []}],
-        abp_responses=problems(400, 401, 422, 429, 503),
+        abp_responses=problems(400, 401, 414, 422, 429, 503),
         operation_id_callback=operation_id,
     )
 

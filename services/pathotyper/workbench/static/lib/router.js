@@ -42,7 +42,8 @@ export async function showPage(root) {
     signal.throwIfAborted();
     await page.render(root, params, signal);
   } catch (error) {
-    if (signal.aborted) return;
+    // A page also aborts its own viewer, when the user turns to another slide.
+    if (signal.aborted || error.name === "AbortError") return;
     root.className = "";
     fill(root, notice(error.message, "failure"), h("p", {}, h("a", { href: "#/" }, "Back to the biopsies")));
     if (!(error instanceof Problem)) console.error(error);

@@ -34,22 +34,22 @@ export async function render(root, params, signal) {
   const indexOf = ({ slide = 0, scene = 0 }) => Math.max(0, scenes.findIndex((each) => each.slide === +slide && each.scene === +scene));
   const chooser = select([...sceneNames(scenes).entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: () => turnTo(scenes[chooser.value]) });
   const [stage, panel, tissue] = [h("div", { class: "scene" }), h("div", {}), tissueReview(biopsy, report)];
-  let [shown, viewer] = [null, null];
+  let [shown, viewer, index] = [null, null, null];
 
   /** `state` is as the address has it. */
   function open(state) {
     shown?.abort();
     shown = new AbortController();
-    chooser.value = indexOf(state);
-    const place = { biopsy: biopsy.id, version: report.version, ...scenes[indexOf(state)] };
+    chooser.value = index = indexOf(state);
+    const place = { biopsy: biopsy.id, version: report.version, ...scenes[index] };
     viewer = showScene({ stage, panel, tissue, place, state, signal: AbortSignal.any([signal, shown.signal]) });
     return viewer;
   }
 
   /** Go to a scene, or to a view of one. */
   async function turnTo({ slide, scene, x, y, mpp }) {
-    const current = await viewer.catch(() => null);
-    if (current?.place.slide === slide && current.place.scene === scene) return mpp && current.goTo({ x, y, mpp });
+    const current = indexOf({ slide, scene }) === index && (await viewer.catch(() => null));
+    if (current) return mpp && current.goTo({ x, y, mpp });
     return open(setQuery({ slide, scene, x, y, mpp, cell: null }));
   }
 

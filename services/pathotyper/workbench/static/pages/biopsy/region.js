@@ -64,6 +64,7 @@ export function regionTool(viewer, reported, { changes, editable, onChange, sign
 
   viewer.addLayer({ draw, click });
   shortcuts({ f: finish, Escape: () => corners && turn(null), Backspace: () => corners?.pop() && viewer.redraw() }, signal);
+  signal.addEventListener("abort", () => fill(element));
   show();
   return element;
 }

@@ -37,5 +37,7 @@ export async function render(root, { id }, signal) {
   const head = h("header", { class: "row" }, h("h1", {}, biopsyName({ id })), linkButton("Queue", link("/reads"), { kind: "quiet" }));
   root.className = "full blind";
   fill(root, stage, h("aside", { class: "stack", "aria-label": "Blind read" }, head, chooser, readForm(read, save)));
-  (await open()).focus();
+  const viewer = await open();
+  // The reader may have begun on the form while the slide was opening.
+  if (!root.querySelector("aside").contains(document.activeElement)) viewer.focus();
 }
