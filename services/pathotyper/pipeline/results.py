@@ -81,11 +81,12 @@ class ResultsFolder:
 
     def discard_store(self, name: str) -> None:
         shutil.rmtree(self.store(name).root, ignore_errors=True)
-        with contextlib.suppress(OSError):  # other biopsies are still under way
-            (self.root / _SCRATCH).rmdir()
 
     def close(self, rows: Sequence[Mapping[str, Value]]) -> None:
         """Write `summary.csv`. It keeps earlier calls' rows for the reports that are still here."""
+        # Not sooner, or it could vanish just as another biopsy makes its first folder there.
+        with contextlib.suppress(OSError):  # an interrupted biopsy's work stays
+            (self.root / _SCRATCH).rmdir()
         renewed = {row["biopsy"] for row in rows if row["status"] == "succeeded"}
         with self._held, _writing(self._summary):
             kept = [
