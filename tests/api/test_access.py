@@ -17,9 +17,6 @@ LEAST_ROLES = {
     "finish_count": "reviewer",
     "sign_version": "reviewer",
     "overrule_version": "reviewer",
-    "get_read": "reviewer",
-    "record_read": "reviewer",
-    "get_reading_queue": "reviewer",
     "list_models": "reviewer",
     "create_model": "reviewer",
     "get_model": "reviewer",
@@ -48,6 +45,7 @@ LEAST_ROLES = {
     "get_study_audit": "admin",
     "get_biopsy_audit": "admin",
 }
+READERS_ALONE = {"get_read", "record_read", "get_reading_queue"}
 BODIES = {
     "decide_tissue": {"json": {"version": 1, "regions": [{"region": None}]}},
     "answer_screen": {"json": {"number": 1, "start": 0, "answers": ["other"]}},
@@ -134,8 +132,10 @@ def test_no_route_answers_a_revoked_key(routes, deployment):
 def test_what_belongs_to_others_looks_like_nothing(routes, deployment, other):
     study = routes.owner.study if other == "site" else None
     stranger = User(deployment, study=study, site="york" if study else "leeds", user="bo")
+    reader = stranger.colleague("reader", site="york" if study else "leeds", user="bo")
     real, absent = (
         routes.walk(stranger, only=lambda _, path: "{" in path, absent=absent)
+        | routes.walk(reader, only=lambda _, path: path.endswith("}/read"), absent=absent)
         for absent in (False, True)
     )
     assert real
@@ -158,11 +158,18 @@ def test_trail_shows_nothing_of_other_studies_or_sites(routes, deployment):
 )
 def test_too_low_a_role_is_refused_on_just_the_routes_that_need_more(routes, role, lacks):
     junior = routes.owner.colleague(role, user="cy")
-    barred = {name for name, least in LEAST_ROLES.items() if least in lacks}
+    barred = {name for name, least in LEAST_ROLES.items() if least in lacks} | READERS_ALONE
     answers = routes.walk(junior, absent=True)
     assert {name for name, response in answers.items() if response.status == 403} == barred
     for response in routes.walk(junior, only=lambda name, _: name in barred).values():
         assert "role" in problem(response, 403)
+
+
+def test_reader_gets_the_bare_slide_and_nothing_that_tells_a_result(routes):
+    answers = routes.walk(routes.owner.colleague("reader", user="di"))
+    given = {name for name, response in answers.items() if response.status != 403}
+    assert given == READERS_ALONE | {"get_scene", "get_overview", "get_tile", "sign_in", "sign_out"}
+    assert all(answers[name].status < 300 for name in given)
 
 
 def test_site_key_cannot_post_for_another_site(routes):

@@ -167,7 +167,8 @@ def test_spatial_columns_are_in_micrometres_and_stay_within_a_scene(tmp_path):
 def test_a_study_gives_one_table_from_its_records_and_over_rest(embedded, slide, tmp_path):
     user = new_reviewer(embedded)
     path = user.reported(slide.read_bytes(), subject="007", site="north")
-    assert user.call("POST", f"{path}/read", json={"pathotype": "diffuse"}).status == 200
+    reader = user.colleague("reader", user="Reviewer A")
+    assert reader.call("POST", f"{path}/read", json={"pathotype": "diffuse"}).status == 200
     line = "cohort table --blind-reads --spatial lymphocyte"
     run(f"{line} --url {embedded.url}", tmp_path / "rest", env={"PATHOTYPER_KEY": user.key})
     embedded.run(*line.split(), "--study", user.study, "--out", str(tmp_path / "local"))

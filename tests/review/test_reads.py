@@ -19,7 +19,7 @@ LYMPHOID = Findings(pathotype="lymphoid", aggregate_grades=(2, 0), krenn_infiltr
 
 def test_each_reader_has_one_read_sees_no_other_and_changes_it_only_on_record(records, tmp_path):
     admin = new_caller(records)
-    first, second = (new_caller(records, "reviewer", user=f"Reviewer {n}") for n in "AB")
+    first, second = (new_caller(records, "reader", user=f"Reader {n}") for n in "AB")
     biopsy = submit(records, admin, noise_slide(tmp_path), site="leeds").id
     assert reading_queue(records, first).biopsy_ids == []
     finish(records)
@@ -42,13 +42,14 @@ def test_each_reader_has_one_read_sees_no_other_and_changes_it_only_on_record(re
 
 def test_client_lists_reads_with_their_biopsies_fields(embedded):
     user = User(embedded, user="Reviewer A")
+    reader = user.colleague("reader", user="Reader A")
     path = user.reported(subject="S01", visit="week 0")
     for score in (4, True, 1.5):
         bad = {"pathotype": "diffuse", "krenn_lining": score}
-        assert "krenn_lining" in problem(user.call("POST", f"{path}/read", json=bad), 422)
-    assert user.call("POST", f"{path}/read", json=LYMPHOID.model_dump()).status == 200
+        assert "krenn_lining" in problem(reader.call("POST", f"{path}/read", json=bad), 422)
+    assert reader.call("POST", f"{path}/read", json=LYMPHOID.model_dump()).status == 200
     unread = {"version": 1, "scenes": [{"slide": 0, "scene": 0}], "read": None}
-    assert user.colleague("reviewer", user="Reviewer B").get(f"{path}/read") == unread
+    assert user.colleague("reader", user="Reader B").get(f"{path}/read") == unread
     (read,) = Client(embedded.url, user.key).reads()
-    assert (read.subject, read.visit, read.reader) == ("S01", "week 0", "Reviewer A")
+    assert (read.subject, read.visit, read.reader) == ("S01", "week 0", "Reader A")
     assert (read.aggregate_grades, read.krenn_infiltrate, read.krenn_lining) == ((2, 0), 3, None)

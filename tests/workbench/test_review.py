@@ -1,5 +1,3 @@
-import re
-
 from playwright.sync_api import expect
 
 from tests.review.biopsies import Reviewed
@@ -42,12 +40,10 @@ def test_count_and_overruling_work_by_keyboard(tabs, embedded):
     )
 
 
-def test_blind_read_is_sent_no_result_subject_or_visit(tabs, embedded):
+def test_reader_lands_on_the_queue_and_records_a_read_by_keyboard(tabs, embedded):
     biopsy = Reviewed(embedded)
-    page = tabs.open(biopsy.user.key, "/reads")
+    page = tabs.open(biopsy.user.colleague("reader", user="Reader A").key)
     expect(page.get_by_role("link", name="Read the next")).to_be_focused()
-    asked = []
-    page.on("request", lambda request: "/v1/" in request.url and asked.append(request.url))
     page.keyboard.press("Enter")
     page.get_by_label("Highest grade").fill("0, 2")
     given = {
@@ -62,9 +58,6 @@ def test_blind_read_is_sent_no_result_subject_or_visit(tabs, embedded):
     page.get_by_role("button", name="Record").press("Enter")
     expect(page.get_by_text("You have read 1 of 1")).to_be_visible()
 
-    harmless = r"/read$|/reads/queue$|/scenes/0(/overview|/tile.*)?$"
-    assert asked
-    assert [url for url in asked if not re.search(harmless, url)] == []
     (read,) = biopsy.user.get("/v1/reads")["items"]
     scores = [read[f"krenn_{name}"] for name in ("lining", "stroma", "infiltrate")]
     assert (read["pathotype"], read["aggregate_grades"], scores) == (

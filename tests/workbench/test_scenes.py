@@ -23,7 +23,6 @@ def test_second_scene_is_viewed_labelled_and_read_blind(tabs, user, tmp_path):
     expect(switch).to_have_text(str((cells.cell_type == commonest).sum()))
     expect(page.locator("[data-cells=outlines]")).to_be_attached()
     expect(page.get_by_role("button", name="Draw a region")).to_have_count(0)
-    page.screenshot(path=tmp_path / "viewer.png")
 
     model, cell = Model.new(user), cells.iloc[20]
     place = f"biopsy={biopsy}&scene=1&x={cell.x}&y={cell.y}"
@@ -34,9 +33,7 @@ def test_second_scene_is_viewed_labelled_and_read_blind(tabs, user, tmp_path):
     expect(page.get_by_role("button", name="small").locator("small")).to_have_text("1")
     (label,) = model.labels()
     assert (label["scene"], round(label["x"] - cell.x), round(label["y"] - cell.y)) == (1, 0, 0)
-    page.screenshot(path=tmp_path / "labels.png")
 
-    page = tabs.open(user.key, f"/biopsies/{biopsy}/blind")
+    page = tabs.open(user.colleague("reader", user="Reader A").key, f"/biopsies/{biopsy}/blind")
     with page.expect_response("**/scenes/1/overview"):
         page.get_by_label("Slide", exact=True).select_option(label="Slide 1, scene 2")
-    page.screenshot(path=tmp_path / "blind.png")

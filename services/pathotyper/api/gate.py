@@ -32,6 +32,12 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_BLIND = {
+    *("reads.get_reading_queue", "reads.get_read", "reads.record_read"),
+    *("overlays.get_scene", "overlays.get_overview", "pixels.get_tile"),
+    *("workbench.sign_in", "workbench.sign_out"),
+}
+"""All that a reader may ask for. None of it tells a result, a subject or a visit."""
 
 _log = logging.getLogger(__name__)
 
@@ -43,6 +49,8 @@ def admit() -> None:
         return
     g.caller = caller = _caller()
     parts().rate.count(caller.key_id)
+    if request.endpoint not in _BLIND:
+        caller.require("submitter")
     if any(len(values) > 1 for values in request.args.listvalues()):  # all but one would be lost
         raise InputRejected("Give each query parameter once.")
 

@@ -15,13 +15,18 @@ def keys() -> None:
 
 @keys.command()
 @click.option("--study", required=True, metavar="NAME", help="It is made if it is new.")
-@click.option("--role", type=click.Choice(["submitter", "reviewer", "admin"]), required=True)
+@click.option(
+    "--role",
+    type=click.Choice(["submitter", "reviewer", "admin", "reader"]),
+    required=True,
+    help="A reader sees bare slides and no result, for blind reads.",
+)
 @click.option("--user", metavar="NAME", help="Who holds the key, for the audit trail.")
 @click.option("--site", metavar="NAME", help="The key sees this site's biopsies only.")
 @operating.data
 def create(
     study: str,
-    role: Literal["submitter", "reviewer", "admin"],
+    role: Literal["submitter", "reviewer", "admin", "reader"],
     user: str | None,
     site: str | None,
     data: Path | None,

@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, Table, and_
 
 from pathotyper.records.refusals import Forbidden
 
-Role = Literal["submitter", "reviewer", "admin"]
-"""Each may do all that the earlier ones may."""
+Role = Literal["reader", "submitter", "reviewer", "admin"]
+"""A reader sees bare slides and no result. Of the rest, each may do all that the earlier may."""
 
 OPERATOR = "operator"
 """In the audit trail: someone at the command line."""
@@ -36,8 +36,19 @@ class Caller:
             raise Forbidden(f"This needs a key with the role {role}.")
 
     def reviewer(self) -> str:
-        """The name under which the caller signs or reads."""
+        """The name under which the caller signs."""
         self.require("reviewer")
+        return self._name()
+
+    def reader(self) -> str:
+        """The name under which the caller reads blind."""
+        if self.role != "reader":
+            raise Forbidden(
+                "This key can see results, so a blind read needs another, with the role reader."
+            )
+        return self._name()
+
+    def _name(self) -> str:
         if self.user is None:
             raise Forbidden("This needs a key that names its user. Make one with --user.")
         return self.user

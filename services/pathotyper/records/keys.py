@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, insert, select, update
 
+from pathotyper.errors import InputRejected
 from pathotyper.records.access import OPERATOR, Caller, Role
 from pathotyper.records.audit import note
 from pathotyper.records.columns import now
@@ -35,6 +36,8 @@ def create_key(
     # A blank site must not quietly become a key for the whole study.
     site = None if site is None else required("site", site)
     holder = {"role": role, "user": clean("user", user), "site": site}
+    if role == "reader" and holder["user"] is None:
+        raise InputRejected("A read is recorded under its reader's name. Give it with --user.")
     study, key_id = ensure_study(records, study), secrets.token_hex(6)
     key = f"pt_{key_id}_{secrets.token_hex(32)}"
     with records.database.writing() as connection:

@@ -47,7 +47,7 @@ def get_read(path: BiopsyPath) -> Response:
 def record_read(path: BiopsyPath, body: NewRead) -> Response:
     """Record a blind read
 
-    For reviewers whose key names its user.
+    For a reader's key, which can see no result.
     """
     findings = Findings(**body.model_dump(exclude={"reason"}))
     return answer(reads.record_read(*asking(), path.id, findings, body.reason))

@@ -77,7 +77,7 @@ def record_read(
     records: Records, caller: Caller, biopsy_id: str, findings: Findings, reason: str | None = None
 ) -> OwnRead:
     """A reader has one read of a biopsy. To change it takes a reason."""
-    key = {"biopsy_id": biopsy_id, "reader": caller.reviewer()}
+    key = {"biopsy_id": biopsy_id, "reader": caller.reader()}
     reason, given = clean("reason", reason, MAX_REASON), findings.model_dump(mode="json")
     with records.database.writing() as connection:
         find_biopsy(connection, caller, biopsy_id, lock=True)
@@ -96,7 +96,7 @@ def record_read(
 
 
 def open_reading(records: Records, caller: Caller, biopsy_id: str) -> Reading:
-    key, scenes = {"biopsy_id": biopsy_id, "reader": caller.reviewer()}, []
+    key, scenes = {"biopsy_id": biopsy_id, "reader": caller.reader()}, []
     with records.database.reading() as connection:
         version = find_biopsy(connection, caller, biopsy_id).version
         basis = version_basis(connection, biopsy_id, version) if version else None
@@ -113,7 +113,7 @@ def open_reading(records: Records, caller: Caller, biopsy_id: str) -> Reading:
 
 def reading_queue(records: Records, caller: Caller) -> ReadingQueue:
     """Shuffled, since the order of arrival would put a subject's visits in sequence."""
-    reader = caller.reviewer()
+    reader = caller.reader()
     done = exists().where(reads.c.biopsy_id == biopsies.c.id, reads.c.reader == reader)
     query = select(biopsies.c.id, done).where(
         caller.sees(biopsies), biopsies.c.version.is_not(None)
@@ -128,7 +128,7 @@ def reading_queue(records: Records, caller: Caller) -> ReadingQueue:
 
 
 def list_reads(records: Records, caller: Caller) -> list[Read]:
-    """Everyone's, the oldest first. For admins, so that no reviewer sees another's."""
+    """Everyone's, the oldest first. For admins, so that no reader sees another's."""
     caller.require("admin")
     query = (
         select(reads, biopsies.c.subject, biopsies.c.visit, biopsies.c.site)

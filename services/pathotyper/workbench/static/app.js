@@ -10,8 +10,9 @@ import { sections } from "./lib/routes.js";
 
 function topBar() {
   const { user, role, study, site } = holder();
-  const here = sections.findLast(({ path }) => location.hash.startsWith(`#${path}`)) ?? sections[0];
-  const links = sections.map((section) =>
+  const own = sections.filter(({ roles }) => roles.includes(role));
+  const here = own.findLast(({ path }) => location.hash.startsWith(`#${path}`)) ?? own[0];
+  const links = own.map((section) =>
     h("a", { href: `#${section.path}`, "aria-current": section === here && "page" }, section.label),
   );
   return h(

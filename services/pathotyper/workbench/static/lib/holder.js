@@ -2,7 +2,7 @@
 
 import { del, get, post } from "./api.js";
 
-const ROLES = ["submitter", "reviewer", "admin"];
+const ROLES = ["reader", "submitter", "reviewer", "admin"];
 let current = null;
 
 /** `{key_id, study, role, user, site}`, or null. */

@@ -4,6 +4,7 @@
 import { notice } from "../components/notice.js";
 import { Problem, withQuery } from "./api.js";
 import { fill, h, retireStyles } from "./dom.js";
+import { holder } from "./holder.js";
 import { routes } from "./routes.js";
 
 let leaving = new AbortController();
@@ -52,7 +53,8 @@ export async function showPage(root) {
 
 function address() {
   const [, path, query] = location.hash.match(/^#?([^?]*)\??(.*)$/);
-  return { path: path || "/", query: Object.fromEntries(new URLSearchParams(query)) };
+  const home = holder().role === "reader" ? "/reads" : "/";
+  return { path: path.length > 1 ? path : home, query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 function match({ path, query }) {

@@ -12,10 +12,10 @@ export const routes = {
   "/cohort": "cohort/page.js",
 };
 
-/** The links of the top bar. */
+/** The links of the top bar, each with the roles that have a use for it. */
 export const sections = [
-  { path: "/", label: "Biopsies" },
-  { path: "/reads", label: "Blind reads" },
-  { path: "/models", label: "Models" },
-  { path: "/cohort", label: "Cohort" },
+  { path: "/", label: "Biopsies", roles: ["submitter", "reviewer", "admin"] },
+  { path: "/reads", label: "Blind reads", roles: ["reader"] },
+  { path: "/models", label: "Models", roles: ["reviewer", "admin"] },
+  { path: "/cohort", label: "Cohort", roles: ["submitter", "reviewer", "admin"] },
 ];

@@ -23,7 +23,7 @@ export async function render(root, params, signal) {
     h(
       "div",
       { class: "stack" },
-      h("p", {}, "You see the bare slide: no subject, visit, result or other read. To stay blind, read a biopsy before you look at the list of biopsies or at its report."),
+      h("p", {}, "You see the bare slide: no subject, visit, result or other read."),
       h("p", { class: "soft" }, total ? `You have read ${number(read.length)} of ${number(total)}.` : "No biopsy has been analysed yet."),
       total > 0 && progressBar(read.length / total, "Biopsies read"),
       list("Still to read", unread),
