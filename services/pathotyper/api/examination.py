@@ -9,12 +9,14 @@ import sys
 from collections.abc import Callable
 
 from pathotyper.errors import PathotyperError, SlideRejected, StoreUnavailable
+from pathotyper.memory import die_first
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    die_first()
     import pathotyper.slides.incoming  # noqa: F401  # so that no file's time goes on imports
 
     outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)

@@ -44,7 +44,8 @@ class Examiner:
             _stop(child)
             child = None
             raise SlideRejected(
-                "The file crashed or stalled its decoder. Copy or export it again."
+                "The file crashed or stalled its decoder, or needs more memory than there is. "
+                "Copy it again, or export it as a tiled TIFF."
             ) from None
         finally:
             self._give_back(child)
