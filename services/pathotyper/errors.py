@@ -45,4 +45,4 @@ class DatabaseUnavailable(PathotyperError):
 
 
 class TaskCrashed(PathotyperError):
-    """A task killed the process that ran it, on every try."""
+    """A task killed the process that ran it, on every try, or ran for too long."""

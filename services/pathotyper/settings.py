@@ -67,7 +67,10 @@ class ServiceSettings(BaseSettings):
     socket_seconds: PositiveInt = 60
     """How long a client may stall in mid-request."""
     examine_seconds: PositiveFloat = 30
-    """How long a small slide may take to open. A large one gets more."""
+    """How long a small slide may take to open. A large one gets more.
+
+    A task that reads a slide for longer than this moves to the slow queue.
+    """
 
     @field_validator("webhook_hosts", mode="before")
     @classmethod

@@ -10,15 +10,15 @@ from pathotyper.errors import BrokerUnavailable
 from pathotyper.geometry import Block, Extent, PixelSize
 from pathotyper.pipeline.plan import plan_analysis
 from pathotyper.records.biopsies import get_biopsy
-from pathotyper.records.changes import cancel_biopsy
+from pathotyper.records.changes import cancel_biopsy, correct_biopsy
 from pathotyper.records.columns import now
-from pathotyper.records.leases import LeaseLost, claim, renew
+from pathotyper.records.leases import LeaseLost, claim, renew, set_aside
 from pathotyper.records.metrics import BacklogCollector
 from pathotyper.records.progress import complete_plan, complete_step, read_order
 from pathotyper.records.queues import named_task
-from pathotyper.records.sweeping import MAX_LOSSES, reclaim, republish
+from pathotyper.records.sweeping import MAX_LOSSES, reclaim, republish, sweep
 from pathotyper.workspace import SceneSurvey, Survey, Task
-from tests.records.builders import submit, take, tuned
+from tests.records.builders import finish, submit, take, tuned
 
 
 def planned(records, caller, slide, side):
@@ -116,6 +116,28 @@ def test_analyses_beyond_the_limit_start_in_order_as_others_end(records, admin, 
     assert [take(records).biopsy_id, take(records).biopsy_id, take(records)] == [*ids[:2], None]
     cancel_biopsy(records, admin, ids[0])
     assert [take(records).biopsy_id, take(records)] == [ids[2], None]
+
+
+def test_slide_that_is_set_aside_takes_its_other_cuts_along_and_frees_its_place(
+    records, admin, slide
+):
+    records = tuned(records, analyses_at_once=1)
+    planned(records, admin, slide, side=4)
+    waiting = submit(records, admin, slide)
+    set_aside(records, take(records))
+    assert [take(records, "slow").queue, *(take(records).queue for _ in range(3))] == ["slow"] * 4
+    sweep(records)
+    assert take(records).biopsy_id == waiting.id
+
+
+def test_correction_does_not_wait_behind_the_backlog(records, admin, slide):
+    records = tuned(records, analyses_at_once=1)
+    reported = submit(records, admin, slide)
+    finish(records)
+    running, _ = (submit(records, admin, slide) for _ in range(2))
+    correct_biopsy(records, admin, reported.id, {"visit": "2"}, "Typo")
+    assert [take(records).biopsy_id for _ in range(2)] == [running.id, reported.id]
+    assert take(records) is None
 
 
 def test_backlog_counts_ready_tasks_by_service(records, admin, slide):

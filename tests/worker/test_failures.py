@@ -44,7 +44,7 @@ def test_outage_uses_no_tries(bench):
     [
         ("crash", {}, "ended its process 3 times", 0),
         ("bug", {}, "failed unexpectedly (ValueError)", TRIES - 1),
-        ("stall", {"task_seconds": 1, "lease_seconds": 2}, "took over 1 seconds", TRIES - 1),
+        ("stall", {"task_seconds": 1, "lease_seconds": 2}, "took over 1 seconds", 0),
     ],
 )
 def test_task_that_never_succeeds_fails_its_biopsy(bench, fault, settings, cause, retries):
@@ -53,6 +53,17 @@ def test_task_that_never_succeeds_fails_its_biopsy(bench, fault, settings, cause
     bench.start(**settings)
     assert cause in bench.ended(bench.post(side_px=256)).error
     assert tries("survey", "retried") - before == retries
+
+
+def test_slide_that_hangs_its_reader_holds_up_no_other_and_a_slow_one_still_ends(bench):
+    bench.fault("stall BlockPixels-0-2-")  # only the larger slide has this row of blocks
+    bench.start(examine_seconds=1, lease_seconds=4, analyses_at_once=1, window=16)
+    hanging = bench.post()
+    until(bench.struck)
+    assert bench.ended(bench.post(side_px=256)).status == "succeeded"
+    assert bench.state(hanging).status == "running"
+    bench.fault("")
+    assert bench.result(hanging) == undisturbed()
 
 
 def test_outage_that_never_ends_fails_the_biopsy(bench):

@@ -14,7 +14,7 @@ from pathotyper.records.context import Records, Transaction
 from pathotyper.records.deliveries import announce
 from pathotyper.records.layout import biopsy_folder
 from pathotyper.records.pins import Pin
-from pathotyper.records.queues import Errand, add_chore, add_plan, admit_analyses
+from pathotyper.records.queues import Errand, add_chore, add_plan, admit_analyses, fill_window
 from pathotyper.records.refusals import Conflict
 from pathotyper.records.review.tables import begun_counts
 from pathotyper.records.tables import analyses, biopsies, signatures, tasks
@@ -78,10 +78,17 @@ def start_analysis(
     )
     row = {"id": analysis_id, "biopsy_id": biopsy.id, "reason": reason}
     texts = {"pin": pin.model_dump_json(), "frozen": analysis.model_dump_json()}
+    same_pin = select(analyses.c.id).filter_by(
+        biopsy_id=biopsy.id, pin=texts["pin"], outcome="succeeded"
+    )
     connection.execute(insert(analyses), row | texts)
     set_biopsy(connection, biopsy.id, status="queued", error=None, tasks_done=0, tasks_total=0)
-    add_plan(transaction, biopsy.id, analysis_id, "held")
-    transaction.afterwards.append(admit_analyses)
+    if connection.scalar(same_pin):  # its cells are stored, and a reviewer is probably waiting
+        add_plan(transaction, biopsy.id, analysis_id, "waiting")
+        fill_window(transaction, analysis_id)
+    else:
+        add_plan(transaction, biopsy.id, analysis_id, "held")
+        transaction.afterwards.append(admit_analyses)
 
 
 def end_analysis(

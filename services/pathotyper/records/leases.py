@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, delete, or_, select, update
 from pathotyper.records.biopsies import BiopsyState, lock_biopsy
 from pathotyper.records.columns import now
 from pathotyper.records.context import Records, Transaction
-from pathotyper.records.queues import JOBS, Errand, add_chore, enqueue
+from pathotyper.records.queues import JOBS, SLOW, Errand, add_chore, enqueue
 from pathotyper.records.tables import analyses, tasks
 
 
@@ -24,6 +24,7 @@ class Lease(NamedTuple):
     id: int
     lease: str
     kind: str
+    queue: str
     name: str
     biopsy_id: str
     analysis_id: str | None
@@ -89,6 +90,16 @@ def give_back(records: Records, lease: Lease, **counts: int) -> None:
     """Queue the task again at once."""
     with records.writing() as transaction:
         postpone(transaction, lease, 0, **counts)
+        enqueue(transaction, tasks.c.id == lease.id)
+
+
+def set_aside(records: Records, lease: Lease) -> None:
+    """Give the task back, to the slow queue. Those of its analysis that wait beside it follow."""
+    beside = tasks.c.analysis_id == lease.analysis_id, tasks.c.queue == lease.queue
+    with records.writing() as transaction:
+        lock_biopsy(transaction.connection, lease.biopsy_id)
+        postpone(transaction, lease, 0)
+        transaction.connection.execute(update(tasks).where(*beside).values(queue=SLOW))
         enqueue(transaction, tasks.c.id == lease.id)
 
 

@@ -1,6 +1,7 @@
 """Moving an analysis on: the scheduler runs in the transaction that completes a task."""
 
 from collections.abc import Collection, Iterator, Set
+from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select
@@ -21,6 +22,8 @@ from pathotyper.workspace import Analysis, Task
 
 _LOOK_AHEAD = 16
 """More than the needs of any task but a join."""
+_MOST_NAMES = 1000
+"""In one query. SQLite takes 32,766 parameters, and a gate feeds a task for every block."""
 
 _STATES = select(tasks.c.name, tasks.c.state).where(tasks.c.analysis_id == bindparam("analysis"))
 _STATES_AMONG = _STATES.where(tasks.c.name.in_(bindparam("names", expanding=True)))
@@ -108,7 +111,7 @@ class _Finished(Set[Task]):
 
     def __init__(self, connection: Connection, analysis_id: str, likely: Collection[Task]) -> None:
         self._connection, self._which = connection, {"analysis": analysis_id}
-        names = {task_name(task): task for task in likely}
+        names = {task_name(task): task for task in islice(likely, _MOST_NAMES)}
         states = dict(connection.execute(_STATES_AMONG, self._which | {"names": [*names]}).all())
         self._known = {task: states.get(name) == "done" for name, task in names.items()}
         self._all: set[Task] | None = None

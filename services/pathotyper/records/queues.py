@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, func, insert, or_, select, update
 
 from pathotyper.assays import Step
 from pathotyper.geometry import Block
@@ -41,6 +41,8 @@ JOBS = (Errand.ROUND, Errand.MAP, Errand.PUBLISH)
 
 CHORES = "chores"
 """The reporting service's second queue, so that a slow webhook delays no report."""
+SLOW = "slow"
+"""The tiling service's second queue, for a slide that has held up a worker and may hang."""
 ROUNDS, TRAINING = "rounds", "training"
 """The classification service's other queues. Someone is waiting for a round, so it stands in line
 neither behind analyses nor behind minutes of training."""
@@ -52,6 +54,7 @@ QUEUES: dict[str, tuple[Step | Errand, ...]] = {
     "features": (Step.MEASURE, Step.CONTEXT),
     "classification": (Step.GATE, Step.TYPE),
     "reporting": (Step.REPORT,),
+    SLOW: (),
     CHORES: (Errand.WEBHOOK, Errand.TIDY, Errand.EXPIRE),
     ROUNDS: (Errand.ROUND,),
     TRAINING: (Errand.MAP, Errand.PUBLISH),
@@ -135,11 +138,14 @@ def admit_analyses(transaction: Transaction) -> None:
     """Start the oldest held analyses, as far as there are places.
 
     Without a limit, a burst of biopsies would all hold scratch and compete for the disk cache.
+    One in the slow queue takes no place, or a batch of slides that hang would take them all.
     """
     connection, held = transaction.connection, tasks.c.state == "held"
     hold_lock(connection, "admission")
     unfinished = select(func.count()).where(analyses.c.outcome.is_(None)).scalar_subquery()
-    started = unfinished - select(func.count()).where(held).scalar_subquery()
+    slow = and_(tasks.c.queue == SLOW, tasks.c.state.in_(("queued", "running")))
+    aside = select(func.count(tasks.c.analysis_id.distinct())).where(or_(held, slow))
+    started = unfinished - aside.scalar_subquery()
     places = transaction.settings.analyses_at_once - connection.scalars(select(started)).one()
     if places > 0:
         oldest = select(tasks.c.id).where(held).order_by(tasks.c.id).limit(places)

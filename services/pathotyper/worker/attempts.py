@@ -4,13 +4,21 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from pathotyper.errors import DatabaseUnavailable, PathotyperError
+from pathotyper.errors import DatabaseUnavailable, PathotyperError, TaskCrashed
 from pathotyper.records import Records
-from pathotyper.records.leases import Lease, LeaseLost, claim, give_back, renew, tidy_after
-from pathotyper.records.queues import JOBS
+from pathotyper.records.leases import (
+    Lease,
+    LeaseLost,
+    claim,
+    give_back,
+    renew,
+    set_aside,
+    tidy_after,
+)
+from pathotyper.records.queues import JOBS, SLOW
 from pathotyper.telemetry import log_context
 from pathotyper.worker import metrics
 from pathotyper.worker.chores import do_chore
@@ -19,6 +27,7 @@ from pathotyper.worker.materials import Materials
 from pathotyper.worker.pool import Pool, Slot
 from pathotyper.worker.retries import settle_failure
 from pathotyper.worker.steps import Settle, do_step
+from pathotyper.workspace.steps import SLIDE_STEPS
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -26,6 +35,10 @@ _log = logging.getLogger(__name__)
 
 class _Stopping(Exception):
     """The worker is stopping, and cannot wait for the task."""
+
+
+class _HoldingUp(Exception):
+    """A slide is slow to read, and other biopsies may be waiting."""
 
 
 class _InHand:
@@ -56,10 +69,13 @@ class Attempts:
         self._in_hand: dict[str, _InHand] = {}
         self._abandoned = threading.Event()
 
-    def handle(self, task_id: int) -> Lease | None:
+    def handle(self, queues: Collection[str], task_id: int) -> Lease | None:
         """Run the task if it is queued. If not, the message is a copy or is late."""
         token = uuid.uuid4().hex
         if (lease := self._patiently(lambda: claim(self._records, task_id, token))) is None:
+            return None
+        if lease.queue not in queues:  # it was set aside after its message was sent
+            give_back(self._records, lease)
             return None
         task = self._in_hand[token] = _InHand(lease)
         with log_context(biopsy=lease.biopsy_id or None, task=task_id, step=lease.kind):
@@ -81,11 +97,15 @@ class Attempts:
         """Renew each lease, and end the work that is no longer wanted or has run too long."""
         settings = self._records.settings
         for task in list(self._in_hand.values()):
-            if time.monotonic() - task.started > settings.task_seconds:
+            lease, seconds = task.lease, time.monotonic() - task.started
+            reads_slide = lease.kind in SLIDE_STEPS and lease.queue != SLOW
+            if seconds > settings.task_seconds:
                 limit = f"{settings.task_seconds:g} seconds"
-                task.interrupt(PathotyperError(f"The {task.lease.kind} step took over {limit}."))
+                task.interrupt(TaskCrashed(f"The {lease.kind} step took over {limit}."))
+            elif reads_slide and seconds > settings.examine_seconds:
+                task.interrupt(_HoldingUp())
             try:
-                renew(self._records, task.lease)
+                renew(self._records, lease)
             except LeaseLost as lost:
                 task.interrupt(lost)
 
@@ -105,6 +125,9 @@ class Attempts:
                 raise cause from None
             if isinstance(cause, _Stopping):
                 give_back(records, lease)
+                return "returned"
+            if isinstance(cause, _HoldingUp):
+                self._patiently(lambda: set_aside(records, lease))
                 return "returned"
             _log.warning("A task failed.", exc_info=cause)
             error = _presentable(cause, lease)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 
 from pathotyper.records.columns import now
@@ -19,10 +19,10 @@ class Lane:
         self._last_active = time.monotonic()
         self._reached: datetime | None = None
 
-    def take(self, handle: Callable[[int], Lease | None], task_id: int) -> None:
+    def take(self, handle: Callable[[Collection[str], int], Lease | None], task_id: int) -> None:
         self._count(+1)
         try:
-            if lease := handle(task_id):
+            if lease := handle(self.carries, task_id):
                 self._reached = lease.queued_at
         finally:
             self._count(-1)

@@ -10,7 +10,7 @@ from pathotyper.broker import Broker
 from pathotyper.errors import DatabaseUnavailable, PathotyperError
 from pathotyper.records import Records
 from pathotyper.records.progress import statuses
-from pathotyper.records.queues import CHORES, ROUNDS, TRAINING
+from pathotyper.records.queues import CHORES, ROUNDS, SLOW, TRAINING
 from pathotyper.records.schema import check_schema
 from pathotyper.records.slide_copies import SLIDE
 from pathotyper.records.sweeping import reclaim, republish, sweep
@@ -21,7 +21,11 @@ from pathotyper.worker.lanes import Lane
 from pathotyper.worker.materials import Materials
 from pathotyper.worker.pool import Pool
 
-SIDE_QUEUES = {"reporting": {CHORES: 4}, "classification": {ROUNDS: 1, TRAINING: 1}}
+SIDE_QUEUES = {
+    "tiling": {SLOW: 1},
+    "classification": {ROUNDS: 1, TRAINING: 1},
+    "reporting": {CHORES: 4},
+}
 """The queues that a service consumes beside its own, with the threads for each."""
 _GIVE_BACK_SECONDS = 5
 
