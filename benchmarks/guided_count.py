@@ -14,7 +14,7 @@ import numpy as np
 from pathotyper.pipeline.protocol import choose_protocol
 from pathotyper.readouts.count.betting import BEATEN, log_growth
 from pathotyper.readouts.count.effort import cells_to_decide
-from pathotyper.readouts.count.estimate import estimate_count, stratified_share
+from pathotyper.readouts.count.estimate import estimate_count
 from pathotyper.readouts.count.result import Answer
 from pathotyper.readouts.count.sampling import MOST_CELLS, SCREEN_CELLS
 from pathotyper.training.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
@@ -71,7 +71,7 @@ def score(answers, probabilities, percent: float, trials: int, rng) -> list[str]
     rows = []
     for draws, given in counts_of(answers, probabilities, trials, rng):
         stop = cells_to_decide(draws, given, THRESHOLD_PERCENT)
-        share = estimate_count(draws, given[:stop])
+        share = estimate_count(draws, given[:stop], THRESHOLD_PERCENT)
         looks = [
             log_growth(draws, given, percent / 100, s, SCREEN_CELLS) for s in ("above", "below")
         ]
@@ -82,7 +82,7 @@ def score(answers, probabilities, percent: float, trials: int, rng) -> list[str]
                 np.max(looks) < BEATEN,
                 bool(stop)
                 and (share.percent >= THRESHOLD_PERCENT) != (percent >= THRESHOLD_PERCENT),
-                100 * stratified_share(draws, given[:FIXED_CELLS]),
+                estimate_count(draws, given[:FIXED_CELLS], THRESHOLD_PERCENT).percent,
                 share.percent,
             )
         )

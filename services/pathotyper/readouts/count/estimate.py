@@ -2,25 +2,30 @@
 
 import numpy as np
 
-from pathotyper.arrays import Ints
+from pathotyper.arrays import Floats, Ints
 from pathotyper.readouts.count.betting import BEATEN, Side, log_growth
+from pathotyper.readouts.count.effort import cells_to_decide
 from pathotyper.readouts.count.result import Answer, CountedShare
-from pathotyper.readouts.count.sampling import Draws
+from pathotyper.readouts.count.sampling import LEAST_CELLS, Draws
 
 _HALVINGS = 22
 
 
-def estimate_count(draws: Draws, answers: Ints) -> CountedShare:
+def estimate_count(draws: Draws, answers: Ints, threshold_percent: float) -> CountedShare:
     """`answers` holds an `Answer` for each of the first draws, the opening's at least."""
-    share = stratified_share(draws, answers)
+    share, variance = _stratified_share(draws, answers)
     limits = _limit(draws, answers, share, "above"), _limit(draws, answers, share, "below")
+    if variance and LEAST_CELLS < len(answers) == cells_to_decide(
+        draws, answers, threshold_percent
+    ):
+        share = np.clip(share - _stopping_bias(share, variance, threshold_percent / 100), *limits)
     percent, low, high = (round(100 * value, 4) for value in (share, *limits))
     counts = {answer.name.lower(): int(np.sum(answers == answer)) for answer in Answer}
     return CountedShare(percent=percent, interval=(low, high), **counts)
 
 
-def stratified_share(draws: Draws, answers: Ints) -> float:
-    """Each stratum's answers, scaled up to its size.
+def _stratified_share(draws: Draws, answers: Ints) -> tuple[float, float]:
+    """Each stratum's answers, scaled up to its size, and the variance of that share.
 
     Cells that could not be told are taken to be like the others of their stratum, or of all
     strata if it has no others.
@@ -29,8 +34,22 @@ def stratified_share(draws: Draws, answers: Ints) -> float:
     np.add.at(tallies, (draws.strata[: len(answers)], answers), 1)
     told = tallies[:, : Answer.CANNOT_TELL]
     told = np.where(told.any(axis=1, keepdims=True), told, told.sum(axis=0))
-    totals = draws.sizes @ (told / np.maximum(told.sum(axis=1, keepdims=True), 1))
-    return float(totals[Answer.PLASMA] / max(totals[Answer.PLASMA] + totals[Answer.OTHER], 1))
+    rates: Floats = told / np.maximum(told.sum(axis=1, keepdims=True), 1)
+    plasma, other = rates[:, Answer.PLASMA], rates[:, Answer.OTHER]
+    cells = max(draws.sizes @ (plasma + other), 1)
+    unseen_per_draw = draws.sizes / np.maximum(tallies.sum(axis=1), 1) - 1
+    variance = draws.sizes @ (unseen_per_draw * plasma * (1 - plasma))
+    return float(draws.sizes @ plasma / cells), float(variance / cells**2)
+
+
+def _stopping_bias(share: float, variance: float, threshold: float) -> float:
+    """How far a share tends to overshoot in a count that ends as soon as it is decisive.
+
+    Such a count's length is inversely as the share's Poisson divergence from the threshold. The
+    bias is then, to first order, the variance times the slope of that divergence's logarithm.
+    """
+    log_ratio = np.log(share / threshold)
+    return float(variance * log_ratio / (share * log_ratio - share + threshold))
 
 
 def _limit(draws: Draws, answers: Ints, share: float, side: Side) -> float:

@@ -1,24 +1,24 @@
 """The cells that a guided count is drawn from, and the draw."""
 
 import json
-import shutil
-import tempfile
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pathotyper.arrays import Floats, Ints
 from pathotyper.pipeline.results import REPORT_FILE
 from pathotyper.readouts.count.effort import Effort, likely_effort
-from pathotyper.readouts.count.sampling import Draws, draw_cells, draw_strata, stratify
+from pathotyper.readouts.count.sampling import LEAST_CELLS, Draws, draw_cells, draw_strata, stratify
 from pathotyper.records.access import Caller
 from pathotyper.records.biopsies import get_biopsy
 from pathotyper.records.context import Records
 from pathotyper.records.refusals import Conflict
 from pathotyper.records.versions import open_version
 from pathotyper.store import Store
+from pathotyper.store.seeking import SeekingReader
 
 _PROBABILITY = "probability_plasma"
 
@@ -41,6 +41,10 @@ class Population(NamedTuple):
     threshold_percent: float
     files: Store
 
+    @property
+    def least_answers(self) -> int:
+        return min(LEAST_CELLS, self.size)
+
     def effort(self) -> tuple[Effort, ...]:
         strata, _ = stratify(*self._columns(_PROBABILITY))
         return likely_effort(strata, self.threshold_percent)
@@ -60,10 +64,8 @@ class Population(NamedTuple):
         )
 
     def _columns(self, *names: str) -> list[np.ndarray]:
-        # Parquet needs to seek, and the outlines that make up most of the file need no memory.
-        with tempfile.TemporaryFile() as file, self.files.reader("cells.parquet") as stream:
-            shutil.copyfileobj(stream, file)
-            table = pq.ParquetFile(file).read(list(names))
+        file = pq.ParquetFile(pa.PythonFile(SeekingReader(self.files, "cells.parquet"), "r"))
+        table = file.read(list(names), use_threads=False)
         return [table[name].to_numpy() for name in names]
 
 

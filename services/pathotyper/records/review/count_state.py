@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from pathotyper.readouts.count.effort import Effort
 from pathotyper.readouts.count.estimate import estimate_count
 from pathotyper.readouts.count.result import Answer, CountedShare, is_decisive
-from pathotyper.readouts.count.sampling import LEAST_CELLS, MOST_CELLS, SCREEN_CELLS
+from pathotyper.readouts.count.sampling import MOST_CELLS, SCREEN_CELLS
 from pathotyper.records.access import Caller
 from pathotyper.records.analyses import version_basis
 from pathotyper.records.context import Records
@@ -72,9 +72,9 @@ class LiveCount(NamedTuple):
     """An `Answer` in each byte."""
     counted_by: list[str]
 
-    def share(self) -> CountedShare | None:
+    def share(self, threshold_percent: float) -> CountedShare | None:
         answers = np.frombuffer(self.answers, np.uint8)
-        return estimate_count(self.sample, answers) if self.answers else None
+        return estimate_count(self.sample, answers, threshold_percent) if self.answers else None
 
     def screen(self, start: int) -> Screen | None:
         if start not in range(len(self.sample)):
@@ -111,13 +111,14 @@ def count_state(records: Records, caller: Caller, biopsy_id: str) -> CountState:
         version=cells.version,
         population=cells.size,
         threshold_percent=cells.threshold_percent,
-        least_cells=min(LEAST_CELLS, cells.size),
+        least_cells=cells.least_answers,
         most_cells=min(MOST_CELLS, cells.size),
         others=tuple(count for count in summaries if live is None or count.number != live.number),
     )
     if live is None:
         return state.model_copy(update={"effort": cells.effort()})
-    share, standing = live.share(), standing_count(review.counts, cells.sha256)
+    share = live.share(cells.threshold_percent)
+    standing = standing_count(review.counts, cells.sha256)
     progress = {
         "number": live.number,
         "answered": len(live.answers),

@@ -11,7 +11,6 @@ from sqlalchemy import func, insert, select, update
 
 from pathotyper.errors import InputRejected
 from pathotyper.readouts.count.result import Answer
-from pathotyper.readouts.count.sampling import LEAST_CELLS
 from pathotyper.records.access import Caller
 from pathotyper.records.analyses import last_basis, require_idle, start_analysis
 from pathotyper.records.audit import note
@@ -85,8 +84,8 @@ def finish_count(records: Records, caller: Caller, biopsy_id: str, number: int) 
     with _changing(records, caller, biopsy_id, cells) as (transaction, biopsy, found):
         live, connection = _numbered(found, number), transaction.connection
         require_idle(biopsy)
-        least = min(LEAST_CELLS, cells.size)
-        if len(live.answers) < least or (share := live.share()) is None:
+        least = cells.least_answers
+        if len(live.answers) < least or (share := live.share(cells.threshold_percent)) is None:
             raise Conflict(f"Answer at least {least} cells first.")
         if not share.plasma + share.other:
             raise Conflict("No answer names a cell's type, so there is no share to report.")
