@@ -146,3 +146,13 @@ def test_excluded_fragment_is_neither_handed_out_nor_published(embedded):
     kept = len(labelled) - labelled.apply(is_excluded, axis=1).sum()
     learnt = sum(each["labels"] for each in published["assessment"]["types"])
     assert learnt == kept < len(labelled) == len(model.labels())
+    assert model.get()["stray"] == len(labelled) - kept
+
+    lacking = Model.new(user)
+    lacking.label(labelled[labelled.biopsy != first], "small")
+    lacking.label(labelled[labelled.apply(is_excluded, axis=1)], "large")
+    lacking.finished()
+    assert "1 more type and 1 more subject" in problem(lacking.call("POST", "/jobs/publish"), 409)
+    biopsy.decide(confirmed=[2])
+    lacking.run("round")
+    assert (lacking.get()["stray"], set(lacking.get()["needs"].values())) == (0, {0})

@@ -38,7 +38,8 @@ class Candidates(NamedTuple):
 
 def run_round(
     lesson: Lesson, cache: DiskCache, progress: Progress
-) -> tuple[list[Offer], list[Scoring]]:
+) -> tuple[list[Offer], list[Scoring], set[Place]]:
+    """Also gives the labels that lie on none of the cells."""
     model, (quick, labels, _) = lesson.model, teach(lesson, cache, progress)
     each = max(_LINED_UP, math.ceil(_CANDIDATES / max(len(labels), 1)))
     draws, candidates, scorings = [], [], []
@@ -66,7 +67,8 @@ def run_round(
         for rank, (place, odds) in enumerate(unsure):
             guess = model.type_number(model.type_names[odds.argmax()])
             offers.append(Offer(place, "uncertain", site, rank, guess, round(float(odds.max()), 3)))
-    return offers, scorings
+    found = {label.place for own in labels.values() for label in own.values()}
+    return offers, scorings, {label.place for label in lesson.labels} - found
 
 
 def _score(

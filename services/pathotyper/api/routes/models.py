@@ -59,7 +59,7 @@ class TaughtType(Record):
     colour: str
     labels: int
     drawn: int
-    """Those of its labels that were drawn at random."""
+    """Those of its labels that were drawn at random, less any that are stray."""
 
 
 class ModelState(ModelEntry):
@@ -67,6 +67,8 @@ class ModelState(ModelEntry):
     types: list[TaughtType]
     ignored: int
     disputed: int
+    stray: int
+    """Labels that the last round found on excluded tissue or on no nucleus. They meet no need."""
     revision: int
     stale: bool
     """Labels or biopsies have changed since the last round."""
@@ -154,7 +156,7 @@ def _state(model_id: str) -> ModelState:
     labels, drawn = Counter[str | None](), Counter[str | None]()
     for tally in tallies:
         labels[tally.type] += tally.cells
-        drawn[tally.type] += tally.cells * tally.drawn
+        drawn[tally.type] += tally.cells * (tally.drawn and not tally.stray)
     return ModelState.of(
         lesson.model,
         labels=labels.total(),
@@ -164,6 +166,7 @@ def _state(model_id: str) -> ModelState:
         ],
         ignored=labels[None],
         disputed=sum(tally.cells for tally in tallies if tally.disputed),
+        stray=sum(tally.cells for tally in tallies if tally.stray and tally.type),
         stale=stale,
         outdated_biopsies=lesson.outdated if lesson.model.owned_by(caller) else 0,
         needs=still_needed(lesson)._asdict(),

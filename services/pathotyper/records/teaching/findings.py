@@ -1,10 +1,10 @@
 """What the latest round and the latest map found. Each replaces the one before."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, delete, insert, select
+from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
 from pathotyper.readouts.heat import HeatMap
 from pathotyper.records.access import Caller
@@ -13,7 +13,7 @@ from pathotyper.records.refusals import NotFound
 from pathotyper.records.tables import biopsies
 from pathotyper.records.teaching.places import Cell, Place, Scene, place_of, same_cell
 from pathotyper.records.teaching.sight import SiteModel, find_model, keep_biopsies
-from pathotyper.records.teaching.tables import cells, map_points, offers, scenes
+from pathotyper.records.teaching.tables import PLACE, cells, map_points, offers, scenes
 
 
 class Offer(NamedTuple):
@@ -65,9 +65,19 @@ def packed(heat: HeatMap) -> bytes:
 
 
 def keep_round(
-    connection: Connection, model: SiteModel, offered: Sequence[Offer], scored: Sequence[Scoring]
+    connection: Connection,
+    model: SiteModel,
+    offered: Sequence[Offer],
+    scored: Sequence[Scoring],
+    stray: Collection[Place],
 ) -> None:
     _replace(connection, model, {offers: offered, scenes: scored})
+    own = update(cells).where(cells.c.model_id == model.id)
+    connection.execute(own.where(cells.c.stray).values(stray=False))
+    if stray:
+        at = own.where(*(cells.c[name] == bindparam(f"at_{name}") for name in PLACE))
+        places = [{f"at_{name}": value for name, value in p._asdict().items()} for p in stray]
+        connection.execute(at.values(stray=True), places)
 
 
 def keep_map(connection: Connection, model: SiteModel, points: Sequence[Point]) -> None:

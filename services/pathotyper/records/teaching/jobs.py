@@ -38,6 +38,8 @@ class Label(NamedTuple):
     """None for a cell that is to be ignored."""
     drawn: bool
     """It was drawn at random, and labelled without the model's opinion."""
+    stray: bool = False
+    """The last round found it on excluded tissue, or on no nucleus."""
 
 
 class Lesson(NamedTuple):
@@ -75,7 +77,7 @@ def read_lesson(records: Records, connection: Connection, model: SiteModel) -> L
     labelled = select(cells).where(cells.c.model_id == model.id, cells.c.act_id.is_not(None))
     usable = {source.biopsy_id for source in sources}
     labels = [
-        Label(place_of(row), model.type_name(row.type_number), row.drawn)
+        Label(place_of(row), model.type_name(row.type_number), row.drawn, row.stray)
         for row in connection.execute(labelled.order_by(cells.c.act_id, cells.c.id))
         if row.biopsy in usable
     ]

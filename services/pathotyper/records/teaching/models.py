@@ -53,6 +53,7 @@ class Tally(NamedTuple):
     type: str | None
     drawn: bool
     disputed: bool
+    stray: bool
     cells: int
 
 
@@ -166,7 +167,7 @@ def delete_model(records: Records, caller: Caller, model_id: str) -> None:
 
 
 def _tallies(connection: Connection, caller: Caller, model: SiteModel) -> list[Tally]:
-    groups = cells.c.type_number, cells.c.drawn, cells.c.disputed
+    groups = cells.c.type_number, cells.c.drawn, cells.c.disputed, cells.c.stray
     query = select(*groups, func.count()).where(model.shows(caller, cells))
     rows = connection.execute(query.where(cells.c.act_id.is_not(None)).group_by(*groups))
     return [Tally(model.type_name(row[0]), *row[1:]) for row in rows]

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from pathotyper.records.columns import Moment, Serial, now
@@ -89,6 +90,8 @@ cells = Table(
     Column("act_id", Serial),
     Column("type_number", Integer),
     *_required(Boolean, "drawn", "disputed", default=False),
+    # The last round found it on excluded tissue, or on no nucleus.
+    Column("stray", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("model_id", *PLACE),
     sqlite_autoincrement=True,
 )

@@ -52,7 +52,7 @@ export async function openLesson(id, signal) {
   let followed = null;
   function followRound() {
     const round = finished("round");
-    if (round !== followed) (followed = round).then(() => emit("round"), toastFailure);
+    if (round !== followed) (followed = round).then(reload).then(() => emit("round"), toastFailure);
   }
 
   async function changed(request) {
@@ -84,7 +84,7 @@ export async function openLesson(id, signal) {
       emit("undone", act);
     },
   };
-  if (lesson.model.stale && !isUnderWay(lesson.model.jobs.round)) await post(`${path}/jobs/round`);
-  if (lesson.model.stale || isUnderWay(lesson.model.jobs.round)) followRound();
+  if (lesson.model.stale && !isUnderWay(lesson.model.jobs.round)) lesson.model.jobs.round = await post(`${path}/jobs/round`);
+  if (isUnderWay(lesson.model.jobs.round)) followRound();
   return lesson;
 }

@@ -20,10 +20,10 @@ export async function show(root, lesson) {
     const { model } = lesson;
     const drawn = model.types.reduce((sum, type) => sum + type.drawn, 0);
     const [isShort, lacking] = [unmetNeeds(model).length > 0, model.needs_for_pathotype];
-    start.disabled = isShort || !model.may_change || isUnderWay(model.jobs.publish);
+    start.disabled = isShort || !model.may_change || isUnderWay(model.jobs.publish) || isUnderWay(model.jobs.round);
     fill(
       readiness,
-      h("p", {}, `${counted(model.labels - model.ignored, "label")}, ${drawn} of them drawn at random. Publishing trains the full model, and tests it on subjects that it has not seen.`),
+      h("p", {}, `${counted(model.labels - model.ignored - model.stray, "label")}, ${drawn} of them drawn at random. Publishing trains the full model, and tests it on subjects that it has not seen.`),
       isShort && notice([h("b", {}, "Still needed"), needsList(model)], "warning"),
       lacking.length > 0 && notice(`Without labels of ${lacking.join(" and ")}, by that name, it cannot give a pathotype, so the study cannot use it.`, "warning"),
       !model.may_change && notice("This model is the whole study's, so publishing needs a key for all of it."),

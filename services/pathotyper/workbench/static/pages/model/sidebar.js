@@ -27,7 +27,7 @@ export function sidebar(lesson) {
   }
 
   function update() {
-    const { id, name, ignored, disputed, outdated_biopsies: outdated } = lesson.model;
+    const { id, name, ignored, disputed, stray, outdated_biopsies: outdated } = lesson.model;
     const shown = rows.slice(0, -1).map((row) => row.name);
     if (JSON.stringify(shown) !== JSON.stringify(lesson.model.types.map((type) => type.name))) build();
     heading.textContent = name;
@@ -39,6 +39,7 @@ export function sidebar(lesson) {
     fill(
       notes,
       disputed > 0 && notice(["Labellers disagree on ", to("gallery", { only: "disputed" }, counted(disputed, "cell")), "."], "warning"),
+      stray > 0 && notice(`${counted(stray, "label lies", "labels lie")} on excluded tissue or on no nucleus. The model does not learn from those.`),
       outdated > 0 && notice([to("publish", {}, "Re-analyse"), ` ${counted(outdated, "biopsy", "biopsies")} to learn from again.`], "warning"),
     );
   }
