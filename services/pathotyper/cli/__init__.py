@@ -3,6 +3,7 @@
 Each command imports its work inside its own body, so that `--help` answers at once.
 """
 
+import signal
 from typing import Any
 
 import click
@@ -33,6 +34,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except PathotyperError as error:
             raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            resumes = ctx.invoked_subcommand in ("analyze", "submit")
+            click.echo("\nInterrupted." + " The same command resumes." * resumes, err=True)
+            raise SystemExit(128 + signal.SIGINT) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -49,7 +49,7 @@ def analyze_biopsies(
     """Yield each biopsy's outcome as it ends, and write `summary.csv`. A failure stops no other."""
     results = ResultsFolder(out, [request.name for request in requests])
     named: dict[Run, tuple[BiopsyRequest, str]] = {}
-    refused: deque[Outcome] = deque()
+    settled: deque[Outcome] = deque()
 
     def runs() -> Iterator[Run]:
         for request in requests:
@@ -57,10 +57,13 @@ def analyze_biopsies(
                 analysis = protocol.freeze(request)
             except PathotyperError as error:
                 slide = error.slide if isinstance(error, BadSlideInput) else None
-                refused.append(Outcome(request, out / request.name, None, error, slide))
+                settled.append(Outcome(request, out / request.name, None, error, slide))
                 continue
             specimen = [(s.sha256, shapely.from_wkb(s.region_wkb)) for s in analysis.slides]
             name = results.claim(request.name, specimen)
+            if results.was_finished(name, analysis):
+                settled.append(_reported(request, results.root / name))
+                continue
             run = Run(protocol.workspace(request, analysis, results.store(name)))
             named[run] = request, name
             yield run
@@ -68,9 +71,10 @@ def analyze_biopsies(
     def outcomes() -> Iterator[Outcome]:
         for run in drive(runs(), workers, lambda run: on_progress(named[run][1], run.share_done)):
             yield _conclude(run, *named.pop(run), results)
-            while refused:
-                yield refused.popleft()
-        yield from refused
+            while settled:
+                yield settled.popleft()
+        yield from settled
+        results.forget_finished()
 
     yield from summarised(outcomes(), requests, results, protocol.assay.readouts)
 
@@ -100,4 +104,9 @@ def _conclude(run: Run, request: BiopsyRequest, name: str, results: ResultsFolde
         return Outcome(request, results.root / name, error=run.error, slide_at_fault=slide)
     folder = results.deliver(name)
     results.discard_store(name)
+    results.note_finished(name, run.workspace.analysis)
+    return _reported(request, folder)
+
+
+def _reported(request: BiopsyRequest, folder: Path) -> Outcome:
     return Outcome(request, folder, read_report(json.loads((folder / REPORT_FILE).read_bytes())))

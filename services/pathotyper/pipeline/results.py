@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import fcntl
+import hashlib
 import itertools
 import json
 import os
@@ -20,6 +21,7 @@ from pathotyper.errors import InputRejected
 from pathotyper.reporting.summary import write_summary
 from pathotyper.store import FolderStore
 from pathotyper.tables import Value
+from pathotyper.workspace import Analysis
 from pathotyper.workspace.storage import REPORT_PREFIX
 
 REPORT_FILE = "report.json"
@@ -48,6 +50,7 @@ class ResultsFolder:
         self.root = root.resolve()
         self._summary = self.root / "summary.csv"
         self._taken = {name.casefold() for name in requested_names}
+        self._finished: list[str] = []
         with _writing(root), contextlib.ExitStack() as held:
             self.root.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.root).close()
@@ -82,6 +85,24 @@ class ResultsFolder:
     def discard_store(self, name: str) -> None:
         shutil.rmtree(self.store(name).root, ignore_errors=True)
 
+    def note_finished(self, name: str, analysis: Analysis) -> None:
+        """So that a call that is interrupted, and given again, does not analyse it twice."""
+        with _writing(self.root):
+            self.store(name).root.mkdir(parents=True, exist_ok=True)
+            self._receipt(name, analysis).touch()
+        self._finished.append(name)
+
+    def was_finished(self, name: str, analysis: Analysis) -> bool:
+        found = (self.root / name / REPORT_FILE).is_file() and self._receipt(
+            name, analysis
+        ).exists()
+        self._finished += [name] * found
+        return found
+
+    def forget_finished(self) -> None:
+        for name in self._finished:
+            self.discard_store(name)
+
     def close(self, rows: Sequence[Mapping[str, Value]]) -> None:
         """Write `summary.csv`. It keeps earlier calls' rows for the reports that are still here."""
         # Not sooner, or it could vanish just as another biopsy makes its first folder there.
@@ -95,6 +116,11 @@ class ResultsFolder:
                 if name not in renewed and (self.root / name / REPORT_FILE).is_file()
             ]
             write_summary(self._summary, [*kept, *rows])
+
+    def _receipt(self, name: str, analysis: Analysis) -> Path:
+        report = (self.root / name / REPORT_FILE).read_bytes()
+        digest = hashlib.sha256(analysis.model_dump_json().encode() + report)
+        return self.store(name).root / digest.hexdigest()
 
     def _read_summary(self) -> dict[str, dict[str, str]]:
         if not self._summary.exists():
