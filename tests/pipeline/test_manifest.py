@@ -35,6 +35,12 @@ def test_a_name_column_may_be_the_patients_so_it_names_no_biopsy(tmp_path):
     assert row.biopsy is None
 
 
+@pytest.mark.parametrize("header", ["Patient ID,Time point", "USUBJID,Visit", "mouse,visit_name"])
+def test_usual_names_for_the_subject_and_visit_are_understood(tmp_path, header):
+    (row,) = read(tmp_path, f"file,{header}\na.svs,007,2")
+    assert row.fields == {"subject": "007", "visit": "2"}
+
+
 def test_na_is_no_name_or_number_but_may_be_a_site(tmp_path):
     (row,) = read(tmp_path, "slide,biopsy,site,mpp,roi\na.svs,NA,NA,NA,NA")
     assert (row.biopsy, row.fields, row.mpp, row.roi) == (None, {"site": "NA"}, None, None)

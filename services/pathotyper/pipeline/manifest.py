@@ -23,8 +23,11 @@ _HEADERS = {
         "image",
     ),
     "biopsy": ("biopsy", "biopsyid", "biopsyname"),
-    "subject": ("subject", "subjectid"),
-    "visit": ("visit", "visitid"),
+    "subject": (
+        *("subject", "subjectid", "usubjid", "patient", "patientid", "participant"),
+        *("participantid", "caseid", "donor", "donorid", "animal", "animalid", "mouse", "mouseid"),
+    ),
+    "visit": ("visit", "visitid", "visitname", "visitnumber", "timepoint"),
     "site": ("site", "siteid"),
     "joint": ("joint",),
     "batch": ("batch", "batchid"),
