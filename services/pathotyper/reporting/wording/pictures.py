@@ -64,11 +64,11 @@ def word_map(
     if picture.fragment_path:
         layers.append(Layer("fragments", "Fragments", True))
     key = []
-    if any(report.provenance.slides[picture.slide].areas_mm2.values()):
+    if any((areas := report.provenance.slides[picture.slide].areas_mm2).values()):
         layers.append(
             Layer("tissue", "Tissue classes", "tissue" in layers_on or not picture.fragment_path)
         )
-        key = [Named(titled(name), colour) for name, colour in tissue_colours.items()]
+        key = [Named(titled(n), colour) for n, colour in tissue_colours.items() if areas.get(n)]
     note = None if picture.fragment_path else "No fragment was analysed here."
     return MapSection(_where(report, picture), note, picture, layers, key)
 
