@@ -10,6 +10,9 @@ from PIL import Image
 
 import pathotyper
 from pathotyper.errors import InputRejected, SlideRejected
+from pathotyper.pipeline.batch import analyze_biopsies
+from pathotyper.pipeline.inputs import collect_biopsies
+from pathotyper.pipeline.protocol import choose_protocol
 from tests.analyses import COMMAND, read_result, run
 from tests.slides.builders import write_pyramid
 from tests.tiling.builders import glass, tissue
@@ -94,6 +97,8 @@ def test_python_raises_the_cause(tmp_path):
         pathotyper.analyze(tmp_path / "plain.png")
     with pytest.raises(InputRejected, match="threshold"):
         pathotyper.analyze(tmp_path / "plain.png", 0.5, threshold=101)
+    with pytest.raises(pathotyper.errors.BundleRejected, match=r"^ours "):
+        pathotyper.analyze(tmp_path / "plain.png", 0.5, models="ours")
 
 
 def test_bad_slides_fail_alone_in_one_line_each(slide, tmp_path):
@@ -127,7 +132,8 @@ def test_an_interrupted_call_resumes_where_it_was(tmp_path):
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-        assert b"Traceback" not in process.communicate()[1]
+        assert process.communicate()[1].strip() == b"Interrupted. The same command resumes."
+    assert process.returncode == 130
     assert not (out / "x").exists()
     (tmp_path / "kept").hardlink_to(measured[0])
 
@@ -139,6 +145,25 @@ def test_an_interrupted_call_resumes_where_it_was(tmp_path):
     run(*arguments, tmp_path / "undisturbed", check=True)
     assert read_result(out / "x").report == read_result(tmp_path / "undisturbed" / "x").report
     assert names(out) == ["summary.csv", "x"]
+
+
+def test_biopsies_that_ended_before_an_interruption_are_not_analysed_again(slide, tmp_path):
+    out = tmp_path / "out"
+    requests = collect_biopsies([slide], mpp=None, roi=None, exclude=out)
+
+    def analysed(interrupted, **options):
+        steps = []
+        protocol = choose_protocol(**options)
+        outcomes = analyze_biopsies(requests, protocol, out, 1, lambda *step: steps.append(step))
+        next(outcomes)
+        outcomes.close() if interrupted else list(outcomes)
+        return bool(steps)
+
+    assert analysed(interrupted=True)
+    assert analysed(interrupted=True, threshold_percent=5)
+    assert not analysed(interrupted=False, threshold_percent=5)
+    assert names(out) == ["Doe_Jane", "summary.csv"]
+    assert summary(out)["threshold_percent"].tolist() == [5]
 
 
 def test_cuda_is_never_replaced_by_the_cpu_in_silence(slide, tmp_path, monkeypatch):

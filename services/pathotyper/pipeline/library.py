@@ -34,7 +34,7 @@ def analyze(
     roi: AnyPath | None = None,
     assay: AnyPath = "synovium",
     panel: AnyPath | None = None,
-    models: Sequence[AnyPath] = (),
+    models: AnyPath | Sequence[AnyPath] = (),
     criterion: Criterion = "both",
     threshold: float | None = None,
     min_cells: int | None = None,
@@ -52,18 +52,17 @@ def analyze(
         raise InputRejected("workers must be at least 1.")
     protocol = choose_protocol(
         assay if isinstance(assay, str) else Path(assay),
-        map(Path, models),
-        panel=None if panel is None else Path(panel),
+        _paths(models),
+        panel=_optional(panel),
         criterion=criterion,
         threshold_percent=threshold,
         min_cells=min_cells,
         min_fragments=min_fragments,
         device=device,
     )
-    paths = [Path(path)] if isinstance(path, str | PathLike) else [Path(each) for each in path]
     with tempfile.TemporaryDirectory(prefix="pathotyper-") as scratch:
-        folder = Path(scratch if out is None else out)
-        request = _one_biopsy(paths, mpp, None if roi is None else Path(roi), folder)
+        folder = Path(scratch if out is None else out).expanduser()
+        request = _one_biopsy(_paths(path), mpp, _optional(roi), folder)
         (outcome,) = analyze_biopsies([request], protocol, folder, workers)
         if outcome.report is None:
             assert outcome.error is not None
@@ -71,6 +70,15 @@ def analyze(
             raise outcome.error
         cells = pd.read_parquet(outcome.folder / "cells.parquet")
         return Result(outcome.report.model_dump(mode="json"), cells)
+
+
+def _optional(given: AnyPath | None) -> Path | None:
+    return None if given is None else Path(given).expanduser()
+
+
+def _paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:
+    several = [given] if isinstance(given, str | PathLike) else given
+    return [Path(each).expanduser() for each in several]
 
 
 def _one_biopsy(paths: list[Path], mpp: float | None, roi: Path | None, out: Path) -> BiopsyRequest:

@@ -12,7 +12,7 @@ from pathotyper.arrays import Floats
 from pathotyper.errors import InputRejected
 from pathotyper.tables.values import is_missing, parse_number, proven_marks
 
-_COLUMNS_NAMED = 20
+_COLUMNS_NAMED = 80
 
 
 def header_key(header: str) -> str:
