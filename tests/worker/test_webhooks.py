@@ -3,8 +3,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from standardwebhooks import Webhook
 
+from pathotyper.client import verify_webhook
+from pathotyper.errors import InputRejected
 from pathotyper.records.deliveries import list_deliveries
 from pathotyper.records.failing import fail
 from pathotyper.records.studies import webhook_secret
@@ -58,7 +59,10 @@ def test_new_version_is_announced_with_a_signature_until_it_is_accepted(hooked, 
     assert [path for path, *_ in receiver.requests] == ["/hook"] * 3
     assert len({headers["webhook-id"] for _, headers, _ in receiver.requests}) == 1
     _, headers, body = receiver.requests[-1]
-    event = Webhook(webhook_secret(records, "trial")).verify(body, headers)
+    secret = webhook_secret(records, "trial")
+    with pytest.raises(InputRejected, match="signature"):
+        verify_webhook(secret, headers, body + b" ")
+    event = verify_webhook(secret, headers, body)
     assert event["type"] == "report.created"
     assert event["data"].items() >= {"id": biopsy_id, "version": 1, "pathotype": "lymphoid"}.items()
 

@@ -1,15 +1,11 @@
-"""Checking that a webhook came from the server, as the Standard Webhooks specification says."""
+"""Checking that a webhook came from the server."""
 
-import base64
-import hmac
-import json
-import time
 from collections.abc import Mapping
 from typing import Any
 
-from pathotyper.errors import InputRejected
+from standardwebhooks import Webhook, WebhookVerificationError
 
-_TOLERANCE_SECONDS = 300
+from pathotyper.errors import InputRejected
 
 
 def verify_webhook(secret: str, headers: Mapping[str, str], body: bytes) -> dict[str, Any]:
@@ -17,15 +13,7 @@ def verify_webhook(secret: str, headers: Mapping[str, str], body: bytes) -> dict
 
     An event may come twice, with the same `webhook-id`.
     """
-    given = {name.lower(): value for name, value in headers.items()}
-    message_id, timestamp, signatures = (
-        given.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature")
-    )
-    key = base64.b64decode(secret.removeprefix("whsec_"))
-    digest = hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")
-    expected = b"v1," + base64.b64encode(digest)
-    if not any(hmac.compare_digest(expected, one) for one in signatures.encode().split()):
-        raise InputRejected("The webhook's signature does not match.")
-    if abs(time.time() - int(timestamp)) > _TOLERANCE_SECONDS:
-        raise InputRejected("The webhook is not fresh. It may be a replay, or a clock is wrong.")
-    return dict(json.loads(body))
+    try:
+        return dict(Webhook(secret).verify(body, dict(headers)))
+    except WebhookVerificationError as error:
+        raise InputRejected(f"The webhook may be forged or replayed: {error}.") from None

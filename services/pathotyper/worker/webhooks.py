@@ -1,14 +1,13 @@
 """Sending webhooks, signed as the Standard Webhooks specification says."""
 
-import base64
-import hmac
 import logging
-import time
 
 import urllib3
+from standardwebhooks import Webhook
 
 from pathotyper.errors import InputRejected
 from pathotyper.records import Records
+from pathotyper.records.columns import now
 from pathotyper.records.deliveries import (
     DeliveryStatus,
     Letter,
@@ -27,12 +26,6 @@ _LONGEST_WAIT_SECONDS = 3600
 _TIMEOUT = urllib3.Timeout(connect=5, read=15)
 
 _log = logging.getLogger(__name__)
-
-
-def signature(secret: str, message_id: str, timestamp: int, body: str) -> str:
-    key = base64.b64decode(secret.removeprefix("whsec_"))
-    digest = hmac.digest(key, f"{message_id}.{timestamp}.{body}".encode(), "sha256")
-    return f"v1,{base64.b64encode(digest).decode()}"
 
 
 def deliver(records: Records, lease: Lease) -> Settle:
@@ -59,12 +52,12 @@ def deliver(records: Records, lease: Lease) -> Settle:
 
 def _post(letter: Letter, settings: ServiceSettings) -> str | None:
     """What went wrong, if anything. It never quotes the URL, which may hold a token."""
-    timestamp = int(time.time())
+    sent_at = now()
     headers = {
         "content-type": "application/json",
         "webhook-id": letter.id,
-        "webhook-timestamp": str(timestamp),
-        "webhook-signature": signature(letter.secret, letter.id, timestamp, letter.body),
+        "webhook-timestamp": str(int(sent_at.timestamp())),
+        "webhook-signature": Webhook(letter.secret).sign(letter.id, sent_at, letter.body),
     }
     try:
         check_callback(letter.url, settings)
