@@ -38,7 +38,7 @@ class Basis(NamedTuple):
     def objects(self, records: Records, biopsy_id: str) -> Workspace:
         """For loading what it stored."""
         store = records.store.within(biopsy_folder(biopsy_id))
-        return Workspace(self.analysis, Models({}), store, ())
+        return Workspace(self.analysis, Models({}), store, (), step_versions=self.pin.step_versions)
 
 
 def start_analysis(
@@ -144,10 +144,13 @@ def latest_successes(connection: Connection, *which: ColumnElement[bool]) -> Seq
 
 
 def version_basis(connection: Connection, biopsy_id: str, version: int) -> Basis:
-    """The analysis that gave a version which exists: each success gives the next."""
+    return version_bases(connection, biopsy_id)[version - 1]
+
+
+def version_bases(connection: Connection, biopsy_id: str) -> list[Basis]:
+    """The analysis that gave each version: each success gives the next."""
     query = select(analyses).filter_by(biopsy_id=biopsy_id, outcome="succeeded")
-    nth = query.order_by(analyses.c.created_at).offset(version - 1).limit(1)
-    return _basis(connection.execute(nth).one())
+    return list(map(_basis, connection.execute(query.order_by(analyses.c.created_at))))
 
 
 def last_signed(connection: Connection, biopsy_id: str) -> int | None:

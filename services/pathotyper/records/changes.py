@@ -23,7 +23,7 @@ from pathotyper.records.layout import biopsy_folder
 from pathotyper.records.queues import Errand, add_chore, admit_analyses
 from pathotyper.records.refusals import Conflict, Forbidden
 from pathotyper.records.studies import lock_study, read_study
-from pathotyper.records.tables import biopsies, idempotency_keys
+from pathotyper.records.tables import biopsies
 from pathotyper.records.text import MAX_REASON, clean, clean_fields, required
 from pathotyper.workspace import Biopsy
 
@@ -85,7 +85,7 @@ def correct_biopsy(
 
     No report changes. An analysis under way starts again with the new fields, and keeps its work.
     Otherwise, if there is a report, a new version is made with that report's pin, so with the same
-    numbers. If this release's steps differ from that pin's, it is left to a re-analysis.
+    numbers. If this release cannot give those, it is a `Conflict`: the report would keep the error.
     A signed biopsy is corrected only by a named reviewer, and its new version is signed too.
     """
     reason = required("reason", reason, MAX_REASON)
@@ -103,10 +103,6 @@ def correct_biopsy(
         }
         if not changed:
             return biopsy
-        if "site" in changed:  # the first site's key would replay a biopsy that it cannot see
-            connection.execute(
-                delete(idempotency_keys).where(idempotency_keys.c.biopsy_id == biopsy_id)
-            )
         hashes = [slide.sha256 for slide in stored_slides(connection, biopsy_id)]
         subject = new["subject"] if "subject" in changed else None
         unseen = refuse_other_subject(connection, caller, biopsy_id, subject, hashes)
@@ -140,8 +136,7 @@ def _report_correction(
             raise Conflict("The report is being signed. Wait for it.")
         if biopsy.under_way:
             end_analysis(transaction, biopsy.id, "cancelled")
-        if not pin.changed_steps:
-            start_analysis(transaction, biopsy, pin, reason, like)
+        start_analysis(transaction, biopsy, pin, reason, like)
 
 
 def delete_biopsy(

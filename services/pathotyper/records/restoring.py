@@ -6,6 +6,7 @@ that was under way.
 """
 
 import hashlib
+from posixpath import dirname
 from typing import NamedTuple
 
 from sqlalchemy import delete, select
@@ -13,11 +14,13 @@ from sqlalchemy import delete, select
 from pathotyper.pipeline.results import REPORT_FILE
 from pathotyper.records import layout
 from pathotyper.records.access import OPERATOR
+from pathotyper.records.analyses import version_bases
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import stored_slides
 from pathotyper.records.context import Records
 from pathotyper.records.queues import add_plan
 from pathotyper.records.tables import analyses, biopsies, tasks, uploads, versions
+from pathotyper.workspace.steps import WRITER
 
 
 class Mismatch(NamedTuple):
@@ -46,20 +49,39 @@ def prune(records: Records, mismatch: Mismatch) -> None:
 
 
 def restart_work(records: Records) -> int:
-    """Start each unfinished analysis again from its slides, and count them. Uploads end."""
+    """Start each unfinished analysis again, and count them. Uploads end."""
     unfinished = select(analyses.c.id, analyses.c.biopsy_id).where(analyses.c.outcome.is_(None))
     with records.database.reading() as connection:
+        known = connection.scalars(select(biopsies.c.id)).all()
         rows = connection.execute(unfinished).all()
+    for biopsy_id in known:
+        _drop_later_work(records, biopsy_id)
     for analysis_id, biopsy_id in rows:
-        store = records.store.within(layout.biopsy_folder(biopsy_id))
-        for key in store.keys() - _lasting(records, biopsy_id)[0].keys():
-            store.delete(key)
         with records.writing() as transaction:
             transaction.connection.execute(delete(tasks).where(tasks.c.analysis_id == analysis_id))
             add_plan(transaction, biopsy_id, analysis_id, "held")
     with records.database.writing() as connection:
         connection.execute(delete(uploads))
     return len(rows)
+
+
+def _drop_later_work(records: Records, biopsy_id: str) -> None:
+    """Only what the dump's reports were made from is sure to have been copied whole.
+
+    Of other work, a step's output may be here without its input, and would pass for finished.
+    """
+    with records.database.reading() as connection:
+        reported = [b.objects(records, biopsy_id) for b in version_bases(connection, biopsy_id)]
+    whole = {
+        dirname(objects.key(kind, slide))
+        for objects in reported
+        for slide in range(len(objects.analysis.slides))
+        for kind in WRITER
+    }
+    store = records.store.within(layout.biopsy_folder(biopsy_id))
+    for key in store.keys() - _lasting(records, biopsy_id)[0].keys():
+        if dirname(key) not in whole:
+            store.delete(key)
 
 
 def _is_whole(records: Records, biopsy_id: str) -> bool:

@@ -1,9 +1,9 @@
 """A stage's view of one analysis."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -35,6 +35,8 @@ class Workspace:
     report_folder: str = REPORT_PREFIX
     scratch_folder: str = "scratch"
     require_cuda: bool = False
+    step_versions: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """Those of an earlier release, for reading what it stored."""
 
     @property
     def device(self) -> str:
@@ -143,7 +145,7 @@ class Workspace:
                 inputs = [by_step[read] for read in contract.reads] or (number, slide)
                 identity = (
                     step.value,
-                    contract.version,
+                    self.step_versions.get(step, contract.version),
                     contract.parameters(self.analysis),
                     inputs,
                 )
