@@ -2,11 +2,13 @@ import http.client
 import shutil
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from pathotyper.client import ApiError, Client, Slide, sending
+from pathotyper.client.transport import Transport
 from pathotyper.errors import SlideRejected
 from pathotyper.slides import slide_sha256
 from tests.api.calls import User, picture
@@ -76,6 +78,37 @@ def test_lost_answers_cost_no_data_and_make_no_twin(user, flaky, slide, tmp_path
     chunks = seen["PATCH", 200]
     assert client.submit(slide).id == biopsy.id
     assert seen["PATCH", 200] == chunks
+
+
+def test_interrupted_upload_goes_on_where_it_stopped(client, slide, monkeypatch):
+    monkeypatch.setattr(sending, "CHUNK_BYTES", 2000)
+    offsets, call = [], Transport.call
+
+    def interrupted_once(self, method, path, **options):
+        if method == "PATCH":
+            offsets.append(int(options["headers"]["Upload-Offset"]))
+            if len(offsets) == 2:
+                raise KeyboardInterrupt
+        return call(self, method, path, **options)
+
+    monkeypatch.setattr(Transport, "call", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        client.submit(slide)
+    client.submit(slide)
+    assert offsets == [0, 2000, *range(2000, slide.path.stat().st_size, 2000)]
+
+
+def test_same_call_at_once_gives_one_biopsy(client, slide, monkeypatch):
+    monkeypatch.setattr(sending, "CHUNK_BYTES", 2000)
+    with ThreadPoolExecutor(4) as threads:
+        assert len(set(threads.map(lambda _: client.submit(slide).id, range(4)))) == 1
+
+
+def test_corrected_biopsy_is_known_by_its_old_fields_and_its_new(client, slide):
+    biopsy_id = client.submit(slide, subject="0O1").id
+    client.correct(biopsy_id, "Typo", subject="001")
+    assert {client.submit(slide, subject=s).id for s in ("0O1", "001", "001")} == {biopsy_id}
+    assert client.submit(Slide(slide.path, mpp=0.4), subject="001").id != biopsy_id
 
 
 def test_other_fields_or_another_key_give_another_biopsy(client, slide):

@@ -7,8 +7,10 @@ from pathotyper.errors import InputRejected, SlideRejected
 from pathotyper.records import Conflict, Forbidden, KeyReused, NotFound, open_records
 from pathotyper.records.audit import read_trail
 from pathotyper.records.biopsies import list_biopsies
+from pathotyper.records.changes import correct_biopsy
 from pathotyper.records.deliveries import check_callback
-from pathotyper.records.intake import Idempotency, replayed_biopsy
+from pathotyper.records.intake import replayed_biopsy
+from pathotyper.records.repeats import Idempotency
 from pathotyper.records.uploads import begin_upload, get_upload
 from pathotyper.settings import ServiceSettings
 from pathotyper.slides import slide_sha256
@@ -35,6 +37,16 @@ def test_idempotency_keys_of_two_sites_do_not_meet(records, slide):
     callers = [new_caller(records, site=site) for site in ("leeds", "york")]
     made = [submit(records, c, slide, idempotency=Idempotency("k", c.site)) for c in callers]
     assert [biopsy.site for biopsy in made] == ["leeds", "york"]
+
+
+def test_request_makes_no_twin_of_a_biopsy_that_moved_to_another_site(records, admin, slide):
+    leeds, once = new_caller(records, site="leeds"), Idempotency("k", "body")
+    ids = [submit(records, caller, slide, idempotency=once).id for caller in (admin, leeds)]
+    for biopsy_id in ids:
+        correct_biopsy(records, admin, biopsy_id, {"site": "york"}, "Wrong site")
+    assert submit(records, admin, slide, idempotency=once).id == ids[0]
+    with pytest.raises(Conflict, match="another site"):
+        submit(records, leeds, slide, idempotency=once)
 
 
 def test_of_two_subjects_that_claim_a_slide_at_once_one_gets_it(records, admin, slide):

@@ -104,6 +104,8 @@ class UploadedBiopsy(Order):
     """A biopsy whose slides have been uploaded."""
 
     slides: list[UploadedSlide] = Field(min_length=1, max_length=MAX_SLIDES)
+    reuse: bool = Field(default=False, strict=True)
+    """If a biopsy has these slides and fields now, as after a correction, answer with that one."""
 
 
 class Correction(BiopsyFields):

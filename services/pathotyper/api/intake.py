@@ -17,7 +17,8 @@ from pathotyper.assays.toml_files import read_text
 from pathotyper.errors import InputRejected, ObjectMissing, SlideRejected
 from pathotyper.records import NotFound
 from pathotyper.records.biopsies import BiopsyState
-from pathotyper.records.intake import Idempotency, Submission, replayed_biopsy, submit_biopsy
+from pathotyper.records.intake import Submission, replayed_biopsy, submit_biopsy
+from pathotyper.records.repeats import Idempotency
 from pathotyper.records.uploads import assemble_upload, complete_upload
 from pathotyper.slides import slide_identity
 from pathotyper.slides.incoming import IncomingSlide, examine_slide
@@ -72,11 +73,15 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
             return earlier
         raise
     _check_sums(sent)
-    return _submit(body, sent, idempotency, ids)
+    return _submit(body, sent, idempotency, ids, body.reuse)
 
 
 def _submit(
-    order: Order, sent: list[_Sent], idempotency: Idempotency | None, uploads: Sequence[str] = ()
+    order: Order,
+    sent: list[_Sent],
+    idempotency: Idempotency | None,
+    uploads: Sequence[str] = (),
+    reuse: bool = False,
 ) -> BiopsyState:
     panel = parse_panel(order.panel) if order.panel else None
     _refuse_split_series(sent)
@@ -88,7 +93,7 @@ def _submit(
             which = f"Slide {number}: " if len(sent) > 1 else ""
             raise SlideRejected(which + str(error).replace("--mpp", "the `mpp` field")) from None
     submission = Submission(
-        order.biopsy, slides, order.assay, order.callback_url, idempotency, uploads, panel
+        order.biopsy, slides, order.assay, order.callback_url, idempotency, uploads, panel, reuse
     )
     return submit_biopsy(*asking(), submission)
 

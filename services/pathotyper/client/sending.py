@@ -21,40 +21,41 @@ def send_biopsy(
     transport: Transport, parcels: Sequence[Parcel], fields: dict[str, str], key: str | None
 ) -> Any:
     described = [parcel.description for parcel in parcels]
-    key = (
-        key or hashlib.sha256(json.dumps([fields, described], sort_keys=True).encode()).hexdigest()
-    )
-    uploads: list[str] = []
+    digest = hashlib.sha256(json.dumps([fields, described], sort_keys=True).encode()).hexdigest()
+    attempt = hashlib.sha256(f"{digest} {key}".encode()).hexdigest()
+    uploads: list[dict[str, Any]] = []
 
     def post() -> Any:
-        slides = [slide | {"upload": id} for slide, id in zip(described, uploads, strict=True)]
-        body, headers = fields | {"slides": slides}, {"Idempotency-Key": key}
-        return transport.call(
-            "POST", "/biopsies", json=body, headers=headers, timeout=_POST_TIMEOUT
-        )
+        slides = [d | {"upload": u["id"]} for d, u in zip(described, uploads, strict=True)]
+        body = fields | {"slides": slides, "reuse": not key}
+        once = {"Idempotency-Key": key or digest}
+        return transport.call("POST", "/biopsies", json=body, headers=once, timeout=_POST_TIMEOUT)
 
     try:
-        for parcel in parcels:
-            size = {"size_bytes": parcel.size_bytes}
-            uploads.append(transport.call("POST", "/uploads", json=size)["id"])
+        for n, parcel in enumerate(parcels):
+            size, once = {"size_bytes": parcel.size_bytes}, {"Idempotency-Key": f"{attempt} {n}"}
+            uploads.append(transport.call("POST", "/uploads", json=size, headers=once))
         try:
             return post()  # if the server has this biopsy already, nothing need be sent
         except ApiError as error:
             if error.code != "upload_incomplete":
                 raise
-        for parcel, upload in zip(parcels, uploads, strict=True):
-            _fill(transport, f"/uploads/{upload}", parcel)
+        try:
+            for parcel, upload in zip(parcels, uploads, strict=True):
+                _fill(transport, f"/uploads/{upload['id']}", parcel, upload["received_bytes"])
+        except ApiError as error:  # the same call elsewhere shares the uploads, and may end them
+            if error.status != 404:
+                raise
         return post()
     except ApiError as error:
         # What the server refused must not lie there until it expires.
         for upload in uploads if error.status < 429 else ():
             with contextlib.suppress(ApiError):
-                transport.call("DELETE", f"/uploads/{upload}")
+                transport.call("DELETE", f"/uploads/{upload['id']}")
         raise
 
 
-def _fill(transport: Transport, upload: str, parcel: Parcel) -> None:
-    offset = 0
+def _fill(transport: Transport, upload: str, parcel: Parcel, offset: int) -> None:
     with parcel.file.open("rb") as file:
         while offset < parcel.size_bytes:
             file.seek(offset)

@@ -1,13 +1,10 @@
 """Accepting a biopsy: all of it, once, or none of it."""
 
 import contextlib
-import hashlib
-import json
 import shutil
 import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -22,22 +19,16 @@ from pathotyper.records.deliveries import check_callback
 from pathotyper.records.layout import biopsy_folder, slide_key
 from pathotyper.records.pins import Pin
 from pathotyper.records.queues import Errand, add_chore
-from pathotyper.records.refusals import Conflict, KeyReused
+from pathotyper.records.refusals import Conflict
+from pathotyper.records.repeats import Idempotency, find_twin, remember, replayed
 from pathotyper.records.studies import ensure_assay, lock_study, read_study
-from pathotyper.records.tables import biopsies, idempotency_keys, slides, tasks
+from pathotyper.records.tables import biopsies, slides, tasks
 from pathotyper.records.text import clean_fields
 from pathotyper.records.uploads import end_uploads
 from pathotyper.slides.incoming import IncomingSlide
 from pathotyper.workspace import Biopsy
 
 _LONGEST_COPY_SECONDS = 24 * 3600
-
-
-class Idempotency(NamedTuple):
-    key: str
-    """It counts within the caller's study and site, for as long as the biopsy exists."""
-    request_sha256: str
-    """Of whatever makes two requests the same: their fields, and their slides or uploads."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +43,8 @@ class Submission:
     """The uploads that the slides came from. They end when the biopsy is accepted."""
     panel: Panel | None = None
     """In place of the study's, for every analysis of this biopsy."""
+    reuse: bool = False
+    """Whether a biopsy that has all of this already, as after a correction, will do."""
 
 
 def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> BiopsyState:
@@ -70,8 +63,7 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
         ensure_assay(records, caller.study, submission.assay)
     biopsy_id = uuid.uuid4().hex
     with records.writing() as transaction:
-        if earlier := _replayed(transaction.connection, caller, submission.idempotency):
-            end_uploads(transaction, caller, submission.upload_ids)
+        if earlier := _earlier(transaction, caller, fields, submission):
             return earlier
         _vet(transaction.connection, caller, fields, submission)
         # If this process dies with the slides half stored, a worker will remove them.
@@ -82,11 +74,9 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
             with slide.path.open("rb") as source, folder.writer(slide_key(position)) as target:
                 shutil.copyfileobj(source, target, 2**20)
         with records.writing() as transaction:
-            lock_study(transaction.connection, caller.study)
-            if not (earlier := _replayed(transaction.connection, caller, submission.idempotency)):
+            if not (earlier := _earlier(transaction, caller, fields, submission)):
                 transaction.connection.execute(delete(tasks).where(tasks.c.id == undo))
                 return _accept(transaction, caller, biopsy_id, fields, submission)
-            end_uploads(transaction, caller, submission.upload_ids)
     except (Conflict, InputRejected, StoreUnavailable):  # after these, nothing has been committed
         with contextlib.suppress(StoreUnavailable):
             folder.delete_all()
@@ -106,7 +96,7 @@ def replayed_biopsy(
     that request has ended. A second copy of them ends now, or it would outlast a delete.
     Raises `KeyReused`."""
     with records.database.reading() as connection:
-        earlier = _replayed(connection, caller, idempotency)
+        earlier = replayed(connection, caller, idempotency)
     if earlier and upload_ids:
         with records.writing() as transaction:
             end_uploads(transaction, caller, upload_ids)
@@ -146,6 +136,31 @@ def note_shared_slide(connection: Connection, study: str, *biopsy_ids: str) -> N
     note(connection, study, SYSTEM, "slide.under_two_subjects", biopsies=biopsy_ids)
 
 
+def _earlier(
+    transaction: Transaction, caller: Caller, fields: Biopsy, submission: Submission
+) -> BiopsyState | None:
+    """The biopsy that makes a new one needless. The answer holds until the transaction ends."""
+    connection = transaction.connection
+    lock_study(connection, caller.study)
+    earlier = replayed(connection, caller, submission.idempotency)
+    if earlier is None and submission.reuse:
+        assay = submission.assay or read_study(connection, caller.study).pin.assay.name
+        columns = _columns(caller, fields, submission, assay)
+        if earlier := find_twin(connection, caller, columns, submission.slides):
+            remember(connection, caller, submission.idempotency, earlier.id)
+    if earlier:
+        end_uploads(transaction, caller, submission.upload_ids)
+    return earlier
+
+
+def _columns(
+    caller: Caller, fields: Biopsy, submission: Submission, assay: str
+) -> dict[str, object]:
+    panel = submission.panel.model_dump_json() if submission.panel else None
+    order = {"assay": assay, "panel": panel, "callback_url": submission.callback_url}
+    return {"study": caller.study, **fields.model_dump(), **order}
+
+
 def _vet(
     connection: Connection, caller: Caller, fields: Biopsy, submission: Submission
 ) -> tuple[Pin, list[str]]:
@@ -162,21 +177,15 @@ def _accept(
 ) -> BiopsyState:
     connection, given = transaction.connection, fields.model_dump()
     pin, unseen = _vet(connection, caller, fields, submission)
-    row = {"id": biopsy_id, "study": caller.study, "callback_url": submission.callback_url}
-    row["panel"] = submission.panel.model_dump_json() if submission.panel else None
-    connection.execute(
-        insert(biopsies), row | given | {"status": "queued", "assay": pin.assay.name}
-    )
+    columns = _columns(caller, fields, submission, pin.assay.name)
+    connection.execute(insert(biopsies), columns | {"id": biopsy_id, "status": "queued"})
     for position, slide in enumerate(submission.slides):
         facts = {"sha256": slide.sha256, "zipped": slide.zipped, "mpp": slide.mpp}
         place = {"biopsy_id": biopsy_id, "position": position, "region_wkb": slide.region_wkb}
         connection.execute(
             insert(slides), place | facts | {"size_bytes": slide.path.stat().st_size}
         )
-    if submission.idempotency is not None:
-        key, request = submission.idempotency
-        row = {"sha256": _scoped(caller, key), "request_sha256": request, "biopsy_id": biopsy_id}
-        connection.execute(insert(idempotency_keys), row)
+    remember(connection, caller, submission.idempotency, biopsy_id)
     end_uploads(transaction, caller, submission.upload_ids)
     biopsy = find_biopsy(connection, caller, biopsy_id)
     start_analysis(transaction, biopsy, pin, None)
@@ -193,21 +202,3 @@ def _accept(
     if unseen:
         note_shared_slide(connection, caller.study, biopsy_id, *unseen)
     return biopsy
-
-
-def _replayed(
-    connection: Connection, caller: Caller, idempotency: Idempotency | None
-) -> BiopsyState | None:
-    if idempotency is None:
-        return None
-    which = idempotency_keys.c.sha256 == _scoped(caller, idempotency.key)
-    if (row := connection.execute(select(idempotency_keys).where(which)).first()) is None:
-        return None
-    if row.request_sha256 != idempotency.request_sha256:
-        raise KeyReused("This Idempotency-Key was used for another request. Use a new one.")
-    return find_biopsy(connection, caller, row.biopsy_id)
-
-
-def _scoped(caller: Caller, key: str) -> str:
-    """Hashed, since a client may well use a file's name as its key."""
-    return hashlib.sha256(json.dumps([caller.study, caller.site, key]).encode()).hexdigest()

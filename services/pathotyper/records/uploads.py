@@ -16,6 +16,7 @@ from pathotyper.records.context import Records, Transaction
 from pathotyper.records.layout import upload_folder
 from pathotyper.records.queues import Errand, add_chore
 from pathotyper.records.refusals import Conflict, NotFound
+from pathotyper.records.repeats import scoped
 from pathotyper.records.tables import uploads
 from pathotyper.records.text import is_id
 from pathotyper.schema import Record
@@ -37,15 +38,23 @@ class Upload(Record):
     """Each chunk puts it off."""
 
 
-def begin_upload(records: Records, caller: Caller, size_bytes: int) -> Upload:
+def begin_upload(
+    records: Records, caller: Caller, size_bytes: int, key: str | None = None
+) -> Upload:
+    """With the `key` and the size of an upload that has not ended, it is that upload."""
+    # The rest of an id is random, since the chunks of an ended upload may await removal.
+    stem = "" if key is None else scoped(caller, f"{size_bytes} {key}")[:32]
+    begun = select(uploads).where(uploads.c.id.startswith(stem), uploads.c.expires_at > now())
     upload = Upload(
-        id=uuid.uuid4().hex,
+        id=stem + uuid.uuid4().hex,
         size_bytes=size_bytes,
         received_bytes=0,
         expires_at=_expiry(records),
     )
     owner = {"study": caller.study, "site": caller.site}
     with records.database.writing() as connection:
+        if stem and (row := connection.execute(begun).first()):
+            return _upload(row)
         connection.execute(insert(uploads), upload.model_dump() | owner | {"chunks": []})
     return upload
 

@@ -3,7 +3,7 @@
 from typing import Self
 
 from flask import Response, g, request, url_for
-from pydantic import BaseModel, Field
+from pydantic import Field
 from werkzeug.exceptions import UnsupportedMediaType
 
 from pathotyper.api import intake
@@ -13,6 +13,7 @@ from pathotyper.api.forms import LIST_FIELDS, Correction, Grounds, Name, Uploade
 from pathotyper.api.routes.describing import (
     WITH_BODY,
     BiopsyPath,
+    Once,
     answer,
     created,
     guarded,
@@ -59,10 +60,6 @@ class Search(Record):
     limit: int = Field(default=100, ge=1, le=1000)
     cursor: str | None = None
     """The `next_cursor` of the page before."""
-
-
-class Once(BaseModel):
-    key: str | None = Field(default=None, alias="Idempotency-Key", min_length=1, max_length=255)
 
 
 @api.post(

@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import Response
 from flask_openapi import APIBlueprint
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pathotyper.api.problem import PROBLEM_TYPE
 from pathotyper.schema import Record
@@ -30,6 +30,10 @@ WITH_BODY = (413, 415)
 class BiopsyPath(Record):
     id: str
     """The biopsy's."""
+
+
+class Once(BaseModel):
+    key: str | None = Field(default=None, alias="Idempotency-Key", min_length=1, max_length=255)
 
 
 def guarded(tag: str, about: str) -> APIBlueprint:

@@ -5,7 +5,15 @@ from pydantic import BaseModel, Field
 
 from pathotyper.api.bodies import pieces, require_size
 from pathotyper.api.context import asking, parts
-from pathotyper.api.routes.describing import BINARY, WITH_BODY, answer, created, guarded, problems
+from pathotyper.api.routes.describing import (
+    BINARY,
+    WITH_BODY,
+    Once,
+    answer,
+    created,
+    guarded,
+    problems,
+)
 from pathotyper.records import uploads
 from pathotyper.records.uploads import Upload
 from pathotyper.schema import Record
@@ -26,10 +34,13 @@ class ChunkHeaders(BaseModel):
 
 
 @api.post("/uploads", responses={201: created("Begun.", "Upload")} | problems(*WITH_BODY))
-def begin_upload(body: NewUpload) -> Response:
-    """Begin an upload"""
+def begin_upload(header: Once, body: NewUpload) -> Response:
+    """Begin an upload
+
+    With the Idempotency-Key and the size of one that has not ended, the answer is that one.
+    """
     require_size(body.size_bytes, parts().records.settings)
-    upload = uploads.begin_upload(*asking(), body.size_bytes)
+    upload = uploads.begin_upload(*asking(), body.size_bytes, header.key)
     return answer(upload, 201, url_for(".get_upload", upload_id=upload.id))
 
 
