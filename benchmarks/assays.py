@@ -1,24 +1,31 @@
-"""Time the immunofluorescence assay beside the synovium's, and print a Markdown table.
+"""Time the other assays beside the synovium's, with one worker, and print a Markdown table.
 
-    python benchmarks/assays.py --data DATA
+    python -m benchmarks.assays --data DATA [--model EMBEDDING_BUNDLE]
 
-The fluorescence slide repeats the middle of a real Vectra core (three channels, 0.5 µm/px) as a
-tiled OME-TIFF with no pyramid. The H&E slide is that of `slide.py`.
+Make the bundle with `pathotyper models embedding timm/resnet18.a1_in1k --out texture`.
 """
 
 import argparse
 import json
 import math
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
+import shapely
 import tifffile
-from run import COMMAND, watch
-from slide import add_data_option, build_slide
 
-AREAS_MM2 = (0.25, 6)
+from benchmarks.fields import add_data_option, solid_fields
+from benchmarks.slide import build_slide, lay_fragments
+from benchmarks.timing import Run, analyze, print_runs
+from pathotyper.bundles.selection import STARTERS
+
+AREA_MM2 = 3
 MPP = 0.5
+CORE_PX, PITCH_PX = 2000, 2600
+"""Cores of 1 mm."""
 PANEL = """
 [channels]
 DAPI = 1
@@ -31,52 +38,67 @@ second = "Cy3+"
 """
 
 
-def build_glowing(path: Path, area_mm2: float, data: Path) -> None:
+def runs(data: Path, embedding: Path | None, folder: Path) -> Iterator[tuple[str, Run]]:
+    def timed(assay: str, slide: Path, *options: object) -> tuple[str, Run]:
+        return f"`{assay}`", analyze(slide, "--assay", assay, "--workers", 1, *options)
+
+    tissue_um = lay_fragments(AREA_MM2)
+    build_slide(stained := folder / "stained.svs", solid_fields(data), tissue_um, MPP)
+    yield timed("synovium", stained)
+
+    # No large scan of safranin O is public. The assay finds and measures every cell before it
+    # refuses the stain, and any bundle from `train nuclei` has the starter's layers.
+    tissue_px = shapely.transform(tissue_um, lambda xy: xy / MPP)
+    (region := folder / "region.geojson").write_text(json.dumps(tissue_px.__geo_interface__))
+    yield timed("cartilage", stained, "--roi", region, "--model", STARTERS / "nuclei")
+
+    build_glowing(glowing := folder / "glowing.tif", data)
+    (panel := folder / "panel.toml").write_text(PANEL)
+    yield timed("immunofluorescence", glowing, "--panel", panel)
+
+    build_array(array := folder / "array.tif", data)
+    yield timed("marrow", array, "--mpp", MPP)
+    if embedding:
+        name, run = timed("marrow", array, "--mpp", MPP, "--model", embedding)
+        yield f"{name}, with embeddings", run
+
+
+def build_glowing(path: Path, data: Path) -> None:
+    """The middle of a real Vectra core, mirrored to fill a tiled OME-TIFF with no pyramid."""
     core = tifffile.imread(data / "slides/fluorescent/small_vectra.qptiff")[:, 300:1100, 250:1050]
-    side_px = round(1000 * math.sqrt(area_mm2) / MPP)
-    more = (0, side_px - core.shape[1])
-    planes = np.pad(core, ((0, 0), more, more), mode="symmetric").astype(np.uint16)
-    metadata = {"axes": "CYX", "PhysicalSizeX": MPP, "PhysicalSizeY": MPP}
+    more = (0, round(1000 * math.sqrt(AREA_MM2) / MPP) - core.shape[1])
     tifffile.imwrite(
         path,
-        planes,
+        np.pad(core, ((0, 0), more, more), mode="symmetric").astype(np.uint16),
         ome=True,
         photometric="minisblack",
         tile=(512, 512),
         compression="lzw",
-        metadata=metadata,
+        metadata={"axes": "CYX", "PhysicalSizeX": MPP, "PhysicalSizeY": MPP},
     )
 
 
-def row(assay: str, slide: Path, *options: object) -> str:
-    out = slide.with_suffix("")
-    cost = watch(
-        COMMAND, "analyze", slide, "--assay", assay, "--out", out, "--workers", 1, *options
-    )
-    report = json.loads(next(out.glob("*/report.json")).read_bytes())
-    area_mm2, cells = report["tissue_area_mm2"], report["cells"]["total"]
-    return (
-        f"| `{assay}` | {area_mm2:.2f} | {cells:,} | {cost.cpu_s:.1f} "
-        f"| {cost.cpu_s / area_mm2:.1f} | {cost.peak_gb:.2f} |"
-    )
+def build_array(path: Path, data: Path) -> None:
+    """Four cores, each one Graz field that is mirrored to fill it."""
+    scan = np.full((2 * PITCH_PX, 2 * PITCH_PX, 3), 242, np.uint8)
+    disc = np.hypot(*(np.indices((CORE_PX, CORE_PX)) - CORE_PX / 2)) < CORE_PX / 2
+    fields = sorted(data.glob("marrow/graz/images/*.jpg"))[:4]
+    for source, place in zip(fields, np.ndindex(2, 2), strict=True):
+        field = cv2.imread(str(source), cv2.IMREAD_REDUCED_COLOR_2)[..., ::-1]
+        more = (0, CORE_PX - len(field))
+        top, left = (index * PITCH_PX + (PITCH_PX - CORE_PX) // 2 for index in place)
+        core = np.pad(field, (more, more, (0, 0)), mode="symmetric")
+        scan[top : top + CORE_PX, left : left + CORE_PX][disc] = core[disc]
+    tifffile.imwrite(path, scan, tile=(512, 512), compression="jpeg")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--model", type=Path, help="an embedding bundle, for `marrow`")
     add_data_option(parser)
-    data = parser.parse_args().data
-    print("| Assay | mm² | Cells | CPU s | CPU s per mm² | Peak GB |\n" + "| --- " * 6 + "|")
-    with tempfile.TemporaryDirectory() as scratch:
-        (panel := Path(scratch, "panel.toml")).write_text(PANEL)
-        for area_mm2 in AREAS_MM2:
-            glowing, stained = (
-                Path(scratch, f"if-{area_mm2}.tif"),
-                Path(scratch, f"he-{area_mm2}.svs"),
-            )
-            build_glowing(glowing, area_mm2, data)
-            build_slide(stained, data, area_mm2)
-            print(row("immunofluorescence", glowing, "--panel", panel), flush=True)
-            print(row("synovium", stained), flush=True)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        print_runs("Assay", runs(options.data, options.model, Path(folder)), {})
 
 
 if __name__ == "__main__":

@@ -9,13 +9,10 @@ at least two cores. The exit status is non-zero if a target is missed.
 import argparse
 import contextlib
 import os
-import resource
 import secrets
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -26,6 +23,7 @@ import psutil
 import urllib3
 from sqlalchemy import insert, text
 
+from benchmarks.timing import command_cost, over_tree, tree_cpu_s
 from pathotyper.cli.worker import SERVICES
 from pathotyper.client import Client
 from pathotyper.records.tables import biopsies
@@ -97,7 +95,9 @@ class Bench:
         with ThreadPoolExecutor(1) as pool:
             post = pool.submit(self._call, "POST", "/v1/biopsies", headers, body=iter(body))
             while not post.done():
-                peak_mb = max(peak_mb, _total([api], lambda p: p.memory_info().rss) / 1e6)
+                peak_mb = max(
+                    peak_mb, over_tree([psutil.Process(api)], lambda p: p.memory_info().rss) / 1e6
+                )
                 time.sleep(0.05)
         what = (
             f"A post of {self._options.upload_gib:g} GiB: peak resident memory, all API processes"
@@ -110,14 +110,13 @@ class Bench:
     def cpu(self) -> Iterator[Figure]:
         """`analyze` with its start-up, against services that are running already."""
         with tempfile.TemporaryDirectory() as out:
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            command = [PROGRAM, "analyze", self._options.slide, "--out", out, "--workers", "2"]
-            subprocess.run(command, check=True, stdout=sys.stderr)
-            local_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        ours = [process.pid for process in self._cluster.processes.values()]
-        spent = -np.array([_cpu_seconds(ours), _cpu_seconds(self._server_pids)])
+            command = PROGRAM, "analyze", self._options.slide, "--out", out, "--workers", 2
+            local_s = command_cost(*command).cpu_s
+        ours = [psutil.Process(process.pid) for process in self._cluster.processes.values()]
+        servers = [psutil.Process(pid) for pid in self._server_pids]
+        spent = -np.array([tree_cpu_s(ours), tree_cpu_s(servers)])
         self._finish([self._cluster.post(self._options.slide, mpp=None)])
-        spent += [_cpu_seconds(ours), _cpu_seconds(self._server_pids)]
+        spent += [tree_cpu_s(ours), tree_cpu_s(servers)]
         yield Figure(f"CPU of `analyze` on {self._options.slide.stem}", f"{local_s:.1f} s")
         services, everything = (f"{s:.1f} s, {s / local_s - 1:+.0%}" for s in spent.cumsum())
         yield Figure("CPU of the seven services", services, "+25%", spent[0] <= 1.25 * local_s)
@@ -206,20 +205,6 @@ def _row(n: int) -> dict[str, object]:
         **fields,
         **outcome,
     }
-
-
-def _total(roots: Iterable[int], measure) -> float:
-    total = 0.0
-    for root in map(psutil.Process, roots):
-        for process in [root, *root.children(recursive=True)]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                total += measure(process)
-    return total
-
-
-def _cpu_seconds(roots: Iterable[int]) -> float:
-    """With the children, both living and ended."""
-    return _total(roots, lambda process: sum(process.cpu_times()[:4]))
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ Beside Pathotyper's `train` and `test` extras, the peers need a folder of their 
 dependencies conflict with ours, and one does not build, so only what they import is installed:
 
     pip install --no-deps --target /tmp/peers -r benchmarks/requirements.txt
-    PYTHONPATH=/tmp/peers python benchmarks/peers.py --data DATA
+    PYTHONPATH=/tmp/peers python -m benchmarks.peers --data DATA
 
 The networks have random weights, which cost the same as trained ones. Only the forward pass is
 timed, with no reading, overlap or post-processing, so each figure is a floor for its tool.
@@ -27,14 +27,15 @@ import torch
 from histomicstk.features import compute_nuclei_features
 from histomicstk.preprocessing.color_deconvolution import color_deconvolution, stain_color_map
 from instanseg.utils.models.InstanSeg_UNet import InstanSeg_UNet
-from slide import FIELD_MPP, add_data_option, field_paths, read_field
 from threadpoolctl import threadpool_limits
 from tiatoolbox.models.architecture.hovernet import HoVerNet
+
+from benchmarks.fields import FIELD_MPP, add_data_option, field_paths, read_field
 
 INSTANSEG_MPP = 0.5
 
 
-def per_mm2(work: Callable[[], object], side_um: float, repeats: int) -> float:
+def per_mm2(work: Callable[[], object], side_um: float, repeats: int = 1) -> float:
     """The median CPU time of `work` on a square field, after one run to warm up."""
     seconds = []
     for _ in range(repeats + 1):
@@ -48,7 +49,7 @@ def as_batch(field: np.ndarray, side_px: int) -> torch.Tensor:
     return torch.from_numpy(cv2.resize(field, (side_px, side_px))).permute(2, 0, 1)[None].float()
 
 
-def time_instanseg(field: np.ndarray, repeats: int) -> dict[str, float]:
+def time_instanseg(field: np.ndarray, repeats: int = 3) -> dict[str, float]:
     # Two coordinates, two widths and a seed map: the package's defaults for nuclei.
     network = InstanSeg_UNet(3, [[2, 2, 1]], layers=[256, 128, 64, 32]).eval()
     batch = as_batch(field, 512).contiguous() / 255
@@ -68,16 +69,16 @@ def time_instanseg(field: np.ndarray, repeats: int) -> dict[str, float]:
         }
 
 
-def time_hovernet(field: np.ndarray, repeats: int) -> dict[str, float]:
+def time_hovernet(field: np.ndarray) -> dict[str, float]:
     """The PanNuke configuration, which the study used. It labels only the middle of its input."""
     network = HoVerNet(num_types=6, mode="fast").eval()
     batch = as_batch(field[:256, :256], 256).contiguous()
     with torch.inference_mode():
         side_um = network(batch)["np"].shape[-1] * FIELD_MPP
-        return {"HoVer-Net network, torch": per_mm2(lambda: network(batch), side_um, repeats)}
+        return {"HoVer-Net network, torch": per_mm2(lambda: network(batch), side_um)}
 
 
-def time_histomicstk(path: Path, repeats: int) -> dict[str, float]:
+def time_histomicstk(path: Path) -> dict[str, float]:
     """Its default features of the nuclei and their cytoplasm, given the published outlines."""
     field = read_field(path)
     instances = path.parent.with_name("instances") / f"{path.stem}.png"
@@ -90,20 +91,17 @@ def time_histomicstk(path: Path, repeats: int) -> dict[str, float]:
 
     side_um = len(field) * FIELD_MPP
     density = (len(np.unique(labels)) - 1) / (side_um / 1000) ** 2
-    return {f"HistomicsTK features, {density:,.0f} nuclei per mm²": per_mm2(work, side_um, repeats)}
+    return {f"HistomicsTK features, {density:,.0f} nuclei per mm²": per_mm2(work, side_um)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=3)
     add_data_option(parser)
-    options = parser.parse_args()
-    path, repeats = field_paths(options.data)[0], options.repeats
+    path = field_paths(parser.parse_args().data)[0]
     field = read_field(path)
     torch.set_num_threads(1)
     with threadpool_limits(1), contextlib.redirect_stdout(sys.stderr):
-        times = time_instanseg(field, repeats) | time_hovernet(field, repeats)
-        times |= time_histomicstk(path, repeats)
+        times = time_instanseg(field) | time_hovernet(field) | time_histomicstk(path)
     print(json.dumps(times))
 
 

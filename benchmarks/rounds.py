@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 from scipy.spatial import KDTree
 
-from benchmarks.slide import FIELD_MPP, add_data_option, field_paths
+from benchmarks.fields import FIELD_MPP, add_data_option, field_paths
 from pathotyper.cells import Measures, Nuclei, Types
 from pathotyper.geometry import Block, Extent, PixelSize
 from pathotyper.records.analyses import last_basis
