@@ -1,3 +1,5 @@
+import json
+import os
 import threading
 import traceback
 from dataclasses import replace
@@ -39,22 +41,26 @@ def assert_fails(store, cause, calls=CALLS):
 
 @pytest.fixture
 def mock():
-    """A store on a server that notes each request and gives it one answer."""
+    """A store on a server that notes each request and gives it one answer, after the `first`."""
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             server.requests.append((self.command, self.path))
-            self.send_response(server.status)
+            server.token = self.headers.get("X-Amz-Security-Token")
+            status, body = server.first.pop(0) if server.first else (server.status, server.body)
+            self.send_response(status)
+            self.send_header("ETag", "tag")
             self.send_header("Content-Type", "application/xml")
-            self.send_header("Content-Length", len(server.body) + server.withheld)
+            self.send_header("Content-Length", len(body) + server.withheld)
             self.end_headers()
-            self.wfile.write(server.body)
+            self.wfile.write(body)
 
         do_GET = do_PUT = do_POST = answer  # noqa: N815
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.body, server.withheld = [], 200, b"", 0
+        server.first = []
         server.store = S3Store(f"http://127.0.0.1:{server.server_port}", "bucket", "id", "s3cr3t")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -70,6 +76,44 @@ def test_small_object_takes_one_request_each_way(mock):
 def test_full_store_says_so(mock):
     mock.status, mock.body = 507, b"<Error><Code>XMinioStorageFull</Code></Error>"
     assert_fails(mock.store, "is full", CALLS[:2])
+
+
+def test_request_to_slow_down_is_tried_again(mock):
+    mock.first = [(503, b"<Error><Code>SlowDown</Code></Error>")] * 2
+    put(mock.store)
+    assert mock.requests == [("PUT", "/bucket/key")] * 3
+
+
+def test_parts_that_were_not_joined_are_an_error_though_the_status_is_200(mock):
+    mock.first = [(200, b"<Begun><UploadId>1</UploadId></Begun>")]
+    mock.body = b"<Error><Code>InternalError</Code></Error>"
+    assert_fails(mock.store, "could not join", [lambda store: put(store, 9 * 2**20)])
+
+
+def test_object_that_cannot_be_deleted_keeps_no_other(mock):
+    listed = "".join(f"<Contents><Key>{n}</Key></Contents>" for n in range(1001))
+    refused = b"<DeleteResult><Error><Key>0</Key><Code>AccessDenied</Code></Error></DeleteResult>"
+    mock.first = [(200, f"<List><Name>bucket</Name>{listed}</List>".encode()), (200, refused)]
+    mock.body = b"<Result/>"
+    assert_fails(mock.store, "their rights", [S3Store.delete_all])
+    assert [method for method, _ in mock.requests] == ["GET", "POST", "POST", "GET"]
+
+
+def test_roles_key_is_renewed_when_it_expires(mock, monkeypatch):
+    def key(token, year):
+        issued = {"AccessKeyId": "a", "SecretAccessKey": "b", "Token": token}
+        return 200, json.dumps(issued | {"Expiration": f"{year}-01-01T00:00:00Z"}).encode()
+
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", f"{mock.store.url}/role")
+    store, tokens = replace(mock.store, access_key=""), []
+    mock.first = [(403, b""), key("old", 2000), (200, b""), key("new", 2999)]
+    assert_fails(store, "role gave no key", [put])
+    for _ in range(3):
+        put(store)
+        tokens.append(mock.token)
+    assert tokens == ["old", "new", "new"]
 
 
 def test_download_that_is_cut_short_is_an_error(mock):

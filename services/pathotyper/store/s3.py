@@ -12,18 +12,33 @@ from urllib.parse import urlsplit
 
 import urllib3
 from minio import Minio
+from minio.credentials import Credentials, IamAwsProvider
 from minio.deleteobjects import DeleteObject
-from minio.error import S3Error
 
 from pathotyper.errors import ObjectMissing, StoreUnavailable
 from pathotyper.store.interface import checked
-from pathotyper.store.s3_errors import refusal, reported
+from pathotyper.store.s3_errors import refusal, reported, unless
 from pathotyper.store.streams import limited_stream
 from pathotyper.store.upload import PART_BYTES, uploading
 
 _BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
 _TIMEOUT = urllib3.Timeout(connect=3, read=30)
 _CHECK_TIMEOUT = urllib3.Timeout(connect=2, read=3)
+_ROLE_VARIABLES = ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI")
+"""EKS sets one for a pod that has a role. Without either, the client would ask for the node's."""
+_RETRIES = urllib3.Retry(
+    total=3,
+    connect=1,
+    read=1,
+    other=0,
+    status_forcelist=(500, 502, 503, 504),
+    backoff_factor=0.1,
+    allowed_methods=None,
+    redirect=False,
+    raise_on_status=False,
+    respect_retry_after_header=False,
+)
+"""For a kept-alive connection that was closed, and for the 5xx that a sound S3 gives at times."""
 
 
 @dataclass(frozen=True)
@@ -48,19 +63,17 @@ class S3Store:
     @contextmanager
     def reader(self, key: str, start: int = 0, length: int | None = None) -> Iterator[BinaryIO]:
         name = self._name(key)
-        with reported():
-            try:
-                # To the client a length of 0 means "to the end".
-                response = self._client().get_object(
-                    bucket_name=self.bucket,
-                    object_name=name,
-                    offset=start,
-                    length=0 if length is None else max(length, 1),
-                )
-            except S3Error as error:
-                if error.code != "InvalidRange":
-                    raise
-                response = urllib3.HTTPResponse(io.BytesIO(), preload_content=False)
+        response: urllib3.BaseHTTPResponse = urllib3.HTTPResponse(
+            io.BytesIO(), preload_content=False
+        )
+        with reported(), unless("InvalidRange"):
+            # To the client a length of 0 means "to the end".
+            response = self._client().get_object(
+                bucket_name=self.bucket,
+                object_name=name,
+                offset=start,
+                length=0 if length is None else max(length, 1),
+            )
         try:
             yield limited_stream(response.read, length, reported)
         finally:
@@ -83,7 +96,7 @@ class S3Store:
 
         def put(source: BinaryIO, length: int) -> None:
             with reported():
-                self._client().put_object(
+                stored = self._client().put_object(
                     bucket_name=self.bucket,
                     object_name=name,
                     data=source,
@@ -91,6 +104,9 @@ class S3Store:
                     part_size=PART_BYTES,
                     num_parallel_uploads=1,
                 )
+            # S3 may fail to join the parts after it has answered 200, which the client overlooks.
+            if length < 0 and not stored.etag:
+                raise StoreUnavailable("The object store could not join an object's parts.")
 
         return uploading(put)
 
@@ -107,11 +123,16 @@ class S3Store:
         client = self._client()
         with reported():
             doomed = [DeleteObject(name) for name in self._names()]
-            for error in client.remove_objects(bucket_name=self.bucket, delete_object_list=doomed):
-                raise refusal(error.code)
+            # It deletes only as it is read, so a refusal of one object must not stop the reading.
+            refused = [*client.remove_objects(bucket_name=self.bucket, delete_object_list=doomed)]
             # A killed writer's parts hold pixels too, and no public call of the client finds them.
             for left in client._list_multipart_uploads(self.bucket, prefix=self._stem).uploads:
-                client._abort_multipart_upload(self.bucket, left.object_name, str(left.upload_id))
+                with unless("NoSuchUpload"):  # another process is removing the same objects
+                    client._abort_multipart_upload(
+                        self.bucket, left.object_name, str(left.upload_id)
+                    )
+        if refused:
+            raise refusal(refused[0].code)
 
     def check(self) -> None:
         with reported():
@@ -121,13 +142,9 @@ class S3Store:
     def create_bucket(self) -> None:
         """Make the bucket, unless it is there."""
         client = self._client()
-        with reported():
-            try:
-                if not client.bucket_exists(bucket_name=self.bucket):
-                    client.make_bucket(bucket_name=self.bucket)
-            except S3Error as error:
-                if error.code != "BucketAlreadyOwnedByYou":
-                    raise
+        with reported(), unless("BucketAlreadyOwnedByYou"):
+            if not client.bucket_exists(bucket_name=self.bucket):
+                client.make_bucket(bucket_name=self.bucket)
 
     @property
     def _stem(self) -> str:
@@ -146,13 +163,23 @@ class S3Store:
         return _connect(replace(self, prefix=""), timeout, os.getpid())
 
 
+class _Role(IamAwsProvider):
+    """Keys that expire, and are renewed. An access key, if one is set, takes their place."""
+
+    def retrieve(self) -> Credentials:
+        try:
+            return super().retrieve()
+        except (ValueError, KeyError, OSError, urllib3.exceptions.HTTPError):
+            raise StoreUnavailable("The pod's role gave no key for the object store.") from None
+
+
 @cache
 def _connect(store: S3Store, timeout: urllib3.Timeout, pid: int) -> Minio:
     """One client per process, since a forked child must not share its parent's sockets."""
-    # One more try covers a kept-alive connection that the server has closed. Tasks have their own.
-    retries = urllib3.Retry(total=1, allowed_methods=None, redirect=False)
     if not _BUCKET_NAME.fullmatch(store.bucket):
         raise StoreUnavailable("The bucket's name must be 3 to 63 of a-z, 0-9, dots and hyphens.")
+    http = urllib3.PoolManager(timeout=timeout, maxsize=32, retries=_RETRIES)
+    has_role = any(map(os.environ.get, _ROLE_VARIABLES))
     try:
         url = urlsplit(store.url)
         if url.scheme not in ("http", "https") or url.path.strip("/"):
@@ -163,7 +190,8 @@ def _connect(store: S3Store, timeout: urllib3.Timeout, pid: int) -> Minio:
             secret_key=store.secret_key,
             secure=url.scheme == "https",
             region=store.region,
-            http_client=urllib3.PoolManager(timeout=timeout, maxsize=32, retries=retries),
+            http_client=http,
+            credentials=_Role(http_client=http) if has_role else None,
         )
     except ValueError:
         raise StoreUnavailable(

@@ -19,6 +19,7 @@ _CAUSES = {
     "AuthorizationHeaderMalformed": _REGION,
     "PermanentRedirect": _REGION,
     "RequestTimeTooSkewed": "has a clock far from this machine's. Set both",
+    "SlowDown": "is overloaded, and asks for fewer requests",
     "QuotaExceeded": _FULL,
     "XMinioAdminBucketQuotaExceeded": _FULL,
     "XMinioStorageFull": _FULL,
@@ -31,6 +32,15 @@ def refusal(code: str | None) -> StoreUnavailable:
     """The error for one of S3's codes."""
     cause = _CAUSES.get(code or "", f"refused the request ({code})")
     return StoreUnavailable(f"The object store {cause}.")
+
+
+@contextmanager
+def unless(harmless_code: str) -> Iterator[None]:
+    try:
+        yield
+    except S3Error as error:
+        if error.code != harmless_code:
+            raise
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, cast
 
 PART_BYTES = 2**23
-"""S3 takes 10,000 parts, so an object may reach 80 GiB."""
+"""S3 takes 10,000 parts, so an object may reach 78 GiB."""
 _PIECE_BYTES = 2**20
 """Handed to the client at a time, since it keeps a whole part of its own."""
 
