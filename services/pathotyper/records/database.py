@@ -1,5 +1,6 @@
 """Connections, transactions and locks, alike on SQLite and PostgreSQL."""
 
+import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator
@@ -8,13 +9,16 @@ from typing import Any
 
 import sqlalchemy
 from sqlalchemy import URL, Connection, event, exc, func, select
+from sqlalchemy.engine import ExceptionContext
 
-from pathotyper.errors import DatabaseUnavailable
+from pathotyper.errors import DatabaseUnavailable, InputRejected
 
 _SQLITE_PRAGMAS = ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON")
 _FILL = f"CREATE TABLE IF NOT EXISTS room AS SELECT zeroblob({8 * 2**20})"
+_READ_ONLY = "25006"
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
+    "client_encoding": "utf8",
     # A server or client that has vanished must not hold a request, or a lock, for ever.
     "tcp_user_timeout": 30_000,
     "keepalives_idle": 15,
@@ -27,6 +31,11 @@ class Database:
 
     def __init__(self, url: URL) -> None:
         self._is_sqlite = url.get_backend_name() == "sqlite"
+        if self._is_sqlite and sqlite3.sqlite_version_info < (3, 35):  # it brought RETURNING
+            raise InputRejected(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed. "
+                "Install Pathotyper in a Python from uv or conda."
+            )
         # SQLite's own waiting for its one writer is by sleeps, and is not fair.
         self._turn: AbstractContextManager[Any] = (
             threading.Lock() if self._is_sqlite else nullcontext()
@@ -40,6 +49,7 @@ class Database:
             hide_parameters=True,
         )
         event.listen(self.engine, "connect", _set_sqlite if self._is_sqlite else _set_postgres)
+        event.listen(self.engine, "handle_error", _leave_replica)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -82,11 +92,21 @@ def _set_sqlite(connection: Any, record: object) -> None:
     connection.isolation_level = None
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+    # Its own knows only ASCII.
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
 def _set_postgres(connection: Any, record: object) -> None:
     connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+    # Under a stricter default, a transaction would not see what a lock's last holder wrote.
+    connection.execute("SET default_transaction_isolation = 'read committed'")
     connection.commit()
+
+
+def _leave_replica(context: ExceptionContext) -> None:
+    """After a fail-over, open connections may lead to a server that now only reads."""
+    if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+        context.is_disconnect = True
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from pathotyper.records.teaching.jobs import fail_job
 
 def fail(records: Records, lease: Lease, error: str) -> None:
     """End the job or the analysis that the task belongs to."""
+    # It may quote a library, and PostgreSQL stores no NUL or lone surrogate.
+    error = "".join(filter(str.isprintable, error))
     if lease.kind in JOBS:
         fail_job(records, lease, error)
     else:
