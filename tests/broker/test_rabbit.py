@@ -119,13 +119,33 @@ def test_publisher_gives_up_under_a_disk_alarm_and_then_recovers(rabbitmq, broke
     try:
         with monkeypatch.context() as patch:
             patch.setattr("pathotyper.broker.rabbit.TIMEOUT_S", 0.5)
-            with pytest.raises(BrokerUnavailable, match="alarms"):
+            patch.setattr("pathotyper.broker.rabbit._REST_S", 2)
+            with pytest.raises(BrokerUnavailable, match=r"in time.*alarms"):
                 broker.publish("nuclei", range(100))
+            with pytest.raises(BrokerUnavailable, match="slow to confirm"):
+                broker.publish("nuclei", [1])
     finally:
         rabbitmq.evaluate(f"rabbit_alarm:clear_alarm({alarm})")
+    time.sleep(2)
     broker.publish("tiling", [2])
     with consuming(broker, service="tiling") as seen:
         assert take(seen, 1) == [2]
+
+
+def test_task_that_outlasts_the_consumer_timeout_comes_again(rabbitmq, url, broker, caplog):
+    broker.publish("nuclei", [1])
+    host, limit = url.rpartition("/")[2], '[{<<"consumer-timeout">>, 100}]'
+    rabbitmq.evaluate(
+        f'ok = rabbit_policy:set(<<"{host}">>, <<"p">>, <<".*">>, {limit}, 0, <<"all">>, <<"t">>), '
+        "application:set_env(rabbit, channel_tick_interval, 200)"
+    )
+    pauses = iter([3])
+    try:
+        with consuming(broker, lambda _: time.sleep(next(pauses, 0))) as seen:
+            assert take(seen, 2) == [1, 1]
+    finally:
+        rabbitmq.evaluate("application:set_env(rabbit, channel_tick_interval, 60000)")
+    assert "consumer timeout" in caplog.text
 
 
 def assert_refused(url, cause):

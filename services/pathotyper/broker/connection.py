@@ -59,6 +59,10 @@ def _cause(error: Exception) -> str:
             return "refused the credentials. Check the user, the password and their permissions"
         case exceptions.NotAllowed():
             return "refused the virtual host. Check that it exists, and that the user may use it"
+        case exceptions.PreconditionFailed() if "timed out" in str(error):
+            return (
+                "took back a message whose task outlasted its consumer timeout, which is harmless"
+            )
         case exceptions.PreconditionFailed():
             return "has a queue of ours with other arguments. Delete it, and it will be made again"
         case exceptions.MessageNacked():

@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 _TICK_S = 0.25
 _RECONNECT_S = 1
+_REST_S = 20
+"""After a broker has kept a publisher waiting in vain, none waits for it for this long."""
 _TASK_ID = re.compile(rb"[0-9]{1,18}")
 
 
@@ -33,18 +36,25 @@ class RabbitQueues:
         self._url, self._heartbeat_s = url, heartbeat_s
         self._turn = threading.Lock()
         self._publisher: kombu.Connection | None = None
+        self._rest_until = 0.0
 
     def publish(self, service: str, task_ids: Iterable[int]) -> None:
         unsent = deque(task_ids)
+        slow = BrokerUnavailable("The broker is slow to confirm messages. Check its alarms.")
         if not self._turn.acquire(timeout=2 * TIMEOUT_S):
-            raise BrokerUnavailable("The broker is slow to confirm messages. Check its alarms.")
+            raise slow
+        began = time.monotonic()
         try:
+            if began < self._rest_until:
+                raise slow
             if self._publisher is not None:
                 # The connection may have died while idle, or the queue have been deleted.
                 with suppress(BrokerUnavailable):
                     self._send(service, unsent)
             self._send(service, unsent)
         finally:
+            if unsent and time.monotonic() - began >= TIMEOUT_S:
+                self._rest_until = time.monotonic() + _REST_S
             self._turn.release()
 
     def consume(self, service: str, handle: Callable[[int], None], stop: threading.Event) -> None:
