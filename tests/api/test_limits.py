@@ -1,9 +1,14 @@
+import resource
+import socket
+from contextlib import ExitStack
+
 import pytest
 import urllib3
 from werkzeug.exceptions import TooManyRequests
 
 from pathotyper.api.limits import RateLimit
 from tests.api.calls import User, answer_on, picture, problem
+from tests.servers import HOST
 from tests.services.deployments import EmbeddedServer
 from tests.services.samples import until
 
@@ -81,3 +86,17 @@ def test_slide_that_a_killed_server_was_receiving_is_removed(server):
     assert left.exists()
     server.start("serve")
     assert not left.exists()
+
+
+def test_more_connections_than_the_shell_allows_files_do_not_end_the_server(server):
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    server.kill("serve")
+    with ExitStack() as stack:
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (allowed, most))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, most))
+        server.start("serve")
+    with ExitStack() as stack:
+        for _ in range(150):
+            stack.enter_context(socket.create_connection((HOST, server.port)))
+        User(server).get("/v1/biopsies")
+    assert "Too many open files" not in server.log("serve")

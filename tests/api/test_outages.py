@@ -98,3 +98,9 @@ def test_health_fails_with_the_workers_of_the_same_process(healthy):
         raise PathotyperError("A thread has ended.")
 
     assert visitor(healthy, check_alive=dead).get("/healthz").status_code == 503
+
+
+def test_metrics_stay_behind_the_proxy(healthy):
+    client = visitor(healthy)
+    assert "pathotyper_biopsies" in client.get("/metrics").text
+    assert client.get("/metrics", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 404

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import resource
 import socket
 import struct
 import sys
@@ -22,6 +23,9 @@ from pathotyper.settings import ServiceSettings
 THREADS = 256
 """Each is started when first needed."""
 
+_OPEN_FILES = 8192
+"""gunicorn takes 1,000 connections, and dies without a descriptor for one. Shells allow 1,024."""
+
 OpenApp = Callable[[], AbstractContextManager[WSGIApplication]]
 
 _log = logging.getLogger(__name__)
@@ -39,6 +43,9 @@ def serve(
     `open_app` is entered in the forked process that serves, and left when that stops: start
     threads and connections there. `listening` gets the URL, with the real port if `port` is 0.
     """
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(_OPEN_FILES, most)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), most))
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from flask import Response
+from flask import Response, request
 from flask_openapi import APIBlueprint
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, Metric, generate_latest
-from werkzeug.exceptions import ServiceUnavailable
+from werkzeug.exceptions import NotFound, ServiceUnavailable
 
 from pathotyper.api.context import parts
 from pathotyper.api.readiness import PATIENCE_SECONDS, working
@@ -13,6 +13,8 @@ from pathotyper.api.routes.describing import answer, operation_id, problems
 from pathotyper.errors import PathotyperError
 from pathotyper.records.metrics import database_up
 from pathotyper.schema import Record
+
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP", "Via")
 
 api = APIBlueprint(
     "operations",
@@ -52,9 +54,17 @@ def get_readiness() -> Response:
     return answer(Readiness(status=status, checks={n: "up" if up[n] else "down" for n in up}))
 
 
-@api.get("/metrics", responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}})
+@api.get(
+    "/metrics",
+    responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}} | problems(404),
+)
 def get_metrics() -> Response:
-    """Metrics, for Prometheus"""
+    """Metrics, for Prometheus
+
+    They are totals over all studies, so a request that came through a proxy does not get them.
+    """
+    if any(name in request.headers for name in _PROXY_HEADERS):
+        raise NotFound
     return Response(generate_latest(_Scrape()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
