@@ -22,4 +22,5 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     field = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
-    return f"{field}: {message}" if field else message
+    # Either may quote the input.
+    return " ".join((f"{field[:100]}: {message}" if field else message)[:500].split())

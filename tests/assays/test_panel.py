@@ -72,3 +72,17 @@ def test_bad_panel_is_refused_with_its_cause(text, cause):
 def test_panel_is_refused_by_an_assay_that_would_ignore_it():
     with pytest.raises(InputRejected, match="for fluorescence"):
         choose_protocol(panel=parse_panel(CHANNELS))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a." * 30_000 + "a = 1", "100 dots"),
+        ("a = " + "[" * 5000, "nested"),
+        ("a = " + "9" * 5000, "not TOML"),
+    ],
+    ids=["dotted", "nested", "digits"],
+)
+def test_toml_that_would_exhaust_its_parser_is_refused(text, cause):
+    with pytest.raises(InputRejected, match=cause):
+        parse_panel(text)

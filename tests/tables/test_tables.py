@@ -61,6 +61,7 @@ def test_the_rest_of_the_table_settles_an_ambiguous_mark(tmp_path, text, value):
         ("id,a\nx,1\nMean,1" + "\ny,2" * 9, r"Line 3 \(Mean\) sums up"),
         ("a\n" + "\n".join([*"123456", "Total", *"7890", "Total"]), r"Line 8 \(Total\) sums up"),
         ("id,a\nx,1\nTotal:,1", r"Line 3 \(Total:\) sums up"),
+        ("a,b\n0.5,1\n1_2,1", "Line 3 gives a as '1_2', which is not a number"),
         ("a,b\n0.5,1\n1e999,1", "Line 3 gives a as '1e999', which is not a number"),
     ],
 )
@@ -114,6 +115,22 @@ def test_no_written_cell_or_header_is_a_formula(tmp_path):
     write_xlsx(tmp_path / "t.xlsx", ["=A1"], [{"=A1": "=1+1"}, {"=A1": "a\x01"}])
     cells = openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]
     assert [cell.data_type for cell in cells] == ["s"] * 3
+
+
+def test_a_column_for_each_of_60_000_genes_is_read(tmp_path):
+    genes = [f"ENSG{number:011}" for number in range(60_000)]
+    table = read(tmp_path, f"id,{','.join(genes)}\nP1{',2.5' * len(genes)}\n", ["id"])
+    assert table.numbers(table.column(genes[-1])).tolist() == [2.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("a\n" * 2_000_001, "2,000,000 rows"), ("a," * 100_001, "100,000 columns")],
+    ids=["long", "wide"],
+)
+def test_table_past_a_limit_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputRejected, match=cause):
+        read(tmp_path, text)
 
 
 def test_category_called_total_is_no_row_of_totals(tmp_path):

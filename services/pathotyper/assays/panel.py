@@ -20,11 +20,14 @@ OTHER = "other"
 """The type of a cell that fits none of a panel's."""
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f]{1,40}$")]
+_MAX_CHANNEL = 10_000
 Level = Annotated[float, Field(strict=True)]
 
 
 def _channel(value: object) -> object:
-    if (type(value) is int and value >= 1) or (isinstance(value, str) and value.strip()):
+    if (type(value) is int and 1 <= value <= _MAX_CHANNEL) or (
+        isinstance(value, str) and value.strip()
+    ):
         return value
     raise ValueError("give the channel's name, or its number from 1")
 

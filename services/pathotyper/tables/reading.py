@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from pathotyper.errors import InputRejected
-from pathotyper.tables.table import Table, header_key
+from pathotyper.tables.table import Table, check_extent, header_key
 from pathotyper.tables.values import is_missing, is_number
 from pathotyper.tables.workbook import Record, read_sheets
 
@@ -42,16 +42,22 @@ def read_table(
         if path.suffix.lower() == ".xlsx":
             return _from_sheets(read_sheets(path, what), keys, what)
         return _from_text(path.read_text(encoding="utf-8-sig"), keys, what)
-    except UnicodeDecodeError:
-        raise InputRejected(f'The {what} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputRejected(
+            f'The {what} is not UTF-8 text, at line {line}. Save it as "CSV UTF-8".'
+        ) from None
     except OSError as error:
         cause = (error.strerror or "input error").lower()
         raise InputRejected(f"The {what} cannot be read: {cause}.") from None
 
 
 def _from_text(text: str, keys: set[str], what: str) -> Table:
-    headers = {s: _header(_records(text, s, strict=False), keys, what) for s in _SEPARATORS}
+    check_extent(rows=text.count("\n"), cells=max(map(text.count, _SEPARATORS)))
+    headers = {s: _header(_records(text, s, strict=False), keys) for s in _SEPARATORS}
     separator = max(headers, key=lambda s: (_merit(headers[s][1], keys), -headers[s][0]))
+    if not any(headers[separator][1]):
+        raise InputRejected(f"The {what} has no header row.")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputRejected(f"Line {line} holds a NUL character.")
@@ -62,7 +68,7 @@ def _from_text(text: str, keys: set[str], what: str) -> Table:
 
 
 def _from_sheets(sheets: dict[str, list[Record]], keys: set[str], what: str) -> Table:
-    headers = {name: _header(records, keys, what) for name, records in sheets.items()}
+    headers = {name: _header(records, keys) for name, records in sheets.items()}
     merits = {name: _merit(cells, keys) for name, (_, cells) in headers.items()}
     best = max(merits, key=merits.__getitem__)
     if rivals := [name for name in merits if name != best and merits[name][0] == merits[best][0]]:
@@ -81,6 +87,7 @@ def _records(text: str, separator: str, *, strict: bool) -> Iterator[Record]:
     line = 1
     try:
         for cells in reader:
+            check_extent(columns=len(cells))
             bare = [_GUARD.sub("", cell) for cell in cells] if guarded else cells
             yield line, list(map(str.strip, bare))
             line = reader.line_num + 1
@@ -91,17 +98,16 @@ def _records(text: str, separator: str, *, strict: bool) -> Iterator[Record]:
             ) from None
 
 
-def _header(records: Iterable[Record], keys: set[str], what: str) -> Record:
-    first = list(islice((record for record in records if any(record[1])), _TITLE_ROWS))
-    if not first:
-        raise InputRejected(f"The {what} has no header row.")
-    return max(first, key=lambda record: _merit(record[1], keys))
+def _header(records: Iterable[Record], keys: set[str]) -> Record:
+    """There may be none: with the wrong separator, a wide header is one value that is too long."""
+    first = islice((record for record in records if any(record[1])), _TITLE_ROWS)
+    return max(first, key=lambda record: _merit(record[1], keys), default=(0, []))
 
 
 def _merit(cells: list[str], keys: set[str]) -> tuple[int, int, int]:
     """How much a row looks like the header: by its known names, its words, and its width."""
     # R and pandas leave the header of their row names empty.
-    filled = [cell for cell in cells if cell] + ["row"] * (not cells[0])
+    filled = [cell for cell in cells if cell] + ["row"] * (cells[:1] == [""])
     words = [cell for cell in filled[:200] if not is_missing(cell) and not is_number(cell)]
     return len(keys & set(map(header_key, filled))), len(words), len(filled)
 
@@ -109,7 +115,8 @@ def _merit(cells: list[str], keys: set[str]) -> tuple[int, int, int]:
 def _table(header: Record, records: Iterable[Record], usual_mark: str | None, remedy: str) -> Table:
     header_line, names = header
     width = len(names)
-    rows, lines = [], []
+    rows: list[list[str]] = []
+    lines = []
     for line, cells in records:
         if line <= header_line or not any(cells) or cells == names:
             continue
@@ -117,6 +124,7 @@ def _table(header: Record, records: Iterable[Record], usual_mark: str | None, re
             raise InputRejected(
                 f"Line {line} has more values than the header has columns. {remedy}"
             )
+        check_extent(cells=(len(rows) + 1) * width)
         rows.append(cells[:width] + [""] * (width - len(cells)))
         lines.append(line)
     _refuse_summaries([next(filter(None, row)) for row in rows], lines)

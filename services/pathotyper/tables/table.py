@@ -1,7 +1,7 @@
 """A table's cells as text, and its columns by name."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -12,7 +12,21 @@ from pathotyper.arrays import Floats
 from pathotyper.errors import InputRejected
 from pathotyper.tables.values import is_missing, parse_number, proven_marks
 
+_MAX_ROWS, _MAX_COLUMNS, _MAX_CELLS = 2_000_000, 100_000, 50_000_000
+
 _COLUMNS_NAMED = 80
+_LONGEST_HEADER = 200
+
+
+def check_extent(rows: int = 0, columns: int = 0, cells: int = 0) -> None:
+    limits = (
+        (rows, _MAX_ROWS, "rows"),
+        (columns, _MAX_COLUMNS, "columns"),
+        (cells, _MAX_CELLS, "cells"),
+    )
+    for count, most, things in limits:
+        if count > most:
+            raise InputRejected(f"The table has more than {most:,} {things}, empty ones included.")
 
 
 def header_key(header: str) -> str:
@@ -21,7 +35,7 @@ def header_key(header: str) -> str:
     >>> header_key("Pixel size (µm)"), header_key("Subject_ID")
     ('pixelsize', 'subjectid')
     """
-    bare = re.sub(r"\(.*\)|\[.*\]", "", header).casefold()
+    bare = re.sub(r"\(.*\)|\[.*\]", "", header[:_LONGEST_HEADER]).casefold()
     return re.sub(r"[\W_]", "", bare).replace("\u03bc", "u")
 
 
@@ -108,10 +122,11 @@ class Table:
         raise InputRejected(f"Line {line} gives {self.header[column]} as {text[:30]!r}, {problem}.")
 
 
-def _plain_numbers(texts: Iterable[str]) -> Floats | None:
+def _plain_numbers(texts: Sequence[str]) -> Floats | None:
     """The quick way, for the long columns that programs write."""
     try:
         values = np.array([text or "nan" for text in texts], dtype=float)
     except ValueError:
         return None
-    return None if np.isinf(values).any() else values
+    # Python would read the id 1_2 as 12.
+    return None if np.isinf(values).any() or "_" in "".join(texts) else values

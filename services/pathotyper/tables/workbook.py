@@ -4,10 +4,13 @@ import datetime
 import re
 import warnings
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from pathotyper.errors import InputRejected
+from pathotyper.tables.table import check_extent
+from pathotyper.zips import check_zip
 
 Record = tuple[int, list[str]]
 """A row's first line, and its cells."""
@@ -21,25 +24,33 @@ def read_sheets(path: Path, what: str) -> dict[str, list[Record]]:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > _MAX_UNPACKED_MIB * 2**20:
-                raise InputRejected(f"The {what} unpacks to more than {_MAX_UNPACKED_MIB} MiB.")
+            check_zip(archive, what, _MAX_UNPACKED_MIB)
         # openpyxl warns of each feature that it would lose in saving, which is not done here.
         with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            sheets = {s.title: _records(s) for s in book.worksheets if s.sheet_state == "visible"}
-    except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError):
+            sheets = _records(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+    except (InputRejected, PermissionError):
+        raise
+    except Exception:  # zlib, the XML parser and openpyxl each fail in their own ways
         raise InputRejected(
             f"The {what} is damaged, has a password, or is not an XLSX workbook. Save it again."
         ) from None
-    if not any(sheets.values()):
+    if not sheets:
         raise InputRejected(f"The {what} has no header row.")
-    return {name: records for name, records in sheets.items() if records}
+    return sheets
 
 
-def _records(sheet: Any) -> list[Record]:
-    sheet.reset_dimensions()  # some programs state a size that cuts the sheet short
-    rows = ([_text(cell) for cell in row] for row in sheet.iter_rows())
-    return [(line, cells) for line, cells in enumerate(rows, 1) if any(cells)]
+def _records(sheets: Iterable[Any]) -> dict[str, list[Record]]:
+    records: dict[str, list[Record]] = {}
+    rows = cells = 0
+    for sheet in sheets:
+        sheet.reset_dimensions()  # some programs state a size that cuts the sheet short
+        for line, row in enumerate(sheet.iter_rows(), 1):
+            rows, cells = rows + 1, cells + len(row)
+            check_extent(rows, len(row), cells)
+            if any(texts := list(map(_text, row))):
+                records.setdefault(sheet.title, []).append((line, texts))
+    return records
 
 
 def _text(cell: Any) -> str:
