@@ -1,5 +1,6 @@
 import gzip
 import json
+import unicodedata
 import zipfile
 
 import numpy as np
@@ -93,10 +94,33 @@ def test_names_are_not_classes(data, convert):
 
 @given(st.text(min_size=1) | st.sampled_from(["<script>", "=1+1", "Tumor: Positive", '"}']))
 def test_any_class_name_survives_writing_and_reading(tmp_path_factory, name):
+    name = " ".join(unicodedata.normalize("NFC", f"{name}.").split())
     path = tmp_path_factory.getbasetemp() / "named.geojson"
     written = Annotation(shapely.Point(1.5, 2), name, colour=(1, 2, 3), plane={"z": 2})
     path.write_text(collection_text([written]))
     assert read_annotations(path) == [written]
+
+
+def test_what_qupath_cannot_import_is_never_written(convert):
+    """It fails on a class without a colour or with a line break, and on a collection."""
+    point, line = shapely.Point(1, 2), shapely.LineString([(0, 0), (3, 4)])
+    given = {
+        "type": "Feature",
+        "geometry": shapely.GeometryCollection([point, line]).__geo_interface__,
+        "properties": {
+            "classification": " growth\nplate",
+            "metadata": {"a": float("nan"), "b": []},
+        },
+    }
+    features = convert(("a.json", json.dumps(given)))
+    assert [shape(each["geometry"]) for each in features] == [point, line]
+    assert classes(features) == ["growth plate"] * 2
+    assert len(features[0]["properties"]["classification"]["color"]) == 3
+    assert features[0]["properties"]["metadata"] == {"a": "nan"}
+
+
+def test_a_slide_that_the_table_lacks_is_refused(convert):
+    assert "names this slide" in convert(("a.csv", "slide,x,y\na,1,2\n"), "--slide", "b")
 
 
 def test_compressed_geojson_is_read(tmp_path, convert):

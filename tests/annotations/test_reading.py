@@ -7,7 +7,7 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from roifile import ROI_TYPE, ImagejRoi, roiwrite
+from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi, roiwrite
 
 from pathotyper.annotations import read_annotations, read_region
 from pathotyper.errors import InputRejected
@@ -50,6 +50,13 @@ POINT = {"type": "Point", "coordinates": [50, 50]}
         {"type": "GeometryCollection", "geometries": [HOLED, POINT]},
         [feature(HOLED), feature(polygon(square(20, 20, 5)), objectType="cell")],
         feature(polygon(square(0, 0, 99)), objectType="root", childObjects=[feature(HOLED)]),
+        {"root": feature({}, objectType="root", childObjects=[feature(HOLED), feature({})])},
+        [feature(HOLED), feature(polygon(square(20, 20, 5)), type="detection")],
+        [feature(HOLED), feature(polygon(square(20, 20, 5)), objectType="tmaCore", isMissing=True)],
+        [
+            feature(polygon(square(0, 0, 10))),
+            feature(polygon(square(2, 2, 3)), classification="Ignore*"),
+        ],
     ],
 )
 def test_every_qupath_layout_gives_the_drawn_area(saved, content):
@@ -61,6 +68,16 @@ def test_class_names_are_kept(saved):
     classes = [{"name": "Lining"}, {"names": ["Plasma", "Sure"]}, "Fat", None]
     shapes = read_annotations(saved([feature(POINT, classification=c) for c in classes]))
     assert [shape.class_name for shape in shapes] == ["Lining", "Plasma: Sure", "Fat", None]
+
+
+def test_derived_class_of_qupath_0_3_keeps_its_parent(saved):
+    positive = {
+        "parentClass": {"name": "Tumor", "colorRGB": -1},
+        "name": "Positive",
+        "colorRGB": -65536,
+    }
+    (shape,) = read_annotations(saved(feature(POINT, classification=positive)))
+    assert (shape.class_name, shape.colour) == ("Tumor: Positive", (255, 0, 0))
 
 
 def test_figure_of_eight_keeps_both_loops(saved):
@@ -126,6 +143,45 @@ def test_imagej_set_unites_its_areas(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("kind", "arc", "area"),
+    [
+        (ROI_TYPE.RECT, 0, 4000),
+        (ROI_TYPE.OVAL, 0, 1000 * math.pi),
+        (ROI_TYPE.RECT, 20, 3600 + 100 * math.pi),
+    ],
+)
+def test_imagej_box_keeps_its_place_beyond_16_bits(tmp_path, kind, arc, area):
+    roi = ImagejRoi(roitype=kind, left=70_000 - 2**16, top=10, right=70_100 - 2**16, bottom=50)
+    roi.version, roi.options = 228, ROI_OPTIONS.SUB_PIXEL_RESOLUTION
+    roi.xd, roi.yd, roi.widthd, roi.heightd, roi.rounded_rect_arc_size = 70_000, 10, 100, 40, arc
+    roi.tofile(tmp_path / "a.roi")
+    region = read_region(tmp_path / "a.roi")
+    assert (*region.bounds, region.area) == pytest.approx((70_000, 10, 70_100, 50, area), rel=1e-3)
+
+
+def test_imagej_composite_alternates_between_holes_and_islands(tmp_path):
+    rings = [[(1, x, y) for x, y in square(i, i, 10 - 2 * i)] for i in (3, 0, 4, 1, 2)]
+    path = np.concatenate([[0, *np.ravel(ring)[1:], 4] for ring in rings], dtype=np.float32)
+    roi = ImagejRoi(roitype=ROI_TYPE.RECT, shape_roi_size=len(path), multi_coordinates=path)
+    roi.tofile(tmp_path / "a.roi")
+    assert read_region(tmp_path / "a.roi").area == 100 - 64 + 36 - 16 + 4
+
+
+def test_many_or_long_outlines_are_not_taken_for_a_tangle(saved):
+    tiles = [polygon(square(x, y, 1)) for x in range(60) for y in range(60)]
+    disc = shapely.Point(-200, 0).buffer(100, quad_segs=30_000).__geo_interface__
+    assert read_region(saved([*tiles, disc])).area == pytest.approx(3600 + math.pi * 100**2)
+
+
+SCRIBBLE = polygon(np.random.default_rng(0).uniform(0, 1000, (3000, 2)).tolist())
+LATTICE = [
+    shapely.box(*b).__geo_interface__
+    for i in range(400)
+    for b in [(0, i, 400, i + 0.5), (i, 0, i + 0.5, 400)]
+]
+
+
+@pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
         ([], "a.json", "no drawn area"),
@@ -133,12 +189,18 @@ def test_imagej_set_unites_its_areas(tmp_path):
         (feature(HOLED, objectType="detection"), "a.json", "no drawn area"),
         ('{\n"type": surname', "a.json", "JSON at line 2"),
         ({"type": "surname"}, "a.json", "not a valid GeoJSON"),
-        pytest.param("[" * 100_000, "a.json", "not a valid GeoJSON", id="nested"),
+        pytest.param("[" * 100_000, "a.json", "nested too deeply", id="nested"),
+        pytest.param("[]" * 8_000_001, "a.json", "more than 8,000,000 lists", id="lists"),
+        pytest.param("<" * 3_000_001, "a.xml", "more than 3,000,000 XML tags", id="tags"),
+        (SCRIBBLE, "a.json", "cross too often"),
+        (LATTICE, "a.json", "cross too often"),
+        ([HOLED, HOLED, {"type": "Polygon"}], "a.json", "from shape 3 on"),
+        (feature(HOLED, classification="Ignore*"), "a.json", "of the class Ignore"),
         (polygon([[0, 0], [math.nan, 1], [1, 1]]), "a.json", "lies on no slide"),
         (polygon(square(0, 0, 1e300)), "a.json", "lies on no slide"),
         ("<Annotations>\n<surname", "a.xml", "XML at line 2"),
         ("<surname/>", "a.xml", "not from ASAP"),
-        ('<!DOCTYPE a [<!ENTITY b "c">]><Annotations>&b;</Annotations>', "a.xml", "not a valid"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><Annotations>&b;</Annotations>', "a.xml", "XML entities"),
         ("surname", "a.roi", "not a valid ImageJ"),
         ("surname", "a.zip", "not a valid ImageJ"),
         ("surname", "a.txt", "must end in"),

@@ -1,8 +1,9 @@
 """The JSON of HoVer-Net's `run_infer.py`."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from pathotyper.annotations.shapes import Annotation, points, polygon
+from pathotyper.annotations.shapes import Annotation, class_name, points, polygon
 
 
 def is_hovernet(document: Any) -> bool:
@@ -13,12 +14,13 @@ def is_hovernet(document: Any) -> bool:
     return "nuc" in document or (isinstance(first, dict) and "contour" in first)
 
 
-def read_nuclei(document: dict[str, Any]) -> list[Annotation]:
+def read_nuclei(document: dict[str, Any]) -> Iterator[Annotation]:
     """The file names no type, so a class is the type's number."""
-    return [_nucleus(each) for each in document.get("nuc", document).values()]
+    return map(_nucleus, document.get("nuc", document).values())
 
 
 def _nucleus(record: dict[str, Any]) -> Annotation:
     outline, kind = polygon(record["contour"]), record.get("type")
-    geometry = points([record["centroid"]]) if outline.is_empty else outline
-    return Annotation(geometry, None if kind is None else str(kind).removesuffix(".0"), "detection")
+    geometry = outline if outline.convex_hull.area else points([record["centroid"]])
+    name = None if kind is None else class_name(str(kind).removesuffix(".0"))
+    return Annotation(geometry, name, "detection")

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import shapely
 
-from pathotyper.annotations.shapes import MAX_BYTES, Annotation, check_coordinates
+from pathotyper.annotations.shapes import MAX_MIB, Annotation, check_coordinates, class_name
 from pathotyper.arrays import Floats
 from pathotyper.errors import InputRejected
 from pathotyper.tables import Table, is_missing, read_table
@@ -22,7 +22,7 @@ _OTHER_UNITS = re.compile(r"\b([mnc]m|in|inch(es)?)\b", re.IGNORECASE)
 
 def read_points(path: Path, slide: str | None, mpp: float | None) -> list[Annotation]:
     expected = (*_X, *_Y, *_CLASS, *_SLIDE)
-    table = read_table(path, expected, what="table of points", max_mib=MAX_BYTES // 2**20)
+    table = read_table(path, expected, what="table of points", max_mib=MAX_MIB)
     xy = np.column_stack([_pixels(table, names, mpp) for names in (_X, _Y)])
     check_coordinates(xy)
     classes, names = (_texts(table, headers) for headers in (_CLASS, ("name",)))
@@ -32,7 +32,8 @@ def read_points(path: Path, slide: str | None, mpp: float | None) -> list[Annota
         texts = _texts(table, (header,))
         if len({texts[row] for row in rows} - {None}) > 1:
             raise InputRejected(f"The table's points lie on more than one {header}. Keep only one.")
-    return [Annotation(shapely.Point(xy[row]), classes[row], name=names[row]) for row in rows]
+    places = np.asarray(shapely.points(xy))
+    return [Annotation(places[row], class_name(classes[row]), name=names[row]) for row in rows]
 
 
 def _pixels(table: Table, names: list[str], mpp: float | None) -> Floats:
@@ -63,12 +64,8 @@ def _rows_of(slide: str | None, listed: list[str | None]) -> list[int]:
                 "The table holds points of several slides. Keep one, or use --slide."
             )
         return list(range(len(listed)))
+    if listed and not any(listed):
+        raise InputRejected("The table of points needs each one's slide, in a column named slide.")
     wanted = {slide.casefold(), PureWindowsPath(slide).stem.casefold()}
-    ours = {
-        name for name in set(listed) if name and PureWindowsPath(name.casefold()).name in wanted
-    }
-    if not ours:
-        raise InputRejected(
-            "No row of the table of points names this slide, in a column named slide."
-        )
+    ours = {n for n in set(listed) if n and PureWindowsPath(n.casefold()).name in wanted}
     return [row for row, name in enumerate(listed) if name in ours]

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from shapely.geometry import shape
+from shapely.geometry.base import BaseGeometry
 
-from pathotyper.annotations.shapes import Annotation, Colour, ObjectType, repaired
+from pathotyper.annotations.shapes import Annotation, Colour, ObjectType, class_name
 
 _OBJECT_TYPES: dict[str, ObjectType] = {
     "detection": "detection",
@@ -16,7 +17,8 @@ _OBJECT_TYPES: dict[str, ObjectType] = {
     "PathCellObject": "cell",
     "PathTileObject": "tile",
 }
-"""As `objectType`, or in early exports as `id`."""
+_TYPE_KEYS = ("objectType", "object_type", "type")
+"""Version 0.4's, 0.3's, and one that QuPath also reads. Version 0.2 gave the type as the `id`."""
 
 
 def read_objects(node: Any) -> Iterator[Annotation]:
@@ -28,47 +30,62 @@ def read_objects(node: Any) -> Iterator[Annotation]:
     elif node["type"] == "FeatureCollection":
         yield from read_objects(node["features"])
     elif node["type"] != "Feature":
-        yield Annotation(repaired(shape(node)))
+        yield from map(Annotation, _geometries(node))
     else:
         properties = node.get("properties") or {}
-        kind = properties.get("objectType") or properties.get("object_type") or node.get("id")
-        # The root of an exported hierarchy is not a drawn shape, though it may span the image.
-        if node["geometry"] is not None and kind not in ("root", "PathRootObject"):
-            yield _annotation(node, properties, _OBJECT_TYPES.get(kind or "", "annotation"))
+        kind = str(next(filter(None, map(properties.get, _TYPE_KEYS)), node.get("id")))
+        # The root of a hierarchy is not drawn, though it may span the image. Nor is an array's
+        # missing core, which only keeps its place in the grid.
+        drawn = kind not in ("root", "PathRootObject") and properties.get("isMissing") is not True
+        if drawn and node["geometry"]:
+            yield from _annotations(node, properties, _OBJECT_TYPES.get(kind, "annotation"))
         yield from read_objects(properties.get("childObjects") or properties.get("children") or [])
 
 
-def _annotation(node: Any, properties: dict[str, Any], kind: ObjectType) -> Annotation:
+def _annotations(node: Any, properties: dict[str, Any], kind: ObjectType) -> Iterator[Annotation]:
     classification, nucleus = properties.get("classification"), node.get("nucleusGeometry")
     kept = {
-        "isLocked": properties.get("isLocked"),
+        "isLocked": properties.get("isLocked") is True,
         "measurements": _measurements(properties.get("measurements") or {}),
-        "metadata": properties.get("metadata"),
+        "metadata": {k: str(v) for k, v in _members(properties.get("metadata"), str, int, float)},
     }
-    return Annotation(
-        repaired(shape(node["geometry"])),
-        _class_name(classification),
-        kind,
-        name=str(properties.get("name") or "") or None,
-        colour=_colour(classification) or _colour(properties),
-        nucleus=repaired(shape(nucleus)) if nucleus else None,
-        plane=node["geometry"].get("plane"),
-        properties={key: value for key, value in kept.items() if value},
-    )
+    plane = {k: v for k, v in _members(node["geometry"].get("plane"), int) if k in ("c", "z", "t")}
+    for geometry in _geometries(node["geometry"]):
+        yield Annotation(
+            geometry,
+            class_name(": ".join(_class_parts(classification))),
+            kind,
+            name=str(properties.get("name") or "") or None,
+            colour=_colour(classification) or _colour(properties),
+            nucleus=next(_geometries(nucleus), None) if nucleus else None,
+            plane=plane or None,
+            properties={key: value for key, value in kept.items() if value},
+        )
 
 
-def _class_name(classification: Any) -> str | None:
+def _geometries(geometry: Any) -> Iterator[BaseGeometry]:
+    """Other programs write collections, which QuPath cannot import, so each member stands alone."""
+    if geometry["type"] == "GeometryCollection":
+        for member in geometry["geometries"]:
+            yield from _geometries(member)
+    else:
+        yield shape({"type": geometry["type"], "coordinates": geometry["coordinates"]})
+
+
+def _class_parts(classification: Any) -> list[str]:
+    """Before version 0.4, a derived class held its parent."""
     if isinstance(classification, dict):
-        classification = classification.get("names") or classification.get("name")
+        own = classification.get("names") or classification.get("name")
+        return _class_parts(classification.get("parentClass")) + _class_parts(own)
     if isinstance(classification, list):
-        return ": ".join(classification) or None
-    return str(classification) if classification else None
+        return classification
+    return [] if classification is None else [str(classification)]
 
 
 def _colour(owner: Any) -> Colour | None:
     match owner:
-        case {"color": [int(red), int(green), int(blue)]}:
-            return red, green, blue
+        case {"color": [int(red), int(green), int(blue), *_]}:
+            return red & 255, green & 255, blue & 255
         case {"colorRGB": int(packed)} | {"color": int(packed)}:
             return packed >> 16 & 255, packed >> 8 & 255, packed & 255
     return None
@@ -76,5 +93,11 @@ def _colour(owner: Any) -> Colour | None:
 
 def _measurements(given: Any) -> dict[str, float]:
     """Before version 0.4 they were a list. JSON has no way to write those that are not finite."""
-    pairs = given.items() if isinstance(given, dict) else ((m["name"], m["value"]) for m in given)
-    return {k: v for k, v in pairs if isinstance(v, int | float) and math.isfinite(v)}
+    named = {m["name"]: m["value"] for m in given} if isinstance(given, list) else given
+    return {name: value for name, value in _members(named, int, float) if math.isfinite(value)}
+
+
+def _members(given: Any, *types: type) -> list[tuple[str, Any]]:
+    """Those of these types. QuPath passes over any others, or fails on them."""
+    pairs = given.items() if isinstance(given, dict) else ()
+    return [(key, value) for key, value in pairs if type(value) in types]

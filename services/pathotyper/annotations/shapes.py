@@ -1,5 +1,6 @@
-"""A drawn shape, and how vertices become a valid geometry."""
+"""A drawn shape, and how vertices become its geometry."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -11,10 +12,11 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.errors import InputRejected
 
-MAX_BYTES = 100 * 2**20
+MAX_MIB = 100
 """Of a file, or of a zip's contents."""
 _MAX_COORDINATE_PX = 1e7
 _ELLIPSE_VERTICES = 256
+_LESS = "Export the annotations without the cells."
 
 Colour = Sequence[int]
 """Red, green and blue, to 255."""
@@ -24,7 +26,7 @@ ObjectType = Literal["annotation", "detection", "cell", "tile"]
 @dataclass(frozen=True)
 class Annotation:
     geometry: BaseGeometry
-    """A valid area, line or set of points, in slide pixels."""
+    """An area, a line or a set of points, in slide pixels. `read_annotations` makes it valid."""
     class_name: str | None = None
     object_type: ObjectType = "annotation"
     name: str | None = None
@@ -41,13 +43,31 @@ class Annotation:
         """Whether a program found it, rather than someone drawing it."""
         return self.object_type != "annotation"
 
+    @property
+    def is_drawn_area(self) -> bool:
+        return not self.is_detection and self.geometry.area > 0
+
+    @property
+    def is_ignored(self) -> bool:
+        """Whether it has QuPath's class for what is to be left out."""
+        return (self.class_name or "").casefold() in ("ignore*", "ignore")
+
+
+def class_name(text: str | None) -> str | None:
+    """Stray spaces make no other class, nor do accents as macOS stores them. QuPath refuses a line
+    break in one, and a blank one."""
+    whole = unicodedata.normalize("NFC", text or "").encode(errors="replace").decode()
+    return " ".join(whole.split()) or None
+
 
 def check_size(byte_count: int) -> None:
-    if byte_count > MAX_BYTES:
-        raise InputRejected(
-            f"The annotation file is larger than {MAX_BYTES // 2**20} MiB. "
-            "Export the annotations without the cells."
-        )
+    if byte_count > MAX_MIB * 2**20:
+        raise InputRejected(f"The annotation file is larger than {MAX_MIB} MiB. {_LESS}")
+
+
+def check_count(count: int, most: int, things: str) -> None:
+    if count > most:
+        raise InputRejected(f"The annotation file holds more than {most:,} {things}. {_LESS}")
 
 
 def check_coordinates(xy: ArrayLike) -> None:
@@ -55,26 +75,20 @@ def check_coordinates(xy: ArrayLike) -> None:
         raise InputRejected("An annotation has a coordinate that lies on no slide.")
 
 
-def repaired(geometry: BaseGeometry) -> BaseGeometry:
-    """Flat and valid. Freehand outlines often cross themselves; what they enclose is kept."""
-    check_coordinates(shapely.get_coordinates(geometry))
-    return shapely.make_valid(shapely.force_2d(geometry), method="structure", keep_collapsed=False)
-
-
 def polygon(vertices: ArrayLike) -> BaseGeometry:
     """The area inside a ring that need not be closed; empty for fewer than three vertices."""
     xy = np.asarray(vertices, dtype=np.float64)
-    return repaired(shapely.Polygon(xy)) if len(xy) >= 3 else shapely.Polygon()
+    return shapely.Polygon(xy) if len(xy) >= 3 else shapely.Polygon()
 
 
 def line(vertices: ArrayLike) -> BaseGeometry:
     xy = np.asarray(vertices, dtype=np.float64)
-    return repaired(shapely.LineString(xy)) if len(xy) >= 2 else shapely.LineString()
+    return shapely.LineString(xy) if len(xy) >= 2 else shapely.LineString()
 
 
 def points(vertices: ArrayLike) -> BaseGeometry:
     xy = np.asarray(vertices, dtype=np.float64)
-    return repaired(shapely.Point(xy[0]) if len(xy) == 1 else shapely.MultiPoint(xy))
+    return shapely.Point(xy[0]) if len(xy) == 1 else shapely.MultiPoint(xy)
 
 
 def ellipse(corners: ArrayLike) -> BaseGeometry:

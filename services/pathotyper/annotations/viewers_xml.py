@@ -4,43 +4,62 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from xml.etree.ElementTree import Element, ParseError
 
+import numpy as np
 import shapely
+from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.annotations.shapes import Annotation, ellipse, line, points, polygon
+from pathotyper.annotations.repair import check_untangled, repaired
+from pathotyper.annotations.shapes import (
+    Annotation,
+    check_count,
+    class_name,
+    ellipse,
+    line,
+    points,
+    polygon,
+)
+from pathotyper.arrays import Geometries
 from pathotyper.errors import InputRejected
 
 _ASAP_SHAPES = {"polygon": polygon, "rectangle": polygon, "spline": polygon, "measurement": line}
 _APERIO_SHAPES = {"0": polygon, "1": polygon, "2": ellipse, "3": line, "4": line}
 """Freehand, rectangle, ellipse, arrow and ruler. Any other type, in either format, is points."""
+_MAX_TAGS = 3_000_000
 
 
-def read_xml(data: bytes) -> list[Annotation]:
+def read_xml(data: bytes) -> Iterator[Annotation]:
+    check_count(data.count(b"<"), _MAX_TAGS, "XML tags")
     try:
         root = fromstring(data)
     except ParseError as error:
         raise InputRejected(
             f"The annotation file is not valid XML at line {error.position[0]}."
         ) from None
+    except DefusedXmlException:
+        raise InputRejected("The annotation file declares XML entities. Remove them.") from None
     if root.tag == "ASAP_Annotations":
         colours = {group.get("Name"): group.get("Color") for group in root.iter("Group")}
-        return [_asap(element, colours) for element in root.iter("Annotation")]
+        return (_asap(element, colours) for element in root.iter("Annotation"))
     if root.tag == "Annotations" and _is_aperio(root):
-        return [shape for layer in root.iterfind("Annotation") for shape in _aperio(layer)]
+        return (shape for layer in root.iterfind("Annotation") for shape in _aperio(layer))
     raise InputRejected("The annotation file is XML, but not from ASAP or ImageScope.")
 
 
 def _asap(element: Element, group_colours: Mapping[str | None, str | None]) -> Annotation:
-    ordered = sorted(element.iter("Coordinate"), key=lambda vertex: int(vertex.get("Order", 0)))
+    vertices = element.find("Coordinates")
+    if vertices is None:
+        raise InputRejected("An ASAP annotation has no Coordinates. Save the file again.")
+    ordered = sorted(vertices.findall("Coordinate"), key=lambda vertex: int(vertex.get("Order", 0)))
     build = _ASAP_SHAPES.get(element.attrib["Type"].lower(), points)
     group = element.get("PartOfGroup")
-    digits = re.fullmatch(r"#(..)(..)(..)", group_colours.get(group) or element.get("Color", ""))
+    rgb = re.fullmatch(r"(?i)#([0-9a-f]{6})", group_colours.get(group) or element.get("Color", ""))
     return Annotation(
         build(_vertices(ordered)),
-        None if group in ("", "None") else group,
+        None if group == "None" else class_name(group),
         name=element.get("Name") or None,
-        colour=(int(digits[1], 16), int(digits[2], 16), int(digits[3], 16)) if digits else None,
+        colour=tuple(bytes.fromhex(rgb[1])) if rgb else None,
     )
 
 
@@ -62,23 +81,33 @@ def _aperio(layer: Element) -> Iterator[Annotation]:
         each.get("Value" if each.get("Name") == "Description" else "Name")
         for each in (layer, *layer.iterfind("Attributes/Attribute"))
     )
-    class_name = next(filter(None, names), None)
+    layer_class = next(filter(None, map(class_name, names)), None)
     bgr = int(layer.get("LineColor") or -1)
     colour = (bgr & 255, bgr >> 8 & 255, bgr >> 16 & 255) if bgr >= 0 else None
-    drawn: list[tuple[BaseGeometry, str | None]] = []
-    holes: list[BaseGeometry] = []
-    for region in layer.iterfind("Regions/Region"):
-        build = _APERIO_SHAPES.get(region.get("Type", "0"), points)
-        shape = build(_vertices(region.iter("Vertex")))
-        if region.get("NegativeROA") == "1":
-            holes.append(shape)
-        else:
-            drawn.append((shape, region.get("Text") or None))
-    nearby = shapely.STRtree(holes)
-    for shape, name in drawn:
-        cut = [holes[i] for i in nearby.query(shape) if not holes[i].contains_properly(shape)]
-        left = shape.difference(shapely.union_all(cut)) if cut else shape
-        yield Annotation(left, class_name, name=name, colour=colour)
+    regions = layer.findall("Regions/Region")
+    drawn = [region for region in regions if region.get("NegativeROA") != "1"]
+    areas: Iterator[BaseGeometry] = map(_region, drawn)
+    if holes := [_region(region) for region in regions if region.get("NegativeROA") == "1"]:
+        areas = _cut(repaired(np.array([*areas, *holes])), len(drawn))
+    for region, area in zip(drawn, areas, strict=True):
+        yield Annotation(area, layer_class, name=region.get("Text") or None, colour=colour)
+
+
+def _region(region: Element) -> BaseGeometry:
+    return _APERIO_SHAPES.get(region.get("Type", "0"), points)(_vertices(region.iter("Vertex")))
+
+
+def _cut(shapes: Geometries, first_hole: int) -> Iterator[BaseGeometry]:
+    check_untangled([shapes])
+    holes = shapes[first_hole:]
+    shapely.prepare(holes)
+    nearby, vertices = shapely.STRtree(holes), 0
+    for shape in shapes[:first_hole]:
+        near = holes[nearby.query(shape)]
+        cut = near[~shapely.contains_properly(near, shape)]
+        vertices += shapely.get_num_coordinates(cut).sum()
+        check_count(vertices, _MAX_TAGS, "vertices of holes")
+        yield shape.difference(shapely.union_all(cut)) if len(cut) else shape
 
 
 def _vertices(elements: Iterable[Element]) -> list[list[float]]:

@@ -1,6 +1,8 @@
 """GeoJSON in the form that QuPath has written since version 0.4."""
 
+import colorsys
 import json
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,8 +18,8 @@ def collection_text(annotations: Iterable[Annotation]) -> str:
 
 def feature_text(annotation: Annotation) -> str:
     """
-    >>> feature_text(Annotation(shapely.Point(1, 2), "fat"))[-75:]
-    '},"properties":{"objectType":"annotation","classification":{"name":"fat"}}}'
+    >>> feature_text(Annotation(shapely.Point(1, 2), "fat", colour=(9, 9, 0)))[-50:]
+    ',"classification":{"name":"fat","color":[9,9,0]}}}'
     """
     properties: dict[str, Any] = {"objectType": annotation.object_type}
     if annotation.class_name:
@@ -38,10 +40,20 @@ def feature_text(annotation: Annotation) -> str:
 
 
 def classification(name: str, colour: Colour | None) -> dict[str, Any]:
-    """QuPath writes a derived class, such as "Tumor: Positive", as the list of its parts."""
+    """QuPath writes a derived class, such as "Tumor: Positive", as the list of its parts. It
+    reads no class without a colour."""
     parts = name.split(": ")
-    named: dict[str, Any] = {"names": parts} if len(parts) > 1 and all(parts) else {"name": name}
-    return named | ({"color": colour} if colour else {})
+    derived = len(parts) > 1 and all(part and ":" not in part for part in parts)
+    return {
+        "names" if derived else "name": parts if derived else name,
+        "color": colour or _hue(name),
+    }
+
+
+def _hue(name: str) -> Colour:
+    """The same for a class in every file."""
+    shares = colorsys.hsv_to_rgb(zlib.crc32(name.encode()) / 2**32, 0.8, 0.85)
+    return [round(255 * share) for share in shares]
 
 
 def compact_json(value: object) -> str:

@@ -51,6 +51,8 @@ def convert(
     if target.suffix.lower() not in (".geojson", ".json"):
         raise click.ClickException("OUT must end in .geojson, the only format that is written.")
     shapes = read_annotations(source, slide=slide, mpp=None if mpp is None else check_mpp(mpp))
+    if slide and not shapes:
+        raise click.ClickException("No row of the table of points names this slide.")
     shapes = scaled(renamed(shapes, dict(renames)), scale)
     text = collection_text(shapes)
     try:

@@ -1,13 +1,12 @@
 """Labels from clicks and from annotation files, each moved onto the nucleus that it means."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 import shapely
 
-from pathotyper.annotations import Annotation, read_annotations
+from pathotyper.annotations import Annotation
 from pathotyper.arrays import Floats, Ints
 from pathotyper.cells import Nuclei
 from pathotyper.errors import InputRejected
@@ -54,11 +53,18 @@ def label_cells(
 
 
 def import_labels(
-    records: Records, caller: Caller, model_id: str, key: SceneKey, file: Path
+    records: Records,
+    caller: Caller,
+    model_id: str,
+    key: SceneKey,
+    read: Callable[[float], list[Annotation]],
 ) -> Imported:
-    """One act, so that one undo takes it back. Classes that the model lacks become its types."""
+    """One act, so that one undo takes it back. Classes that the model lacks become its types.
+
+    `read` gives the file's shapes, from the pixel size of their scene.
+    """
     model, workspace = find_whereabouts(records, caller, model_id, key[0])
-    shapes = read_annotations(file, mpp=_scene(workspace, key).extent.pixel_size.mpp)
+    shapes = read(_scene(workspace, key).extent.pixel_size.mpp)
     classes = dict.fromkeys(shape.class_name for shape in shapes)
     names = {given: own for given in classes if given and (own := model.spelling(given))}
     tidied = type_names(classes)

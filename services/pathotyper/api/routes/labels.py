@@ -1,5 +1,6 @@
 """Giving, reviewing, importing and exporting a model's labels."""
 
+from functools import partial
 from typing import Literal
 
 from flask import Response
@@ -8,7 +9,7 @@ from pydantic import Field
 from pathotyper import annotations
 from pathotyper.annotations.shapes import check_size
 from pathotyper.api.bodies import pieces
-from pathotyper.api.context import asking
+from pathotyper.api.context import asking, parts
 from pathotyper.api.routes.describing import (
     BINARY,
     WITH_BODY,
@@ -101,7 +102,11 @@ def import_labels(path: ModelPath, query: SceneFile) -> Response:
             for piece in pieces(records.settings):
                 check_size(stream.tell() + stream.write(piece))
         key = query.biopsy, query.slide, query.scene
-        return answer(marking.import_labels(records, caller, path.model_id, key, file), 201)
+
+        def read(mpp: float) -> list[annotations.Annotation]:
+            return parts().examiner.run(partial(annotations.read_annotations, mpp=mpp), file)
+
+        return answer(marking.import_labels(records, caller, path.model_id, key, read), 201)
 
 
 @api.get(
