@@ -1,10 +1,14 @@
+import json
 import shutil
 
+import numpy as np
 import pytest
 
 from pathotyper.assays import load_assay
 from pathotyper.bundles import open_bundle, select_models, write_bundle
 from pathotyper.bundles.selection import STARTERS
+from pathotyper.cells import Measures
+from pathotyper.classification.classifier import classify
 from pathotyper.errors import BundleRejected
 
 RECIPE = load_assay("synovium").models
@@ -41,6 +45,40 @@ def test_a_bad_field_is_named(copy):
     manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(BundleRejected, match="format"):
         open_bundle(manifest.parent)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("nuclei", {"classes": ["a", "a"]}, "two classes have one name"),
+        ("tissue", {"mpp": 1e-6}, "mpp"),
+        ("tissue", {"mpp": 40, "windowing": {"context_px": 600}}, "reaches more than"),
+        ("tissue", {"walls": ["bone"]}, "'bone' has a role"),
+    ],
+)
+def test_an_impossible_manifest_is_refused(copy, name, change, cause):
+    manifest = copy(name) / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | change), "utf-8-sig")
+    with pytest.raises(BundleRejected, match=cause):
+        open_bundle(manifest.parent)
+
+
+def test_a_zipped_bundle_is_to_be_unpacked(tmp_path):
+    (tmp_path / "cells-1.zip").touch()
+    with pytest.raises(BundleRejected, match="Unpack it"):
+        open_bundle(tmp_path / "cells-1.zip")
+
+
+def test_trees_that_do_not_fit_their_manifest_are_refused(tmp_path):
+    starter = open_bundle(STARTERS / "cells")
+    trees = starter.model_path.read_bytes()
+    names = tuple(json.loads(trees)["learner"]["feature_names"])
+    features = Measures(names, np.zeros((1, len(names)), np.float32))
+    one = {"classes": ("other",), "call_weights": (1.0,), "confusion": ((1,),)}
+    for model, cause in ((trees, "other classes"), (trees[:999], "cannot read")):
+        write_bundle(tmp_path, starter.manifest.model_copy(update=one), model)
+        with pytest.raises(BundleRejected, match=cause):
+            classify(open_bundle(tmp_path), features)
 
 
 def test_a_classifier_is_refused_beside_another_nucleus_model(tmp_path):

@@ -3,6 +3,7 @@ import re
 from itertools import pairwise
 
 import numpy as np
+import onnx
 import pytest
 import shapely
 from PIL import Image
@@ -141,3 +142,15 @@ def test_list_and_show_describe_starters_and_own_bundles(tmp_path):
     for role in ("BG (background", "marrow fat (tissue, with", "Artifact (artefact"):
         assert role in shown
     assert json.loads(command("models", "show", "nuclei", "--json").output)["mpp"] == 0.5
+
+
+def test_weights_in_a_second_file_are_taken_in_or_asked_for(tmp_path):
+    """As torch exports them by default."""
+    path = colour_model(tmp_path / "unet.onnx")
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="w", size_threshold=0)
+    bundle = open_bundle(imported(path, *CLASSES))
+    (tmp_path / "w").unlink()
+    weights = onnx.load(bundle.model_path, load_external_data=False).graph.initializer
+    assert [len(tensor.raw_data) for tensor in weights] == [3 * 3 * 25 * 4, 3 * 4]
+    done = command("models", "import", path, "--out", tmp_path / "other", "--mpp", 1, *CLASSES)
+    assert "weights in another file" in done.stderr

@@ -1,7 +1,9 @@
 """Reading and writing a bundle's folder."""
 
+import codecs
 import hashlib
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated, Generic, TypeVar
@@ -21,6 +23,7 @@ from pathotyper.schema import first_problem
 
 MANIFEST_FILE = "manifest.json"
 CARD_FILE = "README.md"
+_MAX_MANIFEST_MIB = 8
 
 ManifestT = TypeVar("ManifestT", bound=Manifest, covariant=True)
 _AnyManifest = Annotated[
@@ -43,18 +46,29 @@ class Bundle(Generic[ManifestT]):
 
 def open_bundle(folder: Path) -> Bundle[Manifest]:
     """Read a bundle, and check its model against the manifest's hash."""
+    if folder.suffix.lower() == ".zip" and folder.is_file():
+        raise BundleRejected(f"{folder} is a zip. Unpack it, and give the folder.")
+    with _opened(folder, MANIFEST_FILE) as stream:
+        text = stream.read(_MAX_MANIFEST_MIB * 2**20 + 1)
+    if len(text) > _MAX_MANIFEST_MIB * 2**20:
+        raise BundleRejected(f"{folder} has a manifest of more than {_MAX_MANIFEST_MIB} MiB.")
     try:
-        text = (folder / MANIFEST_FILE).read_bytes()
-        manifest: Manifest = TypeAdapter(_AnyManifest).validate_json(text)
-        model = (folder / manifest.model_file).read_bytes()
-    except OSError as error:
-        missing = Path(error.filename).name
-        raise BundleRejected(f"{folder} is not a bundle: {missing}: {error.strerror}.") from error
+        manifest: Manifest = TypeAdapter(_AnyManifest).validate_json(
+            text.removeprefix(codecs.BOM_UTF8)
+        )
     except ValidationError as error:
         raise BundleRejected(f"{folder} has a bad manifest: {first_problem(error)}.") from error
-    if hashlib.sha256(model).hexdigest() != manifest.sha256:
-        raise BundleRejected(f"The model in {folder} does not match its hash. Copy it again.")
+    with _opened(folder, manifest.model_file) as stream:
+        if hashlib.file_digest(stream, "sha256").hexdigest() != manifest.sha256:
+            raise BundleRejected(f"The model in {folder} does not match its hash. Copy it again.")
     return Bundle(folder.resolve(), manifest, hashlib.sha256(text).hexdigest())
+
+
+def _opened(folder: Path, name: str) -> BufferedReader:
+    try:
+        return (folder / name).open("rb")
+    except OSError as error:
+        raise BundleRejected(f"{folder} is not a bundle: {name}: {error.strerror}.") from error
 
 
 def require_unused(folder: Path, *leftovers: str) -> None:

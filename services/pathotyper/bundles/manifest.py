@@ -8,6 +8,8 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, model_va
 from pathotyper.bundles.windowing import Windowing
 from pathotyper.schema import Record
 
+_MAX_CONTEXT_UM = 2000
+
 
 class Credit(Record):
     """A data set that a model learnt from."""
@@ -28,7 +30,7 @@ class Manifest(Record):
     version: str
     sha256: str = ""
     """Of the model file. `write_bundle` fills it in."""
-    mpp: PositiveFloat
+    mpp: float = Field(ge=0.1, le=40)
     """The pixel size of the model's input, in micrometres."""
     classes: tuple[str, ...] = Field(min_length=1, max_length=250)
     training_data: tuple[Credit, ...]
@@ -37,6 +39,14 @@ class Manifest(Record):
     """Scores on the validation split, measured when the model was trained."""
     half_precision: bool = False
     """Whether a GPU may use it, which takes evidence that it changes under 0.5% of cells."""
+
+    @model_validator(mode="after")
+    def _classes_differ(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("two classes have one name")
+        if not all(name.strip() and name.splitlines() == [name] for name in self.classes):
+            raise ValueError("a class needs a name, on one line")
+        return self
 
 
 class Teaching(Record):
@@ -58,9 +68,10 @@ class LabellerManifest(Manifest):
     teaching: Teaching | None = None
 
     @model_validator(mode="after")
-    def _classes_differ(self) -> Self:
-        if len(set(self.classes)) < len(self.classes):
-            raise ValueError("two classes have one name")
+    def _context_is_bounded(self) -> Self:
+        """Every block is cut with it."""
+        if self.mpp * self.windowing.context_px > _MAX_CONTEXT_UM:
+            raise ValueError(f"context_px reaches more than {_MAX_CONTEXT_UM:,} µm")
         return self
 
 
@@ -100,8 +111,11 @@ class TissueManifest(LabellerManifest):
 
     @model_validator(mode="after")
     def _roles_are_classes(self) -> Self:
-        if not {self.background, *self.excluded, *self.hollow, *self.marks} <= set(self.classes):
-            raise ValueError("background, excluded, hollow and marks must be among the classes")
+        named = (self.background, *self.excluded, *self.hollow, *self.walls, *self.marks)
+        if unknown := [name for name in named if name not in self.classes]:
+            raise ValueError(f"{unknown[0]!r} has a role, but is not among the classes")
+        if not self.analysed:
+            raise ValueError("every class is background or excluded")
         return self
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from pathotyper.geometry import Box
 from pathotyper.schema import Record
 
+MAX_PATCH_PX = 4096
 _LARGEST_WINDOW_PX = 1280
 """Bounds the memory of a wide network, whatever the size of a block."""
 
@@ -21,7 +22,7 @@ class Windowing(Record):
     """The side of the square that one output describes."""
     context_px: NonNegativeInt = 24
     """Outputs nearer than this to an image's edge see too little to be used."""
-    patch_px: int = Field(default=128, gt=0, le=4096)
+    patch_px: int = Field(default=128, gt=0, le=MAX_PATCH_PX)
     """The side of the images that it learnt from."""
     fixed_size: bool = False
     """Whether it takes no others."""

@@ -44,9 +44,14 @@ def classify(bundle: Bundle[CellsManifest], features: Measures) -> Types:
     scores = np.empty((0, len(manifest.classes)), dtype=np.float32)
     if len(features.values):
         scores = margins(_booster(bundle.model_path, manifest.sha256), features)
+    if scores.shape[1:] != (len(manifest.classes),):
+        raise BundleRejected("The cell classifier scores other classes than its manifest lists.")
     return call_types(scores, manifest.temperature, manifest.call_weights)
 
 
 @functools.lru_cache(maxsize=4)
 def _booster(model: Path, sha256: str) -> xgboost.Booster:
-    return xgboost.Booster({"nthread": 1}, model_file=model)
+    try:
+        return xgboost.Booster({"nthread": 1}, model_file=model)
+    except (xgboost.core.XGBoostError, UnicodeDecodeError):  # its message may quote the file
+        raise BundleRejected("XGBoost cannot read the cell classifier. Train it again.") from None

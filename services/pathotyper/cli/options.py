@@ -18,7 +18,7 @@ data = click.option(
 models = click.option(
     "--model",
     "models",
-    type=EXISTING_FOLDER,
+    type=click.Path(exists=True, path_type=Path),
     multiple=True,
     metavar="BUNDLE",
     help="Use this bundle in place of the starter of its kind. Can be repeated.",

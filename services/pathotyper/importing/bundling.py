@@ -2,13 +2,17 @@
 
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from pathotyper.bundles import write_bundle
 from pathotyper.bundles.description import describe
 from pathotyper.bundles.folder import CARD_FILE, require_unused
+from pathotyper.errors import BundleRejected
 from pathotyper.importing.claims import Claims
 from pathotyper.importing.graph import read_model
 from pathotyper.importing.hovernet import names_its_branches, wrap_hovernet
 from pathotyper.importing.tissue import wrap_tissue
+from pathotyper.schema import first_problem
 
 
 def import_model(path: Path, kind: str | None, claims: Claims, out: Path) -> list[str]:
@@ -17,7 +21,10 @@ def import_model(path: Path, kind: str | None, claims: Claims, out: Path) -> lis
     foreign = read_model(path)
     is_hovernet = kind == "hovernet" if kind else names_its_branches(foreign)
     wrap = wrap_hovernet if is_hovernet else wrap_tissue
-    manifest, model, findings = wrap(foreign, claims, out.resolve().name)
+    try:
+        manifest, model, findings = wrap(foreign, claims, out.resolve().name)
+    except ValidationError as error:
+        raise BundleRejected(f"The model cannot be a bundle: {first_problem(error)}.") from None
     if claims.sample is None:
         findings.append("The sample was a drawing. To try a real slide, give --sample.")
     write_bundle(out, manifest, model)

@@ -13,6 +13,7 @@ from pathotyper.errors import BundleRejected
 _MPP_KEYS = ("mpp", "pixel_size", "pixel_size_um", "spacing_um_px", "microns_per_pixel")
 _CLASS_KEYS = ("classes", "class_names", "labels")
 _MPP_TOLERANCE = 0.05
+_LONGEST_NOTE = 10_000
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,11 @@ class Claims:
                 f"A pixel size of {self.mpp:g} µm does not fit {kind}, which must read "
                 f"{finest:g} to {coarsest:g} µm/px. Give the size that it was trained at."
             )
-        notes = {entry.key.casefold(): entry.value for entry in model.metadata_props}
+        notes = {
+            entry.key.casefold(): entry.value[:_LONGEST_NOTE] for entry in model.metadata_props
+        }
         for text in (notes[key] for key in _MPP_KEYS if key in notes):
-            number = re.search(r"\d*\.?\d+", text)
+            number = re.search(r"\d*\.?\d+(e-?\d+)?", text.replace(",", ".").lower())
             if number and not math.isclose(float(number[0]), self.mpp, rel_tol=_MPP_TOLERANCE):
                 raise BundleRejected(
                     f"The model states a pixel size of {number[0]} µm, but --mpp is {self.mpp:g}."

@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from pathotyper.arrays import Floats, Ints, Rgb
 from pathotyper.bundles.network import Network
+from pathotyper.bundles.windowing import MAX_PATCH_PX
 from pathotyper.errors import BundleRejected
 
 SCALES = {
@@ -27,13 +28,20 @@ _MAX_BYTES = 2**31 - 2**20
 
 def read_model(path: Path) -> onnx.ModelProto:
     try:
-        model = onnx.load(path, format="protobuf")
-    except Exception:  # protobuf, the checker of external data and the system each have their own
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except Exception:  # protobuf and the system each have their own
         model = onnx.ModelProto()
     if not model.graph.output:
         raise BundleRejected(
             f"{path} is not a whole ONNX model. docs/models.md shows how to export one from torch."
         )
+    try:
+        onnx.load_external_data_for_model(model, str(path.parent))
+    except Exception:  # the checker of its paths, the system and NumPy each have their own
+        raise BundleRejected(
+            f"{path} keeps its weights in another file, such as {path.name}.data, which is "
+            "missing, cut short or a link. Copy that file into the same folder."
+        ) from None
     opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=0)
     if opset < _OLDEST_OPSET:
         raise BundleRejected(
@@ -54,7 +62,11 @@ class Graph:
         given, *others = [value for value in model.graph.input if value.name not in weights] or [
             None
         ]
-        sides = [d.dim_value or None for d in given.type.tensor_type.shape.dim] if given else []
+        sides = (
+            [d.dim_value if d.dim_value > 0 else None for d in given.type.tensor_type.shape.dim]
+            if given
+            else []
+        )
         if (
             not given
             or others
@@ -72,6 +84,8 @@ class Graph:
         height, width = sides[2:] if self.channels_first else sides[1:3]
         if height != width:
             raise BundleRejected("The model's input must have a square shape, or free sides.")
+        if (height or 0) > MAX_PATCH_PX:
+            raise BundleRejected(f"The model's input must be at most {MAX_PATCH_PX:,} pixels wide.")
         self.side_px: int | None = height
         """The only size that it takes, if there is one."""
         self.outputs = [output.name for output in model.graph.output]
@@ -130,10 +144,11 @@ class Graph:
             path.write_bytes(self.serialised({f"value{i}": v for i, v in enumerate(values)}))
             try:
                 results = list(Network(path, "cpu").each(images))
+                finite = all(np.isfinite(value).all() for result in results for value in result)
             except Exception as error:  # ONNX Runtime's errors share no base class
                 cause = " ".join(str(error).split())[-200:]
                 raise BundleRejected(f"The model does not run on the sample: {cause}") from None
-        if not all(np.isfinite(value).all() for result in results for value in result):
+        if not finite:
             raise BundleRejected("The model gives NaN or infinity on the sample. Check --scale.")
         return results
 

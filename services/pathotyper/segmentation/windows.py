@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from pathotyper.arrays import Bytes, Floats, Rgb
 from pathotyper.bundles import LabellerManifest, Windowing
+from pathotyper.errors import BundleRejected
 from pathotyper.geometry import Box
 from pathotyper.segmentation.views import View, rescaled_box
 
@@ -61,6 +62,8 @@ def score(view: View, box: Box, network: Scorer, manifest: LabellerManifest, vot
     outputs = network(pixels[window.slices_in(whole)] for window in windows)
     for window, (scores, *_) in zip(windows, outputs, strict=True):
         place = window.coarsened(windowing.output_px)
+        if scores.shape != (len(manifest.classes), place.height, place.width):
+            raise BundleRejected("The tissue model's output does not fit its manifest.")
         if vote:
             votes = scores == scores.max(axis=0)
             values[:, *place.slices_in(covered)] += votes + _TIE_BREAK * softmax(scores, axis=0)
