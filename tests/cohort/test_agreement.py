@@ -4,8 +4,8 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from pathotyper.cohort.agreement import agreement
-from pathotyper.cohort.agreement.icc import intraclass_correlations
 from pathotyper.cohort.correlate import correlate
+from pathotyper.readouts.icc import intraclass_correlations
 from tests.cohort.running import dataset, run, saved
 
 

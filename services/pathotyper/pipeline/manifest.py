@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pathotyper.errors import InputRejected
 from pathotyper.slides import check_mpp
-from pathotyper.tables import is_missing, read_table
+from pathotyper.tables import header_key, is_missing, read_table
 from pathotyper.workspace import Biopsy
 
 _HEADERS = {
@@ -36,6 +36,18 @@ _HEADERS = {
     "roi": ("roi", "roifile", "region", "regionfile"),
 }
 """Each field's headers, in lower case and without punctuation. The earliest present is used."""
+_ANNOTATIONS = (
+    "outlines",
+    "outline",
+    "annotations",
+    "annotation",
+    "annotationfile",
+    "annotationsfile",
+    "labels",
+    "masks",
+    "mask",
+)
+_MAX_NAME_BYTES, _MAX_PATH_BYTES = 255, 1000
 
 
 @dataclass(frozen=True)
@@ -48,8 +60,10 @@ class ManifestRow:
     mpp: float | None
     roi: Path | None
     split: str | None
+    annotations: Path | None
+    """For training, as is `split`."""
     cells: dict[str, str]
-    """The whole row, by header."""
+    """All that are filled, by `header_key`."""
 
 
 def read_manifest(path: Path) -> list[ManifestRow]:
@@ -61,31 +75,43 @@ def read_manifest(path: Path) -> list[ManifestRow]:
         raise InputRejected("The manifest has no header row with a column named slide.")
     if not table.rows:
         raise InputRejected("The manifest lists no slides.")
+    keys = [header_key(name) for name in table.header]
     return [
-        _row(line, cells, table.header, columns, path.parent)
+        _row(line, cells, keys, columns, path.parent)
         for line, cells in zip(table.lines, table.rows, strict=True)
     ]
 
 
 def _row(
-    line: int, cells: Sequence[str], header: Sequence[str], columns: dict[str, int], folder: Path
+    line: int, cells: Sequence[str], keys: Sequence[str], columns: dict[str, int], folder: Path
 ) -> ManifestRow:
     values = {field: cells[i] for field, i in columns.items() if cells[i]}
     # A biopsy's own fields keep NA as text: it may be a site.
     given = {field: value for field, value in values.items() if not is_missing(value)}
     if "slide" not in given:
         raise InputRejected(f"Line {line} names no slide.")
-    paths = {f: folder / given[f].replace("\\", "/") for f in ("slide", "roi") if f in given}
     fields = {field: values[field] for field in Biopsy.model_fields if field in values}
     mpp = _mpp(given["mpp"], line) if "mpp" in given else None
-    biopsy, split = given.get("biopsy"), given.get("split")
-    whole = dict(zip(header, cells, strict=True))
-    return ManifestRow(line, paths["slide"], biopsy, fields, mpp, paths.get("roi"), split, whole)
+    whole = {key: text for key, text in zip(keys, cells, strict=True) if not is_missing(text)}
+    drawn = next(filter(None, map(whole.get, _ANNOTATIONS)), None)
+    roi, annotations = (_path(t, folder, line) if t else None for t in (given.get("roi"), drawn))
+    slide, biopsy = _path(given["slide"], folder, line), given.get("biopsy")
+    return ManifestRow(
+        line, slide, biopsy, fields, mpp, roi, given.get("split"), annotations, whole
+    )
+
+
+def _path(text: str, folder: Path, line: int) -> Path:
+    path = Path(text.replace("\\", "/"))
+    longest_name = max((len(name.encode()) for name in path.parts), default=0)
+    if longest_name > _MAX_NAME_BYTES or len(text.encode()) > _MAX_PATH_BYTES:
+        raise InputRejected(f"Line {line} gives a path that is too long for a file.")
+    return folder / path
 
 
 def _mpp(value: str, line: int) -> float:
     # No pixel is a thousand micrometres wide, so a comma is always a decimal one.
-    number = re.sub(r"\s*[uµ\u03bc]m(/px|/pixel)?$", "", value).replace(",", ".")
+    number = re.sub(r"[uµ\u03bc]m(/px|/pixel)?$", "", value).replace(",", ".")
     try:
         return check_mpp(float(number))
     except (ValueError, InputRejected):

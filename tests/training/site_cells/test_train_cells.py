@@ -7,6 +7,7 @@ import re
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from pathotyper.cli import main
 from tests.analyses import read_result, run
@@ -92,9 +93,9 @@ def test_hostile_type_names_stay_text_in_every_output(trained):
 
 @pytest.fixture
 def site(tmp_path):
-    """Slides that cannot be read, for the faults that are found before any is opened."""
+    """Blank slides, for the faults that are found before any is analysed."""
     for name in "abc":
-        (tmp_path / f"{name}.png").write_bytes(name.encode())
+        Image.new("RGB", (64, 64), "white").save(tmp_path / f"{name}.png")
         (tmp_path / f"{name}.csv").write_text("x,y,class\n5,5,lining\n")
     return tmp_path
 
@@ -111,14 +112,15 @@ def site(tmp_path):
 def test_bad_input_is_refused_in_one_line(site, name, text, cause):
     (site / "ours").mkdir()
     (site / name).write_text(text)
-    done = invoke(site, "--out", site / "ours")
+    done = invoke(site, "--mpp", 0.5, "--out", site / "ours")
     assert done.exit_code == 1
     assert re.search(cause, done.stderr.splitlines()[-1])
 
 
 def test_two_slides_of_one_subject_count_once(site):
     (site / "slides.csv").write_text("slide,subject\na.png,P1\nb.png,p1\nc.png,P2\n")
-    assert "there are 2" in invoke(site / "slides.csv", "--out", site / "ours").stderr
+    done = invoke(site / "slides.csv", "--mpp", 0.5, "--out", site / "ours")
+    assert "there are 2" in done.stderr
 
 
 def test_one_table_teaches_an_untyped_assay_from_several_slides(tmp_path):
@@ -127,11 +129,14 @@ def test_one_table_teaches_an_untyped_assay_from_several_slides(tmp_path):
     for name, scale in zip("abc", (0.6, 0.62, 0.64), strict=True):
         draw_knee(slides / f"{name}.png", 0.5, scale)
         rows += [
-            (name.upper(), 2 * (DISC_UM[0] + x), 2 * (DISC_UM[1] + y), "left" if x < 0 else "right")
+            (name.upper(), DISC_UM[0] + x, DISC_UM[1] + y, "left" if x < 0 else "right")
             for x in (-50, 50)
             for y in (-30, 0, 30)
         ]
-    pd.DataFrame(rows, columns=["Image", "X", "Y", "Class"]).to_csv(table := tmp_path / "all.csv")
+    draw_knee(slides / "unlabelled.png", 0.5, 0.6)
+    pd.DataFrame(rows, columns=["Image", "X µm", "Y µm", "Class"]).to_csv(
+        table := tmp_path / "all.csv"
+    )
     knee = write_knee_bundle(tmp_path / "knee")
     options = ("--assay", "mouse-knee", "--model", knee, "--mpp", 0.5, "--grid-points", 1)
     out = tmp_path / "ours"

@@ -50,6 +50,12 @@ def drawn(masks, classes=()):
     return drawing(Box(0, 0, 384, 384), 0.5), " ".join(said)
 
 
+def test_an_ignored_area_is_not_taught_as_the_class_around_it(mask):
+    shapes = [("bone", shapely.box(0, 0, 200, 200)), ("Ignore*", shapely.box(100, -50, 400, 400))]
+    write_geojson(Path("annotations/s0.geojson"), [*shapes, ("Region*", shapely.box(0, 0, 50, 50))])
+    assert drawn(False, ("bone",))[0][20, [20, 150]].tolist() == [0, UNANNOTATED]
+
+
 @pytest.mark.parametrize("shape", [shapely.box(500, 0, 600, 90), shapely.box(0, 0, 1536, 1536)])
 def test_annotations_that_miss_the_slide_are_refused(mask, shape):
     write_geojson(Path("annotations/s1.geojson"), [("bone", shape)])

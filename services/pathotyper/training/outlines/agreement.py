@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from pathotyper.arrays import Floats
+from pathotyper.readouts.icc import intraclass_correlations
 from pathotyper.training.outlines.measures import rounded
 
 
@@ -22,18 +23,7 @@ def compare_counts(found: Floats, labelled: Floats) -> dict[str, float | None]:
 
 def intraclass_correlation(counts: Floats) -> float | None:
     """ICC(2,1) of (images, observers): absolute agreement of one observer (Shrout and Fleiss)."""
-    images, observers = counts.shape
-    if images < 2:
+    if len(counts) < 2 or counts.var() == 0:
         return None
-    by_image, by_observer = counts.mean(axis=1), counts.mean(axis=0)
-    between_images, between_observers = (
-        observers * by_image.var(ddof=1),
-        images * by_observer.var(ddof=1),
-    )
-    residuals = counts - by_image[:, None] - by_observer + counts.mean()
-    error = (residuals**2).sum() / ((images - 1) * (observers - 1))
-    total = (
-        between_images + (observers - 1) * error + observers * (between_observers - error) / images
-    )
-    with np.errstate(invalid="ignore"):
-        return rounded((between_images - error) / total)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return rounded(intraclass_correlations(counts)["ICC(2,1)"].value)

@@ -6,19 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from PIL import Image
 from scipy import ndimage
 
-from pathotyper import annotations, tables
+from pathotyper import annotations
 from pathotyper.arrays import Bools, Geometries, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box, Extent
+from pathotyper.training.masks import MASK_SUFFIXES, check_mask_fits, read_mask
 from pathotyper.training.scores import rasterise
 from pathotyper.training.truth import separate_pieces
 from pathotyper.training.user_slides import naming
 
-LABEL_SUFFIXES = (".png", ".tif", ".tiff")
-OUTLINE_SUFFIXES = {*annotations.SUFFIXES, *LABEL_SUFFIXES}.difference(tables.SUFFIXES)
+OUTLINE_SUFFIXES = (*annotations.OUTLINE_SUFFIXES, *MASK_SUFFIXES)
 
 _LARGEST_CELL_UM2 = 5000
 
@@ -41,7 +40,7 @@ class Drawing(NamedTuple):
 
 
 def read_drawing(layer: Layer, extent: Extent) -> Drawing:
-    read = _from_labels if layer.path.suffix.lower() in LABEL_SUFFIXES else _from_shapes
+    read = _from_labels if layer.path.suffix.lower() in MASK_SUFFIXES else _from_shapes
     with naming(layer.path):
         drawing = read(layer.path, extent)
     return drawing._replace(classes=[layer.class_name or name for name in drawing.classes])
@@ -70,9 +69,9 @@ def _from_shapes(path: Path, extent: Extent) -> Drawing:
     if drawn and not areas:
         raise InputRejected("It holds only points or lines. Draw around each cell.")
     shapes = np.array([shape.geometry for shape in areas], dtype=object)
-    names = [(shape.class_name or "").strip() or None for shape in areas]
+    names = [shape.class_name for shape in areas]
     kinds = np.array([(name or "").casefold().rstrip("*") for name in names], dtype=str)
-    ignored = kinds == "ignore"
+    ignored = np.array([shape.is_ignored for shape in areas], dtype=bool)
     holders, _ = shapely.STRtree(shapes).query(shapes, "contains_properly")
     is_large = shapely.area(shapes) * extent.pixel_size.mpp**2 > _LARGEST_CELL_UM2
     holds_cells = np.bincount(holders, minlength=len(shapes)) > 2
@@ -86,19 +85,9 @@ def _from_shapes(path: Path, extent: Extent) -> Drawing:
 
 
 def _from_labels(path: Path, extent: Extent) -> Drawing:
-    try:
-        with Image.open(path) as picture:
-            if picture.size != extent[:2]:
-                raise InputRejected(
-                    f"It has {picture.width} × {picture.height} pixels, but its image has "
-                    f"{extent.width_px} × {extent.height_px}."
-                )
-            coloured = len(picture.getbands()) > 1
-            values = np.asarray(picture.convert("RGB") if coloured else picture)
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or "damaged, too large or not a PNG or TIFF"
-        raise InputRejected(f"The label image cannot be read: {cause.lower()}.") from None
-    instances = _numbered(values @ np.array([1, 2**8, 2**16]) if coloured else values)
+    values = read_mask(path)
+    check_mask_fits(values, extent)
+    instances = _numbered(values @ np.array([1, 2**8, 2**16]) if values.ndim == 3 else values)
     whole, none = Box(0, 0, *extent[:2]), np.array([], dtype=object)
     return Drawing(
         lambda box: instances[box.slices_in(whole)], [None] * instances.max(), none, none

@@ -8,14 +8,13 @@ from pathlib import Path
 from pathotyper.errors import InputRejected
 from pathotyper.pipeline.manifest import ManifestRow, read_manifest
 from pathotyper.slides import find_slides, slide_sha256
-from pathotyper.tables import SUFFIXES, header_key, is_missing
+from pathotyper.tables import SUFFIXES
 from pathotyper.training.datasets import Split
 from pathotyper.training.outlines.drawings import OUTLINE_SUFFIXES, Layer
 from pathotyper.training.pairing import files_by_name, namesake
 from pathotyper.training.user_slides import naming, stated_split
 
 _FOLDERS = ("outlines", "annotations", "instances", "labels", "masks")
-_COLUMNS = ("outlines", "outline", "annotations", "annotation", "labels", "masks", "mask")
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def list_outlined(source: Path, mpp: float | None = None) -> list[OutlinedImage]
     if source.suffix.lower() not in SUFFIXES:
         raise InputRejected(f"{source} is neither a folder nor a table ({', '.join(SUFFIXES)}).")
     with naming(source):
-        return _in_table(read_manifest(source), source.parent, mpp)
+        return _in_table(read_manifest(source), mpp)
 
 
 def _in_folder(folder: Path, mpp: float | None) -> list[OutlinedImage]:
@@ -78,15 +77,14 @@ def _in_folder(folder: Path, mpp: float | None) -> list[OutlinedImage]:
     return images
 
 
-def _in_table(rows: list[ManifestRow], folder: Path, mpp: float | None) -> list[OutlinedImage]:
+def _in_table(rows: list[ManifestRow], mpp: float | None) -> list[OutlinedImage]:
     """An image has a row for each file of outlines: one for each observer, or for each class."""
     images: dict[Path, OutlinedImage] = {}
     for row in rows:
-        cells = {header_key(name): text for name, text in row.cells.items() if not is_missing(text)}
-        file = next((cells.pop(name) for name in _COLUMNS if name in cells), None)
-        if file is None:
+        if row.annotations is None:
             raise InputRejected(f"Line {row.line} has no file in a column named outlines.")
-        layer = Layer(folder / file.replace("\\", "/"), cells.pop("class", None))
+        cells = dict(row.cells)
+        layer = Layer(row.annotations, cells.pop("class", None))
         observer, subject = cells.pop("observer", ""), row.fields.get("subject") or row.biopsy
         split = stated_split(row.split)
         given = OutlinedImage(row.slide, row.mpp or mpp, row.roi, {}, cells, subject, split)

@@ -19,6 +19,7 @@ from pathotyper.learning.trees import LabelledCells
 from pathotyper.pipeline.inputs import BiopsyRequest
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.readouts.evidence import ImmuneTypes
+from pathotyper.slides import open_slide
 from pathotyper.training.features import measured
 from pathotyper.training.pairing import Say
 from pathotyper.training.site_cells.listing import Entry
@@ -45,15 +46,7 @@ def read_entries(
     uses = Counter(entry.file for entry in entries)
     drawn = {}
     for entry in entries:
-        shapes = []
-        if entry.file is not None:
-            with naming(entry.file):
-                shared = uses[entry.file] > 1
-                if shared and entry.file.suffix.lower() not in tables.SUFFIXES:
-                    raise InputRejected("Only a table of points can annotate several slides.")
-                name = entry.slide.path.name if shared else None
-                shapes = read_annotations(entry.file, slide=name, mpp=entry.slide.mpp)
-        if shapes:
+        if entry.file and (shapes := _read(entry, entry.file, shared=uses[entry.file] > 1)):
             drawn[entry] = renamed(shapes, renames)
         else:
             say(f"{entry.slide.path}: left out, having no annotations")
@@ -64,6 +57,17 @@ def read_entries(
             "annotations."
         )
     return drawn
+
+
+def _read(entry: Entry, file: Path, shared: bool) -> list[Annotation]:
+    mpp = None
+    if file.suffix.lower() in tables.SUFFIXES:  # QuPath's measurements are in micrometres
+        with naming(entry.slide.path), open_slide(entry.slide.path, entry.slide.mpp) as slide:
+            mpp = slide.scenes[min(entry.scene or 0, len(slide.scenes) - 1)].extent.pixel_size.mpp
+    with naming(file):
+        if shared and mpp is None:
+            raise InputRejected("Only a table of points can annotate several slides.")
+        return read_annotations(file, slide=entry.slide.path.name if shared else None, mpp=mpp)
 
 
 def collect_cells(

@@ -1,7 +1,8 @@
 """Pairing each slide with its annotation file."""
 
 import functools
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +11,6 @@ from pathotyper.errors import InputRejected
 from pathotyper.pipeline.inputs import SlideRequest, collect_biopsies, is_manifest
 from pathotyper.pipeline.manifest import ManifestRow, read_manifest
 from pathotyper.training.pairing import files_by_name, namesake
-
-_FILE_HEADERS = ("annotations", "annotation", "annotationfile", "annotationsfile", "labels")
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,8 @@ def list_entries(sources: Sequence[Path], where: Path | None, mpp: float | None)
     """A slide's file is the one in its manifest row, else `where` or its namesake in that folder,
     else its namesake beside it."""
     biopsies = collect_biopsies(sources, mpp=mpp, roi=None, exclude=None)
-    rows = {
-        row.slide: (row, source.parent)
-        for source in filter(is_manifest, sources)
-        for row in read_manifest(source)
-    }
+    manifests = filter(is_manifest, sources)
+    rows = {row.slide: row for source in manifests for row in read_manifest(source)}
 
     @functools.cache
     def files_in(folder: Path) -> dict[str, list[Path]]:
@@ -48,22 +44,15 @@ def list_entries(sources: Sequence[Path], where: Path | None, mpp: float | None)
         subject = (biopsy.biopsy.subject or "").casefold()
         group = f"biopsy {biopsy.name}" if tables.is_missing(subject) else f"subject {subject}"
         for slide in biopsy.slides:
-            row, folder = rows.get(slide.path, (None, Path()))
-            named = next(_cells(row, *_FILE_HEADERS), None)
-            file = folder / named.replace("\\", "/") if named else find(slide.path)
+            row = rows.get(slide.path)
+            file = (row and row.annotations) or find(slide.path)
             entries.append(Entry(slide, group, file, _scene(row)))
     return entries
 
 
-def _cells(row: ManifestRow | None, *headers: str) -> Iterator[str]:
-    for header, text in row.cells.items() if row else ():
-        if tables.header_key(header) in headers and not tables.is_missing(text):
-            yield text
-
-
 def _scene(row: ManifestRow | None) -> int | None:
-    if row is None or (text := next(_cells(row, "scene"), None)) is None:
+    if row is None or (text := row.cells.get("scene")) is None:
         return None
-    if not text.isdecimal() or int(text) < 1:
+    if not re.fullmatch(r"0*[1-9][0-9]{0,3}", text):
         raise InputRejected(f"Line {row.line} gives scene as {text[:20]!r}. Count them from 1.")
     return int(text) - 1

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from pathotyper.assays import load_assay
 from pathotyper.bundles import Bundle, CellsManifest, NucleiManifest, open_bundle
+from pathotyper.bundles.folder import require_unused
 from pathotyper.bundles.selection import STARTERS
 from pathotyper.errors import InputRejected
 from pathotyper.features import FEATURE_VERSION
@@ -39,14 +40,9 @@ def train_site_cells(
     workers: int | None,
     say: Say,
 ) -> Assessment:
-    if out.exists() and any(out.iterdir()):
-        raise InputRejected(f"{out} is not empty. Choose a new folder for the bundle.")
+    require_unused(out)
     protocol = feature_protocol(models, assay)
     drawn = read_entries(entries, renames, say)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputRejected(f"Cannot make {out}: {error.strerror}.") from None
     cells, types, at_random, recall = collect_cells(drawn, protocol, all_random, workers, say)
     lacking = shortfall(cells.labels, cells.patients, at_random, types)
     if lacking.message:

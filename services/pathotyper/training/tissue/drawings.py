@@ -13,6 +13,7 @@ from pathotyper.annotations import Annotation, read_annotations
 from pathotyper.arrays import Bytes, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box, Extent
+from pathotyper.training.masks import check_mask_fits, read_mask
 from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.examples import Example, Sources
 from pathotyper.training.user_slides import naming
@@ -94,15 +95,7 @@ def _black_and_white(counts: Ints) -> bool:
 
 
 def _read_mask(path: Path) -> Bytes:
-    try:
-        with Image.open(path) as image:  # a palette image gives its indices
-            values = np.asarray(image.convert("RGB") if image.mode in ("RGBA", "LA") else image)
-    except Image.DecompressionBombError:
-        raise InputRejected("The mask is too large. Export annotations in its place.") from None
-    except (OSError, SyntaxError, ValueError):
-        raise InputRejected("The mask cannot be read. Save it as an 8-bit PNG.") from None
-    if values.ndim == 3 and (values == values[..., :1]).all():
-        values = values[..., 0]
+    values = read_mask(path)
     small = values.astype(np.uint8)
     if values.ndim == 3 or (small != values).any():
         raise InputRejected("A mask needs one value from 0 to 255 for each pixel, not colours.")
@@ -110,11 +103,7 @@ def _read_mask(path: Path) -> Bytes:
 
 
 def _from_mask(mask: Bytes, extent: Extent, codes: Bytes) -> Drawing:
-    if mask.shape != (extent.height_px, extent.width_px):
-        raise InputRejected(
-            f"The mask has {mask.shape[1]} × {mask.shape[0]} pixels, but its image has "
-            f"{extent.width_px} × {extent.height_px}. Export it at full resolution."
-        )
+    check_mask_fits(mask, extent)
 
     def draw(box: Box, mpp: float) -> Bytes:
         rows, columns = (
@@ -134,7 +123,7 @@ def _from_mask(mask: Bytes, extent: Extent, codes: Bytes) -> Drawing:
 
 def _areas(path: Path) -> list[Annotation]:
     """Largest first, so that a shape drawn inside another lies on top."""
-    drawn = [a for a in read_annotations(path) if a.geometry.area and not a.is_detection]
+    drawn = [a for a in read_annotations(path) if a.is_drawn_area]
     return sorted(drawn, key=lambda annotation: -annotation.geometry.area)
 
 
@@ -142,30 +131,32 @@ def _from_shapes(
     areas: list[Annotation], classes: Sequence[str], extent: Extent, codes: Bytes
 ) -> Drawing:
     index = {name.casefold(): number for number, name in enumerate(classes)}
-    areas = [area for area in areas if (area.class_name or "").casefold() in index]
-    values = [int(codes[index[(area.class_name or "").casefold()]]) for area in areas]
-    shapes = np.array([area.geometry for area in areas], dtype=object)
+    named = [(area, index.get((area.class_name or "").casefold())) for area in areas]
+    layers = [(area.geometry, int(codes[number])) for area, number in named if number is not None]
+    shapes = np.array([geometry for geometry, _ in layers], dtype=object)
     on_slide = shapely.area(shapely.intersection(shapes, shapely.box(0, 0, *extent[:2])))
     if not on_slide.all() or on_slide.sum() < _LEAST_SHARE_ON_SLIDE * shapely.area(shapes).sum():
         raise InputRejected(
             f"The annotations miss the slide: they reach outside its {extent.width_px} × "
             f"{extent.height_px} pixels. Export them from this slide, at full resolution."
         )
-    tree = shapely.STRtree(shapes)
+    layers += [(a.geometry, UNANNOTATED) for a, number in named if number is None and a.is_ignored]
+    tree = shapely.STRtree([geometry for geometry, _ in layers])
 
     def draw(box: Box, mpp: float) -> Bytes:
         drawn = np.full((box.height, box.width), UNANNOTATED, np.uint8)
         step_px = mpp / np.array(extent.pixel_size)
         near = shapely.box(*(np.tile(step_px, 2) * box.grown(2)).tolist())
         for number in np.sort(tree.query(near)).tolist():
-            for part in shapely.get_parts(shapely.get_parts(shapes[number] & near)):
+            geometry, value = layers[number]
+            for part in shapely.get_parts(geometry & near):
                 # OpenCV puts a pixel's centre, not its corner, at whole coordinates.
                 rings = [
                     (shapely.get_coordinates(ring) / step_px - box[:2] - 0.5) * 2**_FRACTION_BITS
                     for ring in shapely.get_rings(part)
                 ]
                 if whole := [ring.round().astype(np.int32) for ring in rings if len(ring)]:
-                    cv2.fillPoly(drawn, whole, (values[number],), shift=_FRACTION_BITS)
+                    cv2.fillPoly(drawn, whole, (value,), shift=_FRACTION_BITS)
         return drawn
 
     return draw

@@ -4,16 +4,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathotyper import annotations, tables
+from pathotyper import annotations
 from pathotyper.errors import InputRejected
 from pathotyper.pipeline.inputs import collect_biopsies
 from pathotyper.slides import Scene, slide_sha256
 from pathotyper.training.datasets import Split
+from pathotyper.training.masks import MASK_SUFFIXES
 from pathotyper.training.pairing import Say, files_by_name, namesake
 from pathotyper.training.user_slides import naming, only_scene, stated_split
-
-MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
-ANNOTATION_SUFFIXES = tuple(s for s in annotations.SUFFIXES if s not in tables.SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Example:
 
 
 def collect_examples(sources: Sources, say: Say) -> list[Example]:
-    suffixes = MASK_SUFFIXES if sources.masks else ANNOTATION_SUFFIXES
+    suffixes = MASK_SUFFIXES if sources.masks else annotations.OUTLINE_SUFFIXES
     drawings = files_by_name(sources.drawings, suffixes)
     biopsies = collect_biopsies(
         [sources.images], mpp=sources.mpp, roi=None, exclude=sources.drawings
