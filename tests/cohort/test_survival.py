@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lifelines.datasets import load_rossi
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
@@ -31,6 +32,14 @@ def test_glioma_matches_statsmodels(data, tmp_path):
         "no subtype": 3,
         "survival_days is negative": 1,
     }
+
+
+def test_proportional_hazards_are_tested_as_by_cox_zph():
+    """R 4.5: cox.zph(coxph(Surv(week, arrest) ~ fin + age + prio, rossi))."""
+    rossi = dataset(**load_rossi())
+    cox = survival(rossi, "week", Status("arrest", True), "fin", ["age", "prio"]).numbers["cox"]
+    found = [row["proportional_hazards_p"] for row in (*cox["terms"], cox)]
+    assert found == pytest.approx([0.800524, 0.0119016, 0.471392, 0.0676648], rel=1e-4)
 
 
 def test_slides_of_one_patient_count_once(data, tmp_path):

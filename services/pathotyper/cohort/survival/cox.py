@@ -1,5 +1,6 @@
 """Cox's proportional hazards model, and how well it ranks subjects that it has not seen."""
 
+import contextlib
 import warnings
 from functools import partial
 
@@ -7,15 +8,16 @@ import numpy as np
 import pandas as pd
 from lifelines import CoxPHFitter
 from lifelines.exceptions import ConvergenceError, ConvergenceWarning
-from lifelines.statistics import proportional_hazard_test
 from lifelines.utils import concordance_index
 
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.design import design_matrix
 from pathotyper.cohort.figures.curves import draw_hazard_ratios
 from pathotyper.cohort.folds import subject_folds
+from pathotyper.cohort.normality import ALPHA
 from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
-from pathotyper.cohort.output.wording import number_text
+from pathotyper.cohort.output.wording import number_text, p_text
+from pathotyper.cohort.survival.proportionality import proportional_hazards_p
 from pathotyper.errors import InputRejected
 
 _FOLDS = 5
@@ -37,8 +39,15 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Part
         why = f"it needs {_FOLDS} events" if events < _FOLDS else "its fit does not converge"
         return Part([f"There is no Cox model: {why}."], {"cox": None}, [])
 
-    hazards = proportional_hazard_test(model, rows, time_transform="km").summary["p"]
-    table = [_term(str(name), row, hazards[name], terms) for name, row in model.summary.iterrows()]
+    table = [_term(str(name), row, terms) for name, row in model.summary.iterrows()]
+    finite = [row for row in table if np.isfinite(row["hazard_ratio"])]
+    each, overall = np.full(len(table), np.nan), np.nan
+    if len(finite) == len(table):
+        with contextlib.suppress(np.linalg.LinAlgError):  # as when all events are at one time
+            fitted = terms.to_numpy(), model.params_.to_numpy(), frame[time].to_numpy()
+            each, overall = proportional_hazards_p(*fitted, frame[event].to_numpy(bool))
+    for row, p in zip(table, each, strict=True):
+        row["proportional_hazards_p"] = p
     folds = _held_out_concordances(rows, time, event)
     held_out = float(np.mean(folds)) if folds else np.nan
     text = (
@@ -47,7 +56,7 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Part
     )
     if events < _EVENTS_PER_TERM * len(table):
         text += f" With under {_EVENTS_PER_TERM} events for each term, the estimates are unsteady."
-    if len(finite := [row for row in table if np.isfinite(row["hazard_ratio"])]) < len(table):
+    if len(finite) < len(table):
         text += " A dash stands for a ratio with no finite estimate, as in a group without events."
     draw = partial(
         draw_hazard_ratios,
@@ -61,17 +70,23 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Part
         "events": events,
         "terms": table,
         "likelihood_ratio_p": model.log_likelihood_ratio_test().p_value,
+        "proportional_hazards_p": overall,
         "concordance": model.concordance_index_,
         "cross_validated_concordance": held_out,
         "fold_concordances": folds,
     }
-    sentence = (
+    summary = [
         f"The Cox model’s concordance is {number_text(held_out)} in {_FOLDS}-fold "
         f"cross-validation, and {number_text(model.concordance_index_)} on the subjects that it "
         "was fitted to."
-    )
+    ]
+    if overall < ALPHA:
+        summary.append(
+            f"Its hazards are not proportional ({p_text(overall)}), so each ratio is an average "
+            "over the follow-up."
+        )
     section = Section("Cox’s model", text, {"Hazard ratios": table}, drawings)
-    return Part([sentence], {"cox": numbers}, [section])
+    return Part(summary, {"cox": numbers}, [section])
 
 
 def _check_terms(terms: pd.DataFrame) -> None:
@@ -95,7 +110,7 @@ def _fit(rows: pd.DataFrame, time: str, event: str, penalty: float = 0) -> CoxPH
         return None
 
 
-def _term(name: str, row: pd.Series, hazards_p: float, terms: pd.DataFrame) -> Row:
+def _term(name: str, row: pd.Series, terms: pd.DataFrame) -> Row:
     endless = not row["se(coef)"] * np.ptp(terms[name]) < _ENDLESS_ERROR
     row = row * np.nan if endless else row
     return {
@@ -103,7 +118,6 @@ def _term(name: str, row: pd.Series, hazards_p: float, terms: pd.DataFrame) -> R
         "hazard_ratio": row["exp(coef)"],
         "interval": (row["exp(coef) lower 95%"], row["exp(coef) upper 95%"]),
         "p": row["p"],
-        "proportional_hazards_p": hazards_p,
     }
 
 
