@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from pathotyper.cohort.predict import predict
 from pathotyper.cohort.roc import area_under_roc, compare_areas
-from tests.cohort.running import dataset, run, saved
+from tests.cohort.running import dataset, refusal, run, saved
 
 
 def test_auroc_and_its_error_on_hanley_and_mcneils_ratings():
@@ -82,6 +82,15 @@ def test_genes_are_ranked_by_spearmans_r_whichever_way_the_table_lies(tmp_path, 
         g: stats.spearmanr(levels[g], value, nan_policy="omit")[0] for g in ("UP", "A", "B")
     }
     assert (ranking.to_dict(), ranking.is_monotonic_decreasing) == (pytest.approx(expected), True)
+
+
+def test_genes_are_named_by_their_symbols_and_never_by_a_samples_values(tmp_path):
+    ids = list("abcdef")
+    levels = {name: [i, -i] for i, name in enumerate(ids)}
+    line = f"cohort genes {saved(tmp_path, subject=ids, value=range(6))} --value value --expression"
+    named = saved(tmp_path, "e.csv", gene_id=["ENSG1", "ENSG2"], **levels, Symbol=["UP", "DOWN"])
+    assert [row["gene"] for row in run(f"{line} {named}", tmp_path)["ends"]] == ["UP", "DOWN"]
+    assert "names no genes" in refusal(f"{line} {saved(tmp_path, 'e.csv', **levels)}", tmp_path)
 
 
 def test_unevaluable_biopsies_are_no_samples():

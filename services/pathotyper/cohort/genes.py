@@ -12,6 +12,7 @@ from pathotyper.cohort.data import Dataset, merge_repeats
 from pathotyper.cohort.data.files import open_table
 from pathotyper.cohort.data.labels import some
 from pathotyper.cohort.data.repeats import unit_codes
+from pathotyper.cohort.data.subjects import identities
 from pathotyper.cohort.figures.curves import draw_bars
 from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.output.findings import Drawing, Findings, Section
@@ -20,6 +21,8 @@ from pathotyper.errors import InputRejected
 
 _LEAST_SUBJECTS = 5
 _SHOWN = 10
+_GENES = ("symbol", "gene symbol", "hgnc symbol", "gene name", "gene", "gene id")
+"""GSEA's gene sets are of symbols, so those come before other ids."""
 _SYMBOL = re.compile(r"\w\S*")
 _DATE = re.compile(r"\d+-(Mar|Sep|Oct|Dec)|(Mar|Sep|Oct|Dec)-\d+|\d{4}-\d\d-\d\d", re.IGNORECASE)
 
@@ -64,21 +67,25 @@ def rank_genes(data: Dataset, value: str, expression: Path, sample: str | None =
 
 def _read_expression(path: Path, ids: set[str]) -> pd.DataFrame:
     """A row for each sample and a column for each gene, whichever way the file lies."""
-    table = open_table(path, what="expression table", expected=("gene", "symbol", "sample"))
-    names, header = table.texts(0), [name.casefold() for name in table.header]
-    if ids.isdisjoint(header) and ids.isdisjoint(name.casefold() for name in names):
+    table = open_table(path, what="expression table", expected=(*_GENES, "sample"))
+    header = [name.casefold() for name in table.header]
+    if not ids.isdisjoint(header):
+        naming = table.find(*_GENES) or 0
+        if header[naming] in ids:
+            raise InputRejected("The expression table names no genes. Head their column 'gene'.")
+        names, others = table.texts(naming), [i for i in range(len(header)) if i != naming]
+        # Columns of other samples, or of descriptions, are only named.
+        blank = np.full(len(names), np.nan)
+        rows = [table.numbers(i) if header[i] in ids else blank for i in others]
+        levels = pd.DataFrame(np.array(rows), [header[i] for i in others], names)
+    elif not ids.isdisjoint(samples := identities(table, 0)):
+        columns = np.column_stack([table.numbers(i) for i in range(1, len(header))])
+        levels = pd.DataFrame(columns, samples, list(table.header[1:]))
+    else:
         raise InputRejected(
             f"No id such as {some(sorted(ids), 3)} is in the expression table's header or first "
             "column. Name the column that holds its ids with --sample."
         )
-    if not ids.isdisjoint(header[1:]):
-        # Columns of other samples, or of descriptions, are only named.
-        blank = np.full(len(names), np.nan)
-        rows = [table.numbers(i) if header[i] in ids else blank for i in range(1, len(header))]
-        levels = pd.DataFrame(np.array(rows), header[1:], names)
-    else:
-        columns = np.column_stack([table.numbers(i) for i in range(1, len(header))])
-        levels = pd.DataFrame(columns, [name.casefold() for name in names], list(table.header[1:]))
     if levels.index.has_duplicates:
         twice = levels.index[levels.index.duplicated()][0]
         raise InputRejected(f"The expression table has {twice} twice. Remove or rename one.")
