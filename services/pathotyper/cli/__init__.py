@@ -27,8 +27,20 @@ from pathotyper.cli.train import train
 from pathotyper.cli.worker import worker
 from pathotyper.errors import PathotyperError
 
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Slides and statistics": [analyze, cohort, calibrate, doctor],
+    "Models": [models, train, evaluate, annotations],
+    "A study on a server": [serve, submit, keys, studies, audit],
+    "Running the services apart": [api, worker, migrate, reconcile, openapi],
+}
+
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:11}", c.get_short_help_str(100)) for c in commands])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -40,30 +52,11 @@ class _Commands(click.Group):
             raise SystemExit(128 + signal.SIGINT) from None
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="pathotyper")
 def main() -> None:
     """From a scanned H&E synovial biopsy to its pathotype, with the evidence."""
-
-
-for command in (
-    analyze,
-    train,
-    evaluate,
-    models,
-    calibrate,
-    cohort,
-    annotations,
-    api,
-    openapi,
-    submit,
-    serve,
-    worker,
-    migrate,
-    reconcile,
-    keys,
-    studies,
-    audit,
-    doctor,
-):
-    main.add_command(command)

@@ -11,15 +11,9 @@ from pathotyper.cli import options
 @click.command()
 @click.argument("slides", nargs=-1, required=True, type=Path, metavar="SLIDE...")
 @click.option("--out", type=options.NEW_FOLDER, required=True, help="Where the results go.")
-@click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
-@click.option("--roi", type=options.EXISTING_FILE, help="Analyse only inside these annotations.")
-@click.option(
-    "--assay",
-    default="synovium",
-    show_default=True,
-    metavar="NAME",
-    help="A shipped assay, or the path of a .toml recipe.",
-)
+@options.mpp
+@options.roi
+@options.assay
 @options.panel
 @options.models
 @click.option(
@@ -63,8 +57,8 @@ def analyze(
 ) -> None:
     """Find and type every cell, and report each biopsy's pathotype.
 
-    SLIDE is a slide, a folder of slides, or a CSV manifest. Each biopsy gets a folder in --out,
-    and a row in its summary.csv. After an interruption, the same command resumes.
+    SLIDE is a slide, a folder of slides, or a CSV or XLSX manifest. Each biopsy gets a folder in
+    --out, and a row in its summary.csv. After an interruption, the same command resumes.
     """
     from pathotyper.cli.progress import Progress
     from pathotyper.pipeline.batch import analyze_biopsies
@@ -73,10 +67,5 @@ def analyze(
 
     protocol = choose_protocol(**choices)
     requests = collect_biopsies(slides, mpp=mpp, roi=roi, exclude=out)
-    failed = False
-    with Progress(len(requests)) as progress:
-        for outcome in analyze_biopsies(requests, protocol, out, workers, progress.advance):
-            progress.announce(outcome, out)
-            failed |= outcome.error is not None
-    if failed:
-        raise SystemExit(1)
+    progress = Progress(len(requests))
+    progress.follow(analyze_biopsies(requests, protocol, out, workers, progress.advance), out)

@@ -21,7 +21,11 @@ if TYPE_CHECKING:
     type=options.EXISTING_FILE,
     help="The pathologists' table.  [default: a column of RESULTS, or a study's blind reads]",
 )
-@click.option("--column", metavar="COLUMN", help="Holds their pathotypes.  [default: a usual name]")
+@click.option(
+    "--column",
+    metavar="COLUMN",
+    help="Holds their pathotypes.  [default: pathologist, read or the like]",
+)
 @click.option(
     "--model",
     type=options.EXISTING_FOLDER,

@@ -23,7 +23,16 @@ if TYPE_CHECKING:
     from pathotyper.cohort.data import Dataset, Selection
     from pathotyper.cohort.table.sources import Source
 
-_control = click.option("--control", metavar="LEVEL", help="The reference.  [default: the first]")
+_TERMS = (
+    "TABLE is a CSV, TSV, XLSX or Parquet file, or an output folder. COLUMNS are parted by commas, "
+    "and * matches any text."
+)
+_OF_ROWS = ("subject", "independent", "where", "pool", "out")
+_control = click.option(
+    "--control",
+    metavar="LEVEL",
+    help="The reference.  [default: one such as placebo, or the first by name]",
+)
 
 
 def _clinical(command: Command) -> Command:
@@ -31,7 +40,9 @@ def _clinical(command: Command) -> Command:
         "--clinical", type=options.EXISTING_FILE, help="Your table, to join to the results."
     )
     subject = click.option(
-        "--subject", metavar="COLUMN", help="In that table.  [default: a usual name]"
+        "--subject",
+        metavar="COLUMN",
+        help="Names the subject in that table.  [default: subject, patient, mouse or the like]",
     )
     return file(subject(command))
 
@@ -40,8 +51,7 @@ def _clinical(command: Command) -> Command:
 def cohort() -> None:
     """Make a cohort's table, and statistics and figures from any table.
 
-    TABLE is a CSV, TSV, XLSX or Parquet file, or an output folder. COLUMNS are parted by commas,
-    and * matches any text. Several rows of one subject never count as independent.
+    Several rows of one subject never count as independent.
     """
 
 
@@ -62,7 +72,10 @@ def cohort() -> None:
 @pool
 @out
 def table(source: "Source", out: Path, **choices: Any) -> None:
-    """One row for each biopsy, joined to your clinical table. RESULTS is an output folder."""
+    """One row for each biopsy, joined to your clinical table.
+
+    RESULTS is the --out folder of `analyze` or `submit`.
+    """
     from pathotyper.cohort.table import cohort_table
 
     deliver(cohort_table(source, **choices), out, "table")
@@ -70,7 +83,9 @@ def table(source: "Source", out: Path, **choices: Any) -> None:
 
 def _analysis(command: Command) -> click.Command:
     table = click.argument("path", type=EXISTING_PATH, metavar="TABLE")
-    return cohort.command()(table(out(selecting(command))))
+    made = cohort.command(epilog=_TERMS)(table(out(selecting(command))))
+    made.params.sort(key=lambda parameter: parameter.name in _OF_ROWS)  # its own options first
+    return made
 
 
 def _open(path: Path, selection: "Selection", *used: str | None) -> "Dataset":
@@ -108,7 +123,7 @@ def compare(
 
 @_analysis
 @names("--x", required=True, help="Each is set against each of --y.")
-@names("--y", required=True)
+@names("--y", required=True, help="Drawn upwards.")
 def correlate(path: Path, selection: "Selection", out: Path, x: list[str], y: list[str]) -> None:
     """Pearson's and Spearman's correlation."""
     from pathotyper.cohort.correlate import correlate
@@ -117,8 +132,12 @@ def correlate(path: Path, selection: "Selection", out: Path, x: list[str], y: li
 
 
 @_analysis
-@names("--raters", required=True, help="A column for each.")
-@click.option("--model", metavar="COLUMN", help="Set this one against the raters and their mean.")
+@names("--raters", required=True, help="A column for each rater.")
+@click.option(
+    "--model",
+    metavar="COLUMN",
+    help="A program's ratings, to set against the raters and their mean.",
+)
 def agreement(
     path: Path, selection: "Selection", out: Path, raters: list[str], model: str | None
 ) -> None:
@@ -196,18 +215,26 @@ def genes(
 @cohort.command()
 @sourcing
 @_clinical
-@click.option("--k", type=click.IntRange(2, 50), help="k-means clusters.  [default: by silhouette]")
+@click.option(
+    "--k",
+    type=click.IntRange(2, 50),
+    metavar="N",
+    help="k-means clusters.  [default: by silhouette]",
+)
 @click.option(
     "--resolution",
     type=click.FloatRange(0.01, 10),
     default=1.0,
+    metavar="NUMBER",
     show_default=True,
     help="Higher gives more Leiden clusters.",
 )
 @out
 def texture(source: "Source", out: Path, **choices: Any) -> None:
-    """Map and cluster marrow's tiles, and write the table that predict reads."""
-    options.need_extra("cohort", "sknetwork")
+    """Map and cluster marrow's tiles, and write the table that predict reads.
+
+    RESULTS is the --out folder of `analyze --assay marrow`, with an embedding bundle.
+    """
     from pathotyper.cohort.texture import texture
 
     deliver(texture(source, **choices), out, "texture")

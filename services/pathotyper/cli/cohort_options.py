@@ -43,9 +43,15 @@ pool = click.option("--pool", is_flag=True, help="Allow results of different mod
 def selecting(command: Command) -> Command:
     """Add the options that say which rows are used, and hand them on as `selection`."""
 
-    @names("--subject", metavar="COLUMN", help="Names the subject.  [default: a usual name]")
+    @names(
+        "--subject",
+        metavar="COLUMN",
+        help="Names the subject.  [default: subject, patient, mouse or the like]",
+    )
     @click.option("--independent", is_flag=True, help="Each row is another subject.")
-    @click.option("--where", multiple=True, metavar="COLUMN=A,B", help="Use only these rows.")
+    @click.option(
+        "--where", multiple=True, metavar="COLUMN=A,B", help="Use only these rows. Can be repeated."
+    )
     @pool
     @functools.wraps(command)
     def selected(
@@ -70,7 +76,7 @@ def sourcing(command: Command) -> Command:
     @click.argument("results", type=EXISTING_PATH, required=False)
     @click.option("--study", metavar="NAME", help="Read this study's records, in place of RESULTS.")
     @operating.data
-    @click.option("--url", help="Read the study of PATHOTYPER_KEY from this server.")
+    @click.option("--url", metavar="URL", help="Read the study of PATHOTYPER_KEY from this server.")
     @functools.wraps(command)
     def sourced(
         results: Path | None, study: str | None, data: Path | None, url: str | None, **others: Any
@@ -82,7 +88,8 @@ def sourcing(command: Command) -> Command:
 
 
 def need_extra() -> None:
-    options.need_extra("cohort", "lifelines", "matplotlib", "scikit_posthocs", "statsmodels")
+    modules = "lifelines", "matplotlib", "scikit_posthocs", "sknetwork", "statsmodels"
+    options.need_extra("cohort", *modules)
 
 
 def deliver(findings: "Findings", out: Path, name: str) -> None:
@@ -95,7 +102,7 @@ def deliver(findings: "Findings", out: Path, name: str) -> None:
     for note in findings.remarks.notes:
         click.echo(note, err=True)
     for reason, lines in findings.remarks.left_out.items():
-        click.echo(f"Left out, {reason}: line {some(lines)}.", err=True)
+        click.echo(f"Left out, {reason}: line{'s' * (len(lines) > 1)} {some(lines)}.", err=True)
     click.echo("\n".join([*findings.summary, str(page)]))
 
 

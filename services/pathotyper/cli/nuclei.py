@@ -19,13 +19,6 @@ _data = click.option(
     type=options.EXISTING_FOLDER,
     help="In place of OUTLINED: the starters' public sets, laid out as docs/models.md says.",
 )
-_assay = click.option(
-    "--assay",
-    default="synovium",
-    show_default=True,
-    metavar="NAME",
-    help="The assay that the model is for, or the path of a .toml recipe.",
-)
 _mpp = click.option(
     "--mpp", type=float, metavar="UM", help="Pixel size in µm, where a table gives none."
 )
@@ -34,7 +27,7 @@ _mpp = click.option(
 @click.command("nuclei")
 @_outlined
 @_data
-@_assay
+@options.assay
 @options.new_bundle
 @_mpp
 @options.panel
@@ -118,7 +111,7 @@ def train_nuclei(
 @click.command("nuclei")
 @_outlined
 @_data
-@_assay
+@options.assay
 @options.models
 @_mpp
 @options.panel

@@ -54,6 +54,17 @@ artefacts = click.option(
     metavar="NAME",
     help="A class in which no cells are counted.  [default: those named artefact, fold or ink]",
 )
+mpp = click.option(
+    "--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's."
+)
+roi = click.option("--roi", type=EXISTING_FILE, help="Analyse only inside these annotations.")
+assay = click.option(
+    "--assay",
+    default="synovium",
+    show_default=True,
+    metavar="NAME",
+    help="A shipped assay, or the path of a .toml recipe.",
+)
 panel = click.option(
     "--panel", type=EXISTING_FILE, help="For fluorescence: the markers, cell types and gates."
 )

@@ -1,8 +1,8 @@
-"""What `analyze` shows while it works."""
+"""What `analyze` and `submit` show while they work."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
 
 import click
 from tqdm import tqdm
@@ -28,11 +28,15 @@ class Progress:
             smoothing=0.05,
         )
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._bar.close()
+    def follow(self, outcomes: Iterable[Outcome], out: Path) -> None:
+        """Announce each as it comes. If any failed, exit with 1 after the last."""
+        failed = False
+        with self._bar:
+            for outcome in outcomes:
+                self._announce(outcome, out)
+                failed |= outcome.error is not None
+        if failed:
+            raise SystemExit(1)
 
     def advance(self, name: str, share_done: float) -> None:
         self._shares[name] = share_done
@@ -42,7 +46,7 @@ class Progress:
         with tqdm.external_write_mode(file=sys.stdout):
             click.echo(f"{name}: accepted as {biopsy_id}")
 
-    def announce(self, outcome: Outcome, out: Path) -> None:
+    def _announce(self, outcome: Outcome, out: Path) -> None:
         name = outcome.folder.name
         self._shares.pop(name, None)
         self._ended += 1

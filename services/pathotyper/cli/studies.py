@@ -46,14 +46,15 @@ def show(name: str | None, data: Path | None) -> None:
 @click.option("--threshold", "threshold_percent", type=float, metavar="PERCENT")
 @click.option("--min-cells", type=int, metavar="N")
 @click.option("--min-fragments", type=int, metavar="N")
-@click.option("--vote/--no-vote", default=None, help="As for analyze.")
+@click.option("--vote/--no-vote", default=None)
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]))
 @click.option("--block-size", "block_px", type=int, metavar="PX")
 @operating.data
 def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
     """Change what is given, keep the rest, and accept this release's steps.
 
-    New biopsies and re-analyses use the new pin. No report changes.
+    New biopsies and re-analyses use the new pin. No report changes. The options without a text
+    here are those of `pathotyper analyze`.
     """
     from pathotyper.records.studies import repin_study
 

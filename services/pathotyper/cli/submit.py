@@ -18,8 +18,8 @@ from pathotyper.cli import options
     show_default=True,
     help="Where the results go.",
 )
-@click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
-@click.option("--roi", type=options.EXISTING_FILE, help="Analyse only inside these annotations.")
+@options.mpp
+@options.roi
 @click.option("--assay", metavar="NAME", help="One of the study's.  [default: the study's own]")
 @options.panel
 @click.option("--subject", help="Of a single biopsy. For several, use a manifest.")
@@ -50,10 +50,5 @@ def submit(
         if len(requests) > 1:
             raise click.UsageError("--subject and --visit are for one biopsy. Use a manifest.")
         requests = [replace(requests[0], biopsy=requests[0].biopsy.model_copy(update=given))]
-    failed = False
-    with Progress(len(requests)) as progress:
-        for outcome in submit_biopsies(client, requests, out, progress.accepted, assay, panel):
-            progress.announce(outcome, out)
-            failed |= outcome.error is not None
-    if failed:
-        raise SystemExit(1)
+    progress = Progress(len(requests))
+    progress.follow(submit_biopsies(client, requests, out, progress.accepted, assay, panel), out)

@@ -52,7 +52,7 @@ def _annotated_slides(command: Callable[..., None]) -> Callable[..., None]:
         metavar="A,B",
         help="The names of the masks' values, or the annotations' classes to use.",
     )
-    @click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
+    @options.mpp
     @functools.wraps(command)
     def with_sources(
         images: Path,

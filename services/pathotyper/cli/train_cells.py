@@ -16,8 +16,8 @@ from pathotyper.cli import options
     type=click.Path(exists=True, path_type=Path),
     help="A folder of files named as their slides, or one table.  [default: beside each slide]",
 )
-@click.option("--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's.")
-@click.option("--assay", default="synovium", show_default=True, metavar="NAME")
+@options.mpp
+@options.assay
 @options.models
 @options.renames
 @click.option(
