@@ -47,6 +47,11 @@ def test_the_test_follows_from_the_data(samples, name, reference):
     assert "Shapiro–Wilk" in found["why"]
 
 
+def test_nothing_left_to_compare_is_answered_with_what_took_the_rows():
+    with pytest.raises(InputRejected, match="4 × the biopsy is not evaluable"):
+        compared(value=range(4), evaluable=False, arm=list("aabb"))
+
+
 def test_glass_delta_is_in_the_controls_standard_deviations():
     found = compared(value=np.r_[3 * NORMAL + 2, NORMAL], arm=np.repeat(["drug", "Placebo"], 20))
     (pair,) = found["pairs"]
@@ -83,6 +88,25 @@ def test_mixed_anova_of_two_knees_matches_t_tests_of_their_means_and_differences
         assert effect["p"] == pytest.approx(stats.ttest_ind(values[:4], values[4:]).pvalue)
 
 
+def test_unbalanced_mixed_anova_is_corrected_as_in_r():
+    """R 4.5: `anova` of multivariate models with sum contrasts, and test = "Spherical"."""
+    rng, arms = np.random.default_rng(3), np.repeat(list("abc"), (7, 10, 14))
+    levels = rng.normal(0, 1, 31) + 10
+    effects = (0, 0.3), (0.5 * (arms == "b"), 0.6), (0.4 + (arms == "c"), 1.3)
+    values = np.round([levels + rng.normal(mean, sd, 31) for mean, sd in effects], 2).ravel()
+    columns = {"subject": [*range(2, 33)] * 3, "visit": np.repeat([1, 2, 3], 31)}
+    found = compared(by="visit", scale="linear", value=values, arm=np.tile(arms, 3), **columns)
+    assert [e["p"] for e in found["effects"]] == pytest.approx([0.1849, 0.0065385, 0.32303], 1e-3)
+
+
+def test_stuarts_eyes_give_his_chi_squared():
+    counts = [1520, 266, 124, 66, 234, 1512, 432, 78, 117, 362, 1772, 205, 36, 82, 179, 492]
+    right, left = np.divmod(np.repeat(range(16), counts), 4)
+    eyes = {"subject": np.tile(range(7477), 2), "side": np.repeat(["right", "left"], 7477)}
+    found = compared("side", value=np.array(list("abcd"))[np.r_[right, left]], **eyes)
+    assert stats.chi2.isf(found["p"], 3) == pytest.approx(11.96, abs=0.005)
+
+
 def test_unbalanced_two_way_anova_has_type_three_sums(trial):
     rows = trial.drop(columns="subject")[3:]
     expected = anova_lm(ols("value ~ C(visit, Sum) * C(joint, Sum)", rows).fit(), typ=3)
@@ -108,6 +132,14 @@ def test_unevaluable_biopsies_are_counted_but_not_tested():
     assert found["p"] == pytest.approx(stats.fisher_exact([[8, 2], [1, 9]]).pvalue)
     assert found["odds_ratio"]["of"] == "good, lymphoid against Diffuse"
     assert found["odds_ratio"]["value"] > 1
+
+
+def test_odds_ratio_beside_a_chi_squared_test_has_woolfs_interval():
+    response = ["no"] * 14 + ["yes"] * 6 + ["no"] * 9 + ["yes"] * 14
+    found = compared(arm=["a"] * 20 + ["b"] * 23, value=response)
+    reach = 1.959964 * np.sqrt(1 / 14 + 1 / 6 + 1 / 9 + 1 / 14)
+    expected = 14 * 14 / (6 * 9) * np.exp([-reach, reach])
+    assert found["odds_ratio"]["interval"] == pytest.approx(expected)
 
 
 def test_changes_between_visits_count_missing_and_unevaluable_biopsies():

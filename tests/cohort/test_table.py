@@ -7,7 +7,7 @@ from scipy import stats
 
 from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sdtm import microscopic_findings
-from pathotyper.cohort.table.sources import Source
+from pathotyper.cohort.table.sources import Source, folder_source
 from pathotyper.cohort.table.spatial import spatial_columns
 from pathotyper.reporting.summary import write_summary
 from tests.api.calls import User
@@ -119,9 +119,14 @@ def test_sdtm_gives_each_of_many_like_read_outs_its_own_code_name_and_unit():
     assert set(findings.MISTRESU) == {"/mm2"}
 
 
+def test_summary_that_a_spreadsheet_saved_keeps_its_verdicts(tmp_path):
+    results(tmp_path, ("a",), ("b",), evaluable=["TRUE", "FALSE"])
+    assert folder_source(tmp_path).results["evaluable"].tolist() == [True, False]
+
+
 def test_compartment_is_no_cell_type(tmp_path):
     results(tmp_path, ("a",), cells_in_fat=[1], cells_vessel_in_fat=[1], cells_vessel=[1])
-    assert refusal(f"cohort table {tmp_path} --spatial in_fat", tmp_path).endswith("holds vessel.")
+    assert refusal(f"cohort table {tmp_path} --spatial in_fat", tmp_path).endswith("from: vessel.")
 
 
 def test_readers_need_a_majority():

@@ -8,7 +8,7 @@ from pathotyper.cohort.agreement.grades import agree_on_categories
 from pathotyper.cohort.agreement.measures import agree_on_measures
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.dataset import is_categorical
-from pathotyper.cohort.data.labels import categories
+from pathotyper.cohort.data.labels import categories, is_call
 from pathotyper.cohort.output.findings import Findings
 from pathotyper.errors import InputRejected
 
@@ -40,6 +40,11 @@ def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) ->
     values = pd.unique(frame.to_numpy().ravel())
     if len(values) == 1:
         raise InputRejected("Every rating is the same, so agreement cannot be told from chance.")
+    if undecided := [v for v in values if isinstance(v, str) and not is_call(v)]:
+        data.remarks.note(
+            f"A rating of {' or '.join(undecided)} counts as a category of its own, since leaving "
+            "out the hard cases would flatter the raters. --where can leave them out."
+        )
     parts = []
     if measured := not is_categorical(columns[0]):
         parts.append(agree_on_measures(frame, observers, judged, subjects))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pathotyper.bundles import Bundle, CellsManifest
 from pathotyper.cohort.data import Dataset, Selection, merge_repeats
-from pathotyper.cohort.data.labels import categories, is_call, label_key, some
+from pathotyper.cohort.data.labels import is_call, label_key, some
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.tables import Table
 
@@ -69,7 +69,9 @@ def _pathotypes(data: Dataset, column: str) -> pd.Series:
         )
     data.remarks.note(f"The pathologists’ pathotypes are those in {labels.name}.")
     names = {level: _PATHOTYPES.get(key, key) for level, key in keys.items()}
-    return pd.Series(categories([names.get(lv, "") for lv in labels]), labels.index, name=READ)
+    order = dict.fromkeys(("pauci_immune", "diffuse", "lymphoid", *names.values()))
+    read = pd.Categorical([names.get(level) for level in labels], list(order))
+    return pd.Series(read, labels.index, name=READ)
 
 
 def _plasma(data: Dataset, basis: Basis | None) -> tuple[pd.Series, Basis]:

@@ -59,9 +59,13 @@ def _association(layout: Layout, where: str) -> Part:
         sparse = chi.expected_freq.min() < _LEAST_EXPECTED
         chosen = tests[int(sparse)]
         why = f"{'A' if sparse else 'No'} cell expects fewer than {_LEAST_EXPECTED} subjects."
+        if tested.shape != (2, 2):
+            why += f" Fisher’s p is estimated from {sampling.n_resamples:,} random tables."
         numbers |= {"test": chosen["test"], "why": why, "p": chosen["p"], "tests": tests}
         if tested.shape == (2, 2):
-            odds = stats.contingency.odds_ratio(tested)
+            # The exact interval is wider, and would span 1 beside a significant chi-squared test.
+            exact = sparse or not tested.all()
+            odds = stats.contingency.odds_ratio(tested, kind="conditional" if exact else "sample")
             interval = odds.confidence_interval().low, odds.confidence_interval().high
             of = f"{called.columns[1]}, {called.index[1]} against {called.index[0]}"
             numbers["odds_ratio"] = {"of": of, "value": odds.statistic, "interval": interval}

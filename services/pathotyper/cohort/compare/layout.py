@@ -83,4 +83,7 @@ def balanced(data: Dataset, layout: Layout) -> Layout:
             f"{sizes.idxmin()} has {sizes.min()} subjects with {layout.values.name}, which is too "
             "few to compare. Leave it out with --where."
         )
+    if sizes.min() == 1:
+        lone = some(list(sizes.index[sizes == 1]))
+        data.remarks.note(f"One subject makes a group of its own: {lone}. Check the spelling.")
     return Layout(frame.iloc[:, 0], factors, layout.subjects.loc[frame.index], layout.within)

@@ -64,7 +64,7 @@ def compare_measures(
     caption = "Boxes span the quartiles, around the median. Whiskers reach up to 1.5 boxes further."
     tables = {name: effects, "Groups": groups, tested.post_hoc or "Effect size": pairs}
     text = f"{numbers['why']} Differences are the second less the first, on the values’ own scale."
-    if not layout.within:
+    if "ks_p" in pairs[0]:
         text += " KS is the Kolmogorov–Smirnov test of the two distributions, without adjustment."
     section = Section(str(column.name), text, tables, [Drawing("groups", caption, draw)])
     return Part([f"{column.name}: {answers} ({name}, {count:,} subjects)."], numbers, [section])

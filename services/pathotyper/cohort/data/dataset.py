@@ -9,13 +9,15 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from pathotyper.cohort.data.files import open_table
+from pathotyper.cohort.data.files import open_table, stores_numbers
 from pathotyper.cohort.data.labels import NO, categories, find_level, is_call, label_key, some
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
 from pathotyper.cohort.data.subjects import find_subject, identities, specimen_columns
 from pathotyper.cohort.output.findings import Remarks
 from pathotyper.errors import InputRejected
 from pathotyper.tables import Table, is_missing, is_number
+
+_SAMPLED_CELLS = 200
 
 Column: TypeAlias = pd.Series
 """Floats or categories, indexed by the table's line and named as its header has it."""
@@ -81,16 +83,18 @@ class Dataset:
         return self._chosen(self.table.texts(self.table.column(name)), name)
 
     def numbers(self, name: str) -> Column:
-        return self._chosen(self.table.numbers(self.table.column(name)), name)
+        column = self.table.column(name)
+        if not self._holds_numbers(column):
+            words = some(list(self.labels(name).cat.categories), 3)
+            raise InputRejected(f"{self.name(name)} holds words ({words}), and numbers are needed.")
+        return self._chosen(self.table.numbers(column), name)
 
     def labels(self, name: str) -> Column:
         return self._chosen(categories(self.table.texts(self.table.column(name))), name)
 
     def values(self, name: str) -> Column:
         """Numbers if most cells hold one, and otherwise categories."""
-        texts = self.table.texts(self.table.column(name))
-        sample = list(islice((text for text in texts if not is_missing(text)), 200))
-        numeric = 2 * sum(map(is_number, sample)) >= len(sample)
+        numeric = self._holds_numbers(self.table.column(name))
         return self.numbers(name) if numeric else self.labels(name)
 
     def complete(self, *columns: Column, calls_only: bool = True, task: str = "") -> pd.DataFrame:
@@ -107,7 +111,8 @@ class Dataset:
                 for level in (lv for lv in frame[name].cat.categories if not is_call(lv)):
                     frame = self.without(frame, frame[name] == level, f"{name} is {level}")
         if frame.empty:
-            raise InputRejected(f"No row has a value in each of: {', '.join(frame.columns)}.")
+            causes = (f"{len(at):,} × {why}" for why, at in self.remarks.left_out.items())
+            raise InputRejected(f"No row can be used: {'; '.join(causes)}.")
         return frame
 
     def evaluable(self, frame: pd.DataFrame, scope: str = "") -> pd.DataFrame:
@@ -124,6 +129,13 @@ class Dataset:
         for name in kept.select_dtypes("category").columns:
             kept[name] = kept[name].cat.remove_unused_categories()
         return kept
+
+    def _holds_numbers(self, column: int) -> bool:
+        if stores_numbers(self.table, column):
+            return True
+        given = (text for text in self.table.texts(column) if not is_missing(text))
+        sample = list(islice(given, _SAMPLED_CELLS))
+        return 2 * sum(map(is_number, sample)) >= len(sample)
 
     def _chosen(self, values: Any, name: str) -> Column:
         whole = pd.Series(values, self._all_lines, name=self.name(name))
@@ -145,7 +157,7 @@ class Dataset:
         names = pd.Series(list(map(" / ".join, spelt)), lines)
         subjects: Column = names.groupby(keys.factorize()[0]).transform("first")[keys.notna()]
         label = " and ".join(self.subject_columns)
-        self.remarks.note(f"Subjects are told apart by {label}.")
+        self.remarks.note(f"Each subject is named in the column {label}.")
         self.remarks.leave_out(f"no {label}", self.lines.difference(subjects.index).tolist())
         self.lines = self.lines.intersection(subjects.index)
         return subjects.loc[self.lines]

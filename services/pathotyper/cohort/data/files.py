@@ -27,6 +27,11 @@ class _TypedTable(Table):
         return values.replace([np.inf, -np.inf], np.nan).to_numpy(float, na_value=np.nan)
 
 
+def stores_numbers(table: Table, column: int) -> bool:
+    """Whether the file itself says that the column holds numbers."""
+    return isinstance(table, _TypedTable) and table.frame.iloc[:, column].dtype.kind in "fiu"
+
+
 def table_of(frame: pd.DataFrame) -> Table:
     """The frame's index gives the lines."""
     return _TypedTable(list(map(str, frame)), 1, [], frame.index.tolist(), frame=frame)

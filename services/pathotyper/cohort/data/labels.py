@@ -1,6 +1,7 @@
 """Categories, however they were spelt."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -32,8 +33,11 @@ def label_key(text: str) -> str:
     ('pauci_immune', '1', 'rf-')
     >>> label_key("Day -7"), label_key("1,000")
     ('day_-7', '1,000')
+    >>> label_key("Placebo."), label_key("Re\u0301mission") == label_key("rémission")
+    ('placebo', True)
     """
-    bare = re.sub(r"^(\d+)[.,](?!000$)0+$", r"\1", text.casefold().replace("−", "-"))
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
+    bare = re.sub(r"^(\d+)[.,](?!000$)0+$|(?<=\w)\.$", r"\1", plain)
     return re.sub(r"(?<=\w)(?:[\s_]+(?=-\d)|[\s_-]+(?=\w))", "_", bare)
 
 
@@ -57,9 +61,8 @@ def is_call(level: str) -> bool:
 def find_level(levels: Iterable[str], wanted: str, column: str) -> str:
     by_key = {label_key(level): level for level in levels}
     if (found := by_key.get(label_key(wanted.strip()))) is None:
-        raise InputRejected(
-            f"No row has {wanted!r} in {column}. It holds {some(list(by_key.values()))}."
-        )
+        known = some(list(by_key.values()), 20)
+        raise InputRejected(f"There is no {wanted!r} in {column}. Choose from: {known}.")
     return found
 
 

@@ -97,12 +97,13 @@ def _rows(data: Dataset, outcomes: pd.Series) -> Rows:
     subjects = data.subjects.loc[outcomes.index]
     if not 2 <= (count := outcomes.nunique()) <= _MOST_CLASSES:
         raise InputRejected(
-            f"{outcomes.name} has {count:,} classes; 2 to {_MOST_CLASSES} are needed."
+            f"{outcomes.name} has {count:,} different values. The outcome must be a category, such "
+            f"as responder or not, with 2 to {_MOST_CLASSES} classes."
         )
     if (sizes := subjects.groupby(outcomes).nunique()).min() < FOLDS:
         raise InputRejected(
             f"Only {sizes.min()} subjects have {outcomes.name} {sizes.idxmin()}, and {FOLDS} are "
-            "needed. Leave that class out with --where."
+            "needed." + " Leave that class out with --where." * (count > 2)
         )
     samples = unit_codes(data, outcomes.index, data.specimen_columns + _sample_column(data))
     if (mixed := outcomes.groupby(samples).transform("nunique") > 1).any():

@@ -28,8 +28,8 @@ def typed_frame(table: Table) -> pd.DataFrame:
         columns[name] = texts.mask(texts == "")
         if not given or i in subjects or name.casefold() in _NAMES:
             continue
-        if set(given) <= {"True", "False"}:
-            columns[name] = (texts == "True").where(texts.isin(given))
+        if all(text.casefold() in ("true", "false") for text in given):
+            columns[name] = (texts.str.casefold() == "true").where(texts.isin(given))
         elif all(is_number(text) and not _CODE.fullmatch(text) for text in given):
             columns[name] = pd.Series(table.numbers(i)).convert_dtypes()
     return pd.DataFrame(columns).set_axis(list(table.lines))

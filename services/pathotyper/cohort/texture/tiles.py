@@ -39,10 +39,11 @@ def gather_tiles(source: Source, samples: pd.DataFrame, remarks: Remarks) -> Til
                 "every slide with the same one."
             )
         tiles = stored.to_pandas()
-        vectors = tiles.filter(regex=r"^embedding_\d+$")
         lines = dict(zip(own["core"].astype("string").fillna(""), own.index, strict=True))
-        table = tiles.drop(columns=[*vectors.columns, "core"])
-        tables.append(table.assign(line=tiles["core"].fillna("").map(lines)))
+        # Where only some of a biopsy's slides were seen to be arrays, the others are in no sample.
+        tiles = tiles.assign(line=tiles.pop("core").fillna("").map(lines)).dropna(subset="line")
+        vectors = tiles.filter(regex=r"^embedding_\d+$")
+        tables.append(tiles.drop(columns=vectors.columns))
         embeddings.append(vectors.to_numpy(np.float32))
     table = pd.concat(tables, ignore_index=True)
     found, jpegs = table.pop("line").to_numpy(int), table.pop("jpeg").tolist()
