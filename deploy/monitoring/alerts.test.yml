@@ -25,6 +25,7 @@ tests:
     input_series:
       - {series: 'pathotyper_oldest_ready_task_seconds{service="nuclei"}', values: 0+60x30}
       - {series: 'pathotyper_oldest_ready_task_seconds{service="tiling"}', values: 800x30}
+      - {series: 'pathotyper_oldest_ready_task_seconds{service="training"}', values: 0+60x30}
     alert_rule_test:
       - {alertname: PathotyperQueueStalled, eval_time: 18m}
       - alertname: PathotyperQueueStalled
@@ -47,6 +48,7 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'pathotyper_tasks_total{step="survey", outcome="failed"}', values: 0x59 2x9 3x9}
+      - {series: 'pathotyper_tasks_total{step="round", outcome="failed"}', values: 0+1x79}
       - {series: 'pathotyper_recovered_tasks_total{lost="lease"}', values: 0x59 2x9 3x9}
       - {series: 'pathotyper_recovered_tasks_total{lost="message"}', values: 0+1x79}
       - {series: 'pathotyper_webhook_attempts_total{status="abandoned"}', values: 0x69 1x9}

@@ -15,8 +15,9 @@ groups:
         labels: {severity: critical}
         annotations: {summary: The API cannot reach the database.}
 
+      # One task in `slow` or `training` may rightly keep the next waiting for longer.
       - alert: PathotyperQueueStalled
-        expr: max by (service) (pathotyper_oldest_ready_task_seconds) > 900
+        expr: max by (service) (pathotyper_oldest_ready_task_seconds{service!~"slow|training"}) > 900
         for: 5m
         labels: {severity: critical}
         annotations: {summary: "A {{ $labels.service }} task has waited over 15 minutes."}
@@ -30,7 +31,7 @@ groups:
         annotations: {summary: Biopsies have come in faster than they are analysed for an hour.}
 
       - alert: PathotyperAnalysesFailing
-        expr: sum(increase(pathotyper_tasks_total{outcome="failed"}[1h])) > 2.5
+        expr: sum(increase(pathotyper_tasks_total{outcome="failed", step!~"round|map|publish"}[1h])) > 2.5
         labels: {severity: warning}
         annotations: {summary: Three or more analyses failed within an hour.}
 

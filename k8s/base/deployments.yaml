@@ -1,5 +1,5 @@
 # What differs between the services; every-pod.yaml and every-service.yaml add the rest.
-# docs/operations.md has the measurements. A worker uses one core at most, so CPU has no limit.
+# docs/operations.md has the measurements. A task uses one core at most, so CPU has no limit.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

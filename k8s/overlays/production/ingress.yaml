@@ -10,6 +10,7 @@ metadata:
     nginx.ingress.kubernetes.io/proxy-read-timeout: "1800"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "1800"
 spec:
+  ingressClassName: nginx
   tls:
     - hosts: [pathotyper.example]
       secretName: api-tls

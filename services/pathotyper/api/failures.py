@@ -4,7 +4,7 @@ import logging
 import re
 from typing import NoReturn, TypeVar
 
-from flask import Response
+from flask import Response, request
 from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import ClientDisconnected, HTTPException
 
@@ -69,6 +69,8 @@ def _problem(error: Exception) -> Problem:
     match error:
         case ClientDisconnected():
             return Problem.of(400, "The body was cut off, or stalled. Send it again.", "cut_off")
+        case HTTPException(code=404) if request.url_rule is None:
+            return Problem.of(404, "There is no such route. /docs lists them.")
         case HTTPException(code=int(status), description=str(detail)):
             return Problem.of(status, detail)
         case StoreUnavailable():

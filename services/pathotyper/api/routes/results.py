@@ -41,7 +41,7 @@ def get_results(query: ResultSearch) -> Response:
     )
     measures.pop("version", None)
     if query.columns is not None:
-        wanted = {"biopsy", *query.columns.split(",")}
+        wanted = {"biopsy", *map(str.strip, query.columns.split(","))}
         rows = [{name: value for name, value in row.items() if name in wanted} for row in rows]
     cursor = str(rows[-1]["biopsy"]) if more else None
     return answer(ResultPage(items=rows, measures=[*measures], next_cursor=cursor))
