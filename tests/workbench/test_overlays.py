@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
@@ -44,6 +45,18 @@ def test_boxes_that_meet_at_a_cell_give_it_once(served, axis, sides):
         packed = get(f"/outlines?{side}={edge}").data
         ids += np.frombuffer(packed, "<u4", int.from_bytes(packed[:4], "little"), 4).tolist()
     assert sorted(ids) == list(table.cell_id)
+
+
+def test_outlines_are_those_of_the_report_to_a_tenth_of_a_pixel(served):
+    get, table = served
+    packed = get("/outlines?left=100&top=200").data
+    count = int.from_bytes(packed[:4], "little")
+    ids, corners = (np.frombuffer(packed, "<u4", count, 4 + at * count) for at in (0, 12))
+    centres = np.frombuffer(packed, "<f4", 2 * count, 4 + 4 * count).reshape(-1, 2)
+    steps = np.frombuffer(packed[4 + 16 * count : -count], "<i2").reshape(-1, 2)
+    expected = shapely.get_coordinates(shapely.from_wkb(table.set_index("cell_id").outline[ids]))
+    assert 0 < count < len(table)
+    assert abs(centres.repeat(corners, axis=0) + steps / 10 - expected).max() < 0.051
 
 
 def test_cell_has_its_own_probabilities(served):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 
+import cv2
 import numpy as np
 
 from pathotyper.arrays import Rgb
@@ -44,7 +45,11 @@ class Scene:
 
         A pixel has the same value whichever box it is read in.
         """
-        return self._read(self._levels, box, mpp, self._to_srgb)
+        return self._read(self._levels, box, mpp, self._to_srgb, _resampled)
+
+    def glance(self, box: Box, mpp: float) -> Region:
+        """As `read`, for the eye: at half the cost, and out of place by up to half a pixel."""
+        return self._read(self._levels, box, mpp, self._to_srgb, _averaged)
 
     def read_channels(self, box: Box, mpp: float, indices: Sequence[int]) -> Region:
         """As `read`, but those of `channels` as they are stored, and 0 beyond the scene.
@@ -55,14 +60,19 @@ class Scene:
             zeros = partial(_zeros, len(indices))
             levels = [assembled(each, _finite, zeros) for each in self.channels.levels(indices)]
             self._chosen = tuple(indices), levels
-        pixels, unreadable = self._read(self._chosen[1], box, mpp, np.asarray)
+        pixels, unreadable = self._read(self._chosen[1], box, mpp, np.asarray, _resampled)
         dtype = self.channels.dtype
         if dtype.kind in "iu":
             pixels = np.rint(pixels, out=pixels).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
         return Region(pixels.astype(dtype.newbyteorder("="), copy=False), unreadable)
 
     def _read(
-        self, levels: Sequence[Level], box: Box, mpp: float, finish: Callable[[Samples], Samples]
+        self,
+        levels: Sequence[Level],
+        box: Box,
+        mpp: float,
+        finish: Callable[[Samples], Samples],
+        scale: Callable[[Level, Box, float, float], Region],
     ) -> Region:
         region = Region(levels[0].blank(box), [])
         inside = box.clipped_to(self.extent.box_at(mpp))
@@ -70,7 +80,7 @@ class Scene:
             return region
         level, across, down = self._level_for(levels, mpp)
         for patch in level.patches(inside, across, down):
-            pixels, unreadable = _resampled(level, patch, across, down)
+            pixels, unreadable = scale(level, patch, across, down)
             region.pixels[patch.slices_in(box)] = finish(pixels)
             region.unreadable.extend(lost for lost in unreadable if lost.area)
         for lost in region.unreadable:
@@ -166,3 +176,11 @@ def _resampled(level: Level, box: Box, across: float, down: float) -> Region:
     lost = [covering(part, across, down).clipped_to(box) for part in unreadable]
     apply = filtered if pixels.dtype == np.uint8 else filtered_channels
     return Region(apply(pixels, columns, rows), lost)
+
+
+def _averaged(level: Level, box: Box, across: float, down: float) -> Region:
+    left, top, right, bottom = np.rint(np.multiply(box, (across, down) * 2)).astype(int).tolist()
+    left, top = min(left, level.box.right - 1), min(top, level.box.bottom - 1)
+    stored = Box(left, top, max(right, left + 1), max(bottom, top + 1)).clipped_to(level.box)
+    pixels, _ = level.read(stored)
+    return Region(cv2.resize(pixels, (box.width, box.height), interpolation=cv2.INTER_AREA), [])

@@ -1,7 +1,4 @@
-"""Rows of `cells.parquet`, from copies that are mapped into memory.
-
-The outlines are most of that file, so they have a copy of their own.
-"""
+"""Rows of `cells.parquet`, less their outlines, from a copy that is mapped into memory."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import shapely
 
-from pathotyper.arrays import Floats, Geometries, Ints
+from pathotyper.arrays import Floats, Ints
 from pathotyper.schema import Record
 from pathotyper.workbench.copies import cached
 from pathotyper.workbench.scenes import ReportedScene
@@ -32,7 +28,7 @@ class CellDetails(Record):
 
 
 def read_details(source: ReportedScene, row: int) -> CellDetails:
-    with _mapped(source, outlines=False) as table:
+    with _mapped(source) as table:
         (cell,) = table.slice(row, 1).drop_columns(["slide", "scene"]).to_pylist()
     return CellDetails(
         x=cell.pop("x"),
@@ -45,35 +41,23 @@ def read_details(source: ReportedScene, row: int) -> CellDetails:
 
 def read_probabilities(source: ReportedScene, rows: Ints) -> Floats:
     """Of shape (types, cells)."""
-    with _mapped(source, outlines=False) as table:
+    with _mapped(source) as table:
         return np.array([table[_PROBABILITY + name].to_numpy()[rows] for name in source.type_names])
 
 
-def read_outlines(source: ReportedScene, rows: Ints) -> Geometries:
-    wkb, first = np.empty(len(rows), object), 0
-    with _mapped(source, outlines=True) as table:
-        # To take from the whole column would first join its chunks, at a cost of 100 MB.
-        for chunk in table["outline"].chunks:
-            here = (rows >= first) & (rows < first + len(chunk))
-            if here.any():
-                wkb[here] = chunk.take(rows[here] - first).to_numpy(zero_copy_only=False)
-            first += len(chunk)
-    return np.asarray(shapely.from_wkb(wkb))
-
-
 @contextmanager
-def _mapped(source: ReportedScene, *, outlines: bool) -> Iterator[pa.Table]:
-    name = f"{'outlines' if outlines else 'cells'}-{source.version}"
+def _mapped(source: ReportedScene) -> Iterator[pa.Table]:
+    name = f"cells-{source.version}"
     with (
-        cached(source.records, source.biopsy_id, name, partial(_copy, source, outlines)) as folder,
+        cached(source.records, source.biopsy_id, name, partial(_copy, source)) as folder,
         pa.memory_map(str(folder / _COPY)) as file,
     ):
         yield pa.ipc.open_file(file).read_all()
 
 
-def _copy(source: ReportedScene, outlines: bool, folder: Path) -> None:
+def _copy(source: ReportedScene, folder: Path) -> None:
     parquet = source.cell_file()
-    schema = pa.schema([f for f in parquet.schema_arrow if (f.name == "outline") == outlines])
+    schema = pa.schema([field for field in parquet.schema_arrow if field.name != "outline"])
     with pa.ipc.new_file(str(folder / _COPY), schema) as copy:
         for group in range(parquet.num_row_groups):
             copy.write_table(parquet.read_row_group(group, schema.names, use_threads=False))

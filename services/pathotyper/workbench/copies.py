@@ -7,12 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from pathotyper.errors import PathotyperError
 from pathotyper.records import Caller, NotFound, Records, layout
 from pathotyper.records.analyses import version_basis
-from pathotyper.records.biopsies import find_biopsy, stored_slides
+from pathotyper.records.biopsies import StoredSlide, get_biopsy, stored_slides
 from pathotyper.records.progress import statuses
 from pathotyper.records.slide_copies import SLIDE, copy_slide, disk_cache
 from pathotyper.workspace import Channel
@@ -37,20 +41,22 @@ def cached(
     return disk_cache(records.settings).fetch(f"{_PREFIX}{biopsy_id}-{name}", fill)
 
 
+def mapped(file: Path, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A file of bare values. `np.memmap` would refuse an empty one."""
+    with pa.memory_map(str(file)) as memory:
+        return np.frombuffer(memory.read_buffer(), dtype)
+
+
 @contextmanager
 def local_slide(
     records: Records, caller: Caller, biopsy_id: str, position: int
 ) -> Iterator[LocalSlide]:
-    with records.database.reading() as connection:
-        biopsy = find_biopsy(connection, caller, biopsy_id)
-        slides = stored_slides(connection, biopsy_id)
-    if position >= len(slides):
-        raise NotFound("The biopsy has no such slide.")
+    version = get_biopsy(records, caller, biopsy_id).version
+    slide, channels = _stored(records, biopsy_id, version, position)
     store = records.store.within(layout.biopsy_folder(biopsy_id))
-    fill = partial(copy_slide, store, slides[position], position)
-    channels = _channels(records, biopsy_id, biopsy.version, position) if biopsy.version else ()
+    fill = partial(copy_slide, store, slide, position)
     with cached(records, biopsy_id, f"slide-{position}", fill) as folder:
-        yield LocalSlide(folder / SLIDE, slides[position].mpp, channels)
+        yield LocalSlide(folder / SLIDE, slide.mpp, channels)
 
 
 def keep_forgetting_deleted(records: Records) -> None:
@@ -68,12 +74,17 @@ def keep_forgetting_deleted(records: Records) -> None:
 
 
 @lru_cache(maxsize=256)
-def _channels(records: Records, biopsy_id: str, version: int, position: int) -> tuple[Channel, ...]:
+def _stored(
+    records: Records, biopsy_id: str, version: int | None, position: int
+) -> tuple[StoredSlide, tuple[Channel, ...]]:
     with records.database.reading() as connection:
-        basis = version_basis(connection, biopsy_id, version)
-    if not basis.analysis.assay.fluorescent:
-        return ()
-    return basis.objects(records, biopsy_id).survey(position).channels
+        slides = stored_slides(connection, biopsy_id)
+        basis = version_basis(connection, biopsy_id, version) if version else None
+    if position >= len(slides):
+        raise NotFound("The biopsy has no such slide.")
+    if basis is None or not basis.analysis.assay.fluorescent:
+        return slides[position], ()
+    return slides[position], basis.objects(records, biopsy_id).survey(position).channels
 
 
 def _forget_deleted(records: Records) -> None:

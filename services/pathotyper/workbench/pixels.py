@@ -4,11 +4,13 @@ Both are cut from the scene at its full resolution, made square: the finer side 
 """
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
-import cv2
+import imagecodecs
 
 from pathotyper.arrays import Rgb
 from pathotyper.errors import ObjectMissing
@@ -20,11 +22,6 @@ from pathotyper.workspace import Channel
 TILE_PX = 512
 _OPEN_SLIDES = 4
 _IDLE_SECONDS = 20
-# Halving the resolution of colour would blur the rims of nuclei.
-_JPEG = (
-    *(cv2.IMWRITE_JPEG_QUALITY, 85),
-    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
-)
 
 
 def read_tile(
@@ -37,7 +34,7 @@ def read_tile(
     row: int,
 ) -> bytes:
     """One square of the scene, reduced `halvings` times. It is blank beyond the scene's edge."""
-    with _shelf.scene(file, mpp, scene_index) as scene:
+    with _shelf().scene(file, mpp, scene_index) as scene:
         tile_mpp = min(scene.extent.pixel_size) * 2**halvings
         box = _square(column * TILE_PX, row * TILE_PX, TILE_PX)
         return _jpeg(_read(scene, channels, box, tile_mpp))
@@ -53,7 +50,7 @@ def read_closeup(
     side_um: float,
 ) -> bytes:
     """The square that is centred on a point, given in level-0 pixels."""
-    with _shelf.scene(file, mpp, scene_index) as scene:
+    with _shelf().scene(file, mpp, scene_index) as scene:
         x_um, y_um = scene.extent.pixel_size
         closeup_mpp = min(x_um, y_um)
         side_px = max(1, round(side_um / closeup_mpp))
@@ -62,7 +59,9 @@ def read_closeup(
 
 
 def _read(scene: Scene, channels: Sequence[Channel], box: Box, mpp: float) -> Rgb:
-    return (read_composite(scene, channels, box, mpp) if channels else scene.read(box, mpp)).pixels
+    if channels:
+        return read_composite(scene, channels, box, mpp).pixels
+    return scene.glance(box, mpp).pixels
 
 
 def _square(left: int, top: int, side_px: int) -> Box:
@@ -70,41 +69,36 @@ def _square(left: int, top: int, side_px: int) -> Box:
 
 
 def _jpeg(pixels: Rgb) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), _JPEG)[1].tobytes()
+    # Halving the resolution of colour would blur the rims of nuclei.
+    return bytes(imagecodecs.jpeg8_encode(pixels, level=85, subsampling="444"))
 
 
 class _Shelf:
     """The slides read last. Each is closed once idle, since its biopsy may have been deleted."""
 
     def __init__(self) -> None:
-        self._open: dict[Path, tuple[Slide, threading.Timer]] = {}
-        self._lock = threading.RLock()
+        self._open: dict[Path, tuple[Slide, float]] = {}
+        self._lock = threading.Lock()
+        threading.Thread(target=self._keep_closing_idle, daemon=True).start()
 
     @contextmanager
     def scene(self, file: Path, mpp: float | None, index: int) -> Iterator[Scene]:
         with self._lock:
-            slide = self._take(file) or open_slide(file, mpp)
-            timer = threading.Timer(_IDLE_SECONDS, self._close, [file])
-            timer.daemon = True
-            timer.start()
-            self._open[file] = slide, timer
+            slide = self._open.pop(file)[0] if file in self._open else open_slide(file, mpp)
+            self._open[file] = slide, time.monotonic()
             if len(self._open) > _OPEN_SLIDES:
-                self._close(next(iter(self._open)))
+                self._open.pop(next(iter(self._open)))[0].close()
             if index >= len(slide.scenes):
                 raise ObjectMissing("The slide has no such scene.")
             yield slide.scenes[index]
 
-    def _take(self, file: Path) -> Slide | None:
-        if file not in self._open:
-            return None
-        slide, timer = self._open.pop(file)
-        timer.cancel()
-        return slide
-
-    def _close(self, file: Path) -> None:
-        with self._lock:
-            if slide := self._take(file):
-                slide.close()
+    def _keep_closing_idle(self) -> None:
+        while True:
+            time.sleep(_IDLE_SECONDS)
+            with self._lock:
+                for file, (_, used) in list(self._open.items()):
+                    if time.monotonic() - used > _IDLE_SECONDS:
+                        self._open.pop(file)[0].close()
 
 
-_shelf = _Shelf()
+_shelf = cache(_Shelf)

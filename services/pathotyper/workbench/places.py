@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pathotyper.workbench.copies import cached
+from pathotyper.workbench.copies import cached, mapped
 from pathotyper.workbench.scenes import ReportedScene
 
 Places: TypeAlias = NDArray[np.void]
@@ -22,14 +22,14 @@ _PLACE = np.dtype(
 )
 """`row` is in `cells.parquet`, and `type` is an index into the report's types."""
 _COLUMNS = ("slide", "scene", "x", "y", "cell_id")
-_FILE = "places.npy"
+_FILE = "places"
 
 
 @contextmanager
 def scene_places(source: ReportedScene) -> Iterator[Places]:
-    name = f"places-{source.version}-{source.slide}-{source.scene}"
+    name = f"index-{source.version}-{source.slide}-{source.scene}"
     with cached(source.records, source.biopsy_id, name, partial(_index, source)) as folder:
-        yield np.asarray(np.load(folder / _FILE, mmap_mode="r"))
+        yield mapped(folder / _FILE, _PLACE)
 
 
 def within(places: Places, left: float, top: float, right: float, bottom: float) -> Places:
@@ -50,7 +50,7 @@ def _index(source: ReportedScene, folder: Path) -> None:
     places = np.zeros(len(rows), _PLACE)
     for name in _PLACE.names or ():
         places[name] = columns[name][rows]
-    np.save(folder / _FILE, places)
+    places.tofile(folder / _FILE)
 
 
 def _type_indices(called: "pa.Array[pa.StringScalar]", names: list[str]) -> NDArray[np.int_]:

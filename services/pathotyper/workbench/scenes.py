@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from pathotyper.geometry import Extent, PixelSize
 from pathotyper.pipeline.results import REPORT_FILE
 from pathotyper.records import Caller, NotFound, Records
 from pathotyper.records.analyses import version_basis
+from pathotyper.records.biopsies import get_biopsy
 from pathotyper.records.versions import open_version
 from pathotyper.reporting.palette import cell_colours
 from pathotyper.schema import Record
@@ -85,9 +87,17 @@ class ReportedScene:
 def open_scene(
     records: Records, caller: Caller, biopsy_id: str, version: int, slide: int, scene: int
 ) -> ReportedScene:
-    _, files = open_version(records, caller, biopsy_id, version)
-    report = json.loads(files.read(REPORT_FILE))
+    get_biopsy(records, caller, biopsy_id)  # on every request, since it may have been deleted
+    files, report = _reported(records, caller, biopsy_id, version)
     slides = report["provenance"]["slides"]
     if slide >= len(slides) or scene >= len(slides[slide]["scenes"]):
         raise NotFound("The biopsy has no such slide or scene.")
     return ReportedScene(records, biopsy_id, version, slide, scene, files, report)
+
+
+@lru_cache(maxsize=32)
+def _reported(
+    records: Records, caller: Caller, biopsy_id: str, version: int
+) -> tuple[Store, dict[str, Any]]:
+    _, files = open_version(records, caller, biopsy_id, version)
+    return files, json.loads(files.read(REPORT_FILE))

@@ -12,6 +12,7 @@ from pathotyper.readouts.heat import HeatGrid, HeatMap
 from pathotyper.records import NotFound
 from pathotyper.schema import Record
 from pathotyper.workbench import cells, packing
+from pathotyper.workbench.outlines import read_outlines
 from pathotyper.workbench.places import scene_places, within
 from pathotyper.workbench.scenes import ReportedScene, SceneLayout, open_scene
 from pathotyper.workbench.shapes import Shapes, scene_shapes
@@ -80,8 +81,8 @@ def get_outlines(path: ViewPath, query: Window) -> Response:
         places = within(everywhere, **query.model_dump())
     if len(places) > _MOST_OUTLINES:
         raise InputRejected(f"The box holds over {_MOST_OUTLINES:,} cells. Ask for less.")
-    outlines = cells.read_outlines(source, places["row"])
-    return lasting(packing.pack_outlines(places, outlines), _PACKED_TYPE)
+    outlines = read_outlines(source, places["row"])
+    return lasting(packing.pack_outlines(places, *outlines), _PACKED_TYPE)
 
 
 @api.get(f"{_SCENE}/cells/<cell_id>", responses={200: cells.CellDetails} | _MISSING)

@@ -1,6 +1,6 @@
 // Reads what `workbench/packing.py` writes.
 
-const STEPS_PER_PX = 10;
+export const STEPS_PER_PX = 10;
 const STEPS_PER_SIDE = 2 ** 16 - 1;
 
 function reader(buffer) {
@@ -27,15 +27,11 @@ export function unpackDots(buffer, { width_px, height_px }, typeCount) {
   return dots;
 }
 
-/** The cells, each as `{id, x, y, type, path}`, where `type` is an index. */
+/** The cells, each as `{id, x, y, type, steps}`. `type` is an index, and `steps` lead from the centre to each corner. */
 export function unpackOutlines(buffer) {
   const read = reader(buffer);
   const [count] = read(Uint32Array, 1);
   const [ids, centres, corners] = [read(Uint32Array, count), read(Float32Array, 2 * count), read(Uint32Array, count)];
   const steps = Array.from(corners, (length) => read(Int16Array, 2 * length));
-  return Array.from(read(Uint8Array, count), (type, cell) => {
-    const [x, y, own, path] = [centres[2 * cell], centres[2 * cell + 1], steps[cell], new Path2D()];
-    for (let at = 0; at < own.length; at += 2) path.lineTo(x + own[at] / STEPS_PER_PX, y + own[at + 1] / STEPS_PER_PX);
-    return { id: ids[cell], x, y, type, path };
-  });
+  return Array.from(read(Uint8Array, count), (type, cell) => ({ id: ids[cell], x: centres[2 * cell], y: centres[2 * cell + 1], type, steps: steps[cell] }));
 }

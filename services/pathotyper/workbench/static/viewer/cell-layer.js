@@ -5,6 +5,7 @@ import { get } from "../lib/api.js";
 import { unpackDots, unpackOutlines } from "./cell-data.js";
 import { dotPainter } from "./dots.js";
 import { ring } from "./marks.js";
+import { paintOutlines } from "./outlines.js";
 
 const OUTLINES_FROM_MPP = 1.05;
 const SQUARE_UM = 400;
@@ -18,7 +19,7 @@ export function cellLayer({ path, layout, signal, redraw, heat }) {
   const types = layout.cell_types;
   const [xUm, yUm] = layout.pixel_size_um;
   const [squares, hidden, paintDots] = [new Map(), new Set(), dotPainter()];
-  let [dots, inView, marked] = [null, [], null];
+  let [dots, inView, marked, awaited] = [null, [], null, 0];
 
   const loaded = get(`${path}/dots`, { signal }).then((buffer) => {
     dots = unpackDots(buffer, layout, types.length);
@@ -39,16 +40,15 @@ export function cellLayer({ path, layout, signal, redraw, heat }) {
   function fetchSquare(key, column, row) {
     const [entry, width, height] = [{ cells: null }, SQUARE_UM / xUm, SQUARE_UM / yUm];
     const query = { left: column * width, top: row * height, right: (column + 1) * width, bottom: (row + 1) * height };
-    get(`${path}/outlines`, { query, signal }).then(
-      (buffer) => {
-        entry.cells = unpackOutlines(buffer);
-        redraw();
-      },
-      (error) => {
+    awaited++;
+    get(`${path}/outlines`, { query, signal })
+      .then((buffer) => (entry.cells = unpackOutlines(buffer)))
+      .catch((error) => {
         toastFailure(error);
         setTimeout(() => squares.delete(key), RETRY_MS);
-      },
-    );
+      })
+      // Drawing after each would hold up the rest.
+      .finally(() => --awaited || redraw());
     return entry;
   }
 
@@ -61,20 +61,6 @@ export function cellLayer({ path, layout, signal, redraw, heat }) {
     const found = span(top * yUm, bottom * yUm, layout.height_px * yUm).flatMap((row) => columns.map((column) => square(column, row)));
     [...squares.keys()].slice(0, -(KEPT_SQUARES + found.length)).forEach((key) => squares.delete(key));
     return found;
-  }
-
-  function drawOutlines(context, frame) {
-    const [margin, isShown] = [MARGIN_UM / xUm, types.map(({ name }) => !hidden.has(name))];
-    const { a, d, e, f } = frame.matrix;
-    context.transform(a, 0, 0, d, e, f);
-    context.lineWidth = Math.min(2.2, 0.9 + 0.2 / frame.mpp) / a;
-    context.lineJoin = "bevel";
-    for (const { x, y, type, path: outline } of inView) {
-      if (!isShown[type] || x < frame.left - margin || x > frame.right + margin) continue;
-      if (y < frame.top - margin || y > frame.bottom + margin) continue;
-      context.strokeStyle = types[type].colour;
-      context.stroke(outline);
-    }
   }
 
   const changing = (change) => (...given) => {
@@ -91,17 +77,19 @@ export function cellLayer({ path, layout, signal, redraw, heat }) {
 
     draw(context, frame) {
       const found = frame.mpp <= OUTLINES_FROM_MPP ? squaresIn(frame) : [];
-      inView = found.flatMap((cells) => cells ?? []);
+      const [across, down] = [MARGIN_UM / xUm, MARGIN_UM / yUm];
+      const isNear = ({ x, y }) => x > frame.left - across && x < frame.right + across && y > frame.top - down && y < frame.bottom + down;
+      inView = found.flatMap((cells) => cells?.filter(isNear) ?? []);
       // A heat map takes the dots' place, as their colours would be lost in it.
       const form = found.some(Boolean) ? "outlines" : dots && !heat.isShown() ? "dots" : "";
       context.save();
-      if (form === "outlines") drawOutlines(context, frame);
+      if (form === "outlines") paintOutlines(context, frame, inView, types.map(({ name, colour }) => !hidden.has(name) && colour));
       if (form === "dots") {
         const groups = types.map((type, index) => ({ ...type, dots: dots[index] }));
         paintDots(context, frame, groups.filter(({ name }) => !hidden.has(name)));
       }
       context.restore();
-      context.canvas.dataset.cells = form;
+      context.canvas.dataset.cells = form === "outlines" && !found.every(Boolean) ? "some outlines" : form;
       if (marked) ring(context, frame, marked);
     },
 

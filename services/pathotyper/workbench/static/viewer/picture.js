@@ -30,6 +30,8 @@ export async function openPicture(element, { place, path, layout, view, signal, 
     new Promise((success, error) => dragon.addTiledImage({ tileSource, width: widthUm, success, error, ...more }));
   if (overview) await add({ type: "image", url: overview.src, buildPyramid: false });
   const { item: scan } = await add(tiles(place, widthUm / scanMpp, heightUm / scanMpp, overviewMpp / scanMpp), { opacity: 0 });
+  // It would redraw the overview sixty times a second until one of the view's tiles has come.
+  scan.setDrawn = () => (scan._needsDraw = false);
 
   /**
    * What is in view now: its `width` and `height` in CSS pixels, its `mpp`, and `left`, `top`,
@@ -80,7 +82,7 @@ export async function openPicture(element, { place, path, layout, view, signal, 
   view ? goTo(view, true) : fit(undefined, true);
   chooseSource();
   // Once the first view is up, both of the server's decoders open the slide, so that the first zoom need not wait.
-  setTimeout(() => signal.aborted || [0, 1].map((column) => h("img", { src: tileUrl(place, 1, column, 0) })), WARM_UP_MS);
+  setTimeout(() => signal.aborted || [0, 1].map((column) => h("img", { src: tileUrl(place, 0, column, 0) })), WARM_UP_MS);
 
   const onMove = (listener) => ["viewport-change", "after-resize"].forEach((name) => dragon.addHandler(name, listener));
   return { overview, frame, view: currentView, goTo, fit, onMove, focus: () => dragon.canvas.focus() };
@@ -99,6 +101,8 @@ function startDragon(element) {
     immediateRender: true,
     // By default it takes a level of up to twice the screen’s resolution, and so four times the tiles.
     minPixelRatio: 0.75,
+    // That would draw every frame twice. A seam between tiles shows only the overview.
+    smoothTileEdgesMinZoom: Infinity,
     zoomPerScroll: 1.35,
     gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
     // Of a browser's six connections, some must stay free for the cells.
