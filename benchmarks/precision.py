@@ -1,13 +1,14 @@
-"""How many cells change when the starter networks compute in half precision.
+"""How many cells change when the starter networks compute in int8 or in half precision.
 
-    python -m benchmarks.precision SLIDE...
+    python -m benchmarks.precision SLIDE
 
-With a GPU, its result is compared with the CPU's. Without one, half precision is imitated: every
-weight, and the output of every operation, is rounded to it.
+Without a GPU, half precision is imitated: every weight, and the output of every operation, is
+rounded to it.
 """
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import onnx
@@ -42,11 +43,12 @@ def rounded(path: Path) -> bytes:
     return model.SerializeToString()
 
 
-def imitations(folder: Path) -> list[Path]:
+def rewritten(folder: Path, read: Callable[[Path], bytes]) -> list[Path]:
+    """The starters, with each network as `read` gives it and no int8 form."""
     models = select_models(load_assay("synovium").models)
     for kind in ("tissue", "nuclei"):
         bundle = models.by_kind[kind]
-        write_bundle(folder / kind, bundle.manifest, rounded(bundle.model_path))
+        write_bundle(folder / kind, bundle.manifest, read(bundle.model_path))
     paired = {"nuclei_sha256": open_bundle(folder / "nuclei").manifest.sha256}
     cells = models.cells
     write_bundle(
@@ -55,18 +57,25 @@ def imitations(folder: Path) -> list[Path]:
     return list(folder.iterdir())
 
 
-def main() -> None:
+def main(slide: str) -> None:
     on_gpu = load_network(select_models(load_assay("synovium").models).nuclei).device == "cuda"
-    print("| Half precision | Cells | Lost, gained, moved or retyped |")
-    print("| --- | ---: | ---: |")
     with tempfile.TemporaryDirectory() as scratch:
-        models = [] if on_gpu else imitations(Path(scratch))
-        for slide in sys.argv[1:]:
-            single = pathotyper.analyze(slide, device="cpu").cells
-            half = pathotyper.analyze(slide, models=models).cells
-            way = "on the GPU" if on_gpu else "imitated"
-            print(f"| {way} | {len(single):,} | {changed_share(single, half):.2%} |")
+        ways = {
+            "single": ("cpu", rewritten(Path(scratch, "single"), Path.read_bytes)),
+            "int8": ("cpu", []),
+            "half": ("cuda", []) if on_gpu else ("cpu", rewritten(Path(scratch, "half"), rounded)),
+        }
+        results = {
+            name: pathotyper.analyze(slide, device=device, models=models)
+            for name, (device, models) in ways.items()
+        }
+    print("| Precision | Cells | Plasma, % | Lost, gained, moved or retyped |")
+    print("| --- | ---: | ---: | ---: |")
+    for name, result in results.items():
+        changed = changed_share(results["single"].cells, result.cells)
+        percent = result.report["plasma"]["percent"]
+        print(f"| {name} | {len(result.cells):,} | {percent:.2f} | {changed:.2%} |")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

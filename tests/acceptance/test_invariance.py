@@ -9,6 +9,7 @@ from tests.analyses import analyze_all, changed_share, share
 
 FIELDS = ("test_01", "test_02", "test_03", "test_04", "test_09", "test_10")
 RESCANS = (0.173, 0.253, 0.499, 0.5, 0.6)
+CROPS = [(left, top) for left in (208, 608, 1200, 1600, 2208, 2608) for top in (208, 1408)]
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +21,9 @@ def slides(data, tmp_path_factory):
         "original": (scan, 0.25),
         "rotated": (scan.transpose(Image.Transpose.ROTATE_90), 0.25),
         "mirrored": (scan.transpose(Image.Transpose.FLIP_LEFT_RIGHT), 0.25),
-        "crop": (scan.crop((1200, 208, 1480, 488)), 0.25),
     }
+    for left, top in CROPS:
+        images[f"crop-{left}-{top}"] = scan.crop((left, top, left + 280, top + 280)), 0.25
     for mpp in (*RESCANS, 1.0):
         size = [int(side * 0.25 / mpp) for side in scan.size]
         box = (0, 0, *(side * mpp / 0.25 for side in size))
@@ -73,6 +75,11 @@ def test_a_cell_has_the_same_type_in_a_small_crop_as_in_its_slide(results):
         cells = cells.assign(x=cells["x"] - left, y=cells["y"] - top)
         return cells[cells["x"].between(40, 240) & cells["y"].between(40, 240)]
 
-    cropped, whole = inner(results["crop"].cells, 0, 0), inner(results["original"].cells, 1200, 208)
-    assert len(whole) > 10
-    assert changed_share(cropped, whole, within_px=4) <= 0.1
+    changed, sizes = [], []
+    for left, top in CROPS:
+        cropped = inner(results[f"crop-{left}-{top}"].cells, 0, 0)
+        whole = inner(results["original"].cells, left, top)
+        changed.append(changed_share(cropped, whole, within_px=4))
+        sizes.append(len(whole))
+    assert sum(sizes) > 100
+    assert np.average(changed, weights=sizes) <= 0.1

@@ -1,11 +1,15 @@
+import shutil
+
 import numpy as np
 import pytest
 
 from pathotyper.assays import load_assay
-from pathotyper.bundles import select_models
-from pathotyper.bundles.network import Network, in_half_precision
+from pathotyper.bundles import open_bundle, select_models
+from pathotyper.bundles.network import Network, in_half_precision, load_network
+from pathotyper.errors import BundleRejected
 from pathotyper.store import FolderStore
 from pathotyper.workspace import Analysis, Settings, Workspace
+from tests.tiling.builders import tissue
 
 STARTERS = select_models(load_assay("synovium").models)
 
@@ -44,6 +48,21 @@ def test_half_precision_keeps_the_outputs_types_and_nearly_their_values(bundle, 
     for half, single in zip(*outputs, strict=True):
         assert half.dtype == np.float32
         np.testing.assert_allclose(half, single, atol=0.02 * max(1, np.abs(single).max()))
+
+
+def test_a_cpu_runs_the_int8_network_which_finds_nearly_the_same_pixels():
+    image = tissue(128, 128)
+    single = Network(STARTERS.nuclei.model_path, "cpu")(image)[0]
+    int8 = load_network(STARTERS.nuclei, "cpu")(image)[0]
+    assert not np.array_equal(int8, single)
+    assert np.sum((int8 > 0.5) != (single > 0.5)) < 0.03 * np.sum(single > 0.5)
+
+
+def test_an_altered_int8_network_is_refused(tmp_path):
+    folder = shutil.copytree(STARTERS.nuclei.folder, tmp_path / "nuclei")
+    shutil.copy(folder / "model.onnx", folder / "model.int8.onnx")
+    with pytest.raises(BundleRejected, match="hash"):
+        open_bundle(folder)
 
 
 @pytest.mark.parametrize(("asked", "used"), [("auto", "cuda"), ("cpu", "cpu")])

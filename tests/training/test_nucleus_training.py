@@ -9,7 +9,7 @@ torch = pytest.importorskip("torch")
 pytest.importorskip("timm")
 
 from pathotyper.bundles import open_bundle, select_models
-from pathotyper.bundles.network import load_network
+from pathotyper.bundles.network import Network, load_network
 from pathotyper.nuclei.detection import Maps
 from pathotyper.training import loop
 from pathotyper.training.loop import Schedule, fit
@@ -70,7 +70,8 @@ def test_training_writes_a_bundle_that_the_pipeline_can_run(one_nucleus):
     maps = Maps(*load_network(bundle, "cpu")(np.zeros((48, 80, 3), np.uint8)))
     assert (maps.foreground.shape, maps.offsets_px.shape) == ((48, 80), (2, 48, 80))
     assert maps.stride_px == 4
-    assert b"network.py" not in bundle.model_path.read_bytes()
+    assert len(bundle.manifest.file_hashes) == 2
+    assert not any(b"network.py" in file.read_bytes() for file in bundle.folder.iterdir())
 
 
 def test_warm_start_gives_the_maps_of_the_bundle_that_it_was_read_from():
@@ -79,7 +80,7 @@ def test_warm_start_gives_the_maps_of_the_bundle_that_it_was_read_from():
     with torch.no_grad():
         network = Exported(warm_student(start, start.manifest))
         maps = network(torch.tensor(image)[None].permute(0, 3, 1, 2) / 255)
-    expected = load_network(start, "cpu")(image)
+    expected = Network(start.model_path, "cpu")(image)
     assert expected[0].max() > 0.9
     for ours, theirs in zip(maps[:3], expected, strict=False):
         assert np.allclose(ours[0], theirs, atol=1e-3)

@@ -11,6 +11,7 @@ from typing import Annotated, Generic, TypeVar
 from pydantic import Field, TypeAdapter, ValidationError
 
 from pathotyper.bundles.manifest import (
+    INT8_FILE,
     CellsManifest,
     EmbeddingManifest,
     Manifest,
@@ -58,10 +59,11 @@ def open_bundle(folder: Path) -> Bundle[Manifest]:
         )
     except ValidationError as error:
         raise BundleRejected(f"{folder} has a bad manifest: {first_problem(error)}.") from error
-    with _opened(folder, manifest.model_file) as stream:
-        if hashlib.file_digest(stream, "sha256").hexdigest() != manifest.sha256:
-            raise BundleRejected(f"The model in {folder} does not match its hash. Copy it again.")
-    return Bundle(folder.resolve(), manifest, hashlib.sha256(text).hexdigest())
+    for name, sha256 in manifest.file_hashes.items():
+        with _opened(folder, name) as stream:
+            if hashlib.file_digest(stream, "sha256").hexdigest() != sha256:
+                raise BundleRejected(f"{name} in {folder} does not match its hash. Copy it again.")
+    return Bundle(folder.resolve(), manifest, _sha256(text))
 
 
 def _opened(folder: Path, name: str) -> BufferedReader:
@@ -83,8 +85,15 @@ def require_unused(folder: Path, *leftovers: str) -> None:
         raise InputRejected(f"{folder} is not empty, and is left as it is. Choose another --out.")
 
 
-def write_bundle(folder: Path, manifest: Manifest, model: bytes) -> None:
-    manifest = manifest.model_copy(update={"sha256": hashlib.sha256(model).hexdigest()})
+def write_bundle(folder: Path, manifest: Manifest, model: bytes, int8: bytes | None = None) -> None:
+    hashes = {"sha256": _sha256(model), "int8_sha256": int8 and _sha256(int8)}
+    manifest = manifest.model_copy(update=hashes)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / manifest.model_file).write_bytes(model)
+    if int8:
+        (folder / INT8_FILE).write_bytes(int8)
     (folder / MANIFEST_FILE).write_bytes(manifest.model_dump_json(indent=1).encode() + b"\n")
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

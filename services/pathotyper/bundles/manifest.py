@@ -8,6 +8,8 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, model_va
 from pathotyper.bundles.windowing import Windowing
 from pathotyper.schema import Record
 
+INT8_FILE = "model.int8.onnx"
+
 _MAX_CONTEXT_UM = 2000
 
 
@@ -39,6 +41,14 @@ class Manifest(Record):
     """Scores on the validation split, measured when the model was trained."""
     half_precision: bool = False
     """Whether a GPU may use it, which takes evidence that it changes under 0.5% of cells."""
+    int8_sha256: str | None = None
+    """Of the same network in eight-bit integers, which a CPU runs in its place."""
+
+    @property
+    def file_hashes(self) -> dict[str, str]:
+        """By name, for each file that the manifest vouches for."""
+        int8 = {INT8_FILE: self.int8_sha256} if self.int8_sha256 else {}
+        return {self.model_file: self.sha256} | int8
 
     @model_validator(mode="after")
     def _classes_differ(self) -> Self:

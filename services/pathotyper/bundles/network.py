@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathotyper.bundles.folder import Bundle
-from pathotyper.bundles.manifest import Manifest
+from pathotyper.bundles.manifest import INT8_FILE, Manifest
 from pathotyper.errors import DeviceUnavailable
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
@@ -29,17 +29,20 @@ class Network:
     """A network that takes images of shape (n, height, width, channels).
 
     `device` is `cpu`, `cuda`, or `auto` for CUDA where it works. With `half`, a GPU computes in
-    half precision. Each network uses one thread, because the pipeline runs a process per core.
+    half precision, and with `int8`, a CPU runs that file. Each network uses one thread, because the
+    pipeline runs a process per core.
     """
 
-    def __init__(self, model: Path, device: str = "auto", *, half: bool = False) -> None:
+    def __init__(
+        self, model: Path, device: str = "auto", *, half: bool = False, int8: Path | None = None
+    ) -> None:
         session = None if device == "cpu" else _on_gpu(model, half)
         if session is None and device == "cuda":
             raise DeviceUnavailable(
                 "CUDA was asked for but cannot be used. Install onnxruntime-gpu in place of "
                 "onnxruntime and check the driver, or pass --device cpu."
             )
-        self._session = session or _open(model, [_CPU])
+        self._session = session or _open(int8 or model, [_CPU])
         self.device = "cpu" if session is None else "cuda"
         free_batch_axis = not isinstance(self._session.get_inputs()[0].shape[0], int)
         self.batch_px = _GPU_BATCH_PX if session and free_batch_axis else 0
@@ -72,7 +75,8 @@ class Network:
 def load_network(bundle: Bundle[Manifest], device: str = "auto") -> Network:
     """The bundle's network, loaded once per process."""
     manifest = bundle.manifest
-    return _cached(bundle.model_path, manifest.sha256, device, manifest.half_precision)
+    int8 = bundle.folder / INT8_FILE if manifest.int8_sha256 else None
+    return _cached(bundle.sha256, bundle.model_path, int8, device, manifest.half_precision)
 
 
 def in_half_precision(model: Path) -> bytes:
@@ -84,8 +88,8 @@ def in_half_precision(model: Path) -> bytes:
 
 
 @functools.lru_cache(maxsize=4)
-def _cached(model: Path, sha256: str, device: str, half: bool) -> Network:
-    return Network(model, device, half=half)
+def _cached(sha256: str, model: Path, int8: Path | None, device: str, half: bool) -> Network:
+    return Network(model, device, half=half, int8=int8)
 
 
 def _batches(images: Iterable[Array], most_px: int) -> Iterator[list[Array]]:

@@ -57,11 +57,11 @@ def check_runtime() -> str:
         )
     import numpy as np
 
-    from pathotyper.bundles.network import Network
+    from pathotyper.bundles.network import load_network
 
     models = _starters()
     for bundle in (models.tissue, models.nuclei):
-        network = Network(bundle.model_path)
+        network = load_network(bundle)
         network(np.zeros((256, 256, 3), np.uint8))
     if "onnxruntime-gpu" in installed and network.device != "cuda":
         raise DeviceUnavailable(

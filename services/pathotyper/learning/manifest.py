@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xgboost
 
 from pathotyper.arrays import Floats
-from pathotyper.bundles import CellsManifest, Credit, NucleiManifest
+from pathotyper.bundles import CellsManifest, Credit, NucleiManifest, ShareCurve
 from pathotyper.features import CONTEXT_NAMES, FEATURE_VERSION
 from pathotyper.learning.calibration import PLASMA, Calibration, confusion
 from pathotyper.learning.share_curve import fit_share_curve
@@ -41,9 +40,10 @@ def cells_manifest(
     trees: xgboost.Booster,
     calibration: Calibration,
     f1: Sequence[float],
-    errors: dict[str, Any],
+    counts: Sequence[Sequence[int]],
+    plasma_curve: ShareCurve | None,
 ) -> CellsManifest:
-    """`errors` is an `error_record`. The trees read the nucleus model, so they share its terms."""
+    """The trees read the nucleus model, so they share its terms."""
     return CellsManifest(
         name=origin.name,
         version=origin.version,
@@ -60,27 +60,30 @@ def cells_manifest(
         detection_recall=round(origin.detection_recall, 3),
         threshold_percent=THRESHOLD_PERCENT,
         threshold_provisional=True,
-        **errors,
+        confusion=counts,
+        plasma_curve=plasma_curve,
     )
 
 
-def error_record(
-    cells: LabelledCells, scores: Floats, calibration: Calibration, types: Sequence[str]
-) -> dict[str, Any]:
-    """The manifest's fields that correct a percentage.
+def count_confusion(
+    cells: LabelledCells, scores: Floats, calibration: Calibration
+) -> list[list[int]]:
+    """`cells` must be an unbiased sample, with `scores` from trees that did not learn from their
+    patients. A model without plasma cells may have none."""
+    counts = confusion(cells.labels, calibration.apply(scores).called, scores.shape[1])
+    return [[int(count) for count in row] for row in counts]
 
-    `cells` must be an unbiased sample, with `scores` from trees that did not learn from their
-    patients. A model without plasma cells may have none.
-    """
-    typed = calibration.apply(scores)
-    counts = confusion(cells.labels, typed.called, len(types)).astype(int)
-    record = {"confusion": counts.tolist()}
-    if PLASMA in types:
-        plasma, patients = types.index(PLASMA), np.unique_inverse(cells.patients).inverse_indices
-        soft = soft_counts(typed.probabilities, calibration.call_weights)[:, plasma]
-        record["plasma_curve"] = fit_share_curve(
-            np.bincount(patients),
-            np.bincount(patients[cells.labels == plasma], minlength=patients.max() + 1),
-            np.bincount(patients, soft).astype(float),
-        )
-    return record
+
+def fit_plasma_curve(
+    cells: LabelledCells, scores: Floats, calibration: Calibration, types: Sequence[str]
+) -> ShareCurve | None:
+    """From such a sample as `count_confusion` needs."""
+    if PLASMA not in types:
+        return None
+    plasma, patients = types.index(PLASMA), np.unique_inverse(cells.patients).inverse_indices
+    soft = soft_counts(calibration.apply(scores).probabilities, calibration.call_weights)
+    return fit_share_curve(
+        np.bincount(patients),
+        np.bincount(patients[cells.labels == plasma], minlength=patients.max() + 1),
+        np.bincount(patients, soft[:, plasma]).astype(float),
+    )

@@ -14,7 +14,7 @@ from pathotyper.learning.calibration import calibrate
 from pathotyper.learning.comparison import compare
 from pathotyper.learning.documents import render_card, render_page
 from pathotyper.learning.grid import GRID_POINTS
-from pathotyper.learning.manifest import Origin, cells_manifest, error_record
+from pathotyper.learning.manifest import Origin, cells_manifest, count_confusion, fit_plasma_curve
 from pathotyper.learning.sufficiency import shortfall
 from pathotyper.learning.trees import LabelledCells, fit_trees
 from pathotyper.learning.validation import cross_validate
@@ -71,8 +71,9 @@ def train_site_model(
     comparison = compare(cells, classes, called, current) if current else None
     unlabelled = [name for name in types if name not in classes]
     assessment = assess(cells, classes, at_random, validation, trees, comparison, unlabelled)
-    errors = error_record(cells.take(at_random), scores[at_random], calibration, classes)
+    sample = cells.take(at_random), scores[at_random], calibration
+    counts, curve = count_confusion(*sample), fit_plasma_curve(*sample, classes)
     f1 = [each.f1 for each in assessment.types]
-    manifest = cells_manifest(origin, classes, trees, calibration, f1, errors)
+    manifest = cells_manifest(origin, classes, trees, calibration, f1, counts, curve)
     on_progress(1.0)
     return SiteModel(manifest, bytes(trees.save_raw("json")), assessment)

@@ -47,9 +47,9 @@ def make_pin(store: Store, protocol: Protocol) -> Pin:
     """Copy the protocol's bundles into the store, where no upgrade can touch them."""
     bundles = protocol.models.by_kind
     for bundle in bundles.values():
-        for file in (bundle.model_path, bundle.folder / MANIFEST_FILE):
-            with store.writer(f"{bundle_folder(bundle.sha256)}/{file.name}") as stream:
-                stream.write(file.read_bytes())
+        for name in (*bundle.manifest.file_hashes, MANIFEST_FILE):
+            with store.writer(f"{bundle_folder(bundle.sha256)}/{name}") as stream:
+                stream.write((bundle.folder / name).read_bytes())
     return Pin(
         assay=protocol.assay,
         bundle_hashes={kind: bundle.sha256 for kind, bundle in bundles.items()},

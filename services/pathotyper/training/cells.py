@@ -13,7 +13,7 @@ from pathotyper.classification.classifier import margins
 from pathotyper.classification.stage import load_features
 from pathotyper.errors import InputRejected
 from pathotyper.learning.calibration import calibrate, f1_scores
-from pathotyper.learning.manifest import Origin, cells_manifest, error_record
+from pathotyper.learning.manifest import Origin, cells_manifest, count_confusion, fit_plasma_curve
 from pathotyper.learning.trees import LabelledCells, fit_committees
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.training.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
@@ -37,16 +37,14 @@ def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | N
     tuning = collect(data, "validation", protocol, workers).cells
     scores = margins(booster, tuning.features)
     calibration = calibrate(scores, tuning.labels, tuning.weights(), CLASSES)
-    errors = error_record(tuning, scores, calibration, CLASSES)
-    f1 = f1_scores(np.array(errors["confusion"]))
+    f1 = f1_scores(np.array(count_confusion(tuning, scores, calibration)))
+    curve = fit_plasma_curve(tuning, scores, calibration, CLASSES)
 
-    # The curve stays that of the second split, so that the third can test the interval.
     unseen, detection_recall = collect(data, "test", protocol, workers)
-    counted = error_record(unseen, margins(booster, unseen.features), calibration, CLASSES)
-    errors["confusion"] = counted["confusion"]
+    counts = count_confusion(unseen, margins(booster, unseen.features), calibration)
     credits = tuple(CREDITS[source] for source in SOURCES)
     origin = Origin("cells", "1", protocol.models.nuclei.manifest, detection_recall, credits)
-    manifest = cells_manifest(origin, CLASSES, booster, calibration, f1.tolist(), errors)
+    manifest = cells_manifest(origin, CLASSES, booster, calibration, f1.tolist(), counts, curve)
     manifest = manifest.model_copy(update={"licence": LICENCE})
     write_bundle(out, manifest, bytes(booster.save_raw("json")))
 

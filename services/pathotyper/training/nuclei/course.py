@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from pathotyper.arrays import Bytes
 from pathotyper.training.loop import half_precision, training_device
 from pathotyper.training.nuclei import targets
 from pathotyper.training.nuclei.crops import Atlas, Placement, Sampler
@@ -64,6 +65,11 @@ class Course:
             return loss
         taught = lesson_loss(prediction, _cut_maps(self._lessons, placement)[0])
         return _LABEL_WEIGHT_BESIDE_TEACHER * loss + taught
+
+    def sample(self, crops: int) -> Bytes:
+        """(n, h, w, c) varied crops, as a student's bundle reads them."""
+        images = self._seen(self._sampler.draw(crops), self._magnification)
+        return (images * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
 
     def _seen(self, placement: Placement, reduction: int) -> Tensor:
         """Crops as a scanner might give them, and white beyond the field as in a block."""

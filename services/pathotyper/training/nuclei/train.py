@@ -16,6 +16,7 @@ from pathotyper.training.nuclei.examples import Example
 from pathotyper.training.nuclei.network import STRIDE_PX, Exported, Student, Teacher
 from pathotyper.training.nuclei.tuning import tune_decoding
 from pathotyper.training.nuclei.warm_start import warm_student
+from pathotyper.training.quantisation import to_int8
 
 _CROPS_TO_ADAPT = 8
 
@@ -48,7 +49,8 @@ def train_afresh(
     checkpoint = _checkpoint(out)
     schedule = Schedule(steps, learning_rate=4e-3, course=_digest(syllabus))
     fit(student, lambda: course.loss(student, crops), schedule, checkpoint)
-    _write(student, syllabus.channels, manifest, out)
+    model = _exported(student, syllabus.channels)
+    write_bundle(out, manifest, model, int8=to_int8(model, course.sample(crops)))
     checkpoint.unlink()
 
 
@@ -66,7 +68,7 @@ def adapt(
     schedule = Schedule(steps, learning_rate=8e-4, course=_digest(syllabus, start.sha256))
     fit(student, lambda: course.loss(student, _CROPS_TO_ADAPT), schedule, checkpoint)
     manifest = tuned(student, validation, manifest)
-    _write(student, syllabus.channels, manifest, out)
+    write_bundle(out, manifest, _exported(student, syllabus.channels))
     checkpoint.unlink()
     return manifest
 
@@ -88,8 +90,8 @@ def tuned(
     return manifest.model_copy(update={"decoding": decoding, "validation": scores})
 
 
-def _write(student: Student, channels: int, manifest: NucleiManifest, out: Path) -> None:
-    write_bundle(out, manifest, to_onnx(Exported(student), Exported.outputs, STRIDE_PX, channels))
+def _exported(student: Student, channels: int) -> bytes:
+    return to_onnx(Exported(student), Exported.outputs, STRIDE_PX, channels)
 
 
 def _checkpoint(out: Path) -> Path:
