@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from pathotyper.slides import resample
 from pathotyper.tiling.stain import PATCH_MPP, patch_stain, slide_stain
@@ -50,3 +51,26 @@ def test_h_and_e_is_not_taken_for_the_safranin_o_that_was_expected():
 def test_blue_haematoxylin_is_not_taken_for_fast_green():
     blue = np.array([0.8, 0.55, 0.22])
     assert patch_stain(patch(nuclei=1.5 * blue, cytoplasm=0.3 * EOSIN)) == "H&E"
+
+
+YELLOWED, BLUISH = (1, 0.96, 0.84), (0.88, 0.95, 1)
+
+
+@pytest.mark.parametrize("tint", [YELLOWED, BLUISH])
+@pytest.mark.parametrize(
+    ("nuclei", "cytoplasm", "is_h_and_e"),
+    [
+        (HAEMATOXYLIN, 0.45 * EOSIN, True),
+        (DAB, 0.3 * HAEMATOXYLIN, False),
+        (HAEMATOXYLIN, 0.8 * DAB, False),
+    ],
+)
+def test_fading_and_a_tint_do_not_change_what_is_h_and_e(tint, nuclei, cytoplasm, is_h_and_e):
+    faded = (patch(nuclei=0.4 * nuclei, cytoplasm=0.4 * cytoplasm) * tint).astype(np.uint8)
+    assert (patch_stain(faded) == "H&E") == is_h_and_e
+
+
+def test_real_faded_and_yellowed_synovium_is_h_and_e(data):
+    image = np.asarray(Image.open(data / "synovium/example_image.jpg").reduce(4))[:128, :128]
+    faded = (245 * (image / 245) ** 0.25 * YELLOWED).clip(0, 255).astype(np.uint8)
+    assert patch_stain(faded) == "H&E"

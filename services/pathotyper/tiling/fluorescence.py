@@ -14,6 +14,7 @@ from pathotyper.geometry import Box, Grid
 from pathotyper.slides import Scene, Slide
 from pathotyper.tiling.channels import coarse_mpp, coarse_view, find_channels
 from pathotyper.tiling.composite import channel_colours, read_composite
+from pathotyper.tiling.modality import is_lit, is_pale
 from pathotyper.tiling.survey import choose_blocks
 from pathotyper.tiling.view import view_scene
 from pathotyper.workspace import Channel, SceneSurvey, SlideInput, Survey
@@ -22,17 +23,13 @@ _WHOLE_PX = 2048**2
 _PATCH_PX, _PATCHES = 192, 32
 _LEAST_SIGN = 12
 """In 8-bit levels of the composite. A lone, dim nucleus lights its pixel of the view by more."""
-_PALE_LEVEL = 55
-_NEVER_DARK = 0.2
-_BRIGHT_MIDDLE, _NEVER_DARK_MIDDLE = 0.6, 0.25
-"""How far up its range an image's median lies."""
 
 
 def survey_channels(
     scenes: Sequence[Scene], panel: Panel | None, mpp: float
 ) -> tuple[Channel, ...]:
     """Each marker's channel and range in one slide. It is empty if it is a brightfield image."""
-    if any(scene.brightfield and _is_pale(scene) for scene in scenes):
+    if any(scene.brightfield and is_pale(_coarse_colours(scene)) for scene in scenes):
         return ()
     if len({scene.channels.names for scene in scenes}) > 1:
         raise SlideRejected("The slide's scenes have different channels. Export each alone.")
@@ -40,7 +37,8 @@ def survey_channels(
     samples = []
     for scene in scenes:
         sample, nuclei = _sample(scene, indices, mpp, max(4, _PATCHES // len(scenes)))
-        if _is_lit(nuclei):
+        is_grey = (len(scene.channels.names), scene.channels.dtype) == (1, np.uint8)
+        if is_lit(nuclei, may_be_photograph=is_grey and not scene.fluorescent):
             return ()
         samples.append(sample)
     # Rows of one width, which keep the neighbouring pixels that noise is judged by.
@@ -90,21 +88,9 @@ def _glowing(view: Rgb) -> Bools:
     return np.asarray(view.max(axis=2) >= _LEAST_SIGN)
 
 
-def _is_pale(scene: Scene) -> bool:
-    """Whether most of a colour image lets light through, as even a dense stain does."""
+def _coarse_colours(scene: Scene) -> Rgb:
     mpp = coarse_mpp(scene)
-    pixels = scene.read(scene.extent.box_at(mpp), mpp).pixels
-    return bool(np.median(pixels.mean(axis=2)) > _PALE_LEVEL)
-
-
-def _is_lit(plane: Floats) -> bool:
-    """Whether one channel looks like transmitted light: bright nearly everywhere, or never dark.
-
-    Dense nuclei fill much of a fluorescence image too, but leave dark gaps.
-    """
-    low, median, high = np.percentile(plane, [1, 50, 100])
-    middle_share = _NEVER_DARK_MIDDLE if low > _NEVER_DARK * high else _BRIGHT_MIDDLE
-    return bool(median - low > middle_share * (high - low))
+    return scene.read(scene.extent.box_at(mpp), mpp).pixels
 
 
 def _sample(
@@ -123,4 +109,4 @@ def _sample(
     corners = np.clip(centres - side / 2, 0, np.subtract(whole[2:], side)).astype(int)
     boxes = (Box(x, y, x + side, y + side) for x, y in corners.tolist())
     sample = [scene.read_channels(box, mpp, indices).pixels for box in boxes]
-    return np.array(sample, np.float32), view
+    return np.array(sample, np.float32), view[..., 0]

@@ -13,7 +13,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from pathotyper.arrays import Bools, Floats, Rgb
+from pathotyper.arrays import Bools, Bytes, Floats, Rgb
 from pathotyper.assays import Stain
 from pathotyper.tiling.signs import BLACK
 
@@ -28,7 +28,6 @@ _NOT_GREEN_HUES = (35, 340)
 _RED_HUES = (158, 195)
 _MATRIX_HUES = (138, 195)
 _WHITE = np.full(3, 255.0)
-_DIM, _PALE, _LEAST_LIGHT = 40, 60, 150
 _MIN_CHROMA = 0.03
 _MIN_CONTRAST = 8
 _MAX_GLASS_EOSIN = 0.1
@@ -44,6 +43,9 @@ _MIN_GREEN_MATRIX_SHARE = 0.15
 _MIN_LONE_DYE_SHARE = 0.35
 _MIN_MATRIX_SHARE = 0.25
 _MIN_MATRIX_CHROMA = 0.1
+_MAX_MATRIX_RIPPLE = 0.11
+_MAX_GLASS_RIPPLE = 10
+_PALEST_PERCENTILE = 97
 _VOTES = 16
 _MIN_VOTE_SHARE = 0.2
 
@@ -67,7 +69,17 @@ def slide_stain(patches: Iterable[Rgb], expected: str = "H&E") -> Stain:
 def patch_stain(patch: Rgb, expected: str = "H&E") -> Stain:
     """The stain of one patch at `PATCH_MPP`, judged where it has detail as fine as cells'."""
     detail = _detail(patch)
-    glass = _glass(patch)
+    stain = _stain_against(_glass(patch), patch, detail, expected)
+    if stain in ("H&E", "safranin O") or not detail.any():
+        return stain
+    # Under yellowed mountant or tinted light, faded eosin looks brown or blue unless glass is in
+    # sight. The patch's palest places share the tint, and a true brown stays brown against them.
+    lightness = patch.sum(axis=2, dtype=np.int32)
+    palest = patch[lightness >= np.percentile(lightness, _PALEST_PERCENTILE)].mean(axis=0)
+    return "H&E" if _stain_against(palest, patch, detail, "H&E") == "H&E" else stain
+
+
+def _stain_against(glass: Floats, patch: Rgb, detail: Bools, expected: str) -> Stain:
     densities = _coloured(patch[detail], glass, _MIN_CHROMA)
     hues = _hues(densities)
     if len(hues) < max(_MIN_STAINED_PX, _MIN_STAINED_SHARE * detail.size, 0.2 * detail.sum()):
@@ -90,15 +102,6 @@ def patch_stain(patch: Rgb, expected: str = "H&E") -> Stain:
     return "safranin O" if is_counterstain else "other"
 
 
-def glows(scene: Rgb) -> bool:
-    """Whether a whole scene shows light from the specimen: shapes on black, and nothing pale."""
-    red, green, blue = cv2.split(scene)
-    lightest = np.maximum(np.maximum(red, green), blue)
-    darkest = np.minimum(np.minimum(red, green), blue)[lightest >= BLACK]
-    mostly_dark = np.mean(lightest < _DIM) > 0.5
-    return bool(darkest.size and np.mean(darkest < (_PALE if mostly_dark else BLACK)) > 0.9)
-
-
 def _is_green(between_cells: Rgb, glass: Floats) -> bool:
     """Whether fast green lies between the cells. A blue haematoxylin has its hue only in nuclei."""
     hues = _hues(_coloured(between_cells, glass, _MIN_CHROMA))
@@ -107,11 +110,18 @@ def _is_green(between_cells: Rgb, glass: Floats) -> bool:
 
 def _is_matrix(patch: Rgb) -> bool:
     """Whether much of the colour is pink or green, and as even as cartilage. Eosin's is fibrous."""
-    even = cv2.morphologyEx(patch[..., 1], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 20
+    # Judged against the brightness, since everything is even in a dark photograph.
+    even = _ripple(patch) < _MAX_MATRIX_RIPPLE * patch[..., 1]
     hues = _hues(_coloured(patch[even], _WHITE, _MIN_MATRIX_CHROMA))
     matrix = np.sum(_between(hues, _MATRIX_HUES) | _between(hues, _GREEN_HUES))
     coloured = len(_coloured(patch.reshape(-1, 3), _WHITE, _MIN_MATRIX_CHROMA))
     return bool(matrix > _MIN_MATRIX_SHARE * coloured)
+
+
+def _ripple(patch: Rgb) -> Bytes:
+    """How much green differs among each pixel and its neighbours."""
+    spread = cv2.morphologyEx(patch[..., 1], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return np.asarray(spread, np.uint8)
 
 
 def _detail(patch: Rgb) -> Bools:
@@ -123,8 +133,7 @@ def _detail(patch: Rgb) -> Bools:
 def _glass(patch: Rgb) -> Floats:
     """The colour of the light: that of the lightest even area, or white if there is none."""
     green = patch[..., 1]
-    even = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 10
-    glass = even & (green >= 0.9 * np.percentile(green, 99))
+    glass = (_ripple(patch) < _MAX_GLASS_RIPPLE) & (green >= 0.9 * np.percentile(green, 99))
     if glass.mean() < 0.1:
         return _WHITE
     colour: Floats = np.median(patch[glass], axis=0)
@@ -152,12 +161,3 @@ def _around_grey(densities: Floats) -> Floats:
 
 def _between(hues: Floats, limits: tuple[int, int]) -> Bools:
     return (hues >= limits[0]) & (hues < limits[1])
-
-
-def is_grey_section(scene: Rgb) -> bool:
-    """Whether a whole scene is a stained section that has lost its colour.
-
-    One channel of fluorescence is grey too, but most of it is nearly black.
-    """
-    middle, light = np.percentile(scene[..., 1], [50, 90])
-    return bool(middle >= _PALE and light >= _LEAST_LIGHT and np.ptp(scene, axis=2).max() <= 4)

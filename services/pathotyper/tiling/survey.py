@@ -11,8 +11,9 @@ from pathotyper.assays import Assay
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Block, Box, Extent, Grid
 from pathotyper.slides import Scene, Slide, resample
+from pathotyper.tiling.modality import glows, is_grey_section
 from pathotyper.tiling.signs import CELL_UM, find_signs, may_hold_tissue
-from pathotyper.tiling.stain import PATCH_MPP, glows, is_grey_section, slide_stain
+from pathotyper.tiling.stain import PATCH_MPP, slide_stain
 from pathotyper.tiling.view import View, cells_under, view_scene
 from pathotyper.workspace import SceneSurvey, SlideInput, Survey
 
