@@ -62,7 +62,8 @@ def test_aperios_ycbcr_jpeg_2000_is_converted(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "white"), [("u2", 65535), (">u2", 65535), ("u2", 4095), ("u2", 255), ("f4", 1)]
+    ("dtype", "white"),
+    [("u2", 65535), (">u2", 65535), ("u2", 4095), ("u2", 255), ("f4", 1), ("u2", 32767)],
 )
 def test_deep_samples_are_scaled_by_the_cameras_range(tmp_path, dtype, white):
     image = flat(BLUE, 128, 64)
@@ -144,3 +145,55 @@ def test_three_ome_channels_are_colours_only_if_so_named(tmp_path, names, bright
     with open_slide(path, 0.5) as slide:
         assert slide.scenes[0].brightfield == brightfield
     assert np.array_equal(read_whole(path), noise() if brightfield else noise()[..., ::-1])
+
+
+def test_real_samples_that_overshoot_white_are_clipped(tmp_path):
+    stored = flat(PINK) / np.float32(255)
+    stored[0, 0] = 1.1
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="rgb")
+    assert_colour(read_whole(tmp_path / "a.tif")[1:], PINK)
+
+
+def test_png_may_hold_a_large_profile(tmp_path):
+    profile = imagecodecs.cms_profile("srgb") + bytes(2_000_000)
+    Image.fromarray(noise()).save(tmp_path / "a.png", icc_profile=profile)
+    assert np.array_equal(read_whole(tmp_path / "a.png"), noise())
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "shown"),
+    [("1", 1, 255), ("L", 90, 90), ("LA", (0, 51), 204), ("P", 0, 255), ("RGB", BLUE, 255)],
+)
+def test_every_kind_of_png_is_read(tmp_path, mode, colour, shown):
+    options = {"transparency": colour} if mode in ("P", "RGB") else {}
+    Image.new(mode, (8, 8), colour).save(tmp_path / "a.png", **options)
+    assert_colour(read_whole(tmp_path / "a.png"), shown)
+
+
+def test_ycbcr_that_vips_tags_as_rgb_is_converted(tmp_path):
+    tile = imagecodecs.jpeg2k_encode(flat(PINK_YCBCR, 64, 64), codecformat="j2k")
+    layout = {"shape": (64, 64, 3), "dtype": "u1", "tile": (64, 64), "compression": 33004}
+    tifffile.imwrite(tmp_path / "a.tif", iter([tile]), software=False, **layout)
+    assert_colour(read_whole(tmp_path / "a.tif"), PINK, within=2)
+
+
+@pytest.mark.parametrize(
+    ("labels", "brightfield"),
+    [
+        (["Red", "Green", "Blue"], True),
+        ([f"c:{number}/3 - a.svs #1" for number in (1, 2, 3)], True),
+        (["CD3", "CD4", "CD8"], False),
+    ],
+)
+def test_picture_that_fiji_split_into_channels_is_in_colour(tmp_path, labels, brightfield):
+    metadata = {"axes": "CYX", "Labels": labels}
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(noise(), 2, 0), imagej=True, metadata=metadata)
+    with open_slide(tmp_path / "a.tif", 0.5) as slide:
+        assert slide.scenes[0].brightfield == brightfield
+
+
+def test_colours_that_bio_formats_lists_as_channels_are_read(tmp_path):
+    text = "ImageJ=\nhyperstack=true\nimages=3\nchannels=3\nslices=1\nframes=1"
+    layout = {"photometric": "rgb", "planarconfig": "separate", "metadata": None}
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(noise(), 2, 0), description=text, **layout)
+    assert np.array_equal(read_whole(tmp_path / "a.tif"), noise())

@@ -6,8 +6,6 @@ import traceback
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 from pathotyper.errors import SlideRejected
@@ -117,19 +115,42 @@ def test_refusal_names_the_cause_but_not_the_file(tmp_path, capfd, caplog, conte
     assert (capfd.readouterr().err, caplog.text) == ("", "")
 
 
-@given(st.dictionaries(st.integers(4, 300), st.integers(0, 255), min_size=1, max_size=4))
-def test_damaged_header_gives_pixels_or_a_refusal(tmp_path_factory, changes):
-    path = write_pyramid(tmp_path_factory.getbasetemp() / "changed.tif", [noise()], 0.5)
-    data = bytearray(path.read_bytes())
-    for offset, value in changes.items():
-        data[offset] = value
-    path.write_bytes(data)
-    try:
-        with open_slide(path, 0.5) as slide:
-            pixels = slide.scenes[0].read(Box(0, 0, 96, 80), 0.5).pixels
-    except SlideRejected:
-        return
-    assert (pixels.shape, pixels.dtype) == ((80, 96, 3), np.uint8)
+@pytest.mark.parametrize("compression", ["jpeg", "jpeg2000"])
+def test_tile_whose_end_was_never_written_is_unreadable(tmp_path, compression):
+    path = write_pyramid(tmp_path / "a.tif", [noise(128, 64)], 0.5, compression=compression)
+    path.write_bytes(path.read_bytes()[:-1000] + bytes(1000))
+    with open_slide(path) as slide:
+        assert slide.scenes[0].read(Box(0, 0, 128, 64), 0.5).unreadable == [Box(64, 0, 128, 64)]
+
+
+def test_jpeg_tile_that_claims_gigabytes_is_unreadable(tiled):
+    data = bytearray(tiled.read_bytes())
+    size = data.index(b"\xff\xc0\x00\x11") + 5
+    data[size : size + 4] = b"\xf0\x00\xf0\x00"
+    tiled.write_bytes(data)
+    with open_slide(tiled) as slide:
+        assert slide.scenes[0].read(Box(0, 0, 128, 64), 0.25).unreadable == [Box(0, 0, 64, 64)]
+
+
+def test_copy_that_lost_its_second_scene_is_refused(tmp_path):
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as tiff:
+        tiff.write(noise(), metadata=None)
+        tiff.write(noise(50, 90), metadata=None)
+    with tifffile.TiffFile(path) as tiff:
+        os.truncate(path, tiff.pages[1].offset)
+    with pytest.raises(SlideRejected, match="incomplete"):
+        open_slide(path, 0.5)
+
+
+def test_tile_that_aperio_dropped_from_a_reduced_level_is_drawn_from_the_scan(tmp_path):
+    options = {"description": "Aperio Image Library\n|MPP = 0.5", "metadata": None}
+    with tifffile.TiffWriter(path := tmp_path / "a.svs") as tiff:
+        tiff.write(flat(PINK, 128, 64), tile=(32, 32), **options)
+        tiff.write(flat(PINK, 16, 8), **options)
+        tiles = iter([flat(PINK, 32, 32), None])
+        tiff.write(tiles, shape=(32, 64, 3), dtype="u1", tile=(32, 32), **options)
+    with open_slide(path) as slide:
+        assert (slide.scenes[0].read(Box(2, 2, 62, 30), 1).pixels == PINK).all()
 
 
 def test_opening_a_png_imports_no_other_reader(tmp_path):

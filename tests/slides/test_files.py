@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from pathotyper.errors import SlideRejected
-from pathotyper.slides import find_slides, open_slide, slide_sha256, unpack_slide
+from pathotyper.slides import find_slides, open_slide, slide_files, slide_sha256, unpack_slide
 from tests.slides.builders import BLUE, PINK, flat, read_whole, write_dicom, write_mrxs
 
 
@@ -92,3 +92,31 @@ def test_damaged_or_crowded_zip_is_refused(tmp_path):
             archive.writestr(str(number), "")
     with pytest.raises(SlideRejected, match="10,000 files"):
         unpack_slide(tmp_path / "crowded.zip", tmp_path)
+
+
+def test_zip_from_windows_or_a_mac_holds_one_slide(tmp_path):
+    original = write_mrxs(tmp_path / "a.mrxs", {(1, 1): flat(PINK, 64, 64)})
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for file in slide_files(original):
+            name = file.relative_to(tmp_path)
+            archive.writestr("\\".join(name.parts), file.read_bytes())
+            archive.writestr(f"__MACOSX/{name.with_name('._' + name.name)}", "abc")
+    (tmp_path / "in").mkdir()
+    assert slide_sha256(unpack_slide(tmp_path / "a.zip", tmp_path / "in")) == slide_sha256(original)
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (["a", "a/b.svs"], "damaged"),
+        (["a" * 300], "damaged"),
+        (["a/b.svs", "a\\b.svs"], "two files of one name"),
+        (["a/" * 1500 + "b.svs"], "deep"),
+    ],
+)
+def test_zip_whose_names_cannot_be_files_is_refused(tmp_path, names, cause):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in names:
+            archive.writestr(name, "abc")
+    with pytest.raises(SlideRejected, match=cause):
+        unpack_slide(tmp_path / "a.zip", tmp_path)

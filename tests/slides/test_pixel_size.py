@@ -35,6 +35,7 @@ def dpi(value):
         (ome(0.0005, "mm"), (0.5, 0.5)),
         ({"imagej": True, "resolution": (4, 4), "metadata": {"unit": "micron"}}, (0.25, 0.25)),
         ({"imagej": True, "resolution": (4, 4), "metadata": {"unit": "\\u00B5m"}}, (0.25, 0.25)),
+        ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "micrometers"}}, (0.5, 0.5)),
         (aperio("MPP = 0.2520") | dpi(96), (0.252, 0.252)),
         (aperio("MPP = 0,499|Left = 1"), (0.499, 0.499)),
     ],

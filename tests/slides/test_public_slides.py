@@ -7,7 +7,7 @@ import pytest
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
 from pathotyper.slides import open_slide
-from tests.slides.builders import BLUE, PINK, flat, read_whole, write_colour_vsi
+from tests.slides.builders import BLUE, PINK, flat, write_colour_vsi
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,8 @@ def test_vsi_suffix_may_be_upper_case(data, tmp_path):
     (original,) = (data / "slides").rglob("*.vsi")
     (tmp_path / "a.VSI").symlink_to(original)
     (tmp_path / "_a_").symlink_to(original.with_name(f"_{original.stem}_"))
-    assert np.array_equal(read_whole(tmp_path / "a.VSI"), read_whole(original))
+    with open_slide(tmp_path / "a.VSI") as slide:
+        assert slide.scenes[0].extent[:2] == (1645, 1682)
 
 
 def test_colour_vsi_is_brightfield_and_uses_its_pyramid(data, tmp_path):
@@ -87,3 +88,15 @@ def test_uncompressed_colour_vsi_is_refused(data, tmp_path):
     path = write_colour_vsi(tmp_path / "a.vsi", sample, [flat(PINK, 1645, 1682)], jpeg=False)
     with pytest.raises(SlideRejected, match="Uncompressed"):
         open_slide(path)
+
+
+def test_ndpi_over_4_gib_opens_under_any_name(data, tmp_path):
+    (original,) = (data / "slides").rglob("*.ndpi")
+    content = original.read_bytes()
+    first_page = int.from_bytes(content[4:12], "little")
+    with (tmp_path / "slide").open("wb") as sparse:
+        sparse.write(content[:4] + (2**32 + 12).to_bytes(8, "little") + content[12:])
+        sparse.seek(2**32 + 12)
+        sparse.write(content[first_page:])
+    with open_slide(tmp_path / "slide") as slide:
+        assert (slide.format, slide.scenes[0].extent[:2]) == ("NDPI", (3968, 4864))

@@ -13,6 +13,7 @@ from tests.slides.builders import (
     write_czi,
     write_dicom,
     write_mrxs,
+    write_pyramid,
 )
 
 BLACK = (0, 0, 0)
@@ -131,3 +132,29 @@ def test_three_grey_czi_channels_are_not_colours(tmp_path):
     path = write_czi(tmp_path / "a.czi", [(flat((9,)), 0, 0, 0, channel) for channel in range(3)])
     with open_slide(path) as slide:
         assert not slide.scenes[0].brightfield
+
+
+def test_thumbnail_that_bio_formats_gives_the_scans_pixel_size_is_not_a_scene(tmp_path):
+    images = [("Series 1", 222, 297, 0.5), ("Series 2", 57, 77, 0.5), ("Series 3", 90, 60, 0.5)]
+    assert sizes(write_ome(tmp_path / "a.tif", images)) == [(222, 297), (90, 60)]
+
+
+def test_slightly_smaller_page_of_the_same_shape_is_a_scene(tmp_path):
+    for side in (100, 80):
+        tifffile.imwrite(tmp_path / "a.tif", flat(PINK, side, side), append=True, metadata=None)
+    assert sizes(tmp_path / "a.tif", 0.5) == [(100, 100), (80, 80)]
+
+
+@pytest.mark.parametrize("text", ["ImageJ=1.53t\n", "Aperio Image Library\n|MPP = 0.25"])
+def test_pyramid_that_keeps_its_sources_description_is_used(tmp_path, text):
+    levels = [flat(PINK, 128, 128), flat(BLUE, 64, 64)]
+    with open_slide(write_pyramid(tmp_path / "a.tif", levels, 0.25, description=text)) as slide:
+        (scene,) = slide.scenes
+        assert (scene.read(scene.extent.box_at(0.5), 0.5).pixels == BLUE).all()
+
+
+def test_stack_within_one_page_is_refused(tmp_path):
+    stack = np.stack([flat(BLACK), flat(PINK)])
+    tifffile.imwrite(tmp_path / "a.tif", stack, volumetric=True, photometric="rgb")
+    with pytest.raises(SlideRejected, match="stack in a single page"):
+        open_slide(tmp_path / "a.tif", 0.5)

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,7 +17,9 @@ Samples: TypeAlias = NDArray[Any]
 Alpha: TypeAlias = Literal["straight", "premultiplied"]
 
 WHITE = 255
-_CAMERA_MAXIMA = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1, 2**32 - 1)
+_FULL_SCALES = (1, *(2**bits - 1 for bits in range(8, 33)))
+_OVERSHOOT = 1.25
+"""Resizing or sharpening takes real-valued samples this far beyond white."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,24 @@ class Colours:
     def has_hues(self) -> bool:
         return self.model in ("RGB", "YCbCr", "CMYK", "palette")
 
+    @property
+    def sample_count(self) -> int:
+        """The least that a pixel holds."""
+        return {"RGB": 3, "YCbCr": 3, "CMYK": 4}.get(self.model, 1) + bool(self.alpha)
+
+    def to_srgb(self, pixels: Rgb) -> Rgb:
+        """The result of `to_rgb`, through the scanner's profile."""
+        if self._rgb_transform is None:
+            return pixels
+        return np.asarray(self._rgb_transform.apply(Image.fromarray(pixels)))
+
     def to_rgb(self, samples: Samples, brightest: Callable[[], float]) -> Rgb:
         """8-bit RGB on white. `brightest` gives the scan's greatest sample, and may be slow."""
         if self.palette is not None:
             return self.palette[samples[..., 0]]
         colour = samples[..., :-1] if self.alpha else samples
         if colour.dtype != np.uint8 or self.model == "channels":
-            colour = _to_bytes(colour, self._full_scale(brightest()))
+            colour = _to_bytes(colour, self._full_scale(brightest(), colour.dtype.kind == "f"))
         rgb = self._mix(colour)
         if self.alpha is None:
             return rgb
@@ -50,23 +64,38 @@ class Colours:
         covered = rgb * opacity if self.alpha == "straight" else rgb
         return _to_bytes(covered + WHITE * (1 - opacity), WHITE)
 
-    def _full_scale(self, brightest: float) -> float:
-        # Cameras store 10, 12 or 14 bits in 16-bit samples, and few headers say which.
+    def _full_scale(self, brightest: float, real: bool) -> float:
         if self.model == "channels":
             return brightest or 1
-        return next((top for top in _CAMERA_MAXIMA if brightest <= top), brightest)
+        # Cameras store 10 to 15 bits in 16-bit samples, and few headers say how many.
+        white = brightest / _OVERSHOOT if real else brightest
+        return next((top for top in _FULL_SCALES if white <= top), brightest)
 
     def _mix(self, colour: Rgb) -> Rgb:
         if self.model == "RGB":
             return colour[..., :3]
         if self.model in ("YCbCr", "CMYK"):
             bands = [Image.fromarray(colour[..., i]) for i in range(3 + (self.model == "CMYK"))]
-            return np.asarray(Image.merge(self.model, bands).convert("RGB"))
+            image, inks = Image.merge(self.model, bands), self._ink_transform
+            return np.asarray(inks.apply(image) if inks else image.convert("RGB"))
         if self.model == "channels" and colour.shape[2] > 1:
             # The first channel is nearly always the nuclear stain, which is shown in blue.
             return np.dstack([colour[..., i::3].max(axis=2, initial=0) for i in (2, 1, 0)])
         grey = WHITE - colour[..., :1] if self.model == "inverted grey" else colour[..., :1]
         return np.repeat(grey, 3, axis=2)
+
+    @cached_property
+    def _ink_transform(self) -> ImageCms.ImageCmsTransform | None:
+        return _srgb_transform(self.icc_profile, "CMYK") if self.model == "CMYK" else None
+
+    @cached_property
+    def _rgb_transform(self) -> ImageCms.ImageCmsTransform | None:
+        if (transform := _srgb_transform(self.icc_profile, "RGB")) is None:
+            return None
+        # Most profiles are sRGB under another name, and converting costs as much as decoding.
+        lattice = (np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51).astype(np.uint8)
+        converted = np.asarray(transform.apply(Image.fromarray(lattice)), int)
+        return transform if np.abs(converted - lattice).max() > 1 else None
 
 
 def _to_bytes(samples: Samples, full_scale: float) -> Rgb:
@@ -74,21 +103,12 @@ def _to_bytes(samples: Samples, full_scale: float) -> Rgb:
     return np.asarray(np.rint(scaled).clip(0, WHITE), dtype=np.uint8)
 
 
-def srgb_converter(icc_profile: bytes | None) -> Callable[[Rgb], Rgb]:
-    """Applies a scanner's profile. One that is damaged or not for RGB is ignored, as viewers do."""
+def _srgb_transform(icc_profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """A profile that is damaged, or is for another mode, is ignored, as viewers do."""
     if not icc_profile:
-        return np.asarray
+        return None
     try:
-        transform = ImageCms.buildTransform(
-            io.BytesIO(icc_profile), ImageCms.createProfile("sRGB"), "RGB", "RGB"
-        )
-    except (ImageCms.PyCMSError, OSError):
-        return np.asarray
-
-    def convert(pixels: Rgb) -> Rgb:
-        return np.asarray(transform.apply(Image.fromarray(pixels)))
-
-    # Most profiles are sRGB under another name, and converting costs as much as decoding.
-    lattice = (np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51).astype(np.uint8)
-    is_srgb = np.abs(convert(lattice).astype(int) - lattice).max() <= 1
-    return np.asarray if is_srgb else convert
+        srgb = ImageCms.createProfile("sRGB")
+        return ImageCms.buildTransform(io.BytesIO(icc_profile), srgb, mode, "RGB")
+    except (ImageCms.PyCMSError, OSError, UnicodeError):
+        return None

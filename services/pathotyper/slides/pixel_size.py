@@ -19,7 +19,10 @@ UM_PER_UNIT = {
     "\\u00b5m": 1.0,  # ImageJ writes the escape itself
     "um": 1.0,
     "micron": 1.0,
-    "microns": 1.0,
+    "micrometer": 1.0,
+    "micrometre": 1.0,
+    "nanometer": 1e-3,
+    "nanometre": 1e-3,
     "mm": 1e3,
     "cm": 1e4,
     "inch": 25_400.0,
@@ -37,8 +40,8 @@ def stated_size(x: object, y: object, x_unit: str = "um", y_unit: str = "") -> P
     PixelSize(x_um=0.25, y_um=0.5)
     """
     try:
-        x_um = float(str(x)) * UM_PER_UNIT[x_unit.lower()]
-        y_um = float(str(y)) * UM_PER_UNIT[(y_unit or x_unit).lower()]
+        x_um = float(str(x)) * UM_PER_UNIT[x_unit.lower().removesuffix("s")]
+        y_um = float(str(y)) * UM_PER_UNIT[(y_unit or x_unit).lower().removesuffix("s")]
     except (KeyError, ValueError):
         return None
     return PixelSize(x_um, y_um) if 0 < x_um < math.inf and 0 < y_um < math.inf else None

@@ -20,6 +20,7 @@ MAX_CHANNELS = 6
 """Of a fluorescence scan, for its overview."""
 MAX_PIECE_PX = 200_000_000
 """The most that is decoded at once: a whole PNG or JPEG, or one tile or strip of a TIFF."""
+_MAX_PIECE_BYTES = 2**31
 
 _ASSOCIATED_NAME = re.compile(
     r"(^|[ #-])(label|macro|thumbnail|overview|preview|map|mask)( image)?$", re.IGNORECASE
@@ -48,7 +49,6 @@ class StoredLevel:
                 f"The slide claims to be {self.width_px:,} × {self.height_px:,} pixels; the limit "
                 f"is {MAX_PX // 10**9} gigapixels."
             )
-        check_piece(self.tile_width_px, self.tile_height_px)
 
     def tile(self, row: int, column: int) -> Box:
         left, top = column * self.tile_width_px, row * self.tile_height_px
@@ -80,11 +80,13 @@ class Scan:
     """Given where they are stored apart."""
 
 
-def check_piece(width_px: int, height_px: int) -> None:
-    if not 0 < width_px * height_px <= MAX_PIECE_PX:
+def check_piece(width_px: int, height_px: int, pixel_bytes: int = 0) -> None:
+    area_px = width_px * height_px
+    if not 0 < area_px <= MAX_PIECE_PX or area_px * pixel_bytes > _MAX_PIECE_BYTES:
         raise SlideRejected(
             f"The image claims {width_px:,} × {height_px:,} pixels in one piece; the limit is "
-            f"{MAX_PIECE_PX // 10**6} megapixels. Save it as a tiled TIFF."
+            f"{MAX_PIECE_PX // 10**6} megapixels or {_MAX_PIECE_BYTES // 2**30} GiB. "
+            "Save it as a tiled TIFF."
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from pathotyper.arrays import Rgb
 from pathotyper.geometry import Box, Extent, PixelSize
-from pathotyper.slides.colours import Colours, Samples, srgb_converter
+from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.levels import Level, Region, assembled, binned, covering, decode_tile
 from pathotyper.slides.scan import Channels, Scan, StoredLevel, downsamples
 
@@ -45,11 +45,11 @@ class Scene:
 
         A pixel has the same value whichever box it is read in.
         """
-        return self._read(self._levels, box, mpp, self._to_srgb, _resampled)
+        return self._read(self._levels, box, mpp, self._scan.colours.to_srgb, _resampled)
 
     def glance(self, box: Box, mpp: float) -> Region:
         """As `read`, for the eye: at half the cost, and out of place by up to half a pixel."""
-        return self._read(self._levels, box, mpp, self._to_srgb, _averaged)
+        return self._read(self._levels, box, mpp, self._scan.colours.to_srgb, _averaged)
 
     def read_channels(self, box: Box, mpp: float, indices: Sequence[int]) -> Region:
         """As `read`, but those of `channels` as they are stored, and 0 beyond the scene.
@@ -105,10 +105,6 @@ class Scene:
         return self._scan.colours.to_rgb(samples, lambda: self._brightest)
 
     @cached_property
-    def _to_srgb(self) -> Callable[[Rgb], Rgb]:
-        return srgb_converter(self._scan.colours.icc_profile)
-
-    @cached_property
     def _brightest(self) -> float:
         colour = slice(-1 if self._scan.colours.alpha else None)
         tiles = islice(_scattered_tiles(self._scan.levels[-1]), _SAMPLED_TILES)
@@ -132,7 +128,7 @@ def _samples_as_channels(scan: Scan) -> Channels:
         if (samples := decode_tile(level, tile)) is None:
             return None
         if colours.model in ("YCbCr", "CMYK"):
-            samples = colours.to_rgb(samples, lambda: 0)
+            samples = colours.to_rgb(samples, lambda: np.iinfo(samples.dtype).max)
         return samples[..., list(indices)]
 
     def levels(indices: Sequence[int]) -> list[StoredLevel]:

@@ -40,7 +40,7 @@ def _gates(analysis: Analysis) -> object:
 
 CONTRACTS = {
     Step.SURVEY: Contract(
-        2,
+        3,
         (),
         (Survey, Overview),
         lambda a: (
@@ -51,7 +51,7 @@ CONTRACTS = {
             _of_panel(a, "channels", "markers"),
         ),
     ),
-    Step.CUT: Contract(1, (Step.SURVEY,), (BlockPixels, Preview)),
+    Step.CUT: Contract(2, (Step.SURVEY,), (BlockPixels, Preview)),
     Step.LABEL: Contract(
         1,
         (Step.CUT,),

@@ -1,5 +1,6 @@
 """Olympus VSI and Zeiss CZI, through SlideIO."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial, reduce
@@ -31,7 +32,7 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
     if kind == "VSI" and len(slide_files(file)) == 1:
         raise SlideRejected("A VSI file needs its folder beside it: _NAME_ for NAME.vsi.")
     slideio.set_log_level("FATAL")
-    slide = resources.enter_context(slideio.open_slide(str(file), kind))
+    slide = resources.enter_context(slideio.open_slide(os.fsencode(file), kind))
     scenes = [resources.enter_context(slide.get_scene(i)) for i in range(slide.num_scenes)]
     if kind == "VSI":
         return kind, [_scan(scene, _olympus_colours(scene)) for scene in scenes]

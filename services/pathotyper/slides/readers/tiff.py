@@ -1,5 +1,6 @@
 """SVS, OME-TIFF, QPTIFF and plain TIFF, through tifffile: which images are scans."""
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -11,27 +12,34 @@ import numpy as np
 from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
 
 from pathotyper.arrays import Ints
+from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
 from pathotyper.slides.colours import Samples
-from pathotyper.slides.formats import Format
-from pathotyper.slides.readers.tiff_metadata import Description, colours_of, describe
+from pathotyper.slides.formats import Format, damaged
+from pathotyper.slides.readers.tiff_metadata import Description, colours_of, describe, is_vips_ycbcr
 from pathotyper.slides.readers.tiff_pixels import stored_level
-from pathotyper.slides.scan import MAX_CHANNELS, Channels, Scan, StoredLevel, downsamples
+from pathotyper.slides.scan import MAX_CHANNELS, Channels, Scan, StoredLevel
 
 _NAMES = {"svs": "SVS", "ome": "OME-TIFF", "qpi": "QPTIFF"}
+_LEAST_REDUCTION = 1.9
+_NUMBERED = re.compile(r"(.*#|Series )\d+|")
+"""Bio-Formats names the levels of a flattened pyramid so, and may give them all one pixel size."""
 
 
 def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, list[Scan]]:
-    # An OME header may name other files, which the slide's hash would not cover.
-    tiff = resources.enter_context(TiffFile(file, _multifile=False))
-    first = tiff.pages.first
-    if name := _vendor_format(first):
+    tiff = resources.enter_context(_open(file))
+    if name := _vendor_format(tiff):
         from pathotyper.slides.readers.through_openslide import read_scan
 
-        fluorescent = bool((first.ndpi_tags or {}).get("Fluorescence"))
+        fluorescent = bool((tiff.pages.first.ndpi_tags or {}).get("Fluorescence"))
         return name, [read_scan(file, resources, fluorescent=fluorescent)]
+    if any(page.aspage().is_reduced and page.aspage().is_tiled for page in tiff.pages[1:2]):
+        # vips copies the description of a pyramid's source, whose layout no longer holds.
+        vars(tiff).update(is_imagej=False, is_svs=False)
     everything = tiff.series
     layout = everything[0].kind
+    if _is_unfinished(tiff, layout):
+        raise damaged(kind)
     # These two formats hold one scan, followed by its thumbnail, label and macro.
     candidates = everything[:1] if layout in ("svs", "qpi") else everything
     described = list(zip(candidates, describe(tiff, candidates), strict=True))
@@ -45,14 +53,36 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
     ]
 
 
-def _vendor_format(page: TiffPage) -> str | None:
+def _open(file: Path) -> TiffFile:
+    # NDPI passes 4 GiB under a classic header, which tifffile expects only of a file named so.
+    with file.open("rb") as stream:
+        long_offsets = stream.read(4) == b"II*\0" and file.stat().st_size >= 2**32
+    # An OME header may name other files, which the slide's hash would not cover.
+    return TiffFile(file, _multifile=False, is_ndpi=long_offsets)
+
+
+def _is_unfinished(tiff: TiffFile, layout: str) -> bool:
+    """Whether the export stopped before its first tile, or the copy before its last page."""
+    if not any(tiff.pages.first.databytecounts):
+        return True
+    # In these, a lost page is either missed when it is read, or is not needed.
+    if layout in ("svs", "ome", "imagej") or (link := tiff.pages.next_page_offset) is None:
+        return False
+    tiff.filehandle.seek(link)
+    return any(tiff.filehandle.read(tiff.tiff.offsetsize))
+
+
+def _vendor_format(tiff: TiffFile) -> str | None:
     """The name of a format whose tiles only OpenSlide places, or colours, rightly."""
+    page = tiff.pages.first
+    # Some Aperio scanners drop tiles from reduced levels. OpenSlide draws them from a finer one.
+    has_gaps = page.is_svs and any(0 in level.databytecounts for level in tiff.pages[1:])
     formats = {
         "NDPI": page.is_ndpi,
         "SCN": page.is_scn,
         "BIF": page.is_bif,
         "Philips TIFF": page.is_philips,
-        "SVS": page.is_svs and page.compression == COMPRESSION.APERIO_JP2000_YCBC,
+        "SVS": has_gaps or (page.is_svs and page.compression == COMPRESSION.APERIO_JP2000_YCBC),
     }
     return next((name for name, matches in formats.items() if matches), None)
 
@@ -62,18 +92,15 @@ def _accompanies(
 ) -> bool:
     """Whether an image is a reduced copy of another, or a photograph that goes with it."""
     page, main = series.keyframe, other.keyframe
-    size, full = (page.imagewidth, page.imagelength), (main.imagewidth, main.imagelength)
     if page.is_mask:
         return True
-    if size[0] * size[1] >= full[0] * full[1]:
+    if page.imagewidth * page.imagelength >= main.imagewidth * main.imagelength:
         return False
+    is_copy = _same_shape(page, main) and main.imagewidth >= _LEAST_REDUCTION * page.imagewidth
     stated, main_stated = description.size, others.size
     if series.kind == "ome" and stated and main_stated and stated.mpp < 1.1 * main_stated.mpp:
-        # Bio-Formats numbers the levels of a flattened pyramid, and may give them all one size.
-        across, down = downsamples(full, size)
-        numbered = re.search(r"#\d+$", description.name) is not None
-        return numbered and stated == main_stated and across == down > 1 and across.is_integer()
-    return page.is_reduced or _same_shape(page, main) or (main.is_tiled and not page.is_tiled)
+        return is_copy and stated == main_stated and bool(_NUMBERED.fullmatch(description.name))
+    return page.is_reduced or is_copy or (main.is_tiled and not page.is_tiled)
 
 
 def _same_shape(page: TiffPage, main: TiffPage) -> bool:
@@ -82,6 +109,8 @@ def _same_shape(page: TiffPage, main: TiffPage) -> bool:
 
 def _pyramid(main: TiffPageSeries, strays: list[TiffPageSeries]) -> list[TiffPageSeries]:
     """The levels of an image, finest first."""
+    if is_vips_ycbcr(main.keyframe):  # It converts the colours once more for each level.
+        return [main]
     levels = list(main.levels)
     for stray in strays:
         page = stray.keyframe
@@ -105,7 +134,6 @@ def _scans(levels: list[TiffPageSeries], description: Description) -> list[Scan]
     grey = page.samplesperpixel == 1
     scenes = [in_focus[:MAX_CHANNELS]] if grey else [[index] for index in in_focus]
     colours = colours_of(page, len(scenes[0]), description)
-    apart = grey and colours.model != "RGB"
     return [
         Scan(
             [stored_level(level, pages) for level in levels],
@@ -113,7 +141,7 @@ def _scans(levels: list[TiffPageSeries], description: Description) -> list[Scan]
             description.size,
             description.fluorescent,
             description.name,
-            _channels(levels, stacks, description.channel_names) if apart else None,
+            _channels(levels, stacks, description.channel_names) if grey else None,
         )
         for pages in scenes
     ]
@@ -122,8 +150,12 @@ def _scans(levels: list[TiffPageSeries], description: Description) -> list[Scan]
 def _stacks(series: TiffPageSeries) -> Ints:
     """The indices of a series' pages, with a column for each focal plane. Of a time series, this
     takes the start."""
-    page_axes = series.keyframe.axes
-    axes = [(a, n) for a, n in zip(series.axes, series.shape, strict=True) if a not in page_axes]
+    page, axes = series.keyframe, list(zip(series.axes, series.shape, strict=True))
+    if page.imagedepth > 1 or series.is_truncated:
+        raise SlideRejected("The TIFF holds a stack in a single page. Export it to OME-TIFF.")
+    # The last axes lie within a page, where Bio-Formats may call the colours channels.
+    while math.prod(count for _, count in axes) > len(series):
+        axes.pop()
     indices = np.arange(len(series)).reshape([count for _, count in axes])
     indices = indices[tuple(slice(1 if axis == "T" else None) for axis, _ in axes)]
     for position, (axis, count) in enumerate(axes):

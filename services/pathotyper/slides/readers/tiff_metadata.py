@@ -24,6 +24,8 @@ _ALPHA: dict[int, Alpha] = {
     EXTRASAMPLE.UNASSALPHA: "straight",
 }
 _FLUORESCENCE = {"Fluor", "EmissionWavelength", "ExcitationWavelength"}
+_NO_NAME = re.compile(r"(c|ch|channel)?[ :]?[\d:/]*( - .*)?", re.IGNORECASE)
+"""What Bio-Formats, ImageJ and QuPath call a channel that has no name."""
 _CONVERTING_CODECS = {
     COMPRESSION.JPEG,
     COMPRESSION.OJPEG,
@@ -37,8 +39,6 @@ class Description(NamedTuple):
     size: PixelSize | None
     name: str = ""
     fluorescent: bool = False
-    split_rgb: bool = False
-    """Whether three grey pages are the red, green and blue of one picture."""
     channel_names: tuple[str, ...] = ()
 
 
@@ -74,11 +74,7 @@ def _ome(image: Element, page: TiffPage) -> Description:
         for channel in channels
     )
     names = tuple(channel.get("Name") or channel.get("Fluor", "") for channel in channels)
-    initials = "".join(channel.get("Name", "")[:1].lower() for channel in channels)
-    split_rgb = not fluorescent and (initials == "rgb" or (not initials and page.dtype == np.uint8))
-    return Description(
-        size or _tagged_size(page), image.get("Name", ""), fluorescent, split_rgb, names
-    )
+    return Description(size or _tagged_size(page), image.get("Name", ""), fluorescent, names)
 
 
 def _page_names(tiff: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
@@ -110,13 +106,14 @@ def colours_of(page: TiffPage, page_count: int, description: Description) -> Col
     """The colour model of an image whose channels lie in `page_count` pages like `page`."""
     profile = page.iccprofile
     if page_count > 1:
-        is_rgb = page_count == 3 and description.split_rgb
+        is_rgb = page_count == 3 and _are_colours(page, description)
         return Colours("RGB", icc_profile=profile) if is_rgb else Colours("channels")
-    alpha = _ALPHA.get(page.extrasamples[-1]) if page.extrasamples else None
+    extra = page.extrasamples
+    alpha = _ALPHA.get(extra[-1]) if extra and page.samplesperpixel > 1 else None
     plain = Colours(alpha=alpha, icc_profile=profile)
     match page.photometric:
         case PHOTOMETRIC.RGB if page.samplesperpixel >= 3:
-            return plain
+            return replace(plain, model="YCbCr") if is_vips_ycbcr(page) else plain
         case PHOTOMETRIC.YCBCR if page.samplesperpixel >= 3:
             converted = page.compression in _CONVERTING_CODECS and page.planarconfig == 1
             return plain if converted else replace(plain, model="YCbCr")
@@ -132,3 +129,22 @@ def colours_of(page: TiffPage, page_count: int, description: Description) -> Col
         case PHOTOMETRIC.MINISWHITE:
             return replace(plain, model="inverted grey")
     raise SlideRejected("The TIFF's colour space is not supported. Save it as RGB.")
+
+
+def is_vips_ycbcr(page: TiffPage) -> bool:
+    """vips puts YCbCr in JPEG 2000 and tags it RGB. Other writers of this codec sign the file."""
+    if page.compression != COMPRESSION.JPEG_2000_LOSSY or page.software or page.extrasamples:
+        return False
+    # The decoder itself converts subsampled colour. This byte is the second component's step.
+    file = page.parent.filehandle
+    file.seek(page.dataoffsets[0])
+    header = file.read(47)
+    return header.startswith(b"\xff\x4f") and header.endswith(b"\1")
+
+
+def _are_colours(page: TiffPage, description: Description) -> bool:
+    """Whether three grey pages are the red, green and blue of one picture, as Fiji splits it."""
+    names = description.channel_names
+    named_so = [name[:1].lower() for name in names] == ["r", "g", "b"]
+    unnamed = page.dtype == np.uint8 and all(map(_NO_NAME.fullmatch, names))
+    return not description.fluorescent and (named_so or unnamed)

@@ -4,15 +4,20 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from tifffile import TIFF, TiffFrame, TiffPage, TiffPageSeries
+from simplejpeg import decode_jpeg
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFrame, TiffPage, TiffPageSeries
 
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
 from pathotyper.slides.colours import Samples
-from pathotyper.slides.scan import StoredLevel
+from pathotyper.slides.scan import StoredLevel, check_piece
 
 _RAW_ROWS = 64
 _MAX_SAMPLES = 64
+_JPEG_2000 = (b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP")
+"""How a bare stream starts, and one in a container."""
+_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64" + bytes(5)
+"""Tells a JPEG decoder that the samples are not YCbCr, unless a JFIF marker says that they are."""
 
 
 def stored_level(series: TiffPageSeries, indices: Sequence[int]) -> StoredLevel:
@@ -24,6 +29,8 @@ def stored_level(series: TiffPageSeries, indices: Sequence[int]) -> StoredLevel:
             f"The TIFF uses an unknown compression ({int(layout.compression)}). "
             "Export it again with JPEG or LZW."
         )
+    if layout.is_subsampled and layout.compression not in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
+        raise SlideRejected("The TIFF's subsampled colour is not supported. Save it as RGB.")
     if layout.dtype is None or layout.dtype.kind not in "buif":
         raise SlideRejected("The TIFF's sample type is not supported. Save it as 8-bit RGB.")
     width, height = layout.imagewidth, layout.imagelength
@@ -50,6 +57,7 @@ def stored_level(series: TiffPageSeries, indices: Sequence[int]) -> StoredLevel:
         return stored[0] if len(stored) == 1 else np.concatenate(stored, axis=2)
 
     level = StoredLevel(width, height, tile_width, tile_height, decode)
+    check_piece(tile_width, tile_height, planes * samples * layout.dtype.itemsize)
     columns = math.ceil(width / tile_width)
     per_plane = columns * math.ceil(height / tile_height)
     if raw:
@@ -69,8 +77,27 @@ def _segment(layout: TiffPage, page: TiffPage | TiffFrame, index: int) -> Sample
     if length == 0:
         return None
     data = _read(page, offset, length)
+    if layout.compression == COMPRESSION.JPEG and (layout.shaped[-1], layout.dtype) == (3, "u1"):
+        return _colour_jpeg(layout, page.jpegtables or b"", data)
+    if data.startswith(_JPEG_2000) and _has_hole(data):
+        raise ValueError("part of the tile was never written")
     segment = layout.decode(data, index, jpegtables=page.jpegtables)[0]
     return None if segment is None else np.asarray(segment[0])
+
+
+def _colour_jpeg(layout: TiffPage, tables: bytes, data: bytes) -> Samples:
+    """tifffile's decoder ignores libjpeg's warnings of corrupt data, and believes any size."""
+    marker = _RGB_MARKER if layout.photometric == PHOTOMETRIC.RGB else b""
+    # The tables and the tile are each a stream of their own, between two-byte markers.
+    stream = b"".join([data[:2], marker, tables.rstrip(b"\0")[2:-2], data[2:]])
+    samples: Samples = decode_jpeg(stream, buffer=np.empty(layout.chunks, np.uint8))
+    return samples
+
+
+def _has_hole(stream: bytes) -> bool:
+    """Whether a copy left blocks of zeros in JPEG 2000, whose decoder would make noise of them."""
+    body, end, _ = stream.partition(b"\xff\xd9")
+    return bytes(4096) in body or (not end and body.endswith(bytes(16)))
 
 
 def _raw_rows(layout: TiffPage, page: TiffPage | TiffFrame, plane: int, tile: Box) -> Samples:
