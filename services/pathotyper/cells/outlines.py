@@ -7,6 +7,10 @@ import shapely
 
 from pathotyper.arrays import Floats, Geometries, Ints
 
+CLEARANCE_PX = 0.1
+"""A traced vertex lies between the centres of two working pixels, and keeps this far from both.
+So rounding to steps no longer than this cannot make an outline touch itself."""
+
 
 class Outlines(NamedTuple):
     """Outline i is `vertices[offsets[i]:offsets[i + 1]]`: (x, y) rows, the first not repeated."""

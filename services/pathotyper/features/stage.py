@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import shapely
-from shapely import affinity
-from shapely.geometry.base import BaseGeometry
 
 from pathotyper.arrays import Ints
 from pathotyper.cells import Centres, Context, Measures, Nuclei
@@ -66,7 +63,7 @@ def describe_cells(
         centres_um[order],
         np.concatenate(measures)[order],
         len(centres[0] if rows is None else rows),
-        _searched_area_um(task, workspace),
+        workspace.analysis.slides[slide].window_um(_extent(task, workspace)),
         names,
     )
 
@@ -100,13 +97,3 @@ def _wanted_columns(workspace: Workspace) -> tuple[str, ...]:
 
 def _extent(task: Task, workspace: Workspace) -> Extent:
     return workspace.survey(task.slide).scenes[task.block.scene].extent
-
-
-def _searched_area_um(task: Task, workspace: Workspace) -> BaseGeometry:
-    extent = _extent(task, workspace)
-    scene_um = shapely.box(0, 0, extent.width_um, extent.height_um)
-    region_wkb = workspace.analysis.slides[task.slide].region_wkb
-    if region_wkb is None:
-        return scene_um
-    region_um = affinity.scale(shapely.from_wkb(region_wkb), *extent.pixel_size, origin=(0, 0))
-    return scene_um.intersection(region_um)

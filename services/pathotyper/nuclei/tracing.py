@@ -3,12 +3,9 @@
 import numpy as np
 
 from pathotyper.arrays import Floats, Ints
-from pathotyper.cells import Outlines
+from pathotyper.cells.outlines import CLEARANCE_PX, Outlines
 from pathotyper.kernels import kernel
 
-# A vertex keeps this far from both pixel centres, so that rounding cannot make an outline touch
-# itself.
-_CLEARANCE_PX = 0.1
 _STEP_X = (0, 1, 0, -1)  # up, right, down, left
 _STEP_Y = (-1, 0, 1, 0)
 
@@ -54,7 +51,7 @@ def _trace(
             share = 0.5
             if 0 <= out_x < width and 0 <= out_y < height and foreground[out_y, out_x] < level:
                 share = (foreground[y, x] - level) / (foreground[y, x] - foreground[out_y, out_x])
-                share = min(max(share, _CLEARANCE_PX), 1 - _CLEARANCE_PX)
+                share = min(max(share, CLEARANCE_PX), 1 - CLEARANCE_PX)
             vertices[total, 0] = x + 0.5 + share * _STEP_X[side]
             vertices[total, 1] = y + 0.5 + share * _STEP_Y[side]
             total += 1

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
-from pathotyper.arrays import Bools, Floats, Geometries, Ints
-from pathotyper.cells import Measures, Nuclei, Outlines, Types
-from pathotyper.geometry import Block, PixelSize
+from pathotyper.arrays import Bools, Floats, Ints
+from pathotyper.cells import Measures, Nuclei, Types
+from pathotyper.geometry import Block
 from pathotyper.workspace import Fragment
 
 NO_FRAGMENT = 0
@@ -27,8 +27,6 @@ class BlockCells:
     types: Types
     fragments: Ints
     """Each cell's fragment number, or `NO_FRAGMENT`."""
-    centres_px: Floats
-    outlines_px: Geometries
     rows: Ints
     """Where each cell stands in the block's stored tables."""
 
@@ -42,19 +40,8 @@ class BlockCells:
             measures=replace(self.measures, values=self.measures.values[kept]),
             types=Types(self.types.probabilities[kept], self.types.called[kept]),
             fragments=self.fragments[kept],
-            centres_px=self.centres_px[kept],
-            outlines_px=self.outlines_px[kept],
             rows=self.rows[kept],
         )
-
-
-def slide_outlines(outlines_um: Outlines, pixel_size: PixelSize) -> Geometries:
-    """Polygons in slide pixels, to a tenth of a pixel unless that would make one invalid."""
-    exact = outlines_um._replace(vertices=pixel_size.um_to_slide(outlines_um.vertices))
-    polygons = exact._replace(vertices=exact.vertices.round(1)).polygons()
-    if (spoilt := ~shapely.is_valid(polygons)).any():
-        polygons[spoilt] = exact.polygons()[spoilt]
-    return polygons
 
 
 class FragmentFinder:

@@ -13,7 +13,7 @@ from pathotyper.assays import Step
 from pathotyper.cells import Context, Measures, Nuclei, Types
 from pathotyper.readouts.plasma import soft_counts
 from pathotyper.readouts.sections import group_sections
-from pathotyper.reporting.blocks import BlockCells, FragmentFinder, slide_outlines
+from pathotyper.reporting.blocks import BlockCells, FragmentFinder
 from pathotyper.reporting.census import (
     CELL,
     SceneCensus,
@@ -32,6 +32,7 @@ from pathotyper.reporting.parquet import (
     feature_batch,
 )
 from pathotyper.reporting.readout import Readout
+from pathotyper.reporting.rings import Rings, slide_rings
 from pathotyper.workspace import Fragment, TissueMap, Workspace
 
 
@@ -102,8 +103,13 @@ class _Exporter:
             for block in self._blocks(
                 slide, scene, fragments, [f for f in excluded if f.scene == scene]
             ):
-                self._tabulate(block)
-                geojson.add_cells(block)
+                rings = slide_rings(
+                    block.nuclei.outlines_um, pixel_size, workspace.analysis.grid.mpp
+                )
+                self._tabulate(
+                    block, pixel_size.um_to_slide(block.nuclei.centres_um).round(2), rings
+                )
+                geojson.add_cells(block, rings)
                 records.append(cell_records(block))
                 if "cells" in workspace.models.by_kind:
                     weights = workspace.models.cells.manifest.call_weights
@@ -135,7 +141,7 @@ class _Exporter:
         """The blocks of a scene that hold cells, without those of the excluded fragments."""
         load, survey = self._workspace.load, self._workspace.survey(slide).scenes[scene]
         every = sorted([*fragments, *excluded], key=lambda fragment: fragment.number)
-        finder, pixel_size = FragmentFinder(every), survey.extent.pixel_size
+        finder = FragmentFinder(every)
         for block in survey.blocks if self._types else ():
             nuclei = load(Nuclei, slide, block)
             if not len(nuclei):
@@ -150,19 +156,19 @@ class _Exporter:
                 measures=load(Measures, slide, block),
                 types=load(Types, slide, block),
                 fragments=finder.numbers(nuclei.centres_um),
-                centres_px=pixel_size.um_to_slide(nuclei.centres_um).round(2),
-                outlines_px=slide_outlines(nuclei.outlines_um, pixel_size),
                 rows=np.arange(len(nuclei)),
             )
             kept = ~np.isin(cells.fragments, [fragment.number for fragment in excluded])
             if kept.any():
                 yield cells if kept.all() else cells.only(kept)
 
-    def _tabulate(self, cells: BlockCells) -> None:
+    def _tabulate(self, cells: BlockCells, centres_px: Floats, rings: Rings) -> None:
         measures: dict[str, Floats] = {}
         for readout in self._readouts:
             measures.update(zip(readout.cell_columns, readout.measure_cells(cells), strict=True))
-        self._cell_table.add(cell_batch(cells, self._types, self._tissues.classes, measures))
+        self._cell_table.add(
+            cell_batch(cells, centres_px, rings, self._types, self._tissues.classes, measures)
+        )
         if self._feature_table:
             context = Context((), np.empty((len(cells.ids), 0), np.float32))
             if Step.CONTEXT in self._workspace.analysis.assay.steps:

@@ -12,9 +12,12 @@ from pathotyper.annotations.writing import classification, compact_json, feature
 from pathotyper.geometry import PixelSize
 from pathotyper.reporting.blocks import BlockCells
 from pathotyper.reporting.palette import rgb
-from pathotyper.reporting.polygon_text import polygon_texts
+from pathotyper.reporting.rings import Rings
 
-_OPENING = '{"type":"Feature","geometry":'
+_CELL = (
+    b'{"type":"Feature","geometry":{"type":"Polygon","coordinates":[[%b]]},"properties":'
+    b'{"objectType":"detection","classification":%b,"measurements":{"cell_id":%d}}}'
+)
 
 
 class Annotation(NamedTuple):
@@ -50,18 +53,15 @@ class FeatureWriter:
         self._stream = stream
         self._pixel_size = pixel_size
         self._separator = b"\n"
-        properties = [
-            f',"properties":{{"objectType":"detection","classification":'
-            f'{compact_json(classification(name, rgb(colour)))},"measurements":{{"cell_id":'
-            for name, colour in cell_colours.items()
-        ]
-        self._properties = np.array(properties, dtype=object)
+        self._classes = np.array(
+            [compact_json(classification(n, rgb(c))).encode() for n, c in cell_colours.items()],
+            dtype=object,
+        )
         stream.write(b'{"type":"FeatureCollection","features":[')
 
-    def add_cells(self, cells: BlockCells) -> None:
-        ids = cells.ids.astype(str).astype(object)
-        endings = self._properties[cells.types.called] + ids + "}}}"
-        self._write(",\n".join(_OPENING + polygon_texts(cells.outlines_px) + endings))
+    def add_cells(self, cells: BlockCells, rings: Rings) -> None:
+        fields = rings.texts(), self._classes[cells.types.called], cells.ids.tolist()
+        self._write(b",\n".join(_CELL % cell for cell in zip(*fields, strict=True)))
 
     def add_annotation(
         self,
@@ -79,12 +79,12 @@ class FeatureWriter:
         drawn = shapes.Annotation(
             outline_px, kind, name=name, colour=rgb(colour), properties=properties
         )
-        self._write(feature_text(drawn))
+        self._write(feature_text(drawn).encode())
 
     def close(self) -> None:
         self._stream.write(b"\n]}\n")
 
-    def _write(self, features: str) -> None:
+    def _write(self, features: bytes) -> None:
         self._stream.write(self._separator)
-        self._stream.write(features.encode())
+        self._stream.write(features)
         self._separator = b",\n"

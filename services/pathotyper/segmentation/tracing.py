@@ -1,12 +1,13 @@
 """Masks as polygons that are valid by construction, since repairing large ones is slow."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import shapely
 
-from pathotyper.arrays import Bools, Floats, Geometries, Ints
+from pathotyper.arrays import Bools, Geometries, Ints
 
 _TOLERANCE = 0.34
 """In elements. Two outlines are never closer than 0.707, so moving each by less than half of
@@ -31,8 +32,7 @@ def trace(mask: Bools, origin_um: tuple[float, float], step_um: float) -> Traced
     is_hole = parents >= 0
     _, piece = np.unique(np.where(is_hole, parents, np.arange(len(parents))), return_inverse=True)
     order = np.lexsort((is_hole, piece))  # each shell, then its holes
-    rings = [_ring(contours[index].reshape(-1, 2)) for index in order.tolist()]
-    lines = shapely.linestrings(np.concatenate(rings), indices=_owners(rings))
+    lines = _lines([contours[index] for index in order.tolist()])
     simplified = shapely.simplify(lines, _TOLERANCE, preserve_topology=False)
     points, ring = shapely.get_coordinates(simplified, return_index=True)
     rings_um = np.asarray(shapely.linearrings(points * step_um + origin_um, indices=ring))
@@ -42,12 +42,16 @@ def trace(mask: Bools, origin_um: tuple[float, float], step_um: float) -> Traced
     )
 
 
-def _ring(doubled_contour: Ints) -> Floats:
-    corners = (doubled_contour + 1) // 2
+def _lines(doubled_contours: Sequence[cv2.typing.MatLike]) -> Geometries:
+    """A closed line for each contour, through the middles of the edges between its corners."""
+    corners = (np.concatenate(doubled_contours).reshape(-1, 2) + 1) // 2
+    sizes = np.array([len(contour) for contour in doubled_contours])
+    ends = sizes.cumsum()
     following = np.roll(corners, -1, axis=0)
-    middles = (corners + following)[(corners != following).any(axis=1)] / 2
-    return np.concatenate([middles, middles[:1]])
-
-
-def _owners(rings: list[Floats]) -> Ints:
-    return np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
+    following[ends - 1] = corners[ends - sizes]
+    moves = np.flatnonzero((corners != following).any(axis=1))
+    middles, owners = (corners + following)[moves] / 2, np.searchsorted(ends, moves, "right")
+    firsts = np.searchsorted(owners, np.arange(len(sizes) + 1))
+    closed = np.insert(middles, firsts[1:], middles[firsts[:-1]], axis=0)
+    lines = shapely.linestrings(closed, indices=np.arange(len(sizes)).repeat(np.diff(firsts) + 1))
+    return np.asarray(lines)
