@@ -38,6 +38,8 @@ def measure_stains(pixels: Rgb, labels: Ints, count: int, mpp: float, seen: Bool
 
     Nuclei with greater labels only bound the rings. A compartment without pixels gives NaN.
     """
+    if not count:
+        return np.empty((0, len(STAIN_NAMES)))
     labels = np.ascontiguousarray(labels, np.int32)
     boxes = np.tile(np.array([*labels.shape, -1, -1], np.int64), (count, 1))
     values = np.full((2, count, 2, len(STAIN_STATISTICS)), np.nan)

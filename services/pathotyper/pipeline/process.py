@@ -1,5 +1,7 @@
 """A process that runs tasks one at a time, so that a decoder's crash loses only one."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import pickle
@@ -7,11 +9,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pathotyper.errors import PathotyperError, TaskCrashed
-from pathotyper.workspace import Task, Workspace
+
+if TYPE_CHECKING:  # `head_start` comes before the slow imports
+    from pathotyper.workspace import Task, Workspace
 
 _TRIES = 3
 _ONE_THREAD = dict.fromkeys(
@@ -19,6 +23,7 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 _T = TypeVar("_T")
+_started_early: list[subprocess.Popen[bytes]] = []
 
 Progress = Callable[[str, float], None]
 """Hears what is being done, in words, and the share of the work that is done."""
@@ -83,7 +88,7 @@ class TaskProcess:
     def _exchange(
         self, task: Task | Call, workspace: Workspace | None, on_progress: Progress
     ) -> Any:
-        child = self._child = self._child or _start()
+        child = self._child = self._child or _next_child()
         assert child.stdin is not None
         assert child.stdout is not None
         pickle.dump((task, None if workspace == self._workspace else workspace), child.stdin)
@@ -96,8 +101,18 @@ class TaskProcess:
     def _stop(self) -> None:
         child, self._child, self._workspace = self._child, None, None
         if child is not None:
-            with contextlib.suppress(BrokenPipeError), child:
-                child.kill()
+            _kill(child)
+
+
+@contextlib.contextmanager
+def head_start() -> Iterator[None]:
+    """Start the first process now, so that it loads its libraries while the caller loads theirs."""
+    _started_early.append(_start())
+    try:
+        yield
+    finally:
+        while _started_early:
+            _kill(_started_early.pop())
 
 
 def die_with_parent() -> None:
@@ -110,6 +125,18 @@ def die_with_parent() -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _next_child() -> subprocess.Popen[bytes]:
+    try:
+        return _started_early.pop()
+    except IndexError:
+        return _start()
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(BrokenPipeError), child:
+        child.kill()
 
 
 def _start() -> subprocess.Popen[bytes]:

@@ -18,6 +18,7 @@ class Run:
         self.failed_task: Task | None = None
         self._running = 0
         self._surveyed = False
+        self._most_running = len(workspace.analysis.slides)
         self._follow(plan_surveys(workspace.analysis))
         self._plan_the_rest_when_surveyed()
 
@@ -31,7 +32,7 @@ class Run:
 
     def take(self) -> Task | None:
         """The most urgent ready task, which now counts as running."""
-        if not self._ready:
+        if not self._ready or self._running >= self._most_running:
             return None
         self._running += 1
         return heapq.heappop(self._ready)[1]
@@ -58,6 +59,8 @@ class Run:
             self._surveyed = True
             analysis = self.workspace.analysis
             surveys = [self.workspace.survey(slide) for slide in range(len(analysis.slides))]
+            # A lone block's steps are over before a second process could load its libraries.
+            self._most_running = sum(len(survey.blocks) or 1 for survey in surveys)
             self._follow(plan_analysis(analysis, surveys))
 
     def _follow(self, plan: Plan) -> None:

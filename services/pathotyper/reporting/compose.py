@@ -31,6 +31,7 @@ from pathotyper.workspace import Fragment, Workspace
 from pathotyper.workspace.counts import summarise_counts
 from pathotyper.workspace.review import Review
 
+_SOFTWARE_VERSION = version("pathotyper")
 _RESEARCH_USE = "For research use; not a medical device."
 
 
@@ -98,7 +99,7 @@ def _common_report(
             },
             assay=analysis.assay,
             settings=analysis.settings,
-            software_version=version("pathotyper"),
+            software_version=_SOFTWARE_VERSION,
             device="+".join(sorted(devices)) or None,
         ),
     )

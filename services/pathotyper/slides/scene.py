@@ -66,6 +66,10 @@ class Scene:
             pixels = np.rint(pixels, out=pixels).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
         return Region(pixels.astype(dtype.newbyteorder("="), copy=False), unreadable)
 
+    def release(self) -> None:
+        """Free the cached tiles. They lie in a cycle, which Python may take long to collect."""
+        self._levels, self._chosen = [], ((), [])
+
     def _read(
         self,
         levels: Sequence[Level],

@@ -71,6 +71,8 @@ def open_slide(path: Path | str, mpp: float | None = None) -> Slide:
             Scene(scan, decide_pixel_size(scan.stated_size, mpp))
             for scan in without_associated(scans)
         )
+        for scene in scenes:
+            resources.callback(scene.release)
         if not scenes:
             raise SlideRejected("The file holds no scan, at most a label or an overview.")
         return Slide(name, "file" if mpp is None else "user", scenes, resources.pop_all())

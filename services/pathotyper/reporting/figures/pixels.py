@@ -29,7 +29,7 @@ class ScenePixels:
         survey = workspace.survey(slide).scenes[scene]
         self.box = survey.extent.box_at(self.mpp)
         self._frames = {block: workspace.frame(slide, block) for block in survey.blocks}
-        self._preview = functools.lru_cache(maxsize=1)(self._decode_preview)
+        self._last_preview: dict[tuple[Block, int], Bytes] = {}
 
     def blocks_in(self, box: Box) -> list[Block]:
         return [block for block, frame in self._frames.items() if frame.core.clipped_to(box).area]
@@ -41,12 +41,10 @@ class ScenePixels:
 
     def read(self, box: Box, scale: float = 1.0) -> Bytes:
         """A box within the scene, at `scale` (at most 1) image pixels to a working pixel."""
-        jpeg = self.workspace.load(Overview, self.slide).jpegs[self.scene]
-        overview = _decode(jpeg, 1)
         size = max(1, round(box.width * scale)), max(1, round(box.height * scale))
-        image = _cut(overview, self.box, box, size)
+        image = _cut(self._overview, self.box, box, size)
         blocks = self.blocks_in(box)
-        if overview.shape[1] >= self.box.width * scale or len(blocks) > _MOST_PREVIEWS:
+        if self._overview.shape[1] >= self.box.width * scale or len(blocks) > _MOST_PREVIEWS:
             return image
         reduction = max(factor for factor in _REDUCED if factor * scale <= 1)
         for block in blocks:
@@ -60,8 +58,15 @@ class ScenePixels:
                 image[top:bottom, left:right] = _cut(preview, padded, part, shape)
         return image
 
-    def _decode_preview(self, block: Block, reduction: int) -> Bytes:
-        return _decode(self.workspace.load(Preview, self.slide, block).jpeg, reduction)
+    @functools.cached_property
+    def _overview(self) -> Bytes:
+        return _decode(self.workspace.load(Overview, self.slide).jpegs[self.scene], 1)
+
+    def _preview(self, block: Block, reduction: int) -> Bytes:
+        if (block, reduction) not in self._last_preview:
+            jpeg = self.workspace.load(Preview, self.slide, block).jpeg
+            self._last_preview = {(block, reduction): _decode(jpeg, reduction)}
+        return self._last_preview[block, reduction]
 
 
 def encode_jpeg(image: Bytes, quality: int) -> bytes:
