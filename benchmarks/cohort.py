@@ -1,7 +1,7 @@
 """Time the cohort commands on made-up data, or check their error rates on shuffled labels.
 
-python benchmarks/cohort.py            times, in about a minute
-python benchmarks/cohort.py --chance   error rates, in about two minutes
+python -m benchmarks.cohort            times, in about a minute
+python -m benchmarks.cohort --chance   error rates, in about two minutes
 """
 
 import json
