@@ -20,6 +20,7 @@ from tests.analyses import read_result, run
 from tests.api.calls import User
 from tests.assays.glowing import PANEL, draw_glowing
 from tests.assays.running import analyse
+from tests.manual import blocks, commands
 from tests.tiling.builders import tissue
 
 ASSAY = "immunofluorescence"
@@ -127,12 +128,11 @@ def test_brightfield_is_not_evaluable(tmp_path, mode):
     assert [finding["code"] for finding in report["quality"]["findings"]] == ["wrong_stain"]
 
 
-def test_tutorial_recalls_each_of_the_vendors_types(tmp_path, data, pytestconfig):
-    page = (pytestconfig.rootpath / "docs/immunofluorescence.md").read_text(encoding="utf-8")
-    (tmp_path / "panel.toml").write_text(re.search(r"(?s)```toml\n(.*?)```", page)[1])
+def test_tutorial_recalls_each_of_the_vendors_types(tmp_path, data):
+    (tmp_path / "panel.toml").write_text(blocks("immunofluorescence.md", "toml")[0])
     (field,) = data.glob("fluorescence/vectra/*_component_data.tif")
     (tmp_path / "field.tif").symlink_to(field)
-    done = run(*re.search(r"```sh\npathotyper (.*)", page)[1].split(), cwd=tmp_path)
+    done = run(*commands("immunofluorescence.md")[0], cwd=tmp_path)
     assert done.returncode == 0, done.stderr
 
     vendor = pd.read_csv(next(data.glob("fluorescence/vectra/*2_cell_seg_data.txt")), sep="\t")

@@ -1,51 +1,67 @@
 """The tutorial in docs/marrow.md, on a drawn array, and the clustering beneath it."""
 
+import contextlib
+import json
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
+from pathotyper.cli import main
 from pathotyper.cohort.texture.clusters import k_means, leiden_clusters, trajectory
 from tests.assays.marrow import draw_array, write_embedding_bundle
-from tests.cohort.running import invoke, refusal, run, saved
+from tests.cohort.running import refusal, saved
+from tests.manual import commands
 
 FATTY = ("A1", "A3", "B2", "B4", "C1")
 NAMES = [f"{row}{column}" for row in "ABC" for column in range(1, 5) if row + str(column) < "C3"]
 
 
+_, ANALYZE, TABLE, TEXTURE, PREDICT = commands("marrow.md")
+
+
+def follow(folder, *words):
+    with contextlib.chdir(folder):
+        done = CliRunner().invoke(main, words, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("array")
+    (folder / "scans").mkdir()
     cores = {("ABC".index(n[0]), int(n[1]) - 1): 176 * (n in FATTY) for n in NAMES}
-    scan, bundle = draw_array(folder / "Doe.png", cores), write_embedding_bundle(folder / "levels")
-    line = f"analyze {scan} --assay marrow --mpp 0.5 --model {bundle} --workers 1"
-    assert "10 cores" in invoke(line, folder / "results").output
-    marrow = ["fatty" if name in FATTY else "cellular" for name in NAMES]
-    saved(folder, "plan.csv", Core=NAMES, patient=[f"P{i}" for i in range(10)], marrow=marrow)
+    draw_array(folder / "scans/Doe.png", cores)
+    write_embedding_bundle(folder / "texture")
+    assert "10 cores" in follow(folder, *ANALYZE, "--mpp", "0.5", "--workers", "1")
+    mutated = [name in FATTY for name in NAMES]
+    saved(folder, "plan.csv", Core=NAMES, patient=[f"P{i}" for i in range(10)], TET2=mutated)
     return folder
 
 
 def test_each_core_is_a_row_with_its_own_patient(folder):
-    run(f"cohort table {folder}/results --clinical {folder}/plan.csv", folder / "table")
-    table = pd.read_csv(folder / "table/cohort.csv")
+    follow(folder, *TABLE)
+    table = pd.read_csv(folder / "cohort/cohort.csv")
     assert table.core.tolist() == NAMES
     assert table.subject.tolist() == [f"P{i}" for i in range(10)]
-    assert (table.fat_percent > 12).tolist() == (table.marrow == "fatty").tolist()
+    assert (table.fat_percent > 12).tolist() == table.TET2.tolist()
     assert table.tissue_area_mm2.to_numpy() == pytest.approx(np.pi * 0.22**2, rel=0.12)
 
 
 def test_tiles_are_clustered_and_predict_their_cores_kind(folder):
-    out = folder / "texture"
-    run(f"cohort texture {folder}/results --clinical {folder}/plan.csv --k 2", out)
+    out = folder / "cohort"
+    follow(folder, *TEXTURE, "--k", "2")
     samples = pd.read_csv(out / "texture-samples.csv")
     assert samples.filter(regex="^leiden_").sum(axis=1).to_numpy() == pytest.approx(100, abs=0.1)
-    assert adjusted_rand_score(samples.marrow, samples.texture_group) == 1
+    assert adjusted_rand_score(samples.TET2, samples.texture_group) == 1
 
-    line = f"cohort predict {out}/texture-tiles.parquet --outcome marrow --features embedding_*"
-    found = run(line, out)
+    follow(folder, *PREDICT)
+    found = json.loads((out / "predict.json").read_bytes())
     assert (found["samples"], found["subjects"], found["auroc"]) == (10, 10, 1)
     assert {row["measure"]: row["spearman"] for row in found["tile_makeup"]}["fat_percent"] > 0.7
     pages = (out / "texture.html").read_text() + (out / "predict.html").read_text()

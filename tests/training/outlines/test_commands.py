@@ -2,9 +2,6 @@
 
 import contextlib
 import json
-import re
-import shlex
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -13,13 +10,10 @@ from click.testing import CliRunner
 
 from pathotyper.bundles.selection import STARTERS
 from pathotyper.cli import main
+from tests.manual import commands
 from tests.training.outlines.drawn import RADIUS_PX, write_cells, write_shapes
 
-TUTORIAL = Path(__file__).parents[3] / "docs/cartilage.md"
-TRAIN, EVALUATE, ANALYZE, PIN = (
-    shlex.split(line)
-    for line in re.findall(r"^pathotyper (.*)", TUTORIAL.read_text("utf-8"), re.M)[:4]
-)
+TRAIN, EVALUATE, ANALYZE, PIN = commands("cartilage.md")[:4]
 
 
 def invoke(folder, *arguments):

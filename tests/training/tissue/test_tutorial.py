@@ -1,7 +1,6 @@
 """The commands of docs/tissue.md, on smaller images, for fewer steps, and analysing three."""
 
 import json
-import re
 import shlex
 import subprocess
 import sys
@@ -14,17 +13,15 @@ pytest.importorskip("torch")
 
 from pathotyper.bundles import open_bundle
 from tests.importing.foreign import command
+from tests.manual import ROOT, blocks
 
-ROOT = Path(__file__).parents[3]
 STEPS = {"first": 10, "second": 2}
 
 
 def test_tutorial_goes_from_annotations_to_areas_by_specimen(data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "tissue.md").read_text(encoding="utf-8")
-    tutorial = page[page.index("## Tutorial") :].split("\n## ")[0].replace("\\\n", "")
-    blocks = re.findall(r"```sh\n(.*?)```", tutorial, re.DOTALL)
-    for program, *arguments in map(shlex.split, "".join(blocks).splitlines()):
+    tutorial = "".join(blocks("tissue.md", "sh")[:3]).replace("\\\n", "")
+    for program, *arguments in map(shlex.split, tutorial.splitlines()):
         if program == "python":
             script, _, out = arguments
             short = ("--levels", "1", "--side", "384")
