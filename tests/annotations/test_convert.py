@@ -123,6 +123,11 @@ def test_a_slide_that_the_table_lacks_is_refused(convert):
     assert "names this slide" in convert(("a.csv", "slide,x,y\na,1,2\n"), "--slide", "b")
 
 
+def test_two_series_of_one_slide_are_not_mixed(convert):
+    table = "Image,x,y\na.czi - Scene #1,1,2\na.czi - Scene #2,1,2\n"
+    assert "more than one scene" in convert(("a.csv", table), "--slide", "a.czi")
+
+
 def test_compressed_geojson_is_read(tmp_path, convert):
     text = collection_text([Annotation(shapely.Point(1, 2), "fat")])
     (tmp_path / "a.geojson.gz").write_bytes(gzip.compress(text.encode()))
@@ -151,6 +156,7 @@ def test_hovernet_nuclei_can_be_named_and_scaled(convert, wrap):
         ("My counts\n\nCell type;Y (px);X (px)\n'=1+1;20;10,5\n;;\n", ()),
         ("Class\tCentroid X µm\tCentroid Y µm\n=1+1\t5.25\t10\n", ("--mpp", "0.5")),
         ("image,x,y,label\na.svs,1,1,fat\nB,10.5,20,=1+1\n", ("--slide", "b.svs")),
+        ("Image,x,y,Classification\nb.vsi - 20x_01,10.5,20,=1+1\n", ("--slide", "b.vsi")),
     ],
 )
 def test_tables_of_points_as_people_save_them(convert, text, options):

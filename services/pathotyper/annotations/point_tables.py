@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import shapely
 
+from pathotyper.annotations.qupath import image_file
 from pathotyper.annotations.shapes import MAX_MIB, Annotation, check_coordinates, class_name
 from pathotyper.arrays import Floats
 from pathotyper.errors import InputRejected
@@ -67,5 +68,9 @@ def _rows_of(slide: str | None, listed: list[str | None]) -> list[int]:
     if listed and not any(listed):
         raise InputRejected("The table of points needs each one's slide, in a column named slide.")
     wanted = {slide.casefold(), PureWindowsPath(slide).stem.casefold()}
-    ours = {n for n in set(listed) if n and PureWindowsPath(n.casefold()).name in wanted}
+    ours = {
+        n for n in set(listed) if n and PureWindowsPath(image_file(n)).name.casefold() in wanted
+    }
+    if len({name[len(image_file(name)) :] for name in ours}) > 1:
+        raise InputRejected("The table's points lie on more than one scene. Keep only one.")
     return [row for row, name in enumerate(listed) if name in ours]

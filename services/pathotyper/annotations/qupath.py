@@ -1,6 +1,7 @@
 """GeoJSON as QuPath exports it: a collection, a list of features, one feature or a geometry."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,16 @@ _OBJECT_TYPES: dict[str, ObjectType] = {
 }
 _TYPE_KEYS = ("objectType", "object_type", "type")
 """Version 0.4's, 0.3's, and one that QuPath also reads. Version 0.2 gave the type as the `id`."""
+
+
+def image_file(image_name: str) -> str:
+    """QuPath names an image of a file that could hold several for the file and the series.
+
+    >>> image_file("knee.vsi - 20x_BF_01"), image_file("knee - left.svs")
+    ('knee.vsi', 'knee - left.svs')
+    """
+    series = re.search(r"(?i)\.(?:vsi|czi|tiff?|qptiff|scn|ndpi|svs|dcm|bif)( - )", image_name)
+    return image_name[: series.start(1)] if series else image_name
 
 
 def read_objects(node: Any) -> Iterator[Annotation]:

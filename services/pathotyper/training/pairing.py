@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
+from pathotyper.annotations.qupath import image_file
 from pathotyper.errors import InputRejected
 from pathotyper.pipeline.inputs import slide_stem
 
@@ -22,7 +23,7 @@ def files_by_name(
     for path in sorted(folder.glob(pattern)):
         if path.suffix.lower() in suffixes and not path.name.startswith("."):
             whole = slide_stem(path).casefold()
-            short = re.sub(_ENDING, "", whole)
+            short = image_file(re.sub(_ENDING, "", whole))
             for name in {whole, short, slide_stem(Path(short or whole))}:
                 found[name].append(path)
     return found

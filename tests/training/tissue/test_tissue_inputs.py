@@ -50,6 +50,11 @@ def drawn(masks, classes=()):
     return drawing(Box(0, 0, 384, 384), 0.5), " ".join(said)
 
 
+def test_an_export_named_for_a_series_finds_its_slide(mask):
+    Path("annotations/s0.geojson").rename("annotations/S0.ome.tif - Image0.geojson")
+    assert "left out" not in drawn(False)[1]
+
+
 def test_an_ignored_area_is_not_taught_as_the_class_around_it(mask):
     shapes = [("bone", shapely.box(0, 0, 200, 200)), ("Ignore*", shapely.box(100, -50, 400, 400))]
     write_geojson(Path("annotations/s0.geojson"), [*shapes, ("Region*", shapely.box(0, 0, 50, 50))])

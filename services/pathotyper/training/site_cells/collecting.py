@@ -53,8 +53,8 @@ def read_entries(
     if (subjects := len({entry.subject for entry in drawn})) < LEAST_SUBJECTS:
         raise InputRejected(
             f"Cross-validation needs annotated slides of {LEAST_SUBJECTS} subjects, and there are "
-            f"{subjects}. Name each file as its slide, or list it in a manifest's column named "
-            "annotations."
+            f"{subjects}. Name each file as its slide, list it in a manifest's column named "
+            "annotations, or give one table of points as --annotations."
         )
     return drawn
 
