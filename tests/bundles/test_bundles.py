@@ -75,7 +75,9 @@ def test_trees_that_do_not_fit_their_manifest_are_refused(tmp_path):
     names = tuple(json.loads(trees)["learner"]["feature_names"])
     features = Measures(names, np.zeros((1, len(names)), np.float32))
     one = {"classes": ("other",), "call_weights": (1.0,), "confusion": ((1,),)}
-    for model, cause in ((trees, "other classes"), (trees[:999], "cannot read")):
+    unnamed = trees.replace(f'"{names[0]}",'.encode(), b"", 1)
+    causes = {trees: "other classes", trees[:999]: "cannot read", unnamed: "name its features"}
+    for model, cause in causes.items():
         write_bundle(tmp_path, starter.manifest.model_copy(update=one), model)
         with pytest.raises(BundleRejected, match=cause):
             classify(open_bundle(tmp_path), features)

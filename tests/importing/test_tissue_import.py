@@ -154,3 +154,12 @@ def test_weights_in_a_second_file_are_taken_in_or_asked_for(tmp_path):
     assert [len(tensor.raw_data) for tensor in weights] == [3 * 3 * 25 * 4, 3 * 4]
     done = command("models", "import", path, "--out", tmp_path / "other", "--mpp", 1, *CLASSES)
     assert "weights in another file" in done.stderr
+
+
+@pytest.mark.parametrize(("ir_version", "opset"), [(99, 13), (8, 99)])
+def test_a_model_that_is_too_new_is_said_to_be(tmp_path, ir_version, opset):
+    model = onnx.load(path := colour_model(tmp_path / "unet.onnx"))
+    model.ir_version, model.opset_import[0].version = ir_version, opset
+    onnx.save(model, path)
+    done = command("models", "import", path, "--out", tmp_path / "own", "--mpp", 1, *CLASSES)
+    assert "too new for this ONNX Runtime" in done.stderr

@@ -52,6 +52,9 @@ def classify(bundle: Bundle[CellsManifest], features: Measures) -> Types:
 @functools.lru_cache(maxsize=4)
 def _booster(model: Path, sha256: str) -> xgboost.Booster:
     try:
-        return xgboost.Booster({"nthread": 1}, model_file=model)
+        booster = xgboost.Booster({"nthread": 1}, model_file=model)
     except (xgboost.core.XGBoostError, UnicodeDecodeError):  # its message may quote the file
         raise BundleRejected("XGBoost cannot read the cell classifier. Train it again.") from None
+    if len(booster.feature_names or ()) != booster.num_features():
+        raise BundleRejected("The cell classifier does not name its features. Train it again.")
+    return booster

@@ -1,5 +1,6 @@
 """A foreign ONNX graph, and the nodes that are added before and after it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -146,11 +147,19 @@ class Graph:
                 results = list(Network(path, "cpu").each(images))
                 finite = all(np.isfinite(value).all() for result in results for value in result)
             except Exception as error:  # ONNX Runtime's errors share no base class
-                cause = " ".join(str(error).split())[-200:]
-                raise BundleRejected(f"The model does not run on the sample: {cause}") from None
+                raise BundleRejected(_failure(" ".join(str(error).split()))) from None
         if not finite:
             raise BundleRejected("The model gives NaN or infinity on the sample. Check --scale.")
         return results
 
     def _constant(self, value: Floats | Ints) -> str:
         return self.add("Constant", value=numpy_helper.from_array(value))
+
+
+def _failure(message: str) -> str:
+    if newest := re.search(r"max supported (IR version: \d+)|is till (opset \d+)", message):
+        return (
+            f"The model is too new for this ONNX Runtime, which reads up to "
+            f"{newest[1] or newest[2]}. Upgrade onnxruntime, or export for an earlier version."
+        )
+    return f"The model does not run on the sample: {message[-200:]}"

@@ -1,5 +1,7 @@
 """The card of a trained tissue model or refiner. It names no slide."""
 
+import html
+
 from pathotyper.bundles import RefinerManifest, TissueManifest
 from pathotyper.bundles.description import role_of
 from pathotyper.training.tissue.course import Course
@@ -12,8 +14,8 @@ def card(manifest: TissueManifest | RefinerManifest, course: Course, scores: Sco
         zip(course.legend.classes, course.tiles.totals * course.mpp**2 / 1e6, strict=True)
     )
     rows = [
-        f"| {name.replace('|', '/')} | {role_of(name, manifest)} | {areas_mm2.get(name, 0):.3g} | "
-        f"{format(iou[name], '.2f') if name in iou else ''} |"
+        f"| {html.escape(name).replace('|', '/')} | {role_of(name, manifest)} | "
+        f"{areas_mm2.get(name, 0):.3g} | {format(iou[name], '.2f') if name in iou else ''} |"
         for name in manifest.classes
     ]
     train, validation, test = (len(course.examples(s)) for s in ("train", "validation", "test"))
