@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 
 from pathotyper.assays import load_assay
@@ -63,6 +64,15 @@ def test_an_altered_int8_network_is_refused(tmp_path):
     shutil.copy(folder / "model.onnx", folder / "model.int8.onnx")
     with pytest.raises(BundleRejected, match="hash"):
         open_bundle(folder)
+
+
+def test_a_file_that_is_no_whole_network_is_refused(tmp_path):
+    cut, parted = tmp_path / "cut.onnx", tmp_path / "parted.onnx"
+    cut.write_bytes(STARTERS.tissue.model_path.read_bytes()[:5000])
+    onnx.save(onnx.load(STARTERS.tissue.model_path), parted, save_as_external_data=True)
+    for path in (cut, parted):
+        with pytest.raises(BundleRejected, match="cannot load"):
+            Network(path, "cpu")
 
 
 @pytest.mark.parametrize(("asked", "used"), [("auto", "cuda"), ("cpu", "cpu")])

@@ -12,17 +12,25 @@ from numpy.typing import NDArray
 
 from pathotyper.bundles.folder import Bundle
 from pathotyper.bundles.manifest import INT8_FILE, Manifest
-from pathotyper.errors import DeviceUnavailable
+from pathotyper.errors import BundleRejected, DeviceUnavailable
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
 
 import onnxruntime
+from onnxruntime.capi import onnxruntime_pybind11_state as ort
 
 Array = NDArray[Any]
 
 _CUDA = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
 _GPU_BATCH_PX = 2**21
+_UNLOADABLE = (
+    ort.Fail,
+    ort.InvalidArgument,
+    ort.InvalidGraph,
+    ort.InvalidProtobuf,
+    ort.NotImplemented,
+)
 
 
 class Network:
@@ -42,7 +50,7 @@ class Network:
                 "CUDA was asked for but cannot be used. Install onnxruntime-gpu in place of "
                 "onnxruntime and check the driver, or pass --device cpu."
             )
-        self._session = session or _open(int8 or model, [_CPU])
+        self._session = session or _on_cpu(int8 or model)
         self.device = "cpu" if session is None else "cuda"
         free_batch_axis = not isinstance(self._session.get_inputs()[0].shape[0], int)
         self.batch_px = _GPU_BATCH_PX if session and free_batch_axis else 0
@@ -110,12 +118,21 @@ def _on_gpu(model: Path, half: bool) -> onnxruntime.InferenceSession | None:
     onnxruntime.preload_dlls()
     # The default searches every convolution algorithm anew for each shape of input.
     providers = [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), _CPU]
-    session = _open(in_half_precision(model) if half else model, providers)
+    session = _open(in_half_precision(model) if half else model.read_bytes(), providers)
     # ONNX Runtime drops a provider that fails to start, so ask which one is in use.
     return session if _CUDA in session.get_providers() else None
 
 
-def _open(model: Path | bytes, providers: list[Any]) -> onnxruntime.InferenceSession:
+def _on_cpu(model: Path) -> onnxruntime.InferenceSession:
+    try:
+        return _open(model.read_bytes(), [_CPU])
+    except _UNLOADABLE as error:
+        words = " ".join(str(error).split())
+        raise BundleRejected(f"ONNX Runtime cannot load the network: {words}") from None
+
+
+def _open(model: bytes, providers: list[Any]) -> onnxruntime.InferenceSession:
+    """From bytes, so that no weights come from files beside the one that was hashed."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     # Blocks differ in shape, and a pattern for each would keep its own memory.
