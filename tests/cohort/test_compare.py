@@ -99,6 +99,19 @@ def test_unbalanced_mixed_anova_is_corrected_as_in_r():
     assert [e["p"] for e in found["effects"]] == pytest.approx([0.1849, 0.0065385, 0.32303], 1e-3)
 
 
+def test_value_that_never_changes_within_a_subject_has_no_effect_of_visit():
+    subjects = np.repeat(np.arange(2, 14), 3)
+    columns = {"subject": subjects, "arm": subjects % 2, "visit": [1, 2, 3] * 12}
+    for scale in ("linear", "rank"):
+        arm, *within = compared(by="visit", scale=scale, value=subjects**1.5, **columns)["effects"]
+        assert arm["p"] > 0.05
+        assert np.isnan([effect["p"] for effect in within]).all()
+
+
+def test_smallest_table_of_three_groups_is_tested():
+    assert compared(arm=list("abc"), value=["yes", "no", "yes"])["p"] == 1
+
+
 def test_stuarts_eyes_give_his_chi_squared():
     counts = [1520, 266, 124, 66, 234, 1512, 432, 78, 117, 362, 1772, 205, 36, 82, 179, 492]
     right, left = np.divmod(np.repeat(range(16), counts), 4)

@@ -12,6 +12,8 @@ from statsmodels.stats.anova import anova_lm
 from pathotyper.cohort.compare.layout import Layout
 from pathotyper.cohort.output.findings import Row
 
+_ROUNDING = 1e-24
+
 
 def analyse_variance(layout: Layout) -> list[Row]:
     """A row for each effect, the group's first. Repeated ones get Greenhouse–Geisser's correction.
@@ -41,6 +43,8 @@ def analyse_variance(layout: Layout) -> list[Row]:
         contrasts = measures.to_numpy() @ weights.T
         fits = [ols(formula, design.assign(y=contrast)).fit() for contrast in contrasts.T]
         sums: Any = sum(anova_lm(fit, typ=3)[["sum_sq", "df"]] for fit in fits)
+        # Or a value that never changes within subjects would be tested on its rounding errors.
+        sums.loc[sums["sum_sq"] < _ROUNDING * np.sum(layout.values**2), "sum_sq"] = 0
         spread = np.atleast_2d(np.cov([fit.resid for fit in fits]))
         epsilon = spread.trace() ** 2 / (len(fits) * np.sum(spread**2))
         for term, row in sums.drop("Residual").iterrows():
@@ -54,7 +58,7 @@ def analyse_variance(layout: Layout) -> list[Row]:
 
 def _test(effect: pd.Series, error: pd.Series, epsilon: float) -> Row:
     degrees = effect["df"], error["df"]
-    f = (effect["sum_sq"] / degrees[0]) / (error["sum_sq"] / degrees[1])
+    f = (effect["sum_sq"] / degrees[0]) / (error["sum_sq"] / degrees[1] or np.nan)
     return {
         "statistic": f,
         "df": degrees,

@@ -47,6 +47,7 @@ def _association(layout: Layout, where: str) -> Part:
         # SciPy enumerates a 2 × 2 table, and samples larger ones.
         sampling = stats.MonteCarloMethod(rng=np.random.default_rng(0))
         fisher = stats.fisher_exact(tested, method=None if tested.shape == (2, 2) else sampling)
+        fisher_p = np.asarray(fisher.pvalue).item()  # for the smallest tables it is an array
         tests = [
             {
                 "test": "Chi-squared test",
@@ -54,7 +55,7 @@ def _association(layout: Layout, where: str) -> Part:
                 "df": chi.dof,
                 "p": chi.pvalue,
             },
-            {"test": "Fisher’s exact test", "statistic": None, "df": None, "p": fisher.pvalue},
+            {"test": "Fisher’s exact test", "statistic": None, "df": None, "p": fisher_p},
         ]
         sparse = chi.expected_freq.min() < _LEAST_EXPECTED
         chosen = tests[int(sparse)]

@@ -13,8 +13,8 @@ from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
 from pathotyper.cohort.predict.model import Model
 
 _PLACE = ("slide", "scene", "tile_row", "tile_column")
-_MAKEUP = ("white_cells_percent", "red_cells_percent", "stroma_percent", "fat_percent")
-_NUCLEI = ("nuclei_per_mm2", "nucleus_area_um2")
+_MAKEUP = ("_percent", "nuclei_per_mm2", "nucleus_area_um2")
+"""How the columns end that say what a tile holds. They follow its place."""
 _MOST_MAPS = 24
 _MOST_BARS = 20
 
@@ -26,7 +26,8 @@ def explain_tiles(data: Dataset, model: Model) -> Part:
         return Part([], {}, [])
     scores = pd.DataFrame(model.held_out.scores, lines, model.outcomes.cat.categories)
     scores = scores.iloc[:, 1:] if scores.shape[1] == 2 else scores
-    makeup = [data.numbers(name).loc[lines] for name in (*_MAKEUP, *_NUCLEI) if name in header]
+    own = header[header.index("tile_row") :]
+    makeup = [data.numbers(name).loc[lines] for name in own if name.endswith(_MAKEUP)]
     rows: list[Row] = [
         {"class": name, "measure": measure.name, "spearman": measure.corr(score, "spearman")}
         for name, score in scores.items()

@@ -35,8 +35,9 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Part
     _check_terms(terms)
     rows = terms.join(frame[[time, event]])
     events = int(frame[event].sum())
-    if events < _FOLDS or (model := _fit(rows, time, event)) is None:
-        why = f"it needs {_FOLDS} events" if events < _FOLDS else "its fit does not converge"
+    enough = events >= _FOLDS and _comparable(rows, time, event)
+    if not enough or (model := _fit(rows, time, event)) is None:
+        why = "its fit does not converge" if enough else "there are too few events"
         return Part([f"There is no Cox model: {why}."], {"cox": None}, [])
 
     table = [_term(str(name), row, terms) for name, row in model.summary.iterrows()]
@@ -121,13 +122,18 @@ def _term(name: str, row: pd.Series, terms: pd.DataFrame) -> Row:
     }
 
 
+def _comparable(rows: pd.DataFrame, time: str, event: str) -> bool:
+    """Whether anyone is known to have outlasted another."""
+    return bool(rows[time][rows[event] == 1].min() < rows[time].max())
+
+
 def _held_out_concordances(rows: pd.DataFrame, time: str, event: str) -> list[float]:
     found = []
     folds = subject_folds(rows[event].to_numpy(int), np.arange(len(rows)), _FOLDS)
     for fold in range(_FOLDS):
         train, test = rows[folds != fold], rows[folds == fold]
         varying = (train.nunique() > 1) | train.columns.isin([time, event])
-        comparable = test[time][test[event] == 1].min() < test[time].max()
+        comparable = _comparable(test, time, event)
         if comparable and (model := _fit(train.loc[:, varying], time, event, _FOLD_PENALTY)):
             risks = model.predict_log_partial_hazard(test)
             found.append(float(concordance_index(test[time], -risks, test[event])))
