@@ -22,6 +22,8 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TIFFFILE_NUM_THREADS"),
     "1",
 )
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""Each block's arrays are megabytes of fresh memory, whose page faults cost 5% of the time."""
 _T = TypeVar("_T")
 _started_early: list[subprocess.Popen[bytes]] = []
 
@@ -145,5 +147,5 @@ def _start() -> subprocess.Popen[bytes]:
         [sys.executable, "-P", "-m", "pathotyper.pipeline.child"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
+        env=_HUGE_PAGES | os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
     )

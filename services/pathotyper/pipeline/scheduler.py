@@ -7,7 +7,8 @@ from pathotyper.geometry import Block
 from pathotyper.pipeline.plan import Plan
 from pathotyper.workspace import Task
 
-_RANK = {step: -index for index, step in enumerate(Step)}
+_RANK = {step: -index for index, step in enumerate((*Step, Step.LABEL, Step.MERGE))}
+"""`merge` is long and has one task, so it should run beside the last blocks and not after them."""
 
 
 def ready_tasks(plan: Plan, finished: Set[Task], after: Task | None = None) -> list[Task]:

@@ -1,15 +1,17 @@
 """One block's cells, as the exports describe them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
 
 from pathotyper.arrays import Bools, Floats, Ints
 from pathotyper.cells import Measures, Nuclei, Types
-from pathotyper.geometry import Block
-from pathotyper.workspace import Fragment
+from pathotyper.geometry import Block, PixelSize
+from pathotyper.reporting.rings import Rings, slide_rings
+from pathotyper.workspace import Fragment, Workspace
 
 NO_FRAGMENT = 0
 
@@ -21,6 +23,8 @@ _REACH_UM = 12.0
 class BlockCells:
     slide: int
     block: Block
+    pixel_size: PixelSize
+    working_mpp: float
     ids: Ints
     nuclei: Nuclei
     measures: Measures
@@ -30,11 +34,18 @@ class BlockCells:
     rows: Ints
     """Where each cell stands in the block's stored tables."""
 
+    @property
+    def centres_px(self) -> Floats:
+        return self.pixel_size.um_to_slide(self.nuclei.centres_um).round(2)
+
+    @cached_property
+    def rings(self) -> Rings:
+        return slide_rings(self.nuclei.outlines_um, self.pixel_size, self.working_mpp)
+
     def only(self, kept: Bools) -> "BlockCells":
         """These cells, under the ids that they have among all."""
-        return BlockCells(
-            slide=self.slide,
-            block=self.block,
+        return replace(
+            self,
             ids=self.ids[kept],
             nuclei=self.nuclei.only(kept),
             measures=replace(self.measures, values=self.measures.values[kept]),
@@ -42,6 +53,45 @@ class BlockCells:
             fragments=self.fragments[kept],
             rows=self.rows[kept],
         )
+
+
+class CellReader:
+    """Reads a biopsy's scenes in order, and numbers their cells."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._next_id = 0
+        self.devices: set[str] = set()
+        """Those that found the cells read so far."""
+
+    def blocks(
+        self, slide: int, scene: int, kept: Sequence[Fragment], excluded: Sequence[Fragment]
+    ) -> Iterator[BlockCells]:
+        """The blocks that hold cells, without those of the slide's `excluded` fragments."""
+        workspace, survey = self._workspace, self._workspace.survey(slide).scenes[scene]
+        every = sorted([*kept, *excluded], key=lambda fragment: fragment.number)
+        finder = FragmentFinder([fragment for fragment in every if fragment.scene == scene])
+        for block in survey.blocks if workspace.cell_types else ():
+            nuclei = workspace.load(Nuclei, slide, block)
+            if not len(nuclei):
+                continue
+            self.devices.add(nuclei.device)
+            first_id, self._next_id = self._next_id, self._next_id + len(nuclei)
+            cells = BlockCells(
+                slide=slide,
+                block=block,
+                pixel_size=survey.extent.pixel_size,
+                working_mpp=workspace.analysis.grid.mpp,
+                ids=np.arange(first_id, self._next_id),
+                nuclei=nuclei,
+                measures=workspace.load(Measures, slide, block),
+                types=workspace.load(Types, slide, block),
+                fragments=finder.numbers(nuclei.centres_um),
+                rows=np.arange(len(nuclei)),
+            )
+            stay = ~np.isin(cells.fragments, [fragment.number for fragment in excluded])
+            if stay.any():
+                yield cells if stay.all() else cells.only(stay)
 
 
 class FragmentFinder:

@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.arrays import Floats, Ints
+from pathotyper.arrays import Bytes, Floats
 from pathotyper.bundles import TissueManifest
 from pathotyper.readouts.evidence import SlideEvidence
 from pathotyper.reporting.blocks import BlockCells
@@ -60,19 +60,21 @@ class FragmentCensus(NamedTuple):
     fragment: Fragment
     outline_um: BaseGeometry
     centres_um: Floats
-    counts: Ints
+    called: Bytes
 
 
-def count_fragments(
-    fragments: Sequence[Fragment], cells: NDArray[np.void], cell_types: int
+def split_by_fragment(
+    cells: NDArray[np.void], fragments: Sequence[Fragment]
 ) -> list[FragmentCensus]:
     """The cells of each fragment of one scene."""
-    found = []
+    order = np.argsort(cells["fragment"], kind="stable")
+    numbers, found = cells["fragment"][order], []
     for fragment in fragments:
-        own = cells[cells["fragment"] == fragment.number]
+        own = order[slice(*numbers.searchsorted(np.arange(2, dtype=np.int32) + fragment.number))]
         outline_um = shapely.from_wkb(fragment.outline_wkb)
-        counts = np.bincount(own["called"], minlength=cell_types)
-        found.append(FragmentCensus(fragment, outline_um, own["centre_um"].copy(), counts))
+        found.append(
+            FragmentCensus(fragment, outline_um, cells["centre_um"][own], cells["called"][own])
+        )
     return found
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import shapely
 
 from pathotyper.arrays import Ints
@@ -145,7 +146,7 @@ def _fragments(
             yield FragmentItem(
                 **dict(_place(index, fragment)),
                 cells=len(census.centres_um),
-                by_type=_by_type(types, census.counts),
+                by_type=_by_type(types, np.bincount(census.called, minlength=len(types))),
                 section_of=None if first is fragment else first.number,
                 confirmed=review.decision(index, fragment) == "confirmed",
             )

@@ -10,16 +10,16 @@ import shapely
 
 from pathotyper.arrays import Floats
 from pathotyper.assays import Step
-from pathotyper.cells import Context, Measures, Nuclei, Types
+from pathotyper.cells import Context
 from pathotyper.readouts.plasma import soft_counts
 from pathotyper.readouts.sections import group_sections
-from pathotyper.reporting.blocks import BlockCells, FragmentFinder
+from pathotyper.reporting.blocks import BlockCells, CellReader
 from pathotyper.reporting.census import (
     CELL,
     SceneCensus,
     SlideCensus,
     cell_records,
-    count_fragments,
+    split_by_fragment,
 )
 from pathotyper.reporting.exclusion import without_fragments
 from pathotyper.reporting.geojson import Annotation, FeatureWriter, geojson_name
@@ -32,7 +32,6 @@ from pathotyper.reporting.parquet import (
     feature_batch,
 )
 from pathotyper.reporting.readout import Readout
-from pathotyper.reporting.rings import Rings, slide_rings
 from pathotyper.workspace import Fragment, TissueMap, Workspace
 
 
@@ -50,7 +49,7 @@ def export_cells(
             features = files.enter_context(_table(workspace, "features.parquet", ID_SCHEMA))
         exporter = _Exporter(workspace, readouts, cells, features)
         slides = [exporter.slide(slide) for slide in range(len(workspace.analysis.slides))]
-    return slides, exporter.devices
+    return slides, exporter.reader.devices
 
 
 @contextmanager
@@ -70,9 +69,8 @@ class _Exporter:
         self._workspace, self._readouts = workspace, readouts
         self._cell_table, self._feature_table = cells, features
         self._types, self._tissues = workspace.cell_types, workspace.tissues
-        self._next_id = 0
         self._soft_counts = np.zeros((len(workspace.analysis.slides), len(self._types)))
-        self.devices: set[str] = set()
+        self.reader = CellReader(workspace)
 
     def slide(self, slide: int) -> SlideCensus:
         survey, tissue = self._workspace.survey(slide), self._workspace.load(TissueMap, slide)
@@ -95,80 +93,50 @@ class _Exporter:
     ) -> tuple[SceneCensus, list[Annotation]]:
         workspace, scenes = self._workspace, self._workspace.survey(slide).scenes
         name = geojson_name(slide, len(workspace.analysis.slides), scene, len(scenes))
-        fragments = [fragment for fragment in tissue.fragments if fragment.scene == scene]
         records = [np.empty(0, CELL)]
         with workspace.publish(name) as stream:
             pixel_size = scenes[scene].extent.pixel_size
             geojson = FeatureWriter(stream, pixel_size, cell_colours(self._types))
-            for block in self._blocks(
-                slide, scene, fragments, [f for f in excluded if f.scene == scene]
-            ):
-                rings = slide_rings(
-                    block.nuclei.outlines_um, pixel_size, workspace.analysis.grid.mpp
-                )
-                self._tabulate(
-                    block, pixel_size.um_to_slide(block.nuclei.centres_um).round(2), rings
-                )
-                geojson.add_cells(block, rings)
+            for block in self.reader.blocks(slide, scene, tissue.fragments, excluded):
+                self._tabulate(block)
+                self._count_softly(block)
+                geojson.add_cells(block)
                 records.append(cell_records(block))
-                if "cells" in workspace.models.by_kind:
-                    weights = workspace.models.cells.manifest.call_weights
-                    self._soft_counts[slide] += soft_counts(block.types.probabilities, weights).sum(
-                        0
-                    )
             cells = np.concatenate(records)
-            census = SceneCensus(
-                slide, scene, cells, count_fragments(fragments, cells, len(self._types))
-            )
-            colours = tissue_colours(self._tissues)
-            for region in tissue.regions:
-                if region.scene == scene:
-                    outline_um = shapely.from_wkb(region.outline_wkb)
-                    measured: dict[str, float] = {}
-                    for readout in self._readouts:
-                        measured |= readout.measure_tissue(census, region.tissue, outline_um)
-                    colour = colours[region.tissue]
-                    geojson.add_annotation(outline_um, region.tissue, colour, measurements=measured)
-            found = [each for readout in self._readouts for each in readout.annotate(census)]
-            for each in found:
-                geojson.add_annotation(each.outline_um, each.kind, MARK_COLOUR, each.name)
+            fragments = [fragment for fragment in tissue.fragments if fragment.scene == scene]
+            census = SceneCensus(slide, scene, cells, split_by_fragment(cells, fragments))
+            found = self._annotate(geojson, census, tissue)
             geojson.close()
         return census, found
 
-    def _blocks(
-        self, slide: int, scene: int, fragments: Sequence[Fragment], excluded: Sequence[Fragment]
-    ) -> Iterator[BlockCells]:
-        """The blocks of a scene that hold cells, without those of the excluded fragments."""
-        load, survey = self._workspace.load, self._workspace.survey(slide).scenes[scene]
-        every = sorted([*fragments, *excluded], key=lambda fragment: fragment.number)
-        finder = FragmentFinder(every)
-        for block in survey.blocks if self._types else ():
-            nuclei = load(Nuclei, slide, block)
-            if not len(nuclei):
-                continue
-            self.devices.add(nuclei.device)
-            first_id, self._next_id = self._next_id, self._next_id + len(nuclei)
-            cells = BlockCells(
-                slide=slide,
-                block=block,
-                ids=np.arange(first_id, self._next_id),
-                nuclei=nuclei,
-                measures=load(Measures, slide, block),
-                types=load(Types, slide, block),
-                fragments=finder.numbers(nuclei.centres_um),
-                rows=np.arange(len(nuclei)),
-            )
-            kept = ~np.isin(cells.fragments, [fragment.number for fragment in excluded])
-            if kept.any():
-                yield cells if kept.all() else cells.only(kept)
+    def _annotate(
+        self, geojson: FeatureWriter, census: SceneCensus, tissue: TissueMap
+    ) -> list[Annotation]:
+        """Write a scene's tissues and what the read-outs find there, and return the latter."""
+        colours = tissue_colours(self._tissues)
+        for region in tissue.regions:
+            if region.scene == census.scene:
+                outline_um = shapely.from_wkb(region.outline_wkb)
+                measured: dict[str, float] = {}
+                for readout in self._readouts:
+                    measured |= readout.measure_tissue(census, region.tissue, outline_um)
+                colour = colours[region.tissue]
+                geojson.add_annotation(outline_um, region.tissue, colour, measurements=measured)
+        found = [each for readout in self._readouts for each in readout.annotate(census)]
+        for each in found:
+            geojson.add_annotation(each.outline_um, each.kind, MARK_COLOUR, each.name)
+        return found
 
-    def _tabulate(self, cells: BlockCells, centres_px: Floats, rings: Rings) -> None:
+    def _count_softly(self, cells: BlockCells) -> None:
+        if classifier := self._workspace.models.by_kind.get("cells"):
+            counts = soft_counts(cells.types.probabilities, classifier.manifest.call_weights)
+            self._soft_counts[cells.slide] += counts.sum(axis=0)
+
+    def _tabulate(self, cells: BlockCells) -> None:
         measures: dict[str, Floats] = {}
         for readout in self._readouts:
             measures.update(zip(readout.cell_columns, readout.measure_cells(cells), strict=True))
-        self._cell_table.add(
-            cell_batch(cells, centres_px, rings, self._types, self._tissues.classes, measures)
-        )
+        self._cell_table.add(cell_batch(cells, self._types, self._tissues.classes, measures))
         if self._feature_table:
             context = Context((), np.empty((len(cells.ids), 0), np.float32))
             if Step.CONTEXT in self._workspace.analysis.assay.steps:

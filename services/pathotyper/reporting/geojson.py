@@ -12,7 +12,6 @@ from pathotyper.annotations.writing import classification, compact_json, feature
 from pathotyper.geometry import PixelSize
 from pathotyper.reporting.blocks import BlockCells
 from pathotyper.reporting.palette import rgb
-from pathotyper.reporting.rings import Rings
 
 _CELL = (
     b'{"type":"Feature","geometry":{"type":"Polygon","coordinates":[[%b]]},"properties":'
@@ -59,8 +58,8 @@ class FeatureWriter:
         )
         stream.write(b'{"type":"FeatureCollection","features":[')
 
-    def add_cells(self, cells: BlockCells, rings: Rings) -> None:
-        fields = rings.texts(), self._classes[cells.types.called], cells.ids.tolist()
+    def add_cells(self, cells: BlockCells) -> None:
+        fields = cells.rings.texts(), self._classes[cells.types.called], cells.ids.tolist()
         self._write(b",\n".join(_CELL % cell for cell in zip(*fields, strict=True)))
 
     def add_annotation(

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from pathotyper.arrays import Bools, Floats, Ints
 from pathotyper.cells import Context
 from pathotyper.reporting.blocks import NO_FRAGMENT, BlockCells
-from pathotyper.reporting.rings import Rings
 
 Column: TypeAlias = "pa.Array[Any]"
 
@@ -75,8 +74,6 @@ def cell_schema(cell_types: Sequence[str], measures: Iterable[str]) -> pa.Schema
 
 def cell_batch(
     cells: BlockCells,
-    centres_px: Floats,
-    rings: Rings,
     cell_types: Sequence[str],
     tissues: Sequence[str],
     measures: Mapping[str, Floats],
@@ -87,8 +84,8 @@ def cell_batch(
         _numbers(cells.ids, np.int64),
         _numbers(np.full(count, cells.slide), np.int32),
         _numbers(np.full(count, cells.block.scene), np.int32),
-        *(_numbers(axis, np.float64) for axis in centres_px.T),
-        _strings(rings.wkb(), pa.binary()),
+        *(_numbers(axis, np.float64) for axis in cells.centres_px.T),
+        _strings(cells.rings.wkb(), pa.binary()),
         _numbers(cells.measures.column("area_um2"), np.float32),
         _names(cell_types, cells.types.called),
         *(_numbers(column, np.float32) for column in cells.types.probabilities.T),

@@ -19,8 +19,9 @@ BRIDGE_UM = 1_000.0
 
 def has_class(classes: Bytes, codes: Iterable[int]) -> Bools:
     """Where the class is one of `codes`."""
-    found: Bools = np.isin(np.arange(256), list(codes))[classes]
-    return found
+    table = np.zeros(256, np.uint8)
+    table[list(codes)] = 1
+    return np.asarray(cv2.LUT(classes, table)).view(bool)
 
 
 def inside_cells(walls: Bools, background: Bools, step_um: float) -> Bools:

@@ -5,6 +5,7 @@ reads agree to the bit. OpenCV's resizing takes no fractional origin, its warps 
 and Pillow's is several times slower.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -27,6 +28,7 @@ class Taps(NamedTuple):
     stop: int
 
 
+@lru_cache(maxsize=64)  # a read's patches share their rows and columns
 def taps(start: int, stop: int, step: float, source_px: int) -> Taps:
     """Taps of outputs `start` to `stop`, which each span `step` source pixels.
 

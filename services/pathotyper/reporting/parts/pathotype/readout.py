@@ -53,11 +53,9 @@ class PathotypeReadout(Readout[PathotypeReport]):
         self._found: list[_Found] = []
 
     def annotate(self, census: SceneCensus) -> list[Annotation]:
-        immune = census.cells[np.isin(census.cells["called"], immune_types(self._manifest))]
-        recall, found = immune_recall(self._manifest), []
-        for fragment, outline_um, *_ in census.fragments:
-            centres_um = immune["centre_um"][immune["fragment"] == fragment.number]
-            aggregates = find_aggregates(centres_um, outline_um, recall)
+        immune, recall, found = immune_types(self._manifest), immune_recall(self._manifest), []
+        for fragment, outline_um, centres_um, called in census.fragments:
+            aggregates = find_aggregates(centres_um[np.isin(called, immune)], outline_um, recall)
             found += [_Found(census.slide, fragment, aggregate) for aggregate in aggregates]
         self._found += found
         return [
