@@ -18,6 +18,8 @@ PATCH_PX = 1024
 """Large reads go patch by patch, so that their memory follows the output."""
 _CACHED_BYTES = 24 * PATCH_PX**2
 """Keeps the tiles that one row of a block's patches shares with the next."""
+_LEAST_TILES, _MAX_CACHED_BYTES = 8, 128 * 2**20
+"""A camera's frames are large, and a row of patches lies across two rows of four."""
 
 
 class Region(NamedTuple):
@@ -70,8 +72,10 @@ def assembled(
 ) -> Level:
     tile_width, tile_height = stored.tile_width_px, stored.tile_height_px
     nothing = blank(Box(0, 0, 1, 1))
+    tile_bytes = tile_width * tile_height * nothing.nbytes
+    cached_bytes = max(_CACHED_BYTES, min(_LEAST_TILES * tile_bytes, _MAX_CACHED_BYTES))
 
-    @lru_cache(maxsize=math.ceil(_CACHED_BYTES / (tile_width * tile_height * nothing.nbytes)))
+    @lru_cache(maxsize=math.ceil(cached_bytes / tile_bytes))
     def tile_pixels(tile: Box) -> Samples | None:
         try:
             samples = decode_tile(stored, tile)

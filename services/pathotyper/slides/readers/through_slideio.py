@@ -17,7 +17,8 @@ from pathotyper.slides.formats import Format
 from pathotyper.slides.pixel_size import stated_size
 from pathotyper.slides.scan import MAX_CHANNELS, Channels, Scan, StoredLevel
 
-_TILE_PX = 512
+_TILE_PX = (512, 2560)
+"""The least and the greatest side that is read at once."""
 _RGB, _BGR = [0, 1, 2], [2, 1, 0]
 
 
@@ -97,11 +98,14 @@ def _channels(scene: Any) -> Channels:
 
 
 def _levels(scene: Any, decode: Callable[[int, Box], Samples]) -> list[StoredLevel]:
-    sizes = (scene.get_zoom_level_info(index).size for index in range(scene.num_zoom_levels))
-    return [
-        StoredLevel(size.width, size.height, _TILE_PX, _TILE_PX, partial(decode, index))
-        for index, size in enumerate(sizes)
-    ]
+    levels = []
+    for index in range(scene.num_zoom_levels):
+        level = scene.get_zoom_level_info(index)
+        # SlideIO decodes every stored tile that a read touches, whole, and keeps none.
+        width, height = np.clip([level.tile_size.width, level.tile_size.height], *_TILE_PX).tolist()
+        size = level.size
+        levels.append(StoredLevel(size.width, size.height, width, height, partial(decode, index)))
+    return levels
 
 
 def _project(scene: Any, channels: Sequence[int], level: int, tile: Box) -> Samples:
