@@ -90,7 +90,7 @@ def test_wrong_checksum(sender):
         (lambda: zipped({"a.png": picture(), "..\\Jane.txt": "x"}), "outside"),
         (lambda: zipped({"a.png": picture() + bytes(70 * 2**20)}), "expands"),
         (lambda: zipped({"a.png": picture()}, zipfile.ZIP_BZIP2), "Deflate"),
-        (lambda: zipped({"Jane": "x", "Jane/a.png": picture()}), "cannot be opened"),
+        (lambda: zipped({"Jane": "x", "Jane/a.png": picture()}), "damaged"),
     ],
 )
 def test_file_that_is_no_usable_slide(sender, content, cause):

@@ -1,11 +1,7 @@
 """One scanned area, readable at any resolution."""
 
-import contextlib
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from itertools import islice
 
 import cv2
 import numpy as np
@@ -13,15 +9,12 @@ import numpy as np
 from pathotyper.arrays import Rgb
 from pathotyper.geometry import Box, Extent, PixelSize
 from pathotyper.slides.colours import Colours, Samples
-from pathotyper.slides.levels import Level, Region, assembled, binned, covering, decode_tile
+from pathotyper.slides.levels import Level, Region, assembled, binned, covering
+from pathotyper.slides.samples import brightest_sample, samples_as_channels
 from pathotyper.slides.scan import Channels, Scan, StoredLevel, downsamples
-
-COLOUR_CHANNELS = ("red", "green", "blue")
 
 _LEVEL_TOLERANCE = 1.02
 """A level this little coarser than the request serves it: 0.506 µm will do for 0.5."""
-_SAMPLED_TILES = 25
-"""To find the range of samples deeper than 8 bits."""
 
 
 class Scene:
@@ -38,7 +31,7 @@ class Scene:
 
     @cached_property
     def channels(self) -> Channels:
-        return self._scan.channels or _samples_as_channels(self._scan)
+        return self._scan.channels or samples_as_channels(self._scan)
 
     def read(self, box: Box, mpp: float) -> Region:
         """The pixels of `box`, in the plane of the scene resampled to `mpp`. White beyond it.
@@ -110,9 +103,7 @@ class Scene:
 
     @cached_property
     def _brightest(self) -> float:
-        colour = slice(-1 if self._scan.colours.alpha else None)
-        tiles = islice(_scattered_tiles(self._scan.levels[-1]), _SAMPLED_TILES)
-        return max((float(np.nan_to_num(tile[..., colour]).max()) for tile in tiles), default=0)
+        return brightest_sample(self._scan)
 
 
 def resample(image: Rgb, from_mpp: float, to_mpp: float) -> Rgb:
@@ -123,45 +114,12 @@ def resample(image: Rgb, from_mpp: float, to_mpp: float) -> Rgb:
     return scene.read(scene.extent.box_at(to_mpp), to_mpp).pixels
 
 
-def _samples_as_channels(scan: Scan) -> Channels:
-    """The channels of an image whose reader lists none: the samples of its pixels."""
-    first = next(_scattered_tiles(scan.levels[-1]), np.zeros((1, 1, 3), np.uint8))
-    colours, count = scan.colours, first.shape[2] - bool(scan.colours.alpha)
-
-    def decode(level: StoredLevel, indices: Sequence[int], tile: Box) -> Samples | None:
-        if (samples := decode_tile(level, tile)) is None:
-            return None
-        if colours.model in ("YCbCr", "CMYK"):
-            samples = colours.to_rgb(samples, lambda: np.iinfo(samples.dtype).max)
-        return samples[..., list(indices)]
-
-    def levels(indices: Sequence[int]) -> list[StoredLevel]:
-        return [replace(level, decode=partial(decode, level, indices)) for level in scan.levels]
-
-    # ImageJ shows a channel in colour through a palette, whose indices are the intensities.
-    if colours.model in ("grey", "inverted grey", "palette"):
-        return Channels(("",), first.dtype, levels)
-    names = ("",) * count if colours.model == "channels" else COLOUR_CHANNELS
-    return Channels(names, first.dtype, levels)
-
-
 def _zeros(channels: int, box: Box) -> Samples:
     return np.zeros((box.height, box.width, channels), np.float32)
 
 
 def _finite(samples: Samples) -> Samples:
     return np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
-
-
-def _scattered_tiles(level: StoredLevel) -> Iterator[Samples]:
-    """The tiles that hold anything, in a fixed order that soon visits all parts of the level."""
-    rows = math.ceil(level.height_px / level.tile_height_px)
-    columns = math.ceil(level.width_px / level.tile_width_px)
-    for index in np.random.default_rng(0).permutation(rows * columns):
-        with contextlib.suppress(ValueError):
-            samples = decode_tile(level, level.tile(*divmod(int(index), columns)))
-            if samples is not None and samples.any():
-                yield samples
 
 
 def _resampled(level: Level, box: Box, across: float, down: float) -> Region:

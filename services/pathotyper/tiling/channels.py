@@ -9,7 +9,8 @@ from pathotyper.arrays import Floats
 from pathotyper.assays import Panel
 from pathotyper.assays.marker_names import nuclear_position
 from pathotyper.errors import SlideRejected
-from pathotyper.slides.scene import COLOUR_CHANNELS, Scene
+from pathotyper.slides import Scene
+from pathotyper.slides.samples import COLOUR_CHANNELS
 from pathotyper.tiling.view import fitting_mpp
 
 _COARSE_PX = 1024

@@ -37,7 +37,7 @@ def survey_channels(
     samples = []
     for scene in scenes:
         sample, nuclei = _sample(scene, indices, mpp, max(4, _PATCHES // len(scenes)))
-        is_grey = (len(scene.channels.names), scene.channels.dtype) == (1, np.uint8)
+        is_grey = len(scene.channels.names) == 1 and scene.channels.dtype == np.uint8
         if is_lit(nuclei, may_be_photograph=is_grey and not scene.fluorescent):
             return ()
         samples.append(sample)

@@ -1,24 +1,16 @@
 """SVS, OME-TIFF, QPTIFF and plain TIFF, through tifffile: which images are scans."""
 
-import math
 import re
-from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
-import numpy as np
 from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
 
-from pathotyper.arrays import Ints
-from pathotyper.errors import SlideRejected
-from pathotyper.geometry import Box
-from pathotyper.slides.colours import Samples
 from pathotyper.slides.formats import Format, damaged
-from pathotyper.slides.readers.tiff_metadata import Description, colours_of, describe, is_vips_ycbcr
-from pathotyper.slides.readers.tiff_pixels import stored_level
-from pathotyper.slides.scan import MAX_CHANNELS, Channels, Scan, StoredLevel
+from pathotyper.slides.readers.tiff_colours import colours_of, is_vips_ycbcr
+from pathotyper.slides.readers.tiff_metadata import Description, describe
+from pathotyper.slides.readers.tiff_stacks import scans_of
+from pathotyper.slides.scan import Scan
 
 _NAMES = {"svs": "SVS", "ome": "OME-TIFF", "qpi": "QPTIFF"}
 _LEAST_REDUCTION = 1.9
@@ -33,24 +25,26 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
 
         fluorescent = bool((tiff.pages.first.ndpi_tags or {}).get("Fluorescence"))
         return name, [read_scan(file, resources, fluorescent=fluorescent)]
-    if any(page.aspage().is_reduced and page.aspage().is_tiled for page in tiff.pages[1:2]):
+    second = tiff.pages[1].aspage() if tiff.pages.is_multipage else None
+    if second is not None and second.is_reduced and second.is_tiled:
         # vips copies the description of a pyramid's source, whose layout no longer holds.
         vars(tiff).update(is_imagej=False, is_svs=False)
     everything = tiff.series
     layout = everything[0].kind
-    if _is_unfinished(tiff, layout):
-        raise damaged(kind)
     # These two formats hold one scan, followed by its thumbnail, label and macro.
     candidates = everything[:1] if layout in ("svs", "qpi") else everything
     described = list(zip(candidates, describe(tiff, candidates), strict=True))
     mains = [one for one in described if not any(_accompanies(*one, *other) for other in described)]
     # tifffile lists a level as an image of its own if the steps of the pyramid are uneven.
     strays = [series for series in candidates if all(series is not main for main, _ in mains)]
-    return _NAMES.get(layout, kind), [
+    scans = [
         scan
         for series, description in mains
-        for scan in _scans(_pyramid(series, strays if len(mains) == 1 else []), description)
+        for scan in scans_of(_pyramid(series, strays if len(mains) == 1 else []), description)
     ]
+    if _is_unfinished(tiff, layout):
+        raise damaged(kind)
+    return _NAMES.get(layout, kind), scans
 
 
 def _open(file: Path) -> TiffFile:
@@ -125,59 +119,3 @@ def _pyramid(main: TiffPageSeries, strays: list[TiffPageSeries]) -> list[TiffPag
 def _encoding(series: TiffPageSeries) -> tuple[object, ...]:
     page = series.keyframe
     return colours_of(page, 1, Description(None)).model, page.samplesperpixel, page.dtype
-
-
-def _scans(levels: list[TiffPageSeries], description: Description) -> list[Scan]:
-    page, stacks = levels[0].keyframe, _stacks(levels[0])
-    in_focus: list[int] = stacks[:, stacks.shape[1] // 2].tolist()
-    # Colour pages are scenes, and grey ones channels.
-    grey = page.samplesperpixel == 1
-    scenes = [in_focus[:MAX_CHANNELS]] if grey else [[index] for index in in_focus]
-    colours = colours_of(page, len(scenes[0]), description)
-    return [
-        Scan(
-            [stored_level(level, pages) for level in levels],
-            colours,
-            description.size,
-            description.fluorescent,
-            description.name,
-            _channels(levels, stacks, description.channel_names) if grey else None,
-        )
-        for pages in scenes
-    ]
-
-
-def _stacks(series: TiffPageSeries) -> Ints:
-    """The indices of a series' pages, with a column for each focal plane. Of a time series, this
-    takes the start."""
-    page, axes = series.keyframe, list(zip(series.axes, series.shape, strict=True))
-    if page.imagedepth > 1 or series.is_truncated:
-        raise SlideRejected("The TIFF holds a stack in a single page. Export it to OME-TIFF.")
-    # The last axes lie within a page, where Bio-Formats may call the colours channels.
-    while math.prod(count for _, count in axes) > len(series):
-        axes.pop()
-    indices = np.arange(len(series)).reshape([count for _, count in axes])
-    indices = indices[tuple(slice(1 if axis == "T" else None) for axis, _ in axes)]
-    for position, (axis, count) in enumerate(axes):
-        if axis == "Z":
-            return np.moveaxis(indices, position, -1).reshape(-1, count)
-    return np.reshape(indices, (-1, 1))
-
-
-def _channels(levels: list[TiffPageSeries], stacks: Ints, names: tuple[str, ...]) -> Channels:
-    def pyramid(indices: Sequence[int]) -> list[StoredLevel]:
-        return [
-            _projected([stored_level(level, pages) for pages in stacks[list(indices)].T.tolist()])
-            for level in levels
-        ]
-
-    names = names if len(names) == len(stacks) else ("",) * len(stacks)
-    return Channels(names, np.dtype(levels[0].keyframe.dtype), pyramid)
-
-
-def _projected(planes: Sequence[StoredLevel]) -> StoredLevel:
-    def decode(tile: Box) -> Samples | None:
-        scanned = [samples for plane in planes if (samples := plane.decode(tile)) is not None]
-        return reduce(np.maximum, scanned) if scanned else None
-
-    return replace(planes[0], decode=decode)

@@ -1,38 +1,21 @@
-"""What a TIFF's dialects say about pixel size and colour."""
+"""What a TIFF's dialects say about each image: its name, pixel size and channels."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from html import unescape
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-import numpy as np
 from defusedxml.ElementTree import fromstring
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
+from tifffile import TiffFile, TiffPage, TiffPageSeries
 
-from pathotyper.errors import SlideRejected
 from pathotyper.geometry import PixelSize
-from pathotyper.slides.colours import Alpha, Colours
 from pathotyper.slides.pixel_size import stated_size
 
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _PRINTING_DPI = {720, 1000, 1200, 1440, 2400, 4800, 9600}
 """Settings of printers and flatbeds that are fine enough to pass for a slide's overview."""
-_ALPHA: dict[int, Alpha] = {
-    EXTRASAMPLE.ASSOCALPHA: "premultiplied",
-    EXTRASAMPLE.UNASSALPHA: "straight",
-}
 _FLUORESCENCE = {"Fluor", "EmissionWavelength", "ExcitationWavelength"}
-_NO_NAME = re.compile(r"(c|ch|channel)?[ :]?[\d:/]*( - .*)?", re.IGNORECASE)
-"""What Bio-Formats, ImageJ and QuPath call a channel that has no name."""
-_CONVERTING_CODECS = {
-    COMPRESSION.JPEG,
-    COMPRESSION.OJPEG,
-    COMPRESSION.APERIO_JP2000_RGB,
-    COMPRESSION.JPEG2000,
-}
-"""Their decoders turn YCbCr into RGB themselves."""
 
 
 class Description(NamedTuple):
@@ -100,51 +83,3 @@ def _tagged_size(page: TiffPage, unit: str | None = None) -> PixelSize | None:
     x, y = (fraction[1] / fraction[0] for fraction in fractions)
     unit = unit or _RESOLUTION_UNITS.get(page.resolutionunit, "")
     return None if unit == "inch" and round(1 / x) in _PRINTING_DPI else stated_size(x, y, unit)
-
-
-def colours_of(page: TiffPage, page_count: int, description: Description) -> Colours:
-    """The colour model of an image whose channels lie in `page_count` pages like `page`."""
-    profile = page.iccprofile
-    if page_count > 1:
-        is_rgb = page_count == 3 and _are_colours(page, description)
-        return Colours("RGB", icc_profile=profile) if is_rgb else Colours("channels")
-    extra = page.extrasamples
-    alpha = _ALPHA.get(extra[-1]) if extra and page.samplesperpixel > 1 else None
-    plain = Colours(alpha=alpha, icc_profile=profile)
-    match page.photometric:
-        case PHOTOMETRIC.RGB if page.samplesperpixel >= 3:
-            return replace(plain, model="YCbCr") if is_vips_ycbcr(page) else plain
-        case PHOTOMETRIC.YCBCR if page.samplesperpixel >= 3:
-            converted = page.compression in _CONVERTING_CODECS and page.planarconfig == 1
-            return plain if converted else replace(plain, model="YCbCr")
-        case PHOTOMETRIC.SEPARATED if page.samplesperpixel >= 4:
-            return replace(plain, model="CMYK")
-        case PHOTOMETRIC.PALETTE if page.colormap is not None:
-            # The standard asks for 16-bit entries, but some writers store 8.
-            palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-            return replace(plain, model="palette", palette=palette.astype(np.uint8))
-        case PHOTOMETRIC.MINISBLACK:
-            several = page.samplesperpixel > 1 + bool(plain.alpha)
-            return replace(plain, model="channels" if several else "grey")
-        case PHOTOMETRIC.MINISWHITE:
-            return replace(plain, model="inverted grey")
-    raise SlideRejected("The TIFF's colour space is not supported. Save it as RGB.")
-
-
-def is_vips_ycbcr(page: TiffPage) -> bool:
-    """vips puts YCbCr in JPEG 2000 and tags it RGB. Other writers of this codec sign the file."""
-    if page.compression != COMPRESSION.JPEG_2000_LOSSY or page.software or page.extrasamples:
-        return False
-    # The decoder itself converts subsampled colour. This byte is the second component's step.
-    file = page.parent.filehandle
-    file.seek(page.dataoffsets[0])
-    header = file.read(47)
-    return header.startswith(b"\xff\x4f") and header.endswith(b"\1")
-
-
-def _are_colours(page: TiffPage, description: Description) -> bool:
-    """Whether three grey pages are the red, green and blue of one picture, as Fiji splits it."""
-    names = description.channel_names
-    named_so = [name[:1].lower() for name in names] == ["r", "g", "b"]
-    unnamed = page.dtype == np.uint8 and all(map(_NO_NAME.fullmatch, names))
-    return not description.fluorescent and (named_so or unnamed)

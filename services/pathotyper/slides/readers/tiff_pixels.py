@@ -77,7 +77,7 @@ def _segment(layout: TiffPage, page: TiffPage | TiffFrame, index: int) -> Sample
     if length == 0:
         return None
     data = _read(page, offset, length)
-    if layout.compression == COMPRESSION.JPEG and (layout.shaped[-1], layout.dtype) == (3, "u1"):
+    if layout.compression == COMPRESSION.JPEG and layout.shaped[-1] == 3 and layout.dtype == "u1":
         return _colour_jpeg(layout, page.jpegtables or b"", data)
     if data.startswith(_JPEG_2000) and _has_hole(data):
         raise ValueError("part of the tile was never written")
