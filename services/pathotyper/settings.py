@@ -59,8 +59,8 @@ class ServiceSettings(BaseSettings):
     """How long a task in hand may go on after SIGTERM."""
     upload_hours: PositiveFloat = 24
 
-    upload_gib: float = Field(default=50, gt=0, le=78)
-    """The most that the slides of one biopsy may have. S3 takes no more in 10,000 of our parts."""
+    upload_gib: PositiveFloat = 50
+    """The most that the slides of one biopsy may have."""
     uploads_at_once: PositiveInt = 64
     requests_per_minute: PositiveInt = 30_000
     """For each key, in each process of the API."""

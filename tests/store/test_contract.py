@@ -75,7 +75,7 @@ def test_large_object_streams_both_ways_in_bounded_memory(store):
     finally:
         tracemalloc.stop()
     assert read.digest() == written.digest()
-    assert peak < 70 * MIB
+    assert peak < 19 * MIB
 
 
 @pytest.mark.parametrize("size", [10, 20 * MIB])

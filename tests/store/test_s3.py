@@ -116,6 +116,10 @@ def test_roles_key_is_renewed_when_it_expires(mock, monkeypatch):
     assert tokens == ["old", "new", "new"]
 
 
+def test_spool_that_takes_no_file_is_the_stores_fault(mock, tmp_path):
+    assert_fails(replace(mock.store, spool=tmp_path / "absent"), "could not be written", CALLS[1:2])
+
+
 def test_download_that_is_cut_short_is_an_error(mock):
     mock.body, mock.withheld = b"half", 4
     with pytest.raises(StoreUnavailable):
@@ -160,23 +164,13 @@ def test_missing_bucket_is_not_taken_for_a_missing_object(s3):
     assert_fails(s3.store("absent"), "no such bucket", CALLS[2:])
 
 
-def test_no_parts_outlast_a_failed_writer_or_delete_all(s3):
+def test_no_parts_of_a_killed_writer_outlast_delete_all(s3):
     store = s3.fresh_store()
     store.create_bucket()
     client = Minio(f"127.0.0.1:{s3.port}", s3.access_key, s3.secret_key, secure=False)
 
     def unfinished():
         return {u.object_name for u in client._list_multipart_uploads(store.bucket).uploads}
-
-    def interrupted():
-        with store.writer("1/slide") as stream:
-            stream.write(bytes(LARGE))
-            assert unfinished() == {"1/slide"}
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        interrupted()
-    assert unfinished() == set()
 
     for name in ("1/killed", "12/running"):
         client._create_multipart_upload(store.bucket, name, {})

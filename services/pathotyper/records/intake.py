@@ -1,7 +1,6 @@
 """Accepting a biopsy: all of it, once, or none of it."""
 
 import contextlib
-import shutil
 import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -71,8 +70,8 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
     folder = records.store.within(biopsy_folder(biopsy_id))
     try:
         for position, slide in enumerate(submission.slides):
-            with slide.path.open("rb") as source, folder.writer(slide_key(position)) as target:
-                shutil.copyfileobj(source, target, 2**20)
+            with slide.path.open("rb") as file:
+                folder.put(slide_key(position), file)
         with records.writing() as transaction:
             if not (earlier := _earlier(transaction, caller, fields, submission)):
                 transaction.connection.execute(delete(tasks).where(tasks.c.id == undo))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from pathotyper.errors import ObjectMissing, StoreUnavailable
 from pathotyper.store.interface import checked
@@ -60,6 +60,11 @@ class FolderStore:
                 self._sync(target.parent)
         finally:
             partial.unlink(missing_ok=True)
+
+    def put(self, key: str, file: IO[bytes]) -> None:
+        file.seek(0)
+        with self.writer(key) as stream:
+            shutil.copyfileobj(file, stream, 2**20)
 
     def link(self, key: str, file: Path) -> bool:
         """Give an object a second name, which takes no time or room. False if that cannot be."""

@@ -1,7 +1,7 @@
 """What the pipeline and the services ask of an object store."""
 
 from contextlib import AbstractContextManager
-from typing import BinaryIO, Protocol
+from typing import IO, BinaryIO, Protocol
 
 
 class Store(Protocol):
@@ -24,6 +24,9 @@ class Store(Protocol):
 
     def writer(self, key: str) -> AbstractContextManager[BinaryIO]:
         """A stream whose content appears under `key`, whole, when it closes without an error."""
+
+    def put(self, key: str, file: IO[bytes]) -> None:
+        """Store the whole of a file that can seek."""
 
     def keys(self) -> set[str]: ...
 

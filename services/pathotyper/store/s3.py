@@ -1,27 +1,32 @@
 """An object store in an S3 bucket."""
 
 import io
+import math
 import os
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import BinaryIO
+from functools import cache, partial
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, BinaryIO, cast
 from urllib.parse import urlsplit
 
 import urllib3
 from minio import Minio
-from minio.credentials import Credentials, IamAwsProvider
+from minio.credentials.credentials import Credentials
+from minio.credentials.providers import IamAwsProvider
 from minio.deleteobjects import DeleteObject
 
 from pathotyper.errors import ObjectMissing, StoreUnavailable
+from pathotyper.store import folder
 from pathotyper.store.interface import checked
 from pathotyper.store.s3_errors import refusal, reported, unless
-from pathotyper.store.streams import limited_stream
-from pathotyper.store.upload import PART_BYTES, uploading
+from pathotyper.store.streams import limited_stream, reporting_stream
 
 _BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
+_PART_BYTES, _MOST_PARTS = 2**23, 10_000
 _TIMEOUT = urllib3.Timeout(connect=3, read=30)
 _CHECK_TIMEOUT = urllib3.Timeout(connect=2, read=3)
 _ROLE_VARIABLES = ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI")
@@ -51,6 +56,8 @@ class S3Store:
     secret_key: str = field(repr=False)
     prefix: str = ""
     region: str = "us-east-1"
+    spool: Path | None = None
+    """Where a large object is written before it is sent. By default, the system's place."""
 
     def within(self, prefix: str) -> "S3Store":
         return replace(self, prefix=self._name(prefix))
@@ -91,24 +98,34 @@ class S3Store:
             raise
         return found.size or 0
 
-    def writer(self, key: str) -> AbstractContextManager[BinaryIO]:
-        name = self._name(key)
+    @contextmanager
+    def writer(self, key: str) -> Iterator[BinaryIO]:
+        checked(key)
+        held = SpooledTemporaryFile(_PART_BYTES, dir=self.spool)  # noqa: SIM115
+        try:
+            yield reporting_stream(held.write, partial(folder.reported, "written"))
+            with folder.reported("written"):
+                held.flush()
+            self.put(key, held)
+        finally:
+            with suppress(OSError):  # on a full disk it would fail again, and hide the first error
+                held.close()
 
-        def put(source: BinaryIO, length: int) -> None:
-            with reported():
-                stored = self._client().put_object(
-                    bucket_name=self.bucket,
-                    object_name=name,
-                    data=source,
-                    length=length,
-                    part_size=PART_BYTES,
-                    num_parallel_uploads=1,
-                )
-            # S3 may fail to join the parts after it has answered 200, which the client overlooks.
-            if length < 0 and not stored.etag:
-                raise StoreUnavailable("The object store could not join an object's parts.")
-
-        return uploading(put)
+    def put(self, key: str, file: IO[bytes]) -> None:
+        length = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        with reported():
+            stored = self._client().put_object(
+                bucket_name=self.bucket,
+                object_name=self._name(key),
+                data=cast(BinaryIO, file),
+                length=length,
+                part_size=max(_PART_BYTES, math.ceil(length / _MOST_PARTS)),
+                num_parallel_uploads=1,
+            )
+        # S3 may fail to join the parts after it has answered 200, which the client overlooks.
+        if length > _PART_BYTES and not stored.etag:
+            raise StoreUnavailable("The object store could not join an object's parts.")
 
     def keys(self) -> set[str]:
         with reported():

@@ -4,7 +4,7 @@ import io
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 
 def limited_stream(
@@ -14,6 +14,32 @@ def limited_stream(
 ) -> BinaryIO:
     """A stream of the first `length` bytes that `read` gives, each call made within `reported`."""
     return cast(BinaryIO, _Limited(read, sys.maxsize if length is None else length, reported))
+
+
+def reporting_stream(
+    write: Callable[[Any], int], reported: Callable[[], AbstractContextManager[None]]
+) -> BinaryIO:
+    """A stream into `write`, each call made within `reported`. To close it closes nothing else."""
+    return cast(BinaryIO, _Reporting(write, reported))
+
+
+class _Reporting(io.BufferedIOBase):
+    def __init__(
+        self, write: Callable[[Any], int], reported: Callable[[], AbstractContextManager[None]]
+    ) -> None:
+        self._write, self._reported, self._position = write, reported, 0
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def write(self, data: Any, /) -> int:
+        with self._reported():
+            written = self._write(data)
+        self._position += written
+        return written
 
 
 class _Limited(io.BufferedIOBase):
