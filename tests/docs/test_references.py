@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 
 import click
 import pytest
@@ -51,6 +52,14 @@ def test_every_page_and_picture_is_linked_to():
     from_readme = {target for target, _ in links(ROOT / "README.md")}
     assert set(ROOT.glob("docs/*.md")) <= from_readme
     assert set(ROOT.glob("docs/images/*")) <= {target for p in PAGES for target, _ in links(p)}
+
+
+def test_the_architecture_lists_the_layers_that_are_enforced():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
+    section = prose(ROOT / "docs/architecture.md").split("## The packages")[1].split("\n## ")[0]
+    rows = re.findall(r"(?m)^\| (`.*?`) \|", section)
+    assert [row.replace("`", "").replace(",", " |") for row in rows] == layers
 
 
 @each_page
