@@ -1,9 +1,11 @@
 """Time the cohort commands on made-up data, or check their error rates on shuffled labels.
 
 python -m benchmarks.cohort            times, in about a minute
-python -m benchmarks.cohort --chance   error rates, in about two minutes
+python -m benchmarks.cohort --chance   error rates, in about four minutes
 """
 
+import functools
+import itertools
 import json
 import resource
 import subprocess
@@ -137,10 +139,15 @@ def chance():
     def split():
         return Split(slides(rng.lognormal), labels(2) == 1, pd.Series(subjects))
 
-    def predicted():
+    @functools.cache
+    def predicted(trial):
         features = {f"f{i}": slides(rng.normal) for i in range(20)}
         data = dataset(subject=subjects, y=labels(2), **features)
-        return predict(data, "y", ["f*"]).numbers["auroc"]
+        return predict(data, "y", ["f*"]).numbers
+
+    def of_prediction(score):
+        trials = itertools.count()
+        return 150, lambda: score(predicted(next(trials)))
 
     trials = {
         "`compare` rejects: two groups, normal": (400, lambda: rejects(slides(rng.normal))),
@@ -154,7 +161,10 @@ def chance():
         "ICC’s interval misses the true 0.5": (200, icc_misses),
         "`calibrate`: AUROC": (1000, lambda: split().area.value),
         "`calibrate` adopts a threshold": (1000, lambda: split().separates),
-        "`predict`: AUROC": (30, predicted),
+        "`predict`: AUROC": of_prediction(lambda found: found["auroc"]),
+        "`predict`’s interval misses 0.5": of_prediction(
+            lambda found: not found["interval"][0] <= 0.5 <= found["interval"][1]
+        ),
     }
     print("| With no true effect | Trials | Mean | Standard error |\n| --- | --- | --- | --- |")
     for label, (count, trial) in trials.items():

@@ -62,6 +62,9 @@ def test_tiles_are_split_by_subject_scored_by_sample_and_explained(tmp_path):
     )
     areas = [roc_auc_score(scored.y == kind, scored[f"score_{kind}"]) for kind in "abc"]
     assert found["auroc"] == pytest.approx(np.mean(areas))
+    fixed = area_under_roc((scored.y == "a").to_numpy(), scored.score_a.to_numpy(), scored.subject)
+    reach = fixed.value - found["by_class"][0]["interval"][0]
+    assert reach == pytest.approx(2**0.5 * (fixed.value - fixed.interval[0]), abs=1e-4)
     assert (found["auroc"] > 0.95, found["delong"]["p"] < 0.001) == (True, True)
     assert rows[rows.predicted == "b"].explained_by_1.mode()[0] == "e1"
 

@@ -50,7 +50,8 @@ class Dataset:
             self.remarks.note(f"Only rows whose {labels.name} is {' or '.join(levels)} are used.")
         measured = {table.column(name) for name in self.expand(used)}
         origins = (n for i, n in enumerate(table.header) if n in ORIGINS and i not in measured)
-        check_one_origin(map(self.labels, origins), selection.pool, self.remarks, "--where")
+        choice = "--where takes only some."
+        check_one_origin(map(self.labels, origins), selection.pool, self.remarks, choice)
         self.subjects = self._subjects(selection, measured)
         self.specimen_columns = specimen_columns(table)
         chosen = {table.column(name) for name, _ in selection.where}

@@ -13,15 +13,12 @@ ORIGINS = ("assay", "model_sha256", "tissue_sha256", "threshold_percent", "crite
 
 
 def check_one_origin(
-    origins: Iterable[pd.Series], pool: bool, remarks: Remarks, chooser: str
+    origins: Iterable[pd.Series], pool: bool, remarks: Remarks, choice: str
 ) -> None:
     for origin in origins:
         if len(counts := origin.value_counts()) > 1:
             kinds = some([f"{str(kind)[:12]} in {count:,}" for kind, count in counts.items()])
             fact = f"The results differ in {origin.name}: {kinds}."
             if not pool:
-                raise InputRejected(
-                    f"{fact} Analyse them all in one way, choose some with {chooser}, "
-                    "or pass --pool."
-                )
+                raise InputRejected(f"{fact} Analyse them all in one way, or pass --pool. {choice}")
             remarks.note(f"{fact} They are pooled, as was asked.")

@@ -77,7 +77,7 @@ def draw_heat_maps(figure: Figure, grids: Sequence[tuple[str, Floats]], label: s
     """Each sample's title, and its scores from 0 to 1 with NaN where it has no tile."""
     across = min(_MAPS_ACROSS, len(grids))
     down = math.ceil(len(grids) / across)
-    figure.set_size_inches(0.8 + 1.05 * across, 0.2 + 1.3 * down)
+    figure.set_size_inches(0.8 + 1.05 * across, 0.2 + 1.4 * down)
     every = figure.subplots(down, across, squeeze=False).ravel()
     for axes in every:
         axes.set_axis_off()

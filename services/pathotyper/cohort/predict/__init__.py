@@ -78,7 +78,9 @@ def predict(
     text = (
         f"Logistic regression with an elastic net, half L1. Subjects are split into {FOLDS} folds, "
         "and each fold is scored by a model that was scaled, tuned and fitted without it. The "
-        "classes weigh the same, so a score is not a probability in this cohort."
+        "classes weigh the same, so a score is not a probability in this cohort. Intervals and "
+        "tests take twice DeLong’s variance, since the subjects that are scored also train the "
+        "other folds."
     )
     roc = Drawing("roc", "ROC curves of held-out samples.", partial(draw_rocs, curves=curves))
     sections = [Section("Held-out performance", text, tables, [roc]), _weights(numbers["features"])]

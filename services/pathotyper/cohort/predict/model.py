@@ -12,6 +12,10 @@ from pathotyper.cohort.output.frames import beside
 from pathotyper.cohort.predict.elastic_net import HeldOut, Rows
 from pathotyper.cohort.roc import Area, area_under_roc, mean_area, roc_points
 
+_VARIANCE_FACTOR = 2
+"""DeLong's variance takes the scores as fixed. In cross-validation each of two subjects trains the
+model that scores the other, so a chance likeness between them counts twice."""
+
 
 @dataclass(frozen=True)
 class Model:
@@ -51,7 +55,7 @@ class Model:
 
     def curves(self, label: str = "") -> dict[str, tuple[Floats, Floats]]:
         return {
-            f"{label or name}, AUROC {area.value:.2f}": roc_points(
+            f"{label or f'{self.outcomes.name} {name}'}, AUROC {area.value:.2f}": roc_points(
                 self._truth(name), self._scores(name)
             )
             for name, area in self._areas.items()
@@ -82,10 +86,11 @@ class Model:
     def _areas(self) -> dict[str, Area]:
         """Of each class against the rest. Of two classes, only of the second."""
         names, subjects = list(self.sample_scores.columns), pd.Series(self._samples.subjects)
-        return {
-            name: area_under_roc(self._truth(name), self._scores(name), subjects)
-            for name in (names[1:] if len(names) == 2 else names)
-        }
+        areas = {}
+        for name in names[1:] if len(names) == 2 else names:
+            value, influences = area_under_roc(self._truth(name), self._scores(name), subjects)
+            areas[name] = Area(value, influences * np.sqrt(_VARIANCE_FACTOR))
+        return areas
 
     def _truth(self, name: str) -> Bools:
         return np.asarray(self._samples.classes == self.sample_scores.columns.get_loc(name))

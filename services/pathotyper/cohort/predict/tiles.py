@@ -8,6 +8,7 @@ import pandas as pd
 from pathotyper.arrays import Floats
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.figures.curves import draw_bars
+from pathotyper.cohort.figures.style import axis_label
 from pathotyper.cohort.figures.tiles import draw_heat_maps
 from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
 from pathotyper.cohort.predict.model import Model
@@ -37,7 +38,11 @@ def explain_tiles(data: Dataset, model: Model) -> Part:
     sections = [_heat_maps(data, model, scores)]
     if rows:
         strongest = sorted(rows, key=lambda row: -abs(row["spearman"]))[:_MOST_BARS]
-        bars = {f"{row['class']}: {row['measure']}": row["spearman"] for row in strongest}
+        several = scores.shape[1] > 1
+        bars = {
+            f"{row['class']}: " * several + axis_label(row["measure"]): row["spearman"]
+            for row in strongest
+        }
         draw = partial(draw_bars, values=bars, label="Spearman’s correlation with the score")
         text = (
             "An embedding’s columns have no names, so each tile’s score is set against what the "
@@ -56,13 +61,13 @@ def _heat_maps(data: Dataset, model: Model, scores: pd.DataFrame) -> Section:
     samples = tiles.dropna().groupby(pd.Series(model.rows.samples, lines))
     ranked = samples["score"].mean().sort_values(ascending=False)
     steps = np.unique(np.linspace(0, len(ranked) - 1, _MOST_MAPS).round().astype(int))
-    names, grids = _names(data, lines), []
+    names, outcome, grids = _names(data, lines), model.outcomes.name, []
     for sample, mean in ranked.iloc[steps].items():
         own = samples.get_group(sample)
         first = own.index[0]
-        title = f"{names[first]}\n{model.outcomes[first]}: {mean:.2f}"
+        title = f"{names[first]}\n{outcome} {model.outcomes[first]}\n{mean:.2f}"
         grids.append((title, _grid(own)))
-    label = f"Score for {scores.columns[0]}" if two_classes else "Score for the true class"
+    label = f"Score for {outcome} {scores.columns[0]}" if two_classes else "Score for its class"
     text = (
         f"Up to {_MOST_MAPS} samples, from the highest mean score to the lowest. Each is headed by "
         "its subject, its true class and its score. predict-rows.csv has "

@@ -51,7 +51,8 @@ def cohort_table(
     if assay is not None:
         frame = _of_assay(frame, assay)
     frame = frame.set_axis(range(2, len(frame) + 2))  # the lines of the file that is written
-    check_one_origin((frame[name] for name in ORIGINS if name in frame), pool, remarks, "--assay")
+    origins = (frame[name] for name in ORIGINS if name in frame)
+    check_one_origin(origins, pool, remarks, "--assay takes only one assay's.")
     if spatial and "core" in frame:
         raise InputRejected("Spatial read-outs are of a whole scan, and these results have cores.")
     if spatial:

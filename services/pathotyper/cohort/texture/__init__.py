@@ -41,7 +41,7 @@ def texture(
         samples, by, problems = join_clinical(samples, clinical, subject)
         remarks.note(f"The clinical table is joined by {' and '.join(by)}.")
         if problems:
-            remarks.note(f"{len(problems):,} rows did not fit. The page lists them.")
+            remarks.note(f"The page lists the rows that did not fit: {len(problems):,}.")
     usable = samples["biopsy"].isin(embedded)
     remarks.leave_out("no tiles", samples.index[~usable].tolist())
     if not usable.any():
