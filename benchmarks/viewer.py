@@ -43,7 +43,8 @@ DRAWN = """() => new Promise((resolve) => {
 TOUR = """async ([biopsy, views]) => {
     const { createViewer } = await import("/workbench/viewer/viewer.js");
     const main = Object.assign(document.querySelector("main"), { className: "full" });
-    const viewer = await createViewer(main, { biopsy, signal: new AbortController().signal });
+    const place = { biopsy, version: 1, slide: 0, scene: 0 };
+    const viewer = await createViewer(main, { ...place, signal: new AbortController().signal });
     const timings = [];
     const observer = new PerformanceObserver((list) => timings.push(...list.getEntries()));
     observer.observe({ type: "resource" });

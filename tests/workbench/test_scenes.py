@@ -28,7 +28,6 @@ def test_second_scene_is_viewed_labelled_and_read_blind(tabs, user, tmp_path):
     place = f"biopsy={biopsy}&scene=1&x={cell.x}&y={cell.y}"
     page.goto(f"/#{model.path.removeprefix('/v1')}/slides?{place}")
     expect(page.locator(".model [data-cells=outlines]")).to_be_attached()
-    page.wait_for_load_state("networkidle")
     page.keyboard.type("1v\n")
     expect(page.get_by_role("button", name="small").locator("small")).to_have_text("1")
     (label,) = model.labels()

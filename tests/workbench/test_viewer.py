@@ -45,14 +45,11 @@ def test_outlines_lie_on_their_nuclei(tabs, user, slide, tmp_path, mpp):
     # Five screen pixels to a micrometre, over the last tiles, which are cut short.
     page = open_biopsy(tabs, user, path, f"?x={235 / mpp}&y={210 / mpp}&mpp=0.2&switched=Fragments")
     expect(page.locator("[data-cells=outlines]")).to_be_attached()
-    page.wait_for_load_state("networkidle")
     outlined = centres(ndimage.binary_fill_holes(overlay(page)[..., 3] > 100))
-    page.keyboard.press("h")
-    nuclei = centres(
-        ndimage.binary_opening(
-            decoded(page.locator(".stage").screenshot())[..., 2] < 150, iterations=4
-        )
-    )
+    page.keyboard.press("H")
+    expect(page.locator(".stage")).not_to_have_attribute("aria-busy", "true")
+    dark = decoded(page.locator(".stage").screenshot())[..., 2] < 150
+    nuclei = centres(ndimage.binary_opening(dark, iterations=4))
     distances, nearest = KDTree(nuclei).query(outlined)
     assert len(outlined) > 60
     assert np.median(distances) * 0.2 < 0.5

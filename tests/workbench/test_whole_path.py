@@ -51,7 +51,6 @@ class Pathologist:
         route = model.path.removeprefix("/v1")
         self.page.goto(f"/#{route}/slides?biopsy={cell.biopsy}&x={cell.x}&y={cell.y}")
         expect(self.page.locator("[data-cells=outlines]")).to_be_attached()
-        self.page.wait_for_load_state("networkidle")
         self.keys.type(f"{quartile + 1}v\n")
         self.expect_labels(TYPES[quartile], 1)
 

@@ -10,3 +10,6 @@ export const select = (options, { value, ...attributes } = {}) =>
 
 export const checkbox = (label, checked, onChange) =>
   h("label", { class: "check" }, h("input", { type: "checkbox", checked, onchange: (event) => onChange(event.target.checked) }), label);
+
+export const reasonField = ({ required = true, hint = "It goes into the audit trail." } = {}) =>
+  field(required ? "Reason" : "Reason (optional)", h("input", { name: "reason", maxlength: 1000, required }), hint);

@@ -28,6 +28,16 @@ export async function pause(milliseconds, signal) {
   signal?.throwIfAborted();
 }
 
+/** For work that replaces the like before it. Each call aborts the last signal and gives a new one, which also ends with any of `signals`. */
+export function succession(...signals) {
+  let last = null;
+  return () => {
+    last?.abort();
+    last = new AbortController();
+    return AbortSignal.any([...signals, last.signal]);
+  };
+}
+
 /** The answer as parsed JSON, as an ArrayBuffer if it is not JSON, or null if there is none. */
 async function request(method, path, body, { query, headers, signal } = {}) {
   const isJson = body !== undefined && !(body instanceof Blob || body instanceof FormData);

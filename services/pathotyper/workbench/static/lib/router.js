@@ -2,12 +2,12 @@
 // `params` holds the route's names and the query's. `signal` aborts when the user leaves.
 
 import { notice } from "../components/notice.js";
-import { Problem, withQuery } from "./api.js";
+import { Problem, succession, withQuery } from "./api.js";
 import { fill, h, retireStyles } from "./dom.js";
 import { holder } from "./holder.js";
 import { routes } from "./routes.js";
 
-let leaving = new AbortController();
+const nextPage = succession();
 
 /** The address of a page: `link("/biopsies/ID", {version: 2})`. */
 export const link = (path, query) => `#${withQuery(path, query)}`;
@@ -31,8 +31,7 @@ export function setTitle(title) {
 }
 
 export async function showPage(root) {
-  leaving.abort();
-  const { signal } = (leaving = new AbortController());
+  const signal = nextPage();
   document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
   retireStyles();
   setTitle();

@@ -66,6 +66,8 @@ export async function openPicture(element, { place, path, layout, view, signal, 
   // OpenSeadragon fetches no tile of an image that is fully transparent.
   const chooseSource = () => scan.setOpacity(currentView().mpp / devicePixelRatio < overviewMpp ? 1 : 0);
   dragon.addHandler("viewport-change", chooseSource);
+  element.ariaBusy = "true";
+  dragon.addHandler("update-viewport", () => (element.ariaBusy = String(scan.getOpacity() > 0 && !scan.getFullyLoaded())));
   dragon.addHandler("tile-load-failed", () => signal.aborted || toast("Part of the scan could not be loaded.", "failure"));
   dragon.addHandler("animation-finish", () => onView?.(currentView()));
   dragon.addHandler("canvas-click", ({ quick, position }) => {

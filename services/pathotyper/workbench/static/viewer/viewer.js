@@ -13,7 +13,7 @@ const REACH_UM = 9;
 /**
  * Fills `container`, which must be in the page and have a size. It lasts until `signal` aborts.
  *
- * Options: `biopsy`, `slide`, `scene`, `version` (by default the current one), `view` to open at,
+ * Options: `biopsy`, `slide`, `scene`, `version`, `view` to open at,
  * `cells: false` for the bare slide, `onCellClick({biopsy, slide, scene, x, y, id, type} or null)`,
  * and `onView(view)` for when a movement has ended. A view is `{x, y, mpp}`: its centre, and the
  * micrometres that a screen pixel spans. Enter acts as a click at the centre.
@@ -22,11 +22,11 @@ const REACH_UM = 9;
  * true keeps the click from the layers below. See `openPicture` for `frame`.
  */
 export async function createViewer(container, options) {
-  const { biopsy, slide = 0, scene = 0, signal, onCellClick } = options;
-  const version = options.version ?? (await get(`/v1/biopsies/${biopsy}`, { signal })).version;
+  const { biopsy, version, slide, scene, signal, onCellClick } = options;
   const place = { biopsy, slide, scene };
   const path = `/v1/biopsies/${biopsy}/versions/${version}/slides/${slide}/scenes/${scene}`;
   const [layout] = await Promise.all([get(path, { signal }), useStyles(import.meta.resolve("./viewer.css"))]);
+  signal.throwIfAborted();
 
   const [stage, canvas] = [h("div", { class: "stage" }), h("canvas", { class: "overlay" })];
   const element = h("div", { class: "viewer" }, stage, canvas);
@@ -91,14 +91,10 @@ export async function createViewer(container, options) {
     fit: picture.fit,
     focus: picture.focus,
     redraw,
-    /** Put a layer on top. Returns the function that removes it. */
+    /** Put a layer on top. */
     addLayer(layer) {
       layers.push(layer);
       redraw();
-      return () => {
-        layers = layers.filter((other) => other !== layer);
-        redraw();
-      };
     },
   };
 }

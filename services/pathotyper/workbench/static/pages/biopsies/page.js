@@ -3,7 +3,7 @@
 import { isUnderWay } from "../../components/analysis.js";
 import { linkButton } from "../../components/button.js";
 import { toastFailure } from "../../components/toast.js";
-import { get } from "../../lib/api.js";
+import { get, succession } from "../../lib/api.js";
 import { fill, h, shortcuts, useStyles } from "../../lib/dom.js";
 import { link, setQuery, setTitle } from "../../lib/router.js";
 import { acceptDrops, pickerButtons } from "../../upload/picker.js";
@@ -18,14 +18,15 @@ export async function render(root, params, signal) {
   setTitle("Biopsies");
   await useStyles(import.meta.resolve("./page.css"));
   let query = Object.fromEntries([...FILTERS, "cursor"].map((name) => [name, params[name]]));
-  let [timer, latest] = [null, null];
+  const nextLoad = succession(signal);
+  let timer = null;
   const [list, paging] = [biopsyTable(load), h("nav", { class: "row paging", "aria-label": "Pages" })];
 
   async function load() {
     clearTimeout(timer);
-    const asked = (latest = get("/v1/biopsies", { query: { ...query, limit: PAGE_SIZE }, signal }));
-    const page = await asked.catch(toastFailure);
-    if (signal.aborted || asked !== latest) return;
+    const signal = nextLoad();
+    const page = await get("/v1/biopsies", { query: { ...query, limit: PAGE_SIZE }, signal }).catch(toastFailure);
+    if (signal.aborted) return;
     timer = setTimeout(load, page?.items.some(isUnderWay) ? BUSY_POLL_MS : IDLE_POLL_MS);
     if (page) show(page);
   }

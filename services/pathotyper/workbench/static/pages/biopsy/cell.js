@@ -2,7 +2,7 @@
 
 import { closeup } from "../../components/closeup.js";
 import { typeLabel } from "../../components/palette.js";
-import { get } from "../../lib/api.js";
+import { get, succession } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { number, percent } from "../../lib/format.js";
 import { setQuery } from "../../lib/router.js";
@@ -15,13 +15,12 @@ const label = (name) => NAMES[name] ?? name.replace(/^mean_/, "Mean ").replace(/
 export function cellCard(viewer, signal) {
   const hint = h("small", {}, "Zoom in to the outlines, and click a cell.");
   const body = h("div", { class: "stack cell", "aria-live": "polite" }, hint);
-  let wanted = null;
+  const nextCell = succession(signal);
 
   async function show(id) {
-    wanted = id;
+    const signal = nextCell();
     setQuery({ cell: id });
     const cell = id === undefined ? null : await get(`${viewer.path}/cells/${Number(id)}`, { signal });
-    if (wanted !== id) return;
     viewer.cells.mark(cell);
     fill(body, cell ? describe(cell, viewer) : hint);
   }

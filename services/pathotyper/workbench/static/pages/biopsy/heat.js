@@ -1,5 +1,5 @@
 import { select } from "../../components/fields.js";
-import { get } from "../../lib/api.js";
+import { get, succession } from "../../lib/api.js";
 import { setQuery } from "../../lib/router.js";
 import { section } from "./section.js";
 
@@ -12,12 +12,13 @@ export function heatChoice(viewer, state, signal) {
   if (types.length) maps.set("uncertainty", { label: "Uncertainty of the types", route: "uncertainty" });
   const options = [["", "None"], ...[...maps].map(([value, { label }]) => [value, label])];
   const choice = select(options, { value: state.heat, "aria-label": "Heat map", onchange: show });
+  const nextMap = succession(signal);
 
   async function show() {
-    const wanted = maps.get(choice.value);
+    const [wanted, signal] = [maps.get(choice.value), nextMap()];
     setQuery({ heat: choice.value });
     const map = wanted && (await get(`${viewer.path}/${wanted.route}`, { query: wanted.query, signal }));
-    if (wanted === maps.get(choice.value)) viewer.setHeat(wanted ? { ...map, label: wanted.label } : null);
+    viewer.setHeat(wanted ? { ...map, label: wanted.label } : null);
   }
   show();
   return section("Heat map", { open: true }, choice);

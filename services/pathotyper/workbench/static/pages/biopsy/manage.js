@@ -4,7 +4,7 @@ import { isUnderWay } from "../../components/analysis.js";
 import { biopsyFields, withoutBlanks } from "../../components/biopsy-fields.js";
 import { button } from "../../components/button.js";
 import { dialog } from "../../components/dialog.js";
-import { field } from "../../components/fields.js";
+import { reasonField } from "../../components/fields.js";
 import { del, patch, post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { biopsyName } from "../../lib/format.js";
@@ -13,27 +13,24 @@ import { navigate } from "../../lib/router.js";
 import { section } from "./section.js";
 import { turnToLatest } from "./status.js";
 
-export const reasonField = (required = false) =>
-  field(required ? "Reason" : "Reason (optional)", h("input", { name: "reason", maxlength: 1000, required }), "It goes into the audit trail.");
-
 export function manageSection(biopsy) {
   const path = `/v1/biopsies/${biopsy.id}`;
   const ask = (label, options, done = turnToLatest) => button(label, async () => (await dialog(options())) && done());
   const correct = () => ({
     title: "Correct the details",
-    body: [biopsyFields(biopsy), reasonField(true)],
+    body: [biopsyFields(biopsy), reasonField()],
     submit: "Correct",
     onSubmit: (fields) => patch(path, withoutBlanks(fields)),
   });
   const reanalyse = () => ({
     title: "Re-analyse",
-    body: [h("p", {}, "This makes a new version, with the study’s present models and settings."), reasonField()],
+    body: [h("p", {}, "This makes a new version, with the study’s present models and settings."), reasonField({ required: false })],
     submit: "Re-analyse",
     onSubmit: (fields) => post(`${path}/reanalyse`, withoutBlanks(fields)),
   });
   const remove = () => ({
     title: `Delete ${biopsyName(biopsy)}?`,
-    body: [h("p", {}, "Its slides, cells and reports are removed for good. Only its audit trail stays."), reasonField(true)],
+    body: [h("p", {}, "Its slides, cells and reports are removed for good. Only its audit trail stays."), reasonField()],
     submit: "Delete",
     kind: "danger",
     onSubmit: (query) => del(path, { query }),

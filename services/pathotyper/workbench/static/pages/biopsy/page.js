@@ -3,7 +3,7 @@
 import { linkButton } from "../../components/button.js";
 import { select } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
-import { get } from "../../lib/api.js";
+import { get, succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
 import { biopsyName, sceneNames } from "../../lib/format.js";
 import { may } from "../../lib/holder.js";
@@ -34,15 +34,14 @@ export async function render(root, params, signal) {
   const indexOf = ({ slide = 0, scene = 0 }) => Math.max(0, scenes.findIndex((each) => each.slide === +slide && each.scene === +scene));
   const chooser = select([...sceneNames(scenes).entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: () => turnTo(scenes[chooser.value]) });
   const [stage, panel, tissue] = [h("div", { class: "scene" }), h("div", {}), tissueReview(biopsy, report)];
-  let [shown, viewer, index] = [null, null, null];
+  const nextScene = succession(signal);
+  let [viewer, index] = [null, null];
 
   /** `state` is as the address has it. */
   function open(state) {
-    shown?.abort();
-    shown = new AbortController();
     chooser.value = index = indexOf(state);
     const place = { biopsy: biopsy.id, version: report.version, ...scenes[index] };
-    viewer = showScene({ stage, panel, tissue, place, state, signal: AbortSignal.any([signal, shown.signal]) });
+    viewer = showScene({ stage, panel, tissue, place, state, signal: nextScene() });
     return viewer;
   }
 

@@ -3,21 +3,20 @@
 import { typeLabel } from "../../components/palette.js";
 import { table } from "../../components/table.js";
 import { h } from "../../lib/dom.js";
-import { number, percent } from "../../lib/format.js";
-import { compartmentSection } from "./compartments.js";
+import { number, percent, words } from "../../lib/format.js";
 import { section } from "./section.js";
 
 const GATE_SOURCES = { panel: "panel", batch: "batch", two_populations: "automatic", one_population: "automatic" };
 
 const column = (label, cell) => ({ label, cell, numeric: true });
 const named = (label) => ({ label, cell: ([name]) => name });
-const median = (spread) => (spread ? number(spread.median, 1) : "–");
+const median = (spread) => number(spread?.median, 1);
 const tabulated = (title, open, columns, rows, note) =>
   section(title, { open }, h("div", { class: "readout" }, table(columns, rows, { label: title })), note && h("small", {}, note));
 
 export function readoutSections(report) {
   return [
-    compartmentSection(report),
+    report.compartments && compartments(report),
     report.marrow && marrow(report),
     report.marrow?.cores.length > 0 && cores(report),
     report.chondrocytes && chondrocytes(report),
@@ -27,17 +26,20 @@ export function readoutSections(report) {
   ];
 }
 
-const spaced = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-const share = (value) => (value === null ? "–" : percent(value, 0));
+function compartments({ compartments, cells }) {
+  const columns = [named("Tissue"), column("mm²", ([, own]) => number(own.area_mm2, 3))];
+  if (cells.total) columns.push(column("Cells", ([, own]) => number(own.cells)));
+  return tabulated("Compartments", true, columns, Object.entries(compartments));
+}
 
 function marrow({ marrow }) {
-  const columns = [{ label: "Tissue", cell: ([name]) => spaced(name) }, column("Share", ([, value]) => share(value))];
+  const columns = [{ label: "Tissue", cell: ([name]) => words(name) }, column("Share", ([, value]) => percent(value, 0))];
   const note = marrow.nuclei === null && "The image is grey, so it shows only its fat.";
   return tabulated("Composition", true, columns, Object.entries(marrow.percent), note);
 }
 
 function cores({ marrow }) {
-  const shares = Object.keys(marrow.percent).map((name) => column(spaced(name), (core) => share(core.percent[name])));
+  const shares = Object.keys(marrow.percent).map((name) => column(words(name), (core) => percent(core.percent[name], 0)));
   return tabulated("Cores", true, [{ label: "Core", cell: (core) => core.name }, ...shares], marrow.cores);
 }
 
@@ -46,7 +48,7 @@ function chondrocytes({ chondrocytes: found }) {
   const columns = [
     named("Region"),
     column("Cells", ([, own]) => number(own.count)),
-    column("Per mm²", ([, own]) => (own.per_mm2 === null ? "–" : number(own.per_mm2))),
+    column("Per mm²", ([, own]) => number(own.per_mm2)),
     column("Area, µm²", ([, own]) => median(own.area_um2)),
   ];
   return tabulated("Chondrocytes", true, columns, [["All", found], ...parts], `The area is that of the median ${found.outlines}.`);

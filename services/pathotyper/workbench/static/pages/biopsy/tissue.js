@@ -3,13 +3,13 @@
 import { isUnderWay } from "../../components/analysis.js";
 import { button } from "../../components/button.js";
 import { dialog } from "../../components/dialog.js";
+import { reasonField } from "../../components/fields.js";
 import { post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
 import { may } from "../../lib/holder.js";
 import { refresh } from "../../lib/router.js";
 import { fragmentList } from "./fragments.js";
-import { reasonField } from "./manage.js";
 import { regionTool } from "./region.js";
 import { section } from "./section.js";
 import { turnToLatest } from "./status.js";
@@ -31,7 +31,7 @@ export function tissueReview(biopsy, report) {
     const given = { version: report.version, fragments: [...changes.fragments.values()], regions: [...changes.regions.values()] };
     const sent = await dialog({
       title: "Re-analyse with these changes",
-      body: [h("p", {}, "This makes a new version. Later versions keep these decisions."), reasonField()],
+      body: [h("p", {}, "This makes a new version. Later versions keep these decisions."), reasonField({ required: false })],
       submit: "Re-analyse",
       onSubmit: ({ reason }) => post(`/v1/biopsies/${biopsy.id}/tissue-decisions`, { ...given, reason: reason.trim() || null }),
     });

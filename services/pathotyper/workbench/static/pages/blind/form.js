@@ -2,7 +2,7 @@
 
 import { button } from "../../components/button.js";
 import { choices, RULINGS } from "../../components/choices.js";
-import { field } from "../../components/fields.js";
+import { field, reasonField } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
 import { h } from "../../lib/dom.js";
 import { moment } from "../../lib/format.js";
@@ -24,13 +24,13 @@ export function readForm(read, save) {
   const form = h(
     "form",
     { class: "stack", onsubmit: (event) => event.preventDefault() },
-    read && notice(`You read this on ${moment(read.read_at)}. A change goes into the audit trail.`),
+    read && notice(`You read this on ${moment(read.read_at)}. To change your read takes a reason.`),
     h("h2", {}, "Aggregates"),
     field("Highest grade in each fragment", grades, "Such as 0 2 1. A radial count of 6–9 cells is grade 1, 10–19 grade 2, and 20 or more grade 3."),
     h("h2", {}, "Krenn scores"),
     Object.entries(KRENN).map(([name, legend]) => choices(legend, name, [...SCORES, [UNASSESSED, "Unassessed"]], { value: earlier(name), required: true })),
     choices(h("h2", {}, "Pathotype"), "pathotype", RULINGS, { value: earlier("pathotype"), required: true }),
-    read && field("Reason for the change", h("input", { name: "reason", required: true, maxlength: 1000 })),
+    read && reasonField(),
     button(read ? "Change my read" : "Record and go on", () => form.checkValidity() && save(findings()), { kind: "primary", type: "submit" }),
   );
 

@@ -1,10 +1,10 @@
-// A blind read: the bare slide beside a form. Nothing that this page fetches holds a result.
+// A blind read: the bare slide beside a form.
 
 import { linkButton } from "../../components/button.js";
 import { select } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
 import { toast } from "../../components/toast.js";
-import { get, post } from "../../lib/api.js";
+import { get, post, succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
 import { biopsyName, sceneNames } from "../../lib/format.js";
 import { link, navigate, setTitle } from "../../lib/router.js";
@@ -26,12 +26,9 @@ export async function render(root, { id }, signal) {
 
   const stage = h("div", { class: "scene" });
   const chooser = select([...sceneNames(scenes).entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: open });
-  let shown = null;
+  const nextScene = succession(signal);
   function open() {
-    shown?.abort();
-    shown = new AbortController();
-    const options = { biopsy: id, version, ...scenes[chooser.value], cells: false };
-    return createViewer(stage, { ...options, signal: AbortSignal.any([signal, shown.signal]) });
+    return createViewer(stage, { biopsy: id, version, ...scenes[chooser.value], cells: false, signal: nextScene() });
   }
 
   const head = h("header", { class: "row" }, h("h1", {}, biopsyName({ id })), linkButton("Queue", link("/reads"), { kind: "quiet" }));

@@ -4,6 +4,7 @@ import { badge } from "../../components/badge.js";
 import { field, select } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
 import { table } from "../../components/table.js";
+import { succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
 import { counted, number } from "../../lib/format.js";
 import { setQuery, setTitle } from "../../lib/router.js";
@@ -21,14 +22,11 @@ export async function render(root, params, signal) {
     results = await loadResults((measure = results.measures[0]), signal);
   }
   grouping ??= results.items.some((item) => item.pathotype) ? "pathotype" : "assay";
-  const body = h("div", { class: "stack" });
+  const [body, nextMeasure] = [h("div", { class: "stack" }), succession(signal)];
   const show = () => fill(body, view(results.items, measure, grouping, params, signal));
 
   async function chooseMeasure({ target }) {
-    const wanted = target.value;
-    const loaded = await loadResults(wanted, signal);
-    if (wanted !== target.value) return;
-    [measure, results] = [wanted, loaded];
+    [measure, results] = [target.value, await loadResults(target.value, nextMeasure())];
     setQuery({ measure });
     show();
   }

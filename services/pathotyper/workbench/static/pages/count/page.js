@@ -1,7 +1,8 @@
 // The guided count: the likely effort first, then screens of cells beside the result so far.
 
 import { linkButton } from "../../components/button.js";
-import { get, post } from "../../lib/api.js";
+import { toast } from "../../components/toast.js";
+import { get, post, succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
 import { biopsyName } from "../../lib/format.js";
 import { link, refresh, setTitle } from "../../lib/router.js";
@@ -33,20 +34,20 @@ export async function render(root, { id }, signal) {
   const body = h("div", { class: "count" });
   fill(root, head, body);
   root.classList.add("counting");
-  let leaving = new AbortController();
+  const nextScreen = succession(signal);
 
   function show(state, screen = state.screen) {
-    leaving.abort();
-    leaving = new AbortController();
-    const revise = screen === state.previous;
-    const send = async (answers) => {
-      const answered = { number: state.number, start: screen.start, answers, revise };
-      show(await post(`${path}/answers`, answered, { signal }));
-    };
+    const [revise, alive] = [screen === state.previous, nextScreen()];
+    const send = (answers) => post(`${path}/answers`, { number: state.number, start: screen.start, answers, revise }, { signal }).then(show, catchUp);
     const back = state.previous && !revise ? () => show(state, state.previous) : null;
-    const alive = AbortSignal.any([signal, leaving.signal]);
     fill(body, cellScreen(id, screen, { send, back }, alive), resultCard(id, state, alive));
     root.focus();
+  }
+
+  function catchUp(error) {
+    if (error.status !== 409) throw error;
+    toast("That screen was not saved: someone else has answered it, or the biopsy has changed.", "failure");
+    refresh();
   }
   show(state);
 }

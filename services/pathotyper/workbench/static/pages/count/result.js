@@ -2,7 +2,7 @@
 
 import { button } from "../../components/button.js";
 import { dialog } from "../../components/dialog.js";
-import { field } from "../../components/fields.js";
+import { reasonField } from "../../components/fields.js";
 import { gauge } from "../../components/gauge.js";
 import { notice } from "../../components/notice.js";
 import { post } from "../../lib/api.js";
@@ -17,18 +17,18 @@ export function resultCard(id, state, signal) {
   const enough = answered >= state.least_cells;
 
   async function report() {
-    await post(`${path}/finish`, { number: state.number });
+    await post(`${path}/finish`, { number: state.number }, { signal });
     navigate(`/biopsies/${id}`, { version: "latest" });
   }
   const undecided = "The interval still spans the threshold, so the report will say that the check is not decisive. You can go on counting later.";
   const confirmed = () => dialog({ title: "Finish before the check is decisive?", body: h("p", {}, undecided), submit: "Finish", onSubmit: report });
   const finish = button("Finish and report", decisive ? report : confirmed, { kind: decisive ? "primary" : "", key: "F", disabled: !enough || state.reported });
-  shortcuts({ f: () => finish.click(), F: () => finish.click() }, signal);
+  shortcuts({ f: () => finish.click() }, signal);
 
   const beginAgain = () =>
     dialog({
       title: "Begin the count again?",
-      body: [h("p", {}, "You will be shown the same cells. This count stays listed in later reports."), field("Reason", h("input", { name: "reason", required: true, maxlength: 1000 }))],
+      body: [h("p", {}, "You will be shown the same cells. This count stays listed in later reports."), reasonField({ hint: "It is printed in the report." })],
       submit: "Begin again",
       onSubmit: (reason) => post(path, reason).then(refresh),
     });

@@ -11,7 +11,7 @@ const COLUMNS = 5;
 
 export function cellScreen(biopsy, screen, { send, back }, signal) {
   const backButton = back && button("Back", back, { key: "B" });
-  const backKeys = back && { b: back, B: back };
+  const backKeys = back && { b: back };
   if (!screen) {
     shortcuts({ ...backKeys }, signal);
     return h("div", { class: "cells" }, h("p", { class: "empty" }, "There is no cell left to draw."), h("div", {}, backButton));
@@ -37,6 +37,8 @@ export function cellScreen(biopsy, screen, { send, back }, signal) {
   }
 
   function answer(index, name) {
+    // The answers have been sent, so a mark now would show and not count.
+    if (next.ariaBusy) return;
     answers[index] = tiles[index].dataset.answer = name;
     tiles[index].lastChild.textContent = name === "other" ? "" : ANSWERS[name];
     moveTo(index);
@@ -63,7 +65,6 @@ export function cellScreen(biopsy, screen, { send, back }, signal) {
       ArrowDown: () => moveTo(cursor + COLUMNS),
       Enter: (event) => event.repeat || next.click(),
       m: toggleMarks,
-      M: toggleMarks,
     },
     signal,
   );

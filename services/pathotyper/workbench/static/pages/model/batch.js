@@ -23,7 +23,7 @@ export async function show(root, lesson, { view: kind }) {
   const isAnswered = (index) => index in batch.answers;
   const grid = cellGrid(lesson, { caption, isChosen: isAnswered });
   const [message, tally] = [h("div", {}), h("span", { class: "soft", role: "status" })];
-  const submit = button("Submit", send, { kind: "primary", key: "Enter" });
+  const submit = button("Submit", () => root.ariaBusy || whileBusy(send), { kind: "primary", key: "Enter" });
 
   function caption({ guess, probability }, index) {
     if (isAnswered(index)) return labelOf(lesson, batch.answers[index]);
@@ -44,16 +44,17 @@ export async function show(root, lesson, { view: kind }) {
     keep();
   }
 
-  async function takeNext() {
+  /** The keys rest meanwhile, as the cells are about to change. */
+  async function whileBusy(work) {
     root.ariaBusy = "true";
-    try {
-      // Random cells do not depend on the labels, so they wait for a round only if none is left.
-      let cells = kind === "random" ? await take() : [];
-      if (!cells.length) cells = await lesson.finished("round").then(take);
-      open({ cells, answers: {} });
-    } finally {
-      root.ariaBusy = null;
-    }
+    await work().finally(() => (root.ariaBusy = null));
+  }
+
+  async function takeNext() {
+    // Random cells do not depend on the labels, so they wait for a round only if none is left.
+    let cells = kind === "random" ? await take() : [];
+    if (!cells.length) cells = await lesson.finished("round").then(take);
+    open({ cells, answers: {} });
   }
   const take = async () => (await post(`${lesson.path}/batches`, { kind }, { signal: lesson.signal })).cells;
 
@@ -73,15 +74,12 @@ export async function show(root, lesson, { view: kind }) {
       return toast("Label every cell of a random batch.");
     }
     const pairs = pairsOf(batch).filter(hasAnswer);
-    root.ariaBusy = "true";
     try {
       if (pairs.length) submitted = { batch, act: await lesson.label(kind, pairs) };
     } catch (error) {
       // A deleted biopsy's cells can never be labelled, and would block the batch for good.
       if (error.status === 404) open(await withoutDeleted(lesson, batch));
       throw error;
-    } finally {
-      root.ariaBusy = null;
     }
     sessionStorage.removeItem(shelf);
     await takeNext();
@@ -96,7 +94,7 @@ export async function show(root, lesson, { view: kind }) {
 
   const kept = JSON.parse(sessionStorage.getItem(shelf));
   if (kept?.cells.length) open(kept);
-  else await takeNext();
+  else await whileBusy(takeNext);
 }
 
 const pairsOf = ({ cells, answers }) => cells.map((cell, index) => [cell, answers[index]]);

@@ -3,7 +3,7 @@
 import { button, linkButton } from "../../components/button.js";
 import { select } from "../../components/fields.js";
 import { toast, toastFailure } from "../../components/toast.js";
-import { get } from "../../lib/api.js";
+import { get, succession } from "../../lib/api.js";
 import { fill, h, shortcuts } from "../../lib/dom.js";
 import { counted, moment, number } from "../../lib/format.js";
 import { setQuery } from "../../lib/router.js";
@@ -24,6 +24,7 @@ export async function show(root, lesson, params) {
   const [picked, range] = [new Set(), h("span", { class: "soft", role: "status" })];
   const grid = cellGrid(lesson, { caption, details, isChosen: (index) => picked.has(index), onClick: toggle });
   const [newer, older] = [-1, 1].map((by) => button(by < 0 ? "Newer" : "Older", () => load(offset + by * PAGE)));
+  const nextPage = succession(lesson.signal);
   let [cells, offset] = [[], 0];
 
   function caption({ type, disputed }) {
@@ -43,7 +44,7 @@ export async function show(root, lesson, params) {
   async function load(from, cursor = 0) {
     const [, wanted] = filters[filter.value];
     setQuery({ type: null, only: null, ...wanted });
-    const page = await get(`${lesson.path}/labels`, { query: { ...wanted, offset: from, limit: PAGE }, signal: lesson.signal });
+    const page = await get(`${lesson.path}/labels`, { query: { ...wanted, offset: from, limit: PAGE }, signal: nextPage() });
     if (!page.items.length && from) return load(from - PAGE);
     [cells, offset] = [page.items, from];
     picked.clear();

@@ -27,6 +27,7 @@ export async function openLesson(id, signal) {
     if (turn !== asked) return;
     lesson.model = model;
     emit("model");
+    if (isUnderWay(model.jobs.round)) followRound();
   }
 
   async function poll(kind, wait) {

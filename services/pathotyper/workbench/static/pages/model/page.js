@@ -28,5 +28,6 @@ export async function render(root, params, signal) {
   root.className = "full model";
   fill(root, h("nav", { "aria-label": "Views" }, tabs), body, sidebar(lesson));
   const { show } = await import(`./${VIEWS[view][1]}`);
+  signal.throwIfAborted();
   await show(body, lesson, { ...params, view });
 }

@@ -56,8 +56,8 @@ export function sidebar(lesson) {
     pressed = name;
     update();
   });
-  const press = ({ key }) => rows.find((row) => row.key === key)?.choose();
-  shortcuts({ ...Object.fromEntries([...KEYS, "x"].map((key) => [key, press])), z: () => undo.click() }, lesson.signal);
+  const press = (key) => () => rows.find((row) => row.key === key)?.choose();
+  shortcuts({ ...Object.fromEntries([...KEYS, "x"].map((key) => [key, press(key)])), z: () => undo.click() }, lesson.signal);
   update();
   showRound(lesson.model.jobs.round);
   return h(

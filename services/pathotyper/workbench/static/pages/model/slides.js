@@ -4,7 +4,7 @@ import { button, linkButton } from "../../components/button.js";
 import { checkbox, select } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
 import { toast, toastFailure } from "../../components/toast.js";
-import { get, post, withQuery } from "../../lib/api.js";
+import { get, post, succession, withQuery } from "../../lib/api.js";
 import { fill, h, shortcuts } from "../../lib/dom.js";
 import { biopsyName, counted, percent } from "../../lib/format.js";
 import { setQuery } from "../../lib/router.js";
@@ -24,7 +24,8 @@ export async function show(root, lesson, params) {
   if (!scenes.length) scenes = await lesson.finished("round").then(listScenes);
   if (!scenes.length) return fill(root, notice("No biopsy of this assay has cells yet. Upload one, and come back when it has a report."));
 
-  let [place, viewer, shown, labels, armed, isHot] = [null, null, null, [], undefined, !params.x];
+  const [nextScene, nextLabels, nextHeat] = [succession(signal), succession(signal), succession(signal)];
+  let [place, viewer, labels, armed, isHot] = [null, null, [], undefined, !params.x];
   const [stage, prompt] = [h("div", { class: "scene" }), h("span", { role: "status" }, "Choose a type, then click its cells.")];
   const chooser = select([], { "aria-label": "Slide", onchange: () => open(scenes.find((each) => keyOf(each) === chooser.value)) });
   const heat = checkbox("Heat map", isHot, (checked) => showHeat((isHot = checked)));
@@ -38,35 +39,35 @@ export async function show(root, lesson, params) {
   }
 
   async function open(scene, view) {
-    shown?.abort();
-    shown = new AbortController();
+    const signal = nextScene();
     [place, viewer, labels] = [sceneOf(scene), null, []];
     setQuery({ ...place, x: null, y: null });
     listChoices();
     exporter.href = withQuery(`${path}/labels.geojson`, place);
-    const { latest_version: version } = await get(`/v1/biopsies/${place.biopsy}`, { signal: shown.signal });
+    const { latest_version: version } = await get(`/v1/biopsies/${place.biopsy}`, { signal });
     const onCellClick = (cell) => label(cell).catch(toastFailure);
-    viewer = await createViewer(stage, { ...place, version, view, onCellClick, signal: AbortSignal.any([signal, shown.signal]) });
+    viewer = await createViewer(stage, { ...place, version, view, onCellClick, signal });
     viewer.addLayer({ draw: (context, frame) => drawPins(context, frame, labels, lesson.model.types) });
     if (view) viewer.cells.mark(view);
     await Promise.all([showLabels(), showHeat()]);
   }
 
   async function showLabels() {
-    const { items } = await get(`${path}/labels`, { query: { biopsy: place.biopsy, limit: 10_000 }, signal });
+    const { items } = await get(`${path}/labels`, { query: { biopsy: place.biopsy, limit: 10_000 }, signal: nextLabels() });
     labels = items.filter((cell) => keyOf(cell) === keyOf(place));
     viewer?.redraw();
   }
 
   async function showHeat() {
-    const [own, isScored] = [viewer, scenes.some((each) => keyOf(each) === keyOf(place) && each.uncertainty !== null)];
+    const [own, signal, isScored] = [viewer, nextHeat(), scenes.some((each) => keyOf(each) === keyOf(place) && each.uncertainty !== null)];
     const map = isHot && isScored && (await get(`${path}/heat`, { query: place, signal }));
-    own?.setHeat(map && isHot ? { ...map, label: "Uncertainty of this round" } : null);
+    own?.setHeat(map ? { ...map, label: "Uncertainty of this round" } : null);
   }
 
   async function goToHottest() {
     await lesson.finished("round");
     scenes = await listScenes();
+    if (!viewer) return;
     const { x, y } = scenes.find((each) => keyOf(each) === keyOf(place));
     viewer.goTo({ x, y, mpp: CLOSE_MPP });
     viewer.cells.mark({ x, y });

@@ -3,7 +3,7 @@
 import { badge } from "../../components/badge.js";
 import { button, linkButton } from "../../components/button.js";
 import { dialog } from "../../components/dialog.js";
-import { field } from "../../components/fields.js";
+import { reasonField } from "../../components/fields.js";
 import { table } from "../../components/table.js";
 import { post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
@@ -56,7 +56,7 @@ function pin(path, version, comparison) {
     body: [
       comparison && verdict(comparison),
       h("p", {}, "New analyses will use it, with its own provisional threshold unless the study sets one. No report changes until its biopsy is re-analysed."),
-      field("Reason", h("input", { name: "reason", required: true }), "It is kept in the audit trail."),
+      reasonField(),
     ],
     onSubmit: (fields) => post(`${path}/pin`, fields),
   });

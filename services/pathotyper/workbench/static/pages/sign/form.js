@@ -2,7 +2,7 @@
 
 import { button } from "../../components/button.js";
 import { choices, RULINGS } from "../../components/choices.js";
-import { field } from "../../components/fields.js";
+import { reasonField } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
 import { post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
@@ -15,8 +15,8 @@ export function signingForm(id, report) {
   const signed = signature && notice(`Signed by ${signature.signed_by} on ${moment(signature.signed_at)}.`);
   if (!may("reviewer") || !holder().user) return h("div", { class: "stack" }, signed, notice("To sign, use a reviewer’s key that names its user."));
 
-  const reason = h("input", { name: "reason", required: true, maxlength: 1000 });
-  const grounds = field("Reason", reason, "It is printed in the report.");
+  const grounds = reasonField({ hint: "It is printed in the report." });
+  const reason = grounds.querySelector("input");
   const submit = button("", send, { kind: "primary", type: "submit" });
   const form = h(
     "form",
