@@ -2,6 +2,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 from scipy.stats import chisquare
 
 from pathotyper.geometry import Extent, PixelSize
@@ -156,3 +158,17 @@ def test_excluded_fragment_is_neither_handed_out_nor_published(embedded):
     biopsy.decide(confirmed=[2])
     lacking.run("round")
     assert (lacking.get()["stray"], set(lacking.get()["needs"].values())) == (0, {0})
+
+
+def test_slide_that_the_assay_cannot_read_gives_no_cell_to_learn_from(embedded, data, tmp_path):
+    user = User(embedded)
+    (fit,) = post_slides(user, tmp_path, {}, side_px=128)
+    (coarse,) = post_slides(user, tmp_path, {"mpp": "0.7"}, side_px=160)
+    immunostain = tifffile.imread(data / "slides/brightfield/OS-2-ndpi.ome.tif")[:500, -500:]
+    Image.fromarray(immunostain).save(file := tmp_path / "dab.png")
+    dab = user.reported(file.read_bytes(), mpp="0.227").rpartition("/")[2]
+    model, cells = Model.new(user), cells_of(user, coarse, dab)
+    assert set(cells.biopsy) == {coarse, dab}
+    model.label(cells, "small")
+    assert {cell["biopsy"] for cell in model.batch("random")} == {fit}
+    assert model.get()["stray"] == len(cells)

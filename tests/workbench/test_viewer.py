@@ -121,6 +121,7 @@ def test_fragments_and_a_drawn_region_give_new_versions(tabs, user, slide):
     assert apply(3)["synovium_confirmed"]
     assert user.get(path)["synovium_confirmed"]
     page.get_by_role("button", name="Exclude: fragment 1").click()
+    expect(page.locator("[inert]")).to_contain_text("Sign…")
     assert apply(4)["cells"]["total"] == 0
     expect(page.get_by_role("region", name="Result")).to_contain_text("Not evaluable")
     expect(page.get_by_role("button", name="Exclude: fragment 1", pressed=True)).to_be_visible()

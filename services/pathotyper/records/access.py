@@ -31,6 +31,11 @@ class Caller:
     def actor(self) -> str:
         return f"{self.user} (key {self.key_id})" if self.user else f"key {self.key_id}"
 
+    @property
+    def name(self) -> str:
+        """For labels and counts, which a key without a user may also give."""
+        return self.user or self.actor
+
     def require(self, role: Role) -> None:
         if get_args(Role).index(self.role) < get_args(Role).index(role):
             raise Forbidden(f"This needs a key with the role {role}.")
@@ -38,7 +43,7 @@ class Caller:
     def reviewer(self) -> str:
         """The name under which the caller signs."""
         self.require("reviewer")
-        return self._name()
+        return self._named_user()
 
     def reader(self) -> str:
         """The name under which the caller reads blind."""
@@ -46,9 +51,9 @@ class Caller:
             raise Forbidden(
                 "This key can see results, so a blind read needs another, with the role reader."
             )
-        return self._name()
+        return self._named_user()
 
-    def _name(self) -> str:
+    def _named_user(self) -> str:
         if self.user is None:
             raise Forbidden("This needs a key that names its user. Make one with --user.")
         return self.user

@@ -1,5 +1,5 @@
-"""Cells of the fragments that a reviewer excluded. No report counts them, so no model learns from
-them, and above all they give no error rate."""
+"""Cells that no call rests on: those of excluded fragments, and of slides that the assay cannot
+read. No model learns from them, and above all they give no error rate."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,11 @@ def excluded_fragments(workspace: Workspace, slide: int) -> list[Fragment]:
 
 
 def counted_in(workspace: Workspace, slide: int, scene: int) -> Callable[[Floats], Bools]:
-    """A function from cells' centres, in micrometres, to whether the report counts each."""
+    """A function from cells' centres, in micrometres, to whether a model may learn from each."""
+    assay, survey = workspace.analysis.assay, workspace.survey(slide)
+    mpp = round(survey.scenes[scene].extent.pixel_size.mpp, 3)
+    if survey.stain not in assay.stains or mpp > assay.resolution.evaluable_mpp:
+        return lambda centres_um: np.zeros(len(centres_um), bool)
     if not (numbers := [fragment.number for fragment in excluded_fragments(workspace, slide)]):
         return lambda centres_um: np.ones(len(centres_um), bool)
     fragments = workspace.load(TissueMap, slide).fragments

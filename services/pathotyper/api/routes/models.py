@@ -68,7 +68,7 @@ class ModelState(ModelEntry):
     ignored: int
     disputed: int
     stray: int
-    """Labels that the last round found on excluded tissue or on no nucleus. They meet no need."""
+    """Labels on excluded tissue, an unfit slide or no nucleus, as the last round found them."""
     revision: int
     stale: bool
     """Labels or biopsies have changed since the last round."""

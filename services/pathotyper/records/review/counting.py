@@ -70,7 +70,7 @@ def answer_screen(
             raise InputRejected(
                 f"Give an answer for each of the screen's {len(screen.cells)} cells."
             )
-        names = list(dict.fromkeys([*live.counted_by, caller.user or caller.actor]))
+        names = list(dict.fromkeys([*live.counted_by, caller.name]))
         change = update(counts).filter_by(biopsy_id=biopsy_id, number=number)
         connection.execute(change.values(answers=live.answers[:start] + codes, counted_by=names))
         facts = {"number": number, "start": start, "answers": answers}

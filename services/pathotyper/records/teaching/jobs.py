@@ -39,7 +39,7 @@ class Label(NamedTuple):
     drawn: bool
     """It was drawn at random, and labelled without the model's opinion."""
     stray: bool = False
-    """The last round found it on excluded tissue, or on no nucleus."""
+    """The last round found it on no cell that a model may learn from."""
 
 
 class Lesson(NamedTuple):

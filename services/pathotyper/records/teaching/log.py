@@ -81,17 +81,13 @@ def undo_act(records: Records, caller: Caller, model_id: str, act_id: int | None
         model = find_model(connection, caller, model_id, lock=True)
         seen = select(opinions).join(cells).where(model.shows(caller, cells))
         own = select(acts.c.id).where(acts.c.model_id == model.id, _STANDS)
-        own = own.where(acts.c.labeller == labeller(caller))
+        own = own.where(acts.c.labeller == caller.name)
         own = own.where(seen.where(opinions.c.act_id == acts.c.id).exists())
         own = own if act_id is None else own.where(acts.c.id == act_id)
         if (found := connection.scalar(own.order_by(acts.c.id.desc()).limit(1))) is None:
             raise Conflict("You have no such labels to undo.")
         _append(connection, model, caller, "undo", undoes=found)
         return _take_effect(transaction, model, caller, found)
-
-
-def labeller(caller: Caller) -> str:
-    return caller.user or caller.actor
 
 
 def cell_rows(connection: Connection, model_id: str, places: Collection[Place]) -> dict[Place, Any]:
@@ -122,7 +118,7 @@ def standing_opinions(
 def _append(
     connection: Connection, model: SiteModel, caller: Caller, source: str, **more: int
 ) -> int:
-    row = {"model_id": model.id, "labeller": labeller(caller), "source": source, **more}
+    row = {"model_id": model.id, "labeller": caller.name, "source": source, **more}
     return int(connection.scalars(insert(acts).returning(acts.c.id), row).one())
 
 

@@ -90,7 +90,7 @@ cells = Table(
     Column("act_id", Serial),
     Column("type_number", Integer),
     *_required(Boolean, "drawn", "disputed", default=False),
-    # The last round found it on excluded tissue, or on no nucleus.
+    # The last round found it on no cell that a model may learn from.
     Column("stray", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("model_id", *PLACE),
     sqlite_autoincrement=True,

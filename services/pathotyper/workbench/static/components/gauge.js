@@ -9,7 +9,7 @@ export function gauge({ percent: estimate, interval: [low, high], threshold_perc
   return h(
     "div",
     {},
-    h("div", { class: "plasma-gauge", style }, h("i", {}), h("b", {})),
-    h("small", { class: "gauge-key" }, h("span", {}, `95% interval ${number(low, 2)}–${percent(high)}`), h("span", {}, `Threshold ${percent(threshold)}`)),
+    h("div", { class: "plasma-gauge", style }, h("small", {}, `Threshold ${percent(threshold)}`), h("i", {}), h("b", {})),
+    h("small", {}, `95% interval ${number(low, 2)}–${percent(high)}`),
   );
 }

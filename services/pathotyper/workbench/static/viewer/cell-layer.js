@@ -14,9 +14,10 @@ const MARGIN_UM = 25;
 const KEPT_SQUARES = 64;
 const WARM_UP_MS = 500;
 const RETRY_MS = 5000;
+const UNTYPED = "#ffffff";
 
-export function cellLayer({ path, layout, signal, redraw, heat }) {
-  const types = layout.cell_types;
+export function cellLayer({ path, layout, signal, redraw, heat, isTyped }) {
+  const types = layout.cell_types.map((type) => (isTyped ? type : { ...type, colour: UNTYPED }));
   const [xUm, yUm] = layout.pixel_size_um;
   const [squares, hidden, paintDots] = [new Map(), new Set(), dotPainter()];
   let [dots, inView, marked, awaited] = [null, [], null, 0];
@@ -81,7 +82,7 @@ export function cellLayer({ path, layout, signal, redraw, heat }) {
       const isNear = ({ x, y }) => x > frame.left - across && x < frame.right + across && y > frame.top - down && y < frame.bottom + down;
       inView = found.flatMap((cells) => cells?.filter(isNear) ?? []);
       // A heat map takes the dots' place, as their colours would be lost in it.
-      const form = found.some(Boolean) ? "outlines" : dots && !heat.isShown() ? "dots" : "";
+      const form = found.some(Boolean) ? "outlines" : dots && isTyped && !heat.isShown() ? "dots" : "";
       context.save();
       if (form === "outlines") paintOutlines(context, frame, inView, types.map(({ name, colour }) => !hidden.has(name) && colour));
       if (form === "dots") {
@@ -99,7 +100,7 @@ export function cellLayer({ path, layout, signal, redraw, heat }) {
         const um = Math.hypot((cell.x - point.x) * xUm, (cell.y - point.y) * yUm);
         if (um < leastUm) [best, leastUm] = [cell, um];
       }
-      return best && { id: best.id, x: +best.x.toFixed(2), y: +best.y.toFixed(2), type: types[best.type].name };
+      return best && { id: best.id, x: +best.x.toFixed(2), y: +best.y.toFixed(2) };
     },
   };
 }

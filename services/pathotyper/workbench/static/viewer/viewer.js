@@ -14,7 +14,8 @@ const REACH_UM = 9;
  * Fills `container`, which must be in the page and have a size. It lasts until `signal` aborts.
  *
  * Options: `biopsy`, `slide`, `scene`, `version`, `view` to open at,
- * `cells: false` for the bare slide, `onCellClick({biopsy, slide, scene, x, y, id, type} or null)`,
+ * `cells` ("typed", "untyped" for outlines that give no opinion away, or "none"),
+ * `onCellClick({biopsy, slide, scene, x, y, id} or null)`,
  * and `onView(view)` for when a movement has ended. A view is `{x, y, mpp}`: its centre, and the
  * micrometres that a screen pixel spans. Enter acts as a click at the centre.
  *
@@ -22,7 +23,7 @@ const REACH_UM = 9;
  * true keeps the click from the layers below. See `openPicture` for `frame`.
  */
 export async function createViewer(container, options) {
-  const { biopsy, version, slide, scene, signal, onCellClick } = options;
+  const { biopsy, version, slide, scene, signal, onCellClick, cells: shown = "typed" } = options;
   const place = { biopsy, slide, scene };
   const path = `/v1/biopsies/${biopsy}/versions/${version}/slides/${slide}/scenes/${scene}`;
   const [layout] = await Promise.all([get(path, { signal }), useStyles(import.meta.resolve("./viewer.css"))]);
@@ -68,7 +69,7 @@ export async function createViewer(container, options) {
   }
 
   const heat = heatLayer(redraw);
-  const cells = options.cells !== false && layout.has_cells ? cellLayer({ path, layout, signal, redraw, heat }) : null;
+  const cells = shown !== "none" && layout.has_cells ? cellLayer({ path, layout, signal, redraw, heat, isTyped: shown === "typed" }) : null;
   const picture = await openPicture(stage, { ...options, place, path, layout, onClick: click });
   const [bar, corner] = [controls(picture), locator(picture, layout)];
   layers = [heat, cells].filter(Boolean);

@@ -33,7 +33,8 @@ export async function render(root, params, signal) {
   const scenes = report.provenance.slides.flatMap((own, slide) => own.scenes.map((_, scene) => ({ slide, scene })));
   const indexOf = ({ slide = 0, scene = 0 }) => Math.max(0, scenes.findIndex((each) => each.slide === +slide && each.scene === +scene));
   const chooser = select([...sceneNames(scenes).entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: () => turnTo(scenes[chooser.value]) });
-  const [stage, panel, tissue] = [h("div", { class: "scene" }), h("div", {}), tissueReview(biopsy, report)];
+  const links = reviewLinks(biopsy, report);
+  const [stage, panel, tissue] = [h("div", { class: "scene" }), h("div", {}), tissueReview(biopsy, report, links)];
   const nextScene = succession(signal);
   let [viewer, index] = [null, null];
 
@@ -59,7 +60,7 @@ export async function render(root, params, signal) {
       "aside",
       { "aria-label": "Report" },
       h("header", { class: "stack" }, heading, details(biopsy, report), statusBanner(biopsy, signal), otherVersion(biopsy, report)),
-      resultSection(report, versions[report.version - 1], reviewLinks(biopsy, report)),
+      resultSection(report, versions[report.version - 1], links),
       readoutSections(report),
       tissue.element,
       aggregateSection(report, turnTo),

@@ -14,7 +14,7 @@ import { regionTool } from "./region.js";
 import { section } from "./section.js";
 import { turnToLatest } from "./status.js";
 
-export function tissueReview(biopsy, report) {
+export function tissueReview(biopsy, report, reviewLinks) {
   /** Of `{slide, number, decision}` and `{slide, region}`, each under a key of its own. */
   const changes = { fragments: new Map(), regions: new Map() };
   // The server builds on the latest version, whichever is shown.
@@ -23,6 +23,8 @@ export function tissueReview(biopsy, report) {
 
   function onChange() {
     const count = changes.fragments.size + changes.regions.size;
+    // A count or a signature would be of the tissue as it was.
+    reviewLinks.inert = count > 0;
     const buttons = [button("Discard", refresh, { kind: "quiet" }), button("Apply…", apply, { kind: "primary" })];
     fill(pending, count > 0 && [h("span", {}, counted(count, "change")), buttons]);
   }

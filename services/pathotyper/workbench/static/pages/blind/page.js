@@ -28,7 +28,7 @@ export async function render(root, { id }, signal) {
   const chooser = select([...sceneNames(scenes).entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: open });
   const nextScene = succession(signal);
   function open() {
-    return createViewer(stage, { biopsy: id, version, ...scenes[chooser.value], cells: false, signal: nextScene() });
+    return createViewer(stage, { biopsy: id, version, ...scenes[chooser.value], cells: "none", signal: nextScene() });
   }
 
   const head = h("header", { class: "row" }, h("h1", {}, biopsyName({ id })), linkButton("Queue", link("/reads"), { kind: "quiet" }));

@@ -24,7 +24,7 @@ export function introduction(state, begin) {
       {},
       h("li", {}, "Likely plasma cells come up more often, which the result allows for. So the screens look richer in them than the tissue is."),
       h("li", {}, `Stop when the check is decisive, or at any time after ${state.least_cells} cells. You can leave and come back.`),
-      h("li", {}, "Confirm or exclude the fragments first. If the cells change, the count is void."),
+      h("li", {}, "Exclude any fragment that is not synovium first. If the cells change, the count is void."),
       h("li", {}, "Cells are drawn once, and every count is listed in later reports."),
       h("li", {}, "The count cannot see nuclei that were never detected."),
     ),

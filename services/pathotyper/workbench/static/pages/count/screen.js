@@ -76,5 +76,5 @@ export function cellScreen(biopsy, screen, { send, back }, signal) {
   const choices = names.map((name, index) => button(ANSWERS[name], () => answerAndAdvance(name), { key: String(index + 1) }));
   const bar = h("div", { class: "row", ...keepFocus }, choices, button("Marks", toggleMarks, { key: "M" }), h("span", { class: "gap" }), backButton, next);
   const hint = `Cells ${number(screen.start + 1)} to ${number(screen.start + cells.length)}. Judge the nucleus at the centre; unmarked ones are other cells. Keep “cannot tell” for one that may be a plasma cell: it widens the interval.`;
-  return [h("div", { class: "cells" }, grid, bar, h("small", {}, hint)), context];
+  return [h("div", { class: "cells" }, grid), h("div", { class: "bar" }, bar, h("small", {}, hint)), context];
 }

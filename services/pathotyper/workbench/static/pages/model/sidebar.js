@@ -39,7 +39,7 @@ export function sidebar(lesson) {
     fill(
       notes,
       disputed > 0 && notice(["Labellers disagree on ", to("gallery", { only: "disputed" }, counted(disputed, "cell")), "."], "warning"),
-      stray > 0 && notice(`${counted(stray, "label lies", "labels lie")} on excluded tissue or on no nucleus. The model does not learn from those.`),
+      stray > 0 && notice(`${counted(stray, "label lies", "labels lie")} on excluded tissue, an unfit slide or no nucleus. The model does not learn from those.`),
       outdated > 0 && notice([to("publish", {}, "Re-analyse"), ` ${counted(outdated, "biopsy", "biopsies")} to learn from again.`], "warning"),
     );
   }

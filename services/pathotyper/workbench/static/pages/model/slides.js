@@ -22,7 +22,7 @@ export async function show(root, lesson, params) {
   const listScenes = async () => (await get(`${path}/scenes`, { signal })).items;
   let scenes = await listScenes();
   if (!scenes.length) scenes = await lesson.finished("round").then(listScenes);
-  if (!scenes.length) return fill(root, notice("No biopsy of this assay has cells yet. Upload one, and come back when it has a report."));
+  if (!scenes.length) return fill(root, notice("No biopsy has cells to learn from yet. It needs a report, and a slide of the assay’s stain and resolution."));
 
   const [nextScene, nextLabels, nextHeat] = [succession(signal), succession(signal), succession(signal)];
   let [place, viewer, labels, armed, isHot] = [null, null, [], undefined, !params.x];
@@ -46,7 +46,7 @@ export async function show(root, lesson, params) {
     exporter.href = withQuery(`${path}/labels.geojson`, place);
     const { latest_version: version } = await get(`/v1/biopsies/${place.biopsy}`, { signal });
     const onCellClick = (cell) => label(cell).catch(toastFailure);
-    viewer = await createViewer(stage, { ...place, version, view, onCellClick, signal });
+    viewer = await createViewer(stage, { ...place, version, view, onCellClick, cells: "untyped", signal });
     viewer.addLayer({ draw: (context, frame) => drawPins(context, frame, labels, lesson.model.types) });
     if (view) viewer.cells.mark(view);
     await Promise.all([showLabels(), showHeat()]);
