@@ -132,12 +132,14 @@ def test_jpeg_tile_that_claims_gigabytes_is_unreadable(tiled):
         assert slide.scenes[0].read(Box(0, 0, 128, 64), 0.25).unreadable == [Box(0, 0, 64, 64)]
 
 
-def test_copy_that_lost_its_second_scene_is_refused(tmp_path):
+@pytest.mark.parametrize("zeros", [0, 20_000])
+def test_copy_that_lost_its_second_scene_is_refused(tmp_path, zeros):
     with tifffile.TiffWriter(path := tmp_path / "a.tif") as tiff:
         tiff.write(noise(), metadata=None)
         tiff.write(noise(50, 90), metadata=None)
     with tifffile.TiffFile(path) as tiff:
         os.truncate(path, tiff.pages[1].offset)
+    path.write_bytes(path.read_bytes() + bytes(zeros))
     with pytest.raises(SlideRejected, match="incomplete"):
         open_slide(path, 0.5)
 

@@ -63,7 +63,7 @@ def _is_unfinished(tiff: TiffFile, layout: str) -> bool:
     if layout in ("svs", "ome", "imagej") or (link := tiff.pages.next_page_offset) is None:
         return False
     tiff.filehandle.seek(link)
-    return any(tiff.filehandle.read(tiff.tiff.offsetsize))
+    return any(tiff.filehandle.read(tiff.tiff.offsetsize)) or not tiff.pages[-1].shape
 
 
 def _vendor_format(tiff: TiffFile) -> str | None:
