@@ -30,3 +30,10 @@ def test_no_nucleus_counts_beyond_the_region_or_where_pixels_are_lost():
     ((_, labels),) = labelled_blocks(drawing, shapely.box(0, 0, 21, 8), [(-40, 0, 9, 16)]).values()
     assert labels.classes[0].tolist() == [UNREADABLE] * 2 + [TISSUE] * 4 + [OUTSIDE] * 2
     assert labels.hosts[0].tolist() == [NO_HOST] * 2 + [TISSUE] * 3 + [NO_HOST] * 3
+
+
+def test_speck_of_dust_hosts_no_cell():
+    drawing = np.full((128, 128), GLASS, np.uint8)
+    drawing[16:40, 16:40] = drawing[72:112, 72:112] = TISSUE  # 12 µm and 20 µm wide
+    ((_, labels),) = labelled_blocks(drawing).values()
+    assert (labels.hosts[3, 3], labels.hosts[11, 11]) == (NO_HOST, TISSUE)

@@ -17,6 +17,8 @@ from pathotyper.workspace import NO_HOST, OUTSIDE, UNREADABLE, BlockPixels, Tiss
 
 HOST_REACH_UM = 8.0
 """How far into the glass a nucleus may lie and still belong to the tissue beside it."""
+MAX_SPECK_UM2 = 200.0
+"""Dust this small can pass for tissue, and then for a nucleus in it."""
 MARK_FRINGE_UM = 4.0
 """Ink thins out towards its edge, where the network takes it for tissue."""
 
@@ -64,7 +66,10 @@ def find_hosts(classes: Bytes, step_um: float, manifest: TissueManifest) -> Byte
     """Each analysed class where it lies, and spread over the background next to it."""
     analysed = [manifest.classes.index(name) for name in manifest.analysed]
     background = classes == manifest.classes.index(manifest.background)
-    hosts = np.where(has_class(classes, analysed), classes, NO_HOST).astype(np.uint8)
+    is_host = has_class(classes, analysed)
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(is_host.view(np.uint8))
+    is_host &= stats[np.asarray(pieces, np.int32), cv2.CC_STAT_AREA] * step_um**2 > MAX_SPECK_UM2
+    hosts = np.where(is_host, classes, NO_HOST).astype(np.uint8)
     for _ in range(round(HOST_REACH_UM / step_um)):
         # NO_HOST is the greatest value, so the least neighbour is a host wherever there is one.
         neighbour = cv2.erode(hosts, np.ones((3, 3), np.uint8))

@@ -53,7 +53,7 @@ CONTRACTS = {
     ),
     Step.CUT: Contract(2, (Step.SURVEY,), (BlockPixels, Preview)),
     Step.LABEL: Contract(
-        1,
+        2,
         (Step.CUT,),
         (TissueLabels,),
         lambda a: (
