@@ -117,7 +117,9 @@ def test_roles_key_is_renewed_when_it_expires(mock, monkeypatch):
 
 
 def test_spool_that_takes_no_file_is_the_stores_fault(mock, tmp_path):
-    assert_fails(replace(mock.store, spool=tmp_path / "absent"), "could not be written", CALLS[1:2])
+    assert_fails(
+        replace(mock.store, spool=f"{tmp_path}/absent"), "could not be written", CALLS[1:2]
+    )
 
 
 def test_download_that_is_cut_short_is_an_error(mock):

@@ -79,7 +79,7 @@ def _store(settings: ServiceSettings) -> Store:
     from pathotyper.store.s3 import S3Store
 
     keys = settings.s3_access_key, settings.s3_secret_key.get_secret_value()
-    spool = settings.data.absolute() if settings.data.is_dir() else None  # /tmp may be memory
+    spool = str(settings.data.absolute()) if settings.data.is_dir() else None  # /tmp may be memory
     return S3Store(
         settings.s3_url, settings.s3_bucket, *keys, region=settings.s3_region, spool=spool
     )

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, BinaryIO, cast
 from urllib.parse import urlsplit
@@ -56,7 +55,7 @@ class S3Store:
     secret_key: str = field(repr=False)
     prefix: str = ""
     region: str = "us-east-1"
-    spool: Path | None = None
+    spool: str | None = None
     """Where a large object is written before it is sent. By default, the system's place."""
 
     def within(self, prefix: str) -> "S3Store":

@@ -8,7 +8,8 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    stray = sa.Column("stray", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("label_cells", stray)
+    op.add_column(
+        "label_cells", sa.Column("stray", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     # No round has looked for them yet, so every model is stale.
     op.execute("UPDATE model_jobs SET basis = NULL")
