@@ -18,11 +18,16 @@ def test_count_and_overruling_work_by_keyboard(tabs, embedded):
     result = page.get_by_label("The result so far")
     answer(1, "1", "3", "ArrowDown", "4")
     expect(result).to_contain_text("Plasma 1 · Other cell 17 · Not a cell 1 · Cannot tell 1")
-    page.keyboard.press("b")
+    page.keyboard.press("B")
     answer(1, "ArrowRight", "1")
     expect(result).to_contain_text("Plasma 2 · Other cell 17 · Not a cell 0")
     page.reload()
-    for first_cell in (21, 41, 61, 81):
+    expect(page.get_by_role("img", name="Cell 21", exact=True)).to_be_visible()
+    biopsy.post("count/answers", number=1, start=20, answers=["plasma"] * 5 + ["other"] * 15)
+    answer(21)
+    expect(page.get_by_text("someone else has answered it")).to_be_visible()
+    tabs.expect_refusal(409)
+    for first_cell in (41, 61, 81):
         answer(first_cell, *"11111")
     expect(result).to_contain_text("Decisive: at or above 0.82%")
     page.keyboard.press("f")

@@ -36,7 +36,7 @@ def _stratified_share(draws: Draws, answers: Ints) -> tuple[float, float]:
     told = np.where(told.any(axis=1, keepdims=True), told, told.sum(axis=0))
     rates: Floats = told / np.maximum(told.sum(axis=1, keepdims=True), 1)
     plasma, other = rates[:, Answer.PLASMA], rates[:, Answer.OTHER]
-    cells = max(draws.sizes @ (plasma + other), 1)
+    cells = max(float(draws.sizes @ (plasma + other)), 1)
     unseen_per_draw = draws.sizes / np.maximum(tallies.sum(axis=1), 1) - 1
     variance = draws.sizes @ (unseen_per_draw * plasma * (1 - plasma))
     return float(draws.sizes @ plasma / cells), float(variance / cells**2)
