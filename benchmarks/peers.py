@@ -17,6 +17,7 @@ import statistics
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -33,6 +34,8 @@ from tiatoolbox.models.architecture.hovernet import HoVerNet
 from benchmarks.fields import FIELD_MPP, add_data_option, field_paths, read_field
 
 INSTANSEG_MPP = 0.5
+HOVERNET_LABELLED_PX = 164
+"""The middle of its input of 256."""
 
 
 def per_mm2(work: Callable[[], object], side_um: float, repeats: int = 1) -> float:
@@ -70,11 +73,11 @@ def time_instanseg(field: np.ndarray, repeats: int = 3) -> dict[str, float]:
 
 
 def time_hovernet(field: np.ndarray) -> dict[str, float]:
-    """The PanNuke configuration, which the study used. It labels only the middle of its input."""
+    """The PanNuke configuration, which the study used."""
     network = HoVerNet(num_types=6, mode="fast").eval()
     batch = as_batch(field[:256, :256], 256).contiguous()
     with torch.inference_mode():
-        side_um = network(batch)["np"].shape[-1] * FIELD_MPP
+        side_um = HOVERNET_LABELLED_PX * FIELD_MPP
         return {"HoVer-Net network, torch": per_mm2(lambda: network(batch), side_um)}
 
 
@@ -100,6 +103,7 @@ def main() -> None:
     path = field_paths(parser.parse_args().data)[0]
     field = read_field(path)
     torch.set_num_threads(1)
+    warnings.simplefilter("ignore")  # or HistomicsTK is timed as it logs several for each nucleus
     with threadpool_limits(1), contextlib.redirect_stdout(sys.stderr):
         times = time_instanseg(field) | time_hovernet(field) | time_histomicstk(path)
     print(json.dumps(times))

@@ -3,11 +3,12 @@ import signal
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 
 from pathotyper.assays import Step
 from pathotyper.errors import PathotyperError, TaskCrashed
-from pathotyper.pipeline.process import TaskProcess
+from pathotyper.pipeline.process import TaskProcess, head_start
 from pathotyper.workspace import Task
 from tests.tiling.builders import tissue, workspace_of, write_tiff
 
@@ -55,6 +56,28 @@ def test_a_task_that_always_crashes_fails_and_the_next_one_runs(process, workspa
         process.run(Task(Step.SURVEY), Crashing(workspace, tmp_path / "tally", times=99))
     process.run(Task(Step.SURVEY), workspace)
     assert workspace.survey(0).blocks
+
+
+def own_pid(progress):
+    return os.getpid()
+
+
+def children():
+    return {child.pid for child in psutil.Process().children()}
+
+
+def test_the_process_that_had_a_head_start_does_the_first_work(process):
+    before = children()
+    with head_start():
+        (early,) = children() - before
+        assert process.call("test", own_pid, print) == early
+
+
+def test_a_head_start_that_is_not_used_leaves_no_process():
+    before = children()
+    with head_start():
+        assert children() > before
+    assert children() == before
 
 
 def test_a_bug_is_reported_in_one_line(process, workspace):

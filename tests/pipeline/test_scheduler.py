@@ -67,6 +67,12 @@ def test_downstream_first_keeps_the_pixels_of_one_run_at_a_time():
     assert most == 4
 
 
+def test_the_tissue_map_is_joined_while_other_cores_still_have_blocks_to_search():
+    order = played(plan_of({(0, 0), (0, 1), (1, 0)}), lambda ready: min(ready, key=urgency))
+    steps = [task.step for task in order]
+    assert steps[steps.index(Step.MERGE) :].count(Step.DETECT) == 3
+
+
 def test_a_blank_slide_is_still_reported():
     assert [task.step for task in played(plan_of(set()), min)] == ["survey", "merge", "report"]
 
