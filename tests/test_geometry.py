@@ -37,4 +37,3 @@ def test_a_point_goes_from_a_block_to_the_slide():
     xy_um = frame.block_to_um(np.array([[48.0, 58.0]]))
     assert xy_um.tolist() == [[1024, 517]]
     assert extent.pixel_size.um_to_slide(xy_um).tolist() == [[4096, 2585]]
-    assert frame.um_to_block(xy_um).tolist() == [[48, 58]]

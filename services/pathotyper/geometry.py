@@ -140,9 +140,6 @@ class Frame(NamedTuple):
     def block_to_um(self, xy: Floats) -> Floats:
         return np.asarray((xy + np.array(self.padded[:2], dtype=np.float64)) * self.mpp)
 
-    def um_to_block(self, xy_um: Floats) -> Floats:
-        return np.asarray(xy_um / self.mpp - np.array(self.padded[:2], dtype=np.float64))
-
 
 STRIDE_PX = 16
 """Every frame's edges are multiples of this, so that a network's strides fall on the same pixels
