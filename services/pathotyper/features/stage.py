@@ -12,7 +12,7 @@ from pathotyper.features.measures import measure_cells
 from pathotyper.features.names import CONTEXT_COLUMNS, CONTEXT_NAMES, FEATURE_VERSION
 from pathotyper.features.neighbourhoods import describe_neighbourhoods
 from pathotyper.features.neighbours import REACH_UM
-from pathotyper.geometry import Box, Extent
+from pathotyper.geometry import Box
 from pathotyper.workspace import BlockPixels, NucleusLabels, Task, Workspace
 
 
@@ -24,7 +24,7 @@ def measure(task: Task, workspace: Workspace) -> None:
     nuclei = workspace.load(Nuclei, slide, block)
 
     seen = np.zeros(labels.shape, bool)
-    scene = _extent(task, workspace).box_at(frame.mpp)
+    scene = workspace.extent(slide, block.scene).box_at(frame.mpp)
     seen[scene.clipped_to(frame.padded).slices_in(frame.padded)] = True
     for box in scan.unreadable.tolist():
         seen[Box(*box).clipped_to(frame.padded).slices_in(frame.padded)] = False
@@ -63,7 +63,7 @@ def describe_cells(
         centres_um[order],
         np.concatenate(measures)[order],
         len(centres[0] if rows is None else rows),
-        workspace.analysis.slides[slide].window_um(_extent(task, workspace)),
+        workspace.analysis.slides[slide].window_um(workspace.extent(slide, block.scene)),
         names,
     )
 
@@ -93,7 +93,3 @@ def _wanted_columns(workspace: Workspace) -> tuple[str, ...]:
                 f"The cell classifier reads an unknown feature, {name!r}. {remedy}"
             )
     return manifest.context_features
-
-
-def _extent(task: Task, workspace: Workspace) -> Extent:
-    return workspace.survey(task.slide).scenes[task.block.scene].extent

@@ -28,7 +28,7 @@ from pathotyper.workspace import (
 def label(task: Task, workspace: Workspace) -> None:
     is_grey = workspace.survey(task.slide).stain == "grey"
     frame = workspace.frame(task.slide, task.block)
-    extent = workspace.survey(task.slide).scenes[task.block.scene].extent
+    extent = workspace.extent(task.slide, task.block.scene)
     labels = label_block(
         workspace.load(BlockPixels, task.slide, task.block),
         frame,
@@ -48,14 +48,15 @@ def merge(task: Task, workspace: Workspace) -> None:
     fragments: list[Fragment] = []
     regions: list[TissueRegion] = []
     for number, scene in enumerate(workspace.survey(slide).scenes):
+        window_um = workspace.analysis.slides[slide].window_um(scene.extent)
         mapped = map_scene(
             {block: workspace.frame(slide, block) for block in scene.blocks},
             lambda block: workspace.load(TissueLabels, slide, block).classes,
-            workspace.analysis.slides[slide].window_um(scene.extent),
+            window_um,
             manifest,
         )
         if scene.blocks and "tissue" not in workspace.models.by_kind:
-            mapped = whole_window(mapped, workspace.analysis.slides[slide].window_um(scene.extent))
+            mapped = whole_window(mapped, window_um)
         unreadable_mm2 += mapped.unreadable.area / UM2_PER_MM2
         for name, outline in mapped.by_class.items():
             areas_mm2[name] += outline.area / UM2_PER_MM2
@@ -82,7 +83,7 @@ def embed(task: Task, workspace: Workspace) -> None:
     """It reads the preview, which outlasts the pixels and holds a grey plane of its own."""
     slide, block, bundle = task.slide, task.block, workspace.models.by_kind["embedding"]
     frame = workspace.frame(slide, block)
-    extent = workspace.survey(slide).scenes[block.scene].extent
+    extent = workspace.extent(slide, block.scene)
     jpeg = np.frombuffer(workspace.load(Preview, slide, block).jpeg, np.uint8)
     grey = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
     tiles = {

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.special import softmax
 
 from pathotyper.arrays import Bytes, Floats, Rgb
 from pathotyper.bundles import LabellerManifest, Windowing
@@ -65,7 +66,7 @@ def score(view: View, box: Box, network: Scorer, manifest: LabellerManifest, vot
             raise BundleRejected("The tissue model's output does not fit its manifest.")
         if vote:
             votes = scores == scores.max(axis=0)
-            values[:, *place.slices_in(covered)] += votes + _TIE_BREAK * _chances(scores)
+            values[:, *place.slices_in(covered)] += votes + _TIE_BREAK * softmax(scores, axis=0)
         else:
             kept = windowing.fresh_part(window, whole).coarsened(windowing.output_px)
             values[:, *kept.slices_in(covered)] = scores[:, *kept.slices_in(place)]
@@ -77,14 +78,8 @@ def score(view: View, box: Box, network: Scorer, manifest: LabellerManifest, vot
 def _settled(logits: Floats, radius: int) -> Floats:
     """Clear the specks where a network wavers, as voting does, but with no further pass."""
     square = (2 * radius + 1,) * 2
-    nearby = np.stack([cv2.blur(chances, square) for chances in _chances(logits)])
+    nearby = np.stack([cv2.blur(chances, square) for chances in softmax(logits, axis=0)])
     return np.asarray(logits + _NEIGHBOURS_WEIGHT * nearby, np.float32)
-
-
-def _chances(logits: Floats) -> Floats:
-    """The softmax over classes. SciPy's takes longer to import than a small image to label."""
-    odds = np.exp(logits - logits.max(axis=0))
-    return np.asarray(odds / odds.sum(axis=0))
 
 
 def voting_windows(wanted: Box, windowing: Windowing) -> list[Box]:

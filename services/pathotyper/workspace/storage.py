@@ -13,7 +13,7 @@ from pathotyper.assays.panel import OTHER
 from pathotyper.bundles import Models, TissueManifest
 from pathotyper.bundles.channels import NUCLEAR
 from pathotyper.bundles.marrow import with_marrow_classes
-from pathotyper.geometry import Block, Frame
+from pathotyper.geometry import Block, Extent, Frame
 from pathotyper.store import Store
 from pathotyper.workspace.analysis import Analysis
 from pathotyper.workspace.artefacts import Survey
@@ -108,8 +108,11 @@ class Workspace:
             self._surveys[slide] = self.load(Survey, slide)
         return self._surveys[slide]
 
+    def extent(self, slide: int, scene: int) -> Extent:
+        return self.survey(slide).scenes[scene].extent
+
     def frame(self, slide: int, block: Block) -> Frame:
-        return self.analysis.grid.frame(block, self.survey(slide).scenes[block.scene].extent)
+        return self.analysis.grid.frame(block, self.extent(slide, block.scene))
 
     def key(self, kind: type, slide: int, block: Block | None = None) -> str:
         """Where an artefact is stored. The key changes with anything that it depends on."""

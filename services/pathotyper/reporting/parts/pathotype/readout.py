@@ -122,7 +122,7 @@ class PathotypeReadout(Readout[PathotypeReport]):
 
     def _item(self, found: _Found) -> AggregateItem:
         slide, fragment, aggregate = found
-        pixel_size = self.workspace.survey(slide).scenes[fragment.scene].extent.pixel_size
+        pixel_size = self.workspace.extent(slide, fragment.scene).pixel_size
         x, y = pixel_size.um_to_slide(np.array(aggregate.centre_um)).round(1)
         return AggregateItem(
             slide=slide,
