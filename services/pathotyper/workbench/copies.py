@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from pathotyper.errors import PathotyperError
@@ -42,9 +41,8 @@ def cached(
 
 
 def mapped(file: Path, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """A file of bare values. `np.memmap` would refuse an empty one."""
-    with pa.memory_map(str(file)) as memory:
-        return np.frombuffer(memory.read_buffer(), dtype)
+    """A file of bare values. An empty one cannot be mapped."""
+    return np.asarray(np.memmap(file, dtype, "r")) if file.stat().st_size else np.empty(0, dtype)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -32,16 +33,17 @@ def read_outlines(source: ReportedScene, rows: Ints) -> tuple[Ints, NDArray[np.u
 
 
 def _copy(source: ReportedScene, folder: Path) -> None:
-    counts = [np.zeros(1, np.int64)]
+    counts: list[Ints] = [np.zeros(1, np.int64)]
     batches = source.cell_file().iter_batches(
         _BATCH_CELLS, columns=["x", "y", "outline"], use_threads=False
     )
     with (folder / _STEPS).open("wb") as file:
         for batch in batches:
             # Each is one ring, so its corners are all that follows the header.
-            rings = pc.binary_slice(batch["outline"], _WKB_HEADER_BYTES, 2**31 - 1)
-            counts.append(np.from_dlpack(pc.binary_length(rings)) // _CORNER.itemsize)
-            corners = np.frombuffer(rings.buffers()[2], _CORNER, counts[-1].sum())
+            rings: Any = pc.binary_slice(batch["outline"], _WKB_HEADER_BYTES, 2**31 - 1)
+            size_bytes = np.asarray(np.from_dlpack(pc.binary_length(rings)), np.int64)
+            counts.append(size_bytes // _CORNER.itemsize)
+            corners = np.frombuffer(rings.buffers()[2], _CORNER, int(counts[-1].sum()))
             centres = np.column_stack([np.from_dlpack(batch[axis]) for axis in "xy"])
             # As float32, which is how the page gets them.
             steps = corners - centres.astype(np.float32).repeat(counts[-1], axis=0)

@@ -120,6 +120,6 @@ async function withoutDeleted({ path }, batch) {
 
 function nothingLeft(lesson, kind) {
   const to = (view, text) => h("a", { href: link(`/models/${lesson.model.id}/${view}`) }, text);
-  if (kind === "random" || lesson.canGuess()) return notice("No cell is left to hand out. Other people may be holding the rest, or no biopsy has a report yet.");
+  if (kind === "random" || lesson.canGuess()) return notice("No cell is left to hand out. Other people may be holding the rest, or no biopsy has cells to learn from.");
   return notice(["The model needs labels of two types first. Click some cells on the ", to("slides", "slides"), ", or label a ", to("random", "random batch"), "."]);
 }

@@ -24,6 +24,8 @@ export async function openLesson(id, signal) {
   async function reload() {
     const turn = ++asked;
     const model = await get(path, { signal });
+    // Biopsies have come, gone or changed. A round that failed is left until the page is opened again.
+    if (model.stale && model.jobs.round.state === "succeeded") model.jobs.round = await post(`${path}/jobs/round`, undefined, { signal });
     if (turn !== asked) return;
     lesson.model = model;
     emit("model");

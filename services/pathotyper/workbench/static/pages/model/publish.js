@@ -14,7 +14,7 @@ import { versionCard } from "./version.js";
 export async function show(root, lesson) {
   const [readiness, versions] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
   const [job, outdated] = [jobPanel(lesson, "publish", load), outdatedBiopsies(lesson)];
-  const start = button("Publish a version", job.start, { kind: "primary" });
+  const start = button("Publish a version", job.start, { kind: "primary", disabled: true });
 
   function showReadiness() {
     const { model } = lesson;
@@ -26,18 +26,19 @@ export async function show(root, lesson) {
       h("p", {}, `${counted(model.labels - model.ignored - model.stray, "label")}, ${drawn} of them drawn at random. Publishing trains the full model, and tests it on subjects that it has not seen.`),
       isShort && notice([h("b", {}, "Still needed"), needsList(model)], "warning"),
       lacking.length > 0 && notice(`Without labels of ${lacking.join(" and ")}, by that name, it cannot give a pathotype, so the study cannot use it.`, "warning"),
+      model.outdated_biopsies > 0 && outdated.element.hidden && notice(["A new release analyses slides in another way. Have the operator run ", h("code", {}, "pathotyper studies pin"), ", and then re-analyse the biopsies here."], "warning"),
       !model.may_change && notice("This model is the whole study's, so publishing needs a key for all of it."),
     );
   }
 
   async function load() {
-    const [{ items }] = await Promise.all([get(`${lesson.path}/versions`, { signal: lesson.signal }), lesson.reload(), outdated.load()]);
+    const [{ items }] = await Promise.all([get(`${lesson.path}/versions`, { signal: lesson.signal }), outdated.load()]);
+    await lesson.reload();
     fill(versions, items.map((version) => versionCard(lesson, version, load)));
   }
 
   lesson.on("model", showReadiness);
   lesson.on("job", ({ kind, job: { state } }) => kind === "publish" && state === "failed" && lesson.reload());
-  showReadiness();
   fill(root, h("div", { class: "card stack" }, h("div", { class: "page-head" }, h("h2", {}, "The next version"), start), readiness, job.element), outdated.element, versions);
   await load();
 }
