@@ -20,7 +20,9 @@ class Pathologist:
         self.page, self.user, self.keys = page, user, page.keyboard
 
     def press(self, role, name, within=None):
-        (within or self.page).get_by_role(role, name=name).first.press("Enter")
+        control = (within or self.page).get_by_role(role, name=name).first
+        expect(control).to_be_enabled()  # a key, unlike a click, does not wait for that
+        control.press("Enter")
 
     def upload(self, files):
         with self.page.expect_file_chooser() as chooser:
@@ -124,6 +126,7 @@ def test_from_upload_to_a_report_by_the_studys_own_model(tabs, user, tmp_path):
     reviewer.expect_labels("Ignore", 2)
 
     reviewer.press("link", "Publish")
+    expect(page.get_by_text("Still needed")).to_be_visible()
     expect(page.get_by_role("button", name="Publish a version")).to_be_disabled()
     reviewer.press("link", "200 more cells drawn at random")
     for _ in range(13):
@@ -133,7 +136,7 @@ def test_from_upload_to_a_report_by_the_studys_own_model(tabs, user, tmp_path):
     reviewer.press("link", "Publish")
     reviewer.press("button", "Publish a version")
     version = page.get_by_role("article", name="Version 1")
-    expect(version).to_contain_text("macro F1 over 3 subjects", timeout=900_000)
+    expect(version).to_contain_text("macro F1 over 3 subjects", timeout=300_000)
     expect(version).to_contain_text("Better than “cells”")
 
     reviewer.press("button", "Pin the study")
