@@ -57,7 +57,7 @@ def fill_biopsy(
     blocks = tuple(Block(0, *divmod(number, side)) for number in range(count))
     extent = Extent(*[round(side * BLOCK_UM / MPP)] * 2, PixelSize(MPP, MPP))
     scenes = (SceneSurvey(extent=extent, blocks=blocks),)
-    workspace.save(workspace.survey(0).model_copy(update={"scenes": scenes}), 0)
+    workspace.save(workspace.survey(0).model_copy(update={"scenes": scenes, "stain": "H&E"}), 0)
     quarters_um = np.array(list(itertools.product((0, BLOCK_UM / 2), repeat=2)))[:, None]
     for block in blocks:
         corners_um = quarters_um + np.array([block.column, block.row]) * BLOCK_UM
