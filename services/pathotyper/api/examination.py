@@ -8,25 +8,25 @@ import signal
 import sys
 from collections.abc import Callable
 
+from pathotyper.children import become_child
 from pathotyper.errors import PathotyperError, SlideRejected, StoreUnavailable
-from pathotyper.memory import die_first
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    die_first()
+    outcomes = become_child()
     import pathotyper.slides.incoming  # noqa: F401  # so that no file's time goes on imports
 
-    outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     silence = os.open(os.devnull, os.O_WRONLY)
     for stream in (sys.stdout, sys.stderr):  # what a decoder prints may quote the header
         os.dup2(silence, stream.fileno())
     with contextlib.suppress(EOFError, BrokenPipeError):  # the parent has gone
         while roll_call := sys.stdin.buffer.read(1):
             outcomes.write(roll_call)
+            outcomes.flush()
             pickle.dump(_attempt(*pickle.load(sys.stdin.buffer)), outcomes)
+            outcomes.flush()
 
 
 def _attempt(seconds: float, function: Callable[..., object], *arguments: object) -> object:

@@ -1,16 +1,14 @@
 """Opening what was sent, in other processes: a decoder may crash or hang on it."""
 
-import contextlib
 import logging
 import os
 import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pathotyper.children import Child, kill_child, start_child
 from pathotyper.errors import PathotyperError, SlideRejected
 
 _MAX_PROCESSES = 4
@@ -28,7 +26,7 @@ class Examiner:
     def __init__(self, seconds: float, kept: int = 1) -> None:
         self._seconds, self._changed, self._busy = seconds, threading.Condition(), 0
         self._kept = kept
-        self._idle: list[subprocess.Popen[bytes]] = []
+        self._idle: list[Child] = []
 
     def run(self, function: Callable[..., _T], file: Path, *arguments: object) -> _T:
         """`function(file, *arguments)`, or `SlideRejected` if that dies or takes too long."""
@@ -36,12 +34,12 @@ class Examiner:
         child = self._take()
         try:
             if child is None or not _answers(child):
-                _stop(child)
+                kill_child(child)
                 child = _start()
             outcome: _T | PathotyperError = _exchange(child, (seconds, function, file, *arguments))
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             _log.warning("A file ended or stalled the process that opened it.")
-            _stop(child)
+            kill_child(child)
             child = None
             raise SlideRejected(
                 "The file crashed or stalled its decoder, or needs more memory than there is. "
@@ -53,38 +51,32 @@ class Examiner:
             raise outcome
         return outcome
 
-    def _take(self) -> subprocess.Popen[bytes] | None:
+    def _take(self) -> Child | None:
         with self._changed:
             self._changed.wait_for(lambda: self._idle or self._busy < self._kept, _PATIENCE_SECONDS)
             self._changed.wait_for(lambda: self._busy < _MAX_PROCESSES)
             self._busy += 1
             return self._idle.pop() if self._idle else None
 
-    def _give_back(self, child: subprocess.Popen[bytes] | None) -> None:
+    def _give_back(self, child: Child | None) -> None:
         with self._changed:
             if child is not None and len(self._idle) < self._kept:
                 self._idle.append(child)
                 child = None
             self._busy -= 1
             self._changed.notify_all()
-        _stop(child)
+        kill_child(child)
 
 
-def _start() -> subprocess.Popen[bytes]:
-    search_path = os.pathsep.join(entry for entry in sys.path if entry)
-    child = subprocess.Popen(
-        [sys.executable, "-P", "-m", "pathotyper.api.examination"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},
-    )
+def _start() -> Child:
+    child = start_child("pathotyper.api.examination")
     if not _answers(child):  # a failure to start is no fault of the slide's
-        _stop(child)
+        kill_child(child)
         raise RuntimeError("The examiner did not start.")
     return child
 
 
-def _answers(child: subprocess.Popen[bytes]) -> bool:
+def _answers(child: Child) -> bool:
     """Asked before each call. `poll` would pass a killed process until all its threads are gone."""
     assert child.stdin is not None
     assert child.stdout is not None
@@ -95,15 +87,9 @@ def _answers(child: subprocess.Popen[bytes]) -> bool:
     return bool(child.stdout.read(1))
 
 
-def _exchange(child: subprocess.Popen[bytes], call: tuple[object, ...]) -> Any:
+def _exchange(child: Child, call: tuple[object, ...]) -> Any:
     assert child.stdin is not None
     assert child.stdout is not None
     pickle.dump(call, child.stdin)
     child.stdin.flush()
     return pickle.load(child.stdout)
-
-
-def _stop(child: subprocess.Popen[bytes] | None) -> None:
-    if child is not None:
-        with contextlib.suppress(BrokenPipeError), child:
-            child.kill()

@@ -1,25 +1,19 @@
 """The program of a `TaskProcess`: tasks come on standard input, and outcomes go back on output."""
 
-import os
 import pickle
-import signal
 import sys
 import traceback
 
+from pathotyper.children import become_child
 from pathotyper.errors import PathotyperError
-from pathotyper.memory import die_first
 from pathotyper.pipeline.execution import execute
-from pathotyper.pipeline.process import Advance, Call, Progress, die_with_parent
+from pathotyper.pipeline.process import Advance, Call, Progress
 from pathotyper.workspace import Task, Workspace
 from pathotyper.workspace.steps import SLIDE_STEPS
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no outcome
-    die_first()
-    die_with_parent()  # or it might write pixels after they have been cleared away
+    outcomes = become_child()
     # XGBoost imports scikit-learn wherever it is installed, for a second and 100 MB.
     sys.modules["sklearn"] = None  # type: ignore[assignment]
 

@@ -3,29 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import pickle
-import subprocess
-import sys
-import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from pathotyper.children import Child, kill_child, start_child
 from pathotyper.errors import PathotyperError, TaskCrashed
 
 if TYPE_CHECKING:  # `head_start` comes before the slow imports
     from pathotyper.workspace import Task, Workspace
 
 _TRIES = 3
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TIFFFILE_NUM_THREADS"),
-    "1",
-)
-_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-"""Each block's arrays are megabytes of fresh memory, whose page faults cost 5% of the time."""
+_PROGRAM = "pathotyper.pipeline.child"
 _T = TypeVar("_T")
-_started_early: list[subprocess.Popen[bytes]] = []
+_started_early: list[Child] = []
 
 Progress = Callable[[str, float], None]
 """Hears what is being done, in words, and the share of the work that is done."""
@@ -49,7 +40,7 @@ class TaskProcess:
     """
 
     def __init__(self) -> None:
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: Child | None = None
         self._workspace: Workspace | None = None
         self._closed = False
 
@@ -102,50 +93,22 @@ class TaskProcess:
 
     def _stop(self) -> None:
         child, self._child, self._workspace = self._child, None, None
-        if child is not None:
-            _kill(child)
+        kill_child(child)
 
 
 @contextlib.contextmanager
 def head_start() -> Iterator[None]:
     """Start the first process now, so that it loads its libraries while the caller loads theirs."""
-    _started_early.append(_start())
+    _started_early.append(start_child(_PROGRAM))
     try:
         yield
     finally:
         while _started_early:
-            _kill(_started_early.pop())
+            kill_child(_started_early.pop())
 
 
-def die_with_parent() -> None:
-    """From now on, end this process soon after its parent is killed."""
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _next_child() -> subprocess.Popen[bytes]:
+def _next_child() -> Child:
     try:
         return _started_early.pop()
     except IndexError:
-        return _start()
-
-
-def _kill(child: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(BrokenPipeError), child:
-        child.kill()
-
-
-def _start() -> subprocess.Popen[bytes]:
-    search_path = os.pathsep.join(entry for entry in sys.path if entry)
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "pathotyper.pipeline.child"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=_HUGE_PAGES | os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
-    )
+        return start_child(_PROGRAM)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from pathotyper.broker import Broker
+from pathotyper.children import die_with_parent
 from pathotyper.errors import InputRejected
-from pathotyper.pipeline.process import die_with_parent
 from pathotyper.records import open_records
 from pathotyper.records.queues import QUEUES
 from pathotyper.records.schema import migrate
