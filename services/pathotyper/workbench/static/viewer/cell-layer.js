@@ -8,10 +8,10 @@ import { ring } from "./marks.js";
 import { paintOutlines } from "./outlines.js";
 
 const OUTLINES_FROM_MPP = 1.05;
-const SQUARE_UM = 400;
+const SQUARE_UM = 640;
 /** A cell that is centred this far out of view may still reach into it. */
 const MARGIN_UM = 25;
-const KEPT_SQUARES = 64;
+const KEPT_SQUARES = 32;
 const WARM_UP_MS = 500;
 const RETRY_MS = 5000;
 const UNTYPED = "#ffffff";
