@@ -1,5 +1,6 @@
 """One try of one task, from its message to its record."""
 
+import contextlib
 import logging
 import threading
 import time
@@ -75,7 +76,8 @@ class Attempts:
         if (lease := self._patiently(lambda: claim(self._records, task_id, token))) is None:
             return None
         if lease.queue not in queues:  # it was set aside after its message was sent
-            give_back(self._records, lease)
+            with contextlib.suppress(LeaseLost):
+                self._patiently(lambda: give_back(self._records, lease))
             return None
         task = self._in_hand[token] = _InHand(lease)
         with log_context(biopsy=lease.biopsy_id or None, task=task_id, step=lease.kind):
