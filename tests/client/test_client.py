@@ -80,7 +80,11 @@ def test_lost_answers_cost_no_data_and_make_no_twin(user, flaky, slide, tmp_path
     assert seen["PATCH", 200] == chunks
 
 
-def test_interrupted_upload_goes_on_where_it_stopped(client, slide, monkeypatch):
+@pytest.mark.parametrize(
+    "cause",
+    [KeyboardInterrupt(), ApiError("Stalled.", 400, "cut_off"), ApiError("From a proxy.", 408)],
+)
+def test_interrupted_upload_goes_on_where_it_stopped(client, slide, monkeypatch, cause):
     monkeypatch.setattr(sending, "CHUNK_BYTES", 2000)
     offsets, call = [], Transport.call
 
@@ -88,11 +92,11 @@ def test_interrupted_upload_goes_on_where_it_stopped(client, slide, monkeypatch)
         if method == "PATCH":
             offsets.append(int(options["headers"]["Upload-Offset"]))
             if len(offsets) == 2:
-                raise KeyboardInterrupt
+                raise cause
         return call(self, method, path, **options)
 
     monkeypatch.setattr(Transport, "call", interrupted_once)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(type(cause)):
         client.submit(slide)
     client.submit(slide)
     assert offsets == [0, 2000, *range(2000, slide.path.stat().st_size, 2000)]

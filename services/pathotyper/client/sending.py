@@ -48,8 +48,9 @@ def send_biopsy(
                 raise
         return post()
     except ApiError as error:
-        # What the server refused must not lie there until it expires.
-        for upload in uploads if error.status < 429 else ():
+        # What the server refused must not lie there until it expires. A stall is no refusal.
+        refused = error.status < 429 and error.code not in (None, "cut_off")
+        for upload in uploads if refused else ():
             with contextlib.suppress(ApiError):
                 transport.call("DELETE", f"/uploads/{upload['id']}")
         raise
