@@ -9,10 +9,12 @@ import shapely
 from PIL import Image
 
 import pathotyper
+from pathotyper.assays import Step
 from pathotyper.errors import InputRejected, SlideRejected
 from pathotyper.pipeline.batch import analyze_biopsies
 from pathotyper.pipeline.inputs import collect_biopsies
 from pathotyper.pipeline.protocol import choose_protocol
+from pathotyper.workspace.steps import CONTRACTS
 from tests.analyses import COMMAND, read_result, run
 from tests.slides.builders import write_pyramid
 from tests.tiling.builders import glass, tissue
@@ -147,7 +149,9 @@ def test_an_interrupted_call_resumes_where_it_was(tmp_path):
     assert names(out) == ["summary.csv", "x"]
 
 
-def test_biopsies_that_ended_before_an_interruption_are_not_analysed_again(slide, tmp_path):
+def test_biopsies_that_ended_before_an_interruption_are_not_analysed_again(
+    slide, tmp_path, monkeypatch
+):
     out = tmp_path / "out"
     requests = collect_biopsies([slide], mpp=None, roi=None, exclude=out)
 
@@ -160,6 +164,8 @@ def test_biopsies_that_ended_before_an_interruption_are_not_analysed_again(slide
         return bool(steps)
 
     assert analysed(interrupted=True)
+    assert analysed(interrupted=True, threshold_percent=5)
+    monkeypatch.setitem(CONTRACTS, Step.REPORT, CONTRACTS[Step.REPORT]._replace(version=99))
     assert analysed(interrupted=True, threshold_percent=5)
     assert not analysed(interrupted=False, threshold_percent=5)
     assert names(out) == ["Doe_Jane", "summary.csv"]

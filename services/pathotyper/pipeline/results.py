@@ -22,6 +22,7 @@ from pathotyper.reporting.summary import write_summary
 from pathotyper.store import FolderStore
 from pathotyper.tables import Value
 from pathotyper.workspace import Analysis
+from pathotyper.workspace.steps import step_versions
 from pathotyper.workspace.storage import REPORT_PREFIX
 
 REPORT_FILE = "report.json"
@@ -93,10 +94,9 @@ class ResultsFolder:
         self._finished.append(name)
 
     def was_finished(self, name: str, analysis: Analysis) -> bool:
-        found = (self.root / name / REPORT_FILE).is_file() and self._receipt(
-            name, analysis
-        ).exists()
-        self._finished += [name] * found
+        has_report = (self.root / name / REPORT_FILE).is_file()
+        if found := has_report and self._receipt(name, analysis).exists():
+            self._finished.append(name)
         return found
 
     def forget_finished(self) -> None:
@@ -119,7 +119,7 @@ class ResultsFolder:
 
     def _receipt(self, name: str, analysis: Analysis) -> Path:
         report = (self.root / name / REPORT_FILE).read_bytes()
-        digest = hashlib.sha256(analysis.model_dump_json().encode() + report)
+        digest = hashlib.sha256(f"{analysis.model_dump_json()}{step_versions()}".encode() + report)
         return self.store(name).root / digest.hexdigest()
 
     def _read_summary(self) -> dict[str, dict[str, str]]:

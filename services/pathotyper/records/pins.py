@@ -14,7 +14,7 @@ from pathotyper.records.refusals import Conflict
 from pathotyper.schema import Record
 from pathotyper.store import Store
 from pathotyper.workspace import Settings
-from pathotyper.workspace.steps import CONTRACTS
+from pathotyper.workspace.steps import step_versions
 
 
 class Pin(Record):
@@ -26,7 +26,7 @@ class Pin(Record):
     @property
     def changed_steps(self) -> list[str]:
         """The steps for which this release would give other numbers than the pinned one."""
-        mine = _step_versions()
+        mine = step_versions()
         return [step for step in self.assay.steps if mine[step] != self.step_versions.get(step)]
 
     def with_panel(self, panel: Panel | None) -> Self:
@@ -54,7 +54,7 @@ def make_pin(store: Store, protocol: Protocol) -> Pin:
         assay=protocol.assay,
         bundle_hashes={kind: bundle.sha256 for kind, bundle in bundles.items()},
         settings=protocol.settings,
-        step_versions=_step_versions(),
+        step_versions=step_versions(),
     )
 
 
@@ -74,7 +74,3 @@ def fetched_bundles(store: Store, hashes: Iterable[str]) -> Iterator[list[Path]]
             folder.mkdir()
             fetch_bundle(store, folder.name, folder)
         yield folders
-
-
-def _step_versions() -> dict[str, int]:
-    return {step.value: contract.version for step, contract in CONTRACTS.items()}

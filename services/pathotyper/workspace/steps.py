@@ -98,3 +98,7 @@ SLIDE_STEPS = (Step.SURVEY, Step.CUT)
 
 SCRATCH = (BlockPixels, NucleusLabels)
 """Large artefacts that nothing reads once their block has been measured."""
+
+
+def step_versions() -> dict[str, int]:
+    return {step.value: contract.version for step, contract in CONTRACTS.items()}
