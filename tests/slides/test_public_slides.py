@@ -1,5 +1,7 @@
 """Scanners' own files. The expected values are from the notes that come with them."""
 
+import struct
+
 import numpy as np
 import openslide
 import pytest
@@ -70,6 +72,18 @@ def test_vsi_suffix_may_be_upper_case(data, tmp_path):
     (tmp_path / "_a_").symlink_to(original.with_name(f"_{original.stem}_"))
     with open_slide(tmp_path / "a.VSI") as slide:
         assert slide.scenes[0].extent[:2] == (1645, 1682)
+
+
+def test_vsi_without_its_name_is_not_taken_for_its_preview(data, tmp_path):
+    content = next((data / "slides").rglob("*.vsi")).read_bytes()
+    (nameless := tmp_path / "0").write_bytes(content)
+    with pytest.raises(SlideRejected, match="needs its folder"):
+        open_slide(nameless, 0.5)
+
+    has_external_file = content.index(struct.pack("<I", 20005)) + 8
+    nameless.write_bytes(content[:has_external_file] + b"\0" + content[has_external_file + 1 :])
+    with open_slide(nameless, 0.5) as slide:
+        assert slide.format == "TIFF"
 
 
 def test_colour_vsi_is_brightfield_and_uses_its_pyramid(data, tmp_path):

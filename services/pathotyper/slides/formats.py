@@ -1,7 +1,8 @@
 """Which kind of file a slide is."""
 
+import re
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from pathotyper.errors import SlideRejected
 
@@ -22,6 +23,10 @@ _BY_SIGNATURE: dict[Format, tuple[int, tuple[bytes, ...]]] = {
     "JPEG": (0, (b"\xff\xd8\xff",)),
     "CZI": (0, (b"ZISRAWFILE",)),
 }
+_OLYMPUS_TAGS = b"\x18\0IS"
+_HAS_EXTERNAL_FILE = re.compile(rb"\x0c\0\0\x40\x25\x4e\0\0.{4}\x01\0\0\0", re.DOTALL)
+"""Olympus's tag 20005, set to true: its type, its number, the next tag's place, and its value."""
+_SEARCHED_BYTES = 2**24
 
 
 def identify(file: Path) -> Format:
@@ -29,6 +34,8 @@ def identify(file: Path) -> Format:
     try:
         with file.open("rb") as stream:
             header = stream.read(132)
+            if header.startswith(_OLYMPUS_TAGS, 8) and _points_to_pixels(stream):
+                return "VSI"
     except OSError as error:
         raise unreadable(error) from None
     if kind := _BY_SUFFIX.get(file.suffix.lower()):
@@ -44,6 +51,11 @@ def identify(file: Path) -> Format:
         "The file is damaged, or is not a slide in a supported format "
         "(SVS, NDPI, MRXS, VSI, CZI, DICOM, TIFF, PNG or JPEG)."
     )
+
+
+def _points_to_pixels(stream: BinaryIO) -> bool:
+    """Olympus's tags alone could also be those of a TIFF that holds its own scan."""
+    return bool(_HAS_EXTERNAL_FILE.search(stream.read(_SEARCHED_BYTES)))
 
 
 def damaged(kind: Format) -> SlideRejected:

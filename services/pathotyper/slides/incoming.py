@@ -24,8 +24,8 @@ class IncomingSlide:
 def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:
     """Hash a slide or a zip of one, and see that it opens. Raises `InputRejected` otherwise.
 
-    A zip is unpacked beside `path` for the while. The index file of an MRXS or VSI slide is itself
-    a picture, so `path` must keep either suffix for such a file to be refused when it comes alone.
+    A zip is unpacked beside `path` for the while. The index file of an MRXS slide is a plain JPEG,
+    so `path` must keep its suffix for such a file to be refused when it comes alone.
     This runs a decoder on the file, which for a PNG or JPEG holds all its pixels in memory.
     """
     if mpp is not None:
