@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
+from urllib.request import getproxies, proxy_bypass
 
 import urllib3
 
@@ -23,6 +24,7 @@ _PATIENT = urllib3.Retry(
 )
 """About three minutes, which outlasts the restart of a server."""
 _DOWNLOAD_TRIES = 3
+_CONNECTIONS = 16
 
 
 class ApiError(PathotyperError):
@@ -45,7 +47,7 @@ class Transport:
         if not (key and key.isascii() and key.isprintable()):
             raise InputRejected("Set PATHOTYPER_KEY to a key from `pathotyper keys create`.")
         self._headers = {"Authorization": f"Bearer {key}"}
-        self._pool = urllib3.PoolManager(timeout=_TIMEOUT, maxsize=16)
+        self._pool = _pool_for(self._url)
         self._retries = _PATIENT.new(connect=1, other=0)  # until the address has proved right
 
     def call(self, method: str, path: str, **options: Any) -> Any:
@@ -109,6 +111,22 @@ class Transport:
             yield
         except urllib3.exceptions.HTTPError as error:
             cause = type(getattr(error, "reason", error)).__name__
+            suspects = "the URL, HTTPS_PROXY" if self._pool.proxy else "the URL"
             raise ServerUnreachable(
-                f"No answer from {self._url} ({cause}). Check the URL, and that the server runs."
+                f"No answer from {self._url} ({cause}). Check {suspects}, and that the server runs."
             ) from error
+
+
+def _pool_for(url: str) -> urllib3.PoolManager:
+    """Plain HTTP never goes through a proxy, which would see the key and the slides."""
+    proxy = getproxies().get("https")
+    if not (proxy and url.startswith("https://")) or proxy_bypass(url.split("/")[2]):
+        return urllib3.PoolManager(timeout=_TIMEOUT, maxsize=_CONNECTIONS)
+    try:
+        address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+        login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
+        return urllib3.ProxyManager(
+            address.url, proxy_headers=login, timeout=_TIMEOUT, maxsize=_CONNECTIONS
+        )
+    except ValueError:  # its message may quote the password
+        raise InputRejected("HTTPS_PROXY must be like http://host:port.") from None
