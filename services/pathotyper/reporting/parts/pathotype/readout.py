@@ -41,8 +41,8 @@ class PathotypeReadout(Readout[PathotypeReport]):
     limitations = (
         "No labelled synovium is public, so the starter models learn from other organs. A guided "
         "count, training on the site’s own labels and calibration each sharpen the plasma check.",
-        "No model here can tell synovium from other tissue. The tissue is unconfirmed until a "
-        "reviewer confirms or excludes each fragment.",
+        "No model here can tell synovium from other tissue. Only a reviewer can, by confirming "
+        "or excluding each fragment.",
         "The scheme is the Birmingham/AMP one for H&E, and is not interchangeable with immunostain "
         "pathotypes.",
     )

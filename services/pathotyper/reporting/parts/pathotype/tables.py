@@ -20,7 +20,7 @@ def list_fragments(report: PathotypeReport) -> Table:
         )
         for item in sorted(largest, key=lambda item: (item.slide, item.number))
     ]
-    columns = ["Fragment", "mm²", "Cells", "Lymphocyte", "Plasma", "Highest grade", "Section of"]
+    columns = ["Fragment", "mm²", "Cells", "Lymphocyte", "Plasma", "Highest grade", "Same piece as"]
     return Table("Fragments", columns, rows, _more(len(report.fragments)))
 
 
