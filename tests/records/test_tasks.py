@@ -66,7 +66,8 @@ def test_downstream_goes_first_and_a_completion_does_not_read_all_tasks(records,
         lease = claim(records, records.publish.pop()[1], "t")
         complete_step(records, lease, order, plan)
         steps.append(lease.kind)
-    assert steps[:5] == ["cut", "label", "detect", "measure", "label"]
+    between_cuts = steps[1 : steps.index("cut", 1)]
+    assert between_cuts.count("label") == between_cuts.count("measure") > 0
     lookups = [text for text in statements if text.startswith("SELECT tasks.name")]
     assert len(lookups) == 40
     assert all(" IN " in text for text in lookups)

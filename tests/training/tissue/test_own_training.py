@@ -66,7 +66,7 @@ def test_interrupted_run_resumes_and_unannotated_glass_is_no_tissue(mask, monkey
 
     monkeypatch.setattr(course, "dice_and_cross_entropy", interrupted)
     monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", -1)
-    assert command(*train).exit_code == 1
+    assert command(*train).exit_code == 130
     assert "other data or options" in command(*train, "--model-mpp", 1).output
     done = command(*train)
 
