@@ -10,9 +10,7 @@ from scipy.special import log_softmax
 from pathotyper.arrays import Floats, Ints
 from pathotyper.cells import Types
 from pathotyper.classification.classifier import call_types
-
-PLASMA = "plasma"
-"""The rare type whose share is reported. A model need not have it."""
+from pathotyper.readouts.plasma import PLASMA
 
 _CALL_WEIGHTS = np.geomspace(1 / 4, 8, 21)
 

@@ -9,10 +9,10 @@ import xgboost
 from pathotyper.arrays import Floats
 from pathotyper.bundles import CellsManifest, Credit, NucleiManifest, ShareCurve
 from pathotyper.features import CONTEXT_NAMES, FEATURE_VERSION
-from pathotyper.learning.calibration import PLASMA, Calibration, confusion
+from pathotyper.learning.calibration import Calibration, confusion
 from pathotyper.learning.share_curve import fit_share_curve
 from pathotyper.learning.trees import LabelledCells
-from pathotyper.readouts.plasma import soft_counts
+from pathotyper.readouts.plasma import PLASMA, soft_counts
 
 THRESHOLD_PERCENT = 0.82
 """From Bell et al., who fitted it to their own classifier on 53 biopsies."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathotyper.arrays import Bools, Ints
-from pathotyper.learning.calibration import PLASMA
+from pathotyper.readouts.plasma import PLASMA
 
 LEAST_SUBJECTS = 3
 """Nested cross-validation leaves out two at once."""

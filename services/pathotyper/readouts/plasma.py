@@ -13,6 +13,9 @@ import numpy as np
 from pathotyper.arrays import Floats
 from pathotyper.bundles import ShareCurve
 
+PLASMA = "plasma"
+"""The rare type whose share is reported. A model need not have it."""
+
 _PIVOT = math.log(0.03 / 0.97)
 """Log odds near the middle of the shares that are met, which keeps the coefficients apart."""
 _SHARPNESS = 3

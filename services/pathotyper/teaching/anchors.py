@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from pathotyper.arrays import Floats, Ints
 from pathotyper.geometry import PixelSize
@@ -32,6 +31,8 @@ def nearest_rows(places: Sequence[Place], centres_um: Floats, pixel_size: PixelS
     """
     if not places or not len(centres_um):
         return np.full(len(places), -1)
+    from scipy.spatial import KDTree  # 30 MB, which an API without teaching need not hold
+
     # Balancing would take longer than these few queries.
     tree = KDTree(centres_um, leafsize=64, balanced_tree=False, compact_nodes=False)
     wanted_um = pixel_size.slide_to_um(np.array([(place.x, place.y) for place in places]))

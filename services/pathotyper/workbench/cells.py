@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from pathotyper.arrays import Floats, Ints
+from pathotyper.records.cell_file import open_cell_file
 from pathotyper.schema import Record
 from pathotyper.workbench.copies import cached
 from pathotyper.workbench.scenes import ReportedScene
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _COPY = "cells.arrow"
 _PROBABILITY = "probability_"
@@ -46,7 +50,9 @@ def read_probabilities(source: ReportedScene, rows: Ints) -> Floats:
 
 
 @contextmanager
-def _mapped(source: ReportedScene) -> Iterator[pa.Table]:
+def _mapped(source: ReportedScene) -> Iterator["pa.Table"]:
+    import pyarrow as pa
+
     name = f"cells-{source.version}"
     with (
         cached(source.records, source.biopsy_id, name, partial(_copy, source)) as folder,
@@ -56,7 +62,9 @@ def _mapped(source: ReportedScene) -> Iterator[pa.Table]:
 
 
 def _copy(source: ReportedScene, folder: Path) -> None:
-    parquet = source.cell_file()
+    import pyarrow as pa
+
+    parquet = open_cell_file(source.files)
     schema = pa.schema([field for field in parquet.schema_arrow if field.name != "outline"])
     with pa.ipc.new_file(str(folder / _COPY), schema) as copy:
         for group in range(parquet.num_row_groups):

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pathotyper.arrays import Ints
+from pathotyper.records.cell_file import open_cell_file
 from pathotyper.workbench.copies import cached, mapped
 from pathotyper.workbench.scenes import ReportedScene
 
@@ -33,8 +33,10 @@ def read_outlines(source: ReportedScene, rows: Ints) -> tuple[Ints, NDArray[np.u
 
 
 def _copy(source: ReportedScene, folder: Path) -> None:
+    import pyarrow.compute as pc
+
     counts: list[Ints] = [np.zeros(1, np.int64)]
-    batches = source.cell_file().iter_batches(
+    batches = open_cell_file(source.files).iter_batches(
         _BATCH_CELLS, columns=["x", "y", "outline"], use_threads=False
     )
     with (folder / _STEPS).open("wb") as file:

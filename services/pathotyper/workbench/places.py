@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
+from pathotyper.records.cell_file import open_cell_file
 from pathotyper.workbench.copies import cached, mapped
 from pathotyper.workbench.scenes import ReportedScene
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Places: TypeAlias = NDArray[np.void]
 """Of `_PLACE`, from top to bottom."""
@@ -40,7 +43,7 @@ def within(places: Places, left: float, top: float, right: float, bottom: float)
 
 
 def _index(source: ReportedScene, folder: Path) -> None:
-    table = source.cell_file().read([*_COLUMNS, "cell_type"], use_threads=False)
+    table = open_cell_file(source.files).read([*_COLUMNS, "cell_type"], use_threads=False)
     # `to_numpy` would import pandas, which takes as long as all the rest.
     columns = {name: np.from_dlpack(table[name].combine_chunks()) for name in _COLUMNS}
     types = [_type_indices(chunk, source.type_names) for chunk in table["cell_type"].chunks]

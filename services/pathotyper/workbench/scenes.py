@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from pathotyper.geometry import Extent, PixelSize
 from pathotyper.pipeline.results import REPORT_FILE
 from pathotyper.records import Caller, NotFound, Records
@@ -17,7 +14,6 @@ from pathotyper.records.versions import open_version
 from pathotyper.reporting.palette import cell_colours
 from pathotyper.schema import Record
 from pathotyper.store import Store
-from pathotyper.store.seeking import SeekingReader
 from pathotyper.workspace import Workspace
 
 
@@ -72,10 +68,6 @@ class ReportedScene:
             cell_types=tuple(CellType(name=name, colour=colours[name]) for name in colours),
             has_cells=self.report["cells"]["total"] > 0,
         )
-
-    def cell_file(self) -> pq.ParquetFile:
-        """Only the columns that are read are fetched."""
-        return pq.ParquetFile(pa.PythonFile(SeekingReader(self.files, "cells.parquet"), "r"))
 
     def workspace(self) -> Workspace:
         """What the analysis stored on its way."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pathotyper.arrays import Floats, Ints
 from pathotyper.pipeline.results import REPORT_FILE
@@ -14,11 +12,11 @@ from pathotyper.readouts.count.effort import Effort, likely_effort
 from pathotyper.readouts.count.sampling import LEAST_CELLS, Draws, draw_cells, draw_strata, stratify
 from pathotyper.records.access import Caller
 from pathotyper.records.biopsies import get_biopsy
+from pathotyper.records.cell_file import open_cell_file
 from pathotyper.records.context import Records
 from pathotyper.records.refusals import Conflict
 from pathotyper.records.versions import open_version
 from pathotyper.store import Store
-from pathotyper.store.seeking import SeekingReader
 
 _PROBABILITY = "probability_plasma"
 
@@ -64,8 +62,7 @@ class Population(NamedTuple):
         )
 
     def _columns(self, *names: str) -> list[np.ndarray]:
-        file = pq.ParquetFile(pa.PythonFile(SeekingReader(self.files, "cells.parquet"), "r"))
-        table = file.read(list(names), use_threads=False)
+        table = open_cell_file(self.files).read(list(names), use_threads=False)
         return [table[name].to_numpy() for name in names]
 
 
