@@ -6,6 +6,7 @@ from prometheus_client import REGISTRY
 
 from pathotyper.records.changes import retry_biopsy
 from pathotyper.records.versions import list_versions
+from pathotyper.worker import materials
 from pathotyper.worker.retries import STORE_TRIES, TRIES
 from tests.services.samples import undisturbed, until
 
@@ -64,6 +65,21 @@ def test_slide_that_hangs_its_reader_holds_up_no_other_and_a_slow_one_still_ends
     assert bench.state(hanging).status == "running"
     bench.fault("")
     assert bench.result(hanging) == undisturbed()
+
+
+def test_slow_fetch_of_a_slide_is_not_taken_for_a_decoder_that_hangs(bench, monkeypatch):
+    copy_slide = materials.copy_slide
+
+    def slowly(*arguments):
+        time.sleep(3.2)
+        return copy_slide(*arguments)
+
+    bench.start(examine_seconds=2, lease_seconds=4)
+    bench.ended(bench.post(side_px=256))  # so that no import counts as reading
+    before = tries("survey", "returned")
+    monkeypatch.setattr(materials, "copy_slide", slowly)
+    assert bench.ended(bench.post(seed=1, side_px=256)).status == "succeeded"
+    assert tries("survey", "returned") == before
 
 
 def test_outage_that_never_ends_fails_the_biopsy(bench):

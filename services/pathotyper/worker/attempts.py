@@ -28,7 +28,6 @@ from pathotyper.worker.materials import Materials
 from pathotyper.worker.pool import Pool, Slot
 from pathotyper.worker.retries import settle_failure
 from pathotyper.worker.steps import Settle, do_step
-from pathotyper.workspace.steps import SLIDE_STEPS
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -54,6 +53,11 @@ class _InHand:
     def use(self, slot: Slot | None) -> None:
         with self._lock:
             self._slot = slot
+
+    def reading_seconds(self) -> float:
+        with self._lock:
+            since = self._slot.reading_since if self._slot else None
+        return 0 if since is None else time.monotonic() - since
 
     def interrupt(self, cause: Exception) -> None:
         with self._lock:
@@ -100,11 +104,10 @@ class Attempts:
         settings = self._records.settings
         for task in list(self._in_hand.values()):
             lease, seconds = task.lease, time.monotonic() - task.started
-            reads_slide = lease.kind in SLIDE_STEPS and lease.queue != SLOW
             if seconds > settings.task_seconds:
                 limit = f"{settings.task_seconds:g} seconds"
                 task.interrupt(TaskCrashed(f"The {lease.kind} step took over {limit}."))
-            elif reads_slide and seconds > settings.examine_seconds:
+            elif lease.queue != SLOW and task.reading_seconds() > settings.examine_seconds:
                 task.interrupt(_HoldingUp())
             try:
                 renew(self._records, lease)

@@ -15,6 +15,8 @@ class Slot:
     process: TaskProcess = field(default_factory=TaskProcess)
     slide_of: str | None = None
     """The biopsy whose slide the process still has open."""
+    reading_since: float | None = None
+    """When the task in hand began to read its slide, which had been fetched by then."""
     device: str | None = None
     """What runs its nucleus network, once that is known."""
     closed: bool = False
@@ -43,6 +45,7 @@ class Pool:
                 if slot.closed:
                     slot.close()  # the process may have started just as it was closed
                 else:
+                    slot.reading_since = None
                     self._idle.append(slot)
 
     def open_biopsies(self) -> set[str]:

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -46,7 +47,7 @@ def do_step(records: Records, materials: Materials, lease: Lease, slot: Slot) ->
     plan = plan_surveys(order.analysis) if task.step is Step.SURVEY else materials.plan(order.id)
     with materials.workspace(order, task) as workspace:
         if task.step in SLIDE_STEPS:
-            slot.slide_of = order.biopsy_id
+            slot.slide_of, slot.reading_since = order.biopsy_id, time.monotonic()
         slot.process.run(task, workspace)
     if task.step is Step.DETECT and slot.device is None:
         slot.device = workspace.load(Nuclei, task.slide, task.block).device
