@@ -90,3 +90,14 @@ def test_users_always_see_whole_entries_while_others_evict(tmp_path):
     with ThreadPoolExecutor(6) as pool:
         seen = list(pool.map(churn, random.Random(0).choices("abc", k=400)))
     assert seen == [{"file": 100}] * 400
+
+
+def test_files_are_on_the_disk_before_their_entry_looks_whole(tmp_path, monkeypatch):
+    synced = {}
+
+    def note(descriptor):
+        synced[os.fstat(descriptor).st_ino] = (tmp_path / "a/content").exists()
+
+    monkeypatch.setattr(os, "fsync", note)
+    with DiskCache(tmp_path, 100).fetch("a", lambda new: (new / "file").write_text("x")) as folder:
+        assert synced == {path.stat().st_ino: False for path in (folder, folder / "file")}

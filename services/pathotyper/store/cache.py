@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathotyper.store.folder import reported
+from pathotyper.store.folder import reported, sync
 from pathotyper.store.interface import checked
 
 
@@ -111,6 +111,8 @@ def _fill_once(entry: Path, fill: Callable[[Path], object]) -> bool:
         partial.mkdir()
         try:
             fill(partial)
+            for path in (*partial.rglob("*"), partial):  # or a power cut could leave them empty
+                sync(path)
             partial.rename(content)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
