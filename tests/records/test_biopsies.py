@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from sqlalchemy import insert
 
 from pathotyper.errors import InputRejected
-from pathotyper.records import Conflict, Forbidden, NotFound, changes, versions
+from pathotyper.records import Conflict, Forbidden, NotFound, changes, columns, versions
 from pathotyper.records.audit import read_trail
 from pathotyper.records.biopsies import get_biopsy, list_biopsies
 from pathotyper.records.columns import now
@@ -11,7 +13,7 @@ from pathotyper.records.leases import LeaseLost, renew
 from pathotyper.records.review.signing import sign_version
 from pathotyper.records.studies import repin_study
 from pathotyper.records.tables import biopsies
-from tests.records.builders import finish, new_caller, submit, take
+from tests.records.builders import finish, new_caller, submit, take, tuned
 
 
 def test_pages_list_each_match_once_even_with_equal_times(records, admin):
@@ -85,6 +87,34 @@ def test_reanalysis_supersedes_a_report_unless_it_is_signed(records, admin, slid
     listed = versions.list_versions(records, admin, biopsy.id)
     assert [v.supersedes for v in listed] == [None, 1, 2, None]
     assert [v.signed_by for v in listed] == [None, None, "ada", None]
+
+
+def test_signature_goes_on_the_version_named_when_clocks_differ(records, admin, slide, monkeypatch):
+    ahead = now(60)
+    with monkeypatch.context() as fast:
+        fast.setattr(columns, "datetime", SimpleNamespace(now=lambda zone: ahead))
+        biopsy = submit(records, admin, slide)
+    finish(records)
+    repin_study(records, "trial", "Amendment", threshold_percent=2.0)
+    changes.reanalyse_biopsy(records, admin, biopsy.id)
+    finish(records)
+    sign_version(records, admin, biopsy.id, 2)
+    assert finish(records).analysis.settings.threshold_percent == 2.0
+
+
+@pytest.mark.parametrize(("posted_by", "kept"), [("leeds", False), (None, True)])
+def test_callback_of_a_site_does_not_follow_a_biopsy_to_another(
+    records, admin, slide, posted_by, kept
+):
+    records, url = tuned(records, webhook_hosts={"127.0.0.1"}), "http://127.0.0.1/hook?token=1"
+    poster = new_caller(records, site=posted_by)
+    biopsy = submit(records, poster, slide, site="leeds", callback_url=url)
+    assert biopsy.callback_url == url
+    changes.correct_biopsy(records, admin, biopsy.id, {"site": "york"}, "Typo")
+    finish(records)
+    york = new_caller(records, site="york")
+    assert get_biopsy(records, york, biopsy.id).callback_url == (url if kept else None)
+    assert len(list_deliveries(records, york, biopsy.id)) == kept
 
 
 @pytest.mark.parametrize("reported", [False, True])

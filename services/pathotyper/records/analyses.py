@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
@@ -10,6 +11,7 @@ from pathotyper.bundles import Models
 from pathotyper.records.access import SYSTEM
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import BiopsyState, own_panel, set_biopsy, stored_slides
+from pathotyper.records.columns import now
 from pathotyper.records.context import Records, Transaction
 from pathotyper.records.deliveries import announce
 from pathotyper.records.layout import biopsy_folder
@@ -76,7 +78,8 @@ def start_analysis(
         supersedes=supersedes,
         review=review,
     )
-    row = {"id": analysis_id, "biopsy_id": biopsy.id, "reason": reason}
+    created_at = _after_the_last(connection, biopsy.id)
+    row = {"id": analysis_id, "biopsy_id": biopsy.id, "reason": reason, "created_at": created_at}
     texts = {"pin": pin.model_dump_json(), "frozen": analysis.model_dump_json()}
     same_pin = select(analyses.c.id).filter_by(
         biopsy_id=biopsy.id, pin=texts["pin"], outcome="succeeded"
@@ -156,6 +159,12 @@ def version_bases(connection: Connection, biopsy_id: str) -> list[Basis]:
 def last_signed(connection: Connection, biopsy_id: str) -> int | None:
     query = select(signatures.c.version).where(signatures.c.biopsy_id == biopsy_id)
     return max(connection.scalars(query), default=None)
+
+
+def _after_the_last(connection: Connection, biopsy_id: str) -> datetime:
+    """The time says which analysis gave which version, and another machine's clock may be ahead."""
+    last = connection.scalar(select(func.max(analyses.c.created_at)).filter_by(biopsy_id=biopsy_id))
+    return now() if last is None else max(now(), last + timedelta.resolution)
 
 
 def _basis(row: Row[Any]) -> Basis:

@@ -143,7 +143,11 @@ def own_panel(connection: Connection, biopsy_id: str) -> Panel | None:
 
 
 def _state(row: Row[Any]) -> BiopsyState:
-    return BiopsyState(**{name: value for name, value in row._asdict().items() if name != "panel"})
+    state = {name: getattr(row, name) for name in BiopsyState.model_fields}
+    # Moved to another site, it sends the old one no result, and shows the new one no token.
+    if row.callback_site not in (None, row.site):
+        state["callback_url"] = None
+    return BiopsyState(**state)
 
 
 def _cursor(last: BiopsyState) -> str:

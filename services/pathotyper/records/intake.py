@@ -177,7 +177,8 @@ def _accept(
     connection, given = transaction.connection, fields.model_dump()
     pin, unseen = _vet(connection, caller, fields, submission)
     columns = _columns(caller, fields, submission, pin.assay.name)
-    connection.execute(insert(biopsies), columns | {"id": biopsy_id, "status": "queued"})
+    columns |= {"id": biopsy_id, "status": "queued", "callback_site": caller.site}
+    connection.execute(insert(biopsies), columns)
     for position, slide in enumerate(submission.slides):
         facts = {"sha256": slide.sha256, "zipped": slide.zipped, "mpp": slide.mpp}
         place = {"biopsy_id": biopsy_id, "position": position, "region_wkb": slide.region_wkb}

@@ -83,6 +83,8 @@ biopsies = Table(
     Column("assay", Text, nullable=False, server_default="synovium"),
     Column("panel", Text),
     Column("callback_url", Text),
+    # The site of the key that posted it, if that key had one.
+    Column("callback_site", Text),
     Column("status", Text, nullable=False, index=True),
     Column("error", Text),
     _count("tasks_done"),
