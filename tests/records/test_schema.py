@@ -4,14 +4,12 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from pathotyper.errors import DatabaseUnavailable, InputRejected
-from pathotyper.records import sign_ins
-from pathotyper.records.review import tables as review_tables
 from pathotyper.records.schema import check_schema, migrate
 from pathotyper.records.tables import metadata
 from pathotyper.records.teaching import tables as teaching_tables
 
-OTHER_DECLARATIONS = (sign_ins, review_tables, teaching_tables)
-"""Importing them adds their tables to the metadata."""
+OTHER_DECLARATIONS = (teaching_tables,)
+"""Importing it adds its tables to the metadata."""
 
 
 def test_migrations_give_the_declared_tables_and_can_be_repeated(records):

@@ -18,9 +18,9 @@ from pathotyper.records.layout import biopsy_folder
 from pathotyper.records.pins import Pin
 from pathotyper.records.queues import Errand, add_chore, add_plan, admit_analyses, fill_window
 from pathotyper.records.refusals import Conflict
-from pathotyper.records.review.tables import begun_counts
-from pathotyper.records.tables import analyses, biopsies, signatures, tasks
+from pathotyper.records.tables import analyses, biopsies, counts, signatures, tasks
 from pathotyper.workspace import Analysis, SlideInput, Workspace
+from pathotyper.workspace.counts import Count
 from pathotyper.workspace.review import Review
 
 Outcome = Literal["succeeded", "failed", "cancelled"]
@@ -159,6 +159,18 @@ def version_bases(connection: Connection, biopsy_id: str) -> list[Basis]:
 def last_signed(connection: Connection, biopsy_id: str) -> int | None:
     query = select(signatures.c.version).where(signatures.c.biopsy_id == biopsy_id)
     return max(connection.scalars(query), default=None)
+
+
+def begun_counts(connection: Connection, biopsy_id: str) -> tuple[Count, ...]:
+    """Every count that has an answer, the oldest first."""
+    names = Count.model_fields.keys() - {"answered"}
+    query = select(counts.c.answers, *(counts.c[name] for name in names))
+    rows = connection.execute(query.filter_by(biopsy_id=biopsy_id).order_by(counts.c.number))
+    return tuple(
+        Count(answered=len(row.answers), **{name: getattr(row, name) for name in names})
+        for row in rows
+        if row.answers
+    )
 
 
 def _after_the_last(connection: Connection, biopsy_id: str) -> datetime:

@@ -18,11 +18,11 @@ from pathotyper.records.analyses import (
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import BiopsyState, find_biopsy, set_biopsy, stored_slides
 from pathotyper.records.context import Records, Transaction
-from pathotyper.records.intake import note_shared_slide, refuse_other_subject
 from pathotyper.records.layout import biopsy_folder
 from pathotyper.records.queues import Errand, add_chore, admit_analyses
 from pathotyper.records.refusals import Conflict, Forbidden
 from pathotyper.records.studies import lock_study, read_study
+from pathotyper.records.subjects import note_shared_slide, refuse_other_subject
 from pathotyper.records.tables import biopsies
 from pathotyper.records.text import MAX_REASON, clean, clean_fields, required
 from pathotyper.workspace import Biopsy

@@ -2,14 +2,14 @@
 
 import contextlib
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert
 
 from pathotyper.assays import Panel
 from pathotyper.errors import InputRejected, StoreUnavailable
-from pathotyper.records.access import SYSTEM, Caller
+from pathotyper.records.access import Caller
 from pathotyper.records.analyses import start_analysis
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import BiopsyState, find_biopsy
@@ -21,6 +21,7 @@ from pathotyper.records.queues import Errand, add_chore
 from pathotyper.records.refusals import Conflict
 from pathotyper.records.repeats import Idempotency, find_twin, remember, replayed
 from pathotyper.records.studies import ensure_assay, lock_study, read_study
+from pathotyper.records.subjects import note_shared_slide, refuse_other_subject
 from pathotyper.records.tables import biopsies, slides, tasks
 from pathotyper.records.text import clean_fields
 from pathotyper.records.uploads import end_uploads
@@ -100,39 +101,6 @@ def replayed_biopsy(
         with records.writing() as transaction:
             end_uploads(transaction, caller, upload_ids)
     return earlier
-
-
-def refuse_other_subject(
-    connection: Connection,
-    caller: Caller,
-    biopsy_id: str | None,
-    subject: str | None,
-    hashes: Collection[str],
-) -> list[str]:
-    """Raise `Conflict` if the caller can see one of the slides under another subject.
-
-    To refuse for a biopsy out of the caller's sight would tell that it exists, so the ids of
-    those in the study are returned, for the audit trail.
-    """
-    if subject is None:
-        return []
-    holders = select(slides.c.biopsy_id).where(slides.c.sha256.in_(hashes))
-    query = select(biopsies.c.id, biopsies.c.study, biopsies.c.site).where(
-        biopsies.c.id.in_(holders), biopsies.c.id != biopsy_id, biopsies.c.subject != subject
-    )
-    others = [row for row in connection.execute(query) if row.study == caller.study]
-    for other in others:
-        if caller.site in (None, other.site):
-            raise Conflict(
-                f"A slide already belongs to another subject, in biopsy {other.id}. "
-                "Check the subject, or correct or delete that biopsy."
-            )
-    return [other.id for other in others]
-
-
-def note_shared_slide(connection: Connection, study: str, *biopsy_ids: str) -> None:
-    """The entry belongs to neither biopsy, so neither site's view of the trail has it."""
-    note(connection, study, SYSTEM, "slide.under_two_subjects", biopsies=biopsy_ids)
 
 
 def _earlier(

@@ -2,24 +2,16 @@
 
 import secrets
 
-from sqlalchemy import Column, ForeignKey, Table, Text, delete, insert, select
+from sqlalchemy import delete, insert, select
 
 from pathotyper.records.access import Caller
-from pathotyper.records.columns import Moment, now
+from pathotyper.records.columns import now
 from pathotyper.records.context import Records
 from pathotyper.records.keys import digest, holder_where
-from pathotyper.records.tables import keys, metadata
+from pathotyper.records.tables import keys, sign_ins
 
 SIGN_IN_SECONDS = 12 * 3600
 """A working day."""
-
-sign_ins = Table(
-    "sign_ins",
-    metadata,
-    Column("sha256", Text, primary_key=True),
-    Column("key_id", Text, ForeignKey("keys.id"), nullable=False),
-    Column("expires_at", Moment, nullable=False, index=True),
-)
 
 
 def sign_in(records: Records, caller: Caller) -> str:

@@ -72,6 +72,14 @@ keys = Table(
     Column("revoked_at", Moment),
 )
 
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("key_id", Text, ForeignKey("keys.id"), nullable=False),
+    Column("expires_at", Moment, nullable=False, index=True),
+)
+
 FILTERS = ("status", "subject", "visit", "site", "pathotype")
 
 biopsies = Table(
@@ -177,6 +185,31 @@ signatures = Table(
     ForeignKeyConstraint(
         ["biopsy_id", "version"], ["versions.biopsy_id", "versions.version"], ondelete="CASCADE"
     ),
+)
+
+counts = Table(
+    "counts",
+    metadata,
+    _biopsy(primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("cells_sha256", Text, nullable=False),
+    Column("reason", Text),
+    # The draws themselves, since a seed would give others after an upgrade of NumPy.
+    Column("sample", LargeBinary, nullable=False),
+    Column("answers", LargeBinary, nullable=False),
+    Column("counted_by", JSON, nullable=False),
+    Column("result", JSON),
+    Column("finished_at", Moment),
+)
+
+reads = Table(
+    "reads",
+    metadata,
+    _biopsy(primary_key=True),
+    Column("reader", Text, primary_key=True),
+    Column("findings", JSON, nullable=False),
+    Column("read_at", Moment, nullable=False),
+    Column("amended_at", Moment),
 )
 
 deliveries = Table(

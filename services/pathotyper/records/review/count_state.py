@@ -10,10 +10,10 @@ from pathotyper.readouts.count.estimate import estimate_count
 from pathotyper.readouts.count.result import Answer, CountedShare, is_decisive
 from pathotyper.readouts.count.sampling import MOST_CELLS, SCREEN_CELLS
 from pathotyper.records.access import Caller
-from pathotyper.records.analyses import version_basis
+from pathotyper.records.analyses import begun_counts, version_basis
 from pathotyper.records.context import Records
 from pathotyper.records.review.count_sample import Population, Sample, find_population
-from pathotyper.records.review.tables import begun_counts, counts
+from pathotyper.records.tables import counts
 from pathotyper.schema import Record
 from pathotyper.workspace.codec import decode
 from pathotyper.workspace.counts import CountSummary, standing_count, summarise_counts

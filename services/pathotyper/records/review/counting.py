@@ -20,7 +20,7 @@ from pathotyper.records.context import Records, Transaction
 from pathotyper.records.refusals import Conflict
 from pathotyper.records.review.count_sample import Population, find_population
 from pathotyper.records.review.count_state import AnswerName, LiveCount, live_count
-from pathotyper.records.review.tables import counts
+from pathotyper.records.tables import counts
 from pathotyper.records.text import MAX_REASON, clean
 from pathotyper.workspace.codec import encode
 

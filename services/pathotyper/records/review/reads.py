@@ -14,8 +14,7 @@ from pathotyper.records.biopsies import find_biopsy
 from pathotyper.records.columns import now
 from pathotyper.records.context import Records
 from pathotyper.records.refusals import Conflict
-from pathotyper.records.review.tables import reads
-from pathotyper.records.tables import biopsies
+from pathotyper.records.tables import biopsies, reads
 from pathotyper.records.text import MAX_REASON, clean
 from pathotyper.schema import Record
 from pathotyper.workspace.review import Ruling

@@ -2,13 +2,18 @@
 
 from pathotyper.errors import InputRejected
 from pathotyper.records.access import Caller
-from pathotyper.records.analyses import last_signed, require_idle, start_analysis, version_basis
+from pathotyper.records.analyses import (
+    begun_counts,
+    last_signed,
+    require_idle,
+    start_analysis,
+    version_basis,
+)
 from pathotyper.records.audit import note
 from pathotyper.records.biopsies import BiopsyState, find_biopsy
 from pathotyper.records.columns import now
 from pathotyper.records.context import Records
 from pathotyper.records.refusals import Conflict
-from pathotyper.records.review.tables import begun_counts
 from pathotyper.records.text import MAX_REASON, required
 from pathotyper.records.versions import Version, find_version, signing_event
 from pathotyper.workspace.review import Ruling, Signature
