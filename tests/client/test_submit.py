@@ -39,7 +39,7 @@ def test_manifest_gives_what_analyze_gives_and_a_bad_slide_fails_alone(embedded,
     assert outputs(tmp_path / "there") == outputs(tmp_path / "here")
 
 
-def test_one_slide_with_its_subject(embedded, tmp_path):
+def test_summary_has_the_subject_as_given_and_then_as_corrected(embedded, tmp_path):
     (tmp_path / "a.png").write_bytes(picture())
     user, options = User(embedded), ("--mpp", 0.5, "--url", embedded.url, "--out", tmp_path / "out")
     done = run("submit", tmp_path / "a.png", "--subject", "007", *options, key=user.key)
@@ -47,6 +47,12 @@ def test_one_slide_with_its_subject(embedded, tmp_path):
     (biopsy,) = user.get("/v1/biopsies?subject=007")["items"]
     assert biopsy["id"] in done.output
     assert (tmp_path / "out/a/report.pdf").is_file()
+
+    correction = {"subject": "008", "site": "york", "reason": "Typo"}
+    assert user.call("PATCH", f"/v1/biopsies/{biopsy['id']}", json=correction).status == 200
+    run("submit", tmp_path / "a.png", "--subject", "007", *options, key=user.key)
+    with (tmp_path / "out/summary.csv").open(encoding="utf-8-sig") as summary:
+        assert [(r["subject"], r["site"]) for r in csv.DictReader(summary)] == [("008", "york")]
 
 
 @pytest.mark.parametrize(

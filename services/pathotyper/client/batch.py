@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -80,7 +81,8 @@ def _collect(
     name = results.claim(request.name, reported_specimen(slides))
     try:
         client.download(biopsy_id, results.store(name).root / REPORT_PREFIX, biopsy.version)
-        return Outcome(request, results.deliver(name), report)
+        # The server's fields may have been corrected, and have the key's site.
+        return Outcome(replace(request, biopsy=report.biopsy), results.deliver(name), report)
     except OSError as error:
         raise PathotyperError(f"Cannot write to {results.root}: {error.strerror}.") from error
     finally:
