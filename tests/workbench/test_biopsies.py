@@ -128,6 +128,20 @@ def test_cancelled_analysis_is_taken_up_from_its_page(tabs, user, slide):
     expect(page.get_by_role("region", name="Result")).to_contain_text("Plasma cells")
 
 
+def test_correction_from_a_page_left_open_undoes_no_other(tabs, user):
+    path = user.reported(subject="0O1", visit="1")
+    page = tabs.open(user.key, path.removeprefix("/v1"))
+    page.get_by_text("Manage").click()
+    page.get_by_role("button", name="Correct details").click()
+    assert user.call("PATCH", path, json={"subject": "001", "reason": "Typo"}).status == 200
+    page.get_by_label("Visit").fill("")
+    page.get_by_label("Reason").fill("Unknown")
+    with page.expect_response(lambda response: response.request.method == "PATCH"):
+        page.keyboard.press("Enter")
+    state = user.ended(path)
+    assert (state["subject"], state["visit"]) == ("001", None)
+
+
 def test_older_biopsies_are_a_page_away(tabs, user):
     for subject in ("first", "second"):
         user.accepted(subject=subject)

@@ -20,7 +20,8 @@ export function manageSection(biopsy) {
     title: "Correct the details",
     body: [biopsyFields(biopsy), reasonField()],
     submit: "Correct",
-    onSubmit: (fields) => patch(path, withoutBlanks(fields)),
+    // The fields that were left alone may have been corrected elsewhere since the page was opened.
+    onSubmit: (fields) => patch(path, Object.fromEntries(Object.entries(withoutBlanks(fields)).filter(([name, value]) => value !== biopsy[name]))),
   });
   const reanalyse = () => ({
     title: "Re-analyse",
