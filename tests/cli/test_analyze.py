@@ -130,7 +130,7 @@ def test_an_interrupted_call_resumes_where_it_was(tmp_path):
     slide, out = write_slide(tmp_path / "x.tif", 1100, 1100), tmp_path / "out"
     arguments = ["analyze", slide, "--block-size", "256", "--workers", "1", "--out"]
     with subprocess.Popen([COMMAND, *arguments, out], stderr=subprocess.PIPE) as process:
-        while not (measured := list(out.glob(".scratch/x/measure/*/Measures-*"))):
+        while not (measured := list(out.glob(".scratch/x/measure-*/Measures-*"))):
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)

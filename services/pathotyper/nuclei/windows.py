@@ -33,6 +33,8 @@ def cover(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
         return sum(box.grown(CONTEXT_PX // STRIDE_PX).area for box in boxes)
 
     def split(box: Box) -> list[Box]:
+        if wanted[box.top : box.bottom, box.left : box.right].all():
+            return [box]
         # A shrunk box has a wanted square on each edge, so neither half is ever empty.
         across = range(box.left + 1, box.right, _CUT_EVERY)
         down = range(box.top + 1, box.bottom, _CUT_EVERY)

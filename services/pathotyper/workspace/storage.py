@@ -118,7 +118,7 @@ class Workspace:
         """Where an artefact is stored. The key changes with anything that it depends on."""
         name = kind.__name__ + ("" if block is None else "-{}-{}-{}".format(*block))
         step = WRITER[kind]
-        key = f"{step}/{self._fingerprints[slide][step]}/{name}"
+        key = f"{step}-{self._fingerprints[slide][step]}/{name}"
         return f"{self.scratch_folder}/{key}" if kind in SCRATCH else key
 
     def output_keys(self, task: Task) -> list[str]:
