@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import shapely
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from tests.analyses import analyze_all, changed_share, share
 
@@ -28,6 +28,9 @@ def slides(data, tmp_path_factory):
         size = [int(side * 0.25 / mpp) for side in scan.size]
         box = (0, 0, *(side * mpp / 0.25 for side in size))
         images[f"at-{mpp}"] = scan.resize(size, Image.Resampling.LANCZOS, box), mpp
+    images["blurred"] = scan.filter(ImageFilter.GaussianBlur(1.5 / 0.25)), 0.25
+    images["third-blurred"] = (partly := scan.copy()), 0.25
+    partly.paste(images["blurred"][0].crop((0, 0, 1000, 2000)))
     for name, (image, _) in images.items():
         image.save(folder / f"{name}.tif")
     return {name: (folder / f"{name}.tif", mpp) for name, (_, mpp) in images.items()}
@@ -61,6 +64,20 @@ def test_outlines_stay_on_their_nuclei_at_any_pixel_size(results, mpp):
     nearest = original[shapely.STRtree(original).nearest(moved)]
     shifts_px = shapely.get_coordinates(moved) - shapely.get_coordinates(nearest)
     assert np.abs(np.median(shifts_px, axis=0)).max() < 0.1
+
+
+def test_a_scan_that_is_out_of_focus_gets_no_call(results):
+    assert results["original"].report["provenance"]["slides"][0]["areas_mm2"]["out_of_focus"] == 0
+    assert results["blurred"].report["pathotype"] == "not_evaluable"
+    assert "out of focus" in results["blurred"].report["reasons"][0]
+
+
+def test_a_part_that_is_out_of_focus_is_left_out_and_the_rest_is_read(results):
+    partly, original = results["third-blurred"], results["original"]
+    assert partly.report["quality"]["artefact_percent"] == pytest.approx(100 / 3, abs=8)
+    assert (partly.cells["x"] < 1000).sum() < 0.3 * (original.cells["x"] < 1000).sum()
+    sharp = [result.cells[result.cells["x"] > 1100] for result in (partly, original)]
+    assert changed_share(*sharp) < 0.05
 
 
 def test_a_coarse_scan_has_cells_but_no_call(results):

@@ -38,7 +38,7 @@ def shapes(folder, mpp):
 
 
 def assert_true_areas(areas_mm2):
-    expected = {"muscle": np.pi * 0.15**2, "bone": BOX_UM.area / 1e6}
+    expected = {"muscle": np.pi * 0.15**2, "bone": BOX_UM.area / 1e6, "out_of_focus": 0}
     assert areas_mm2 == pytest.approx(expected, rel=0.01)
 
 
@@ -63,6 +63,7 @@ def test_fixed_sizes_other_layouts_and_voting_give_the_same_areas(tmp_path, form
 def test_glass_is_no_tissue_to_a_model_that_has_no_class_for_it(tmp_path):
     bundle = imported(colour_model(tmp_path / "m.onnx", (PINK, BLUE)), "--classes", "muscle,bone")
     areas = tissue_map(shapes(tmp_path, 0.5), 0.5, [bundle], tmp_path).areas_mm2
+    assert areas.pop("out_of_focus") == 0
     assert areas == pytest.approx({"muscle": np.pi * 0.15**2, "bone": 0.058}, rel=0.04)
 
 
@@ -72,6 +73,7 @@ def test_single_logit_is_two_classes(tmp_path):
     model = saved(tmp_path / "m.onnx", signature, "y = Conv (x, w, b)", weights)
     bundle = imported(model, "--classes", "background,tissue")
     areas = tissue_map(shapes(tmp_path, 0.5), 0.5, [bundle], tmp_path).areas_mm2
+    assert areas.pop("out_of_focus") == 0
     assert areas == pytest.approx({"tissue": (DISC_UM.area + BOX_UM.area) / 1e6}, rel=0.01)
 
 
@@ -79,6 +81,7 @@ def test_background_that_is_other_tissue_is_measured(tmp_path):
     slide, model = shapes(tmp_path, 0.5), colour_model(tmp_path / "m.onnx", (PINK, BLUE))
     bundle = imported(model, "--classes", "background,bone", "--sample", slide, "--sample-mpp", 0.5)
     areas = tissue_map(slide, 0.5, [bundle], tmp_path).areas_mm2
+    assert areas.pop("out_of_focus") == 0
     assert areas == pytest.approx({"background": np.pi * 0.15**2, "bone": 0.058}, rel=0.04)
 
 

@@ -102,7 +102,8 @@ def _save_slide(workspace, slide, scenes, stain):
     workspace.save(Survey(format="TIFF", mpp_source="file", stain=stain, scenes=surveys), slide)
     workspace.save(Overview(jpegs=overviews), slide)
     tissue = TissueMap(
-        areas_mm2={"tissue": sum(p.area for _, p in pieces) / 1e6, "fat": 0, "artefact": 0},
+        areas_mm2={"tissue": sum(p.area for _, p in pieces) / 1e6}
+        | dict.fromkeys(["fat", "artefact", "out_of_focus"], 0),
         unreadable_mm2=0,
         fragments=[
             Fragment(number=i + 1, scene=scene, area_mm2=piece.area / 1e6, outline_wkb=piece.wkb)

@@ -4,7 +4,7 @@ import pytest
 import shapely
 from PIL import Image
 
-from pathotyper.reporting.appearance import focus
+from pathotyper.readouts.focus import focus
 from tests.reporting.synthetic import Scene, run_report, scatter
 
 

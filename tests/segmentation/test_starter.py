@@ -28,7 +28,7 @@ def areas(slide, folder, **options):
 
 def test_blank_slide_gives_an_empty_map(tmp_path):
     assert segmented(glass(300, 300), tmp_path).load(TissueMap, 0) == TissueMap(
-        areas_mm2=dict.fromkeys(["tissue", "fat", "artefact", "ink"], 0),
+        areas_mm2=dict.fromkeys(["tissue", "fat", "artefact", "ink", "out_of_focus"], 0),
         unreadable_mm2=0,
         fragments=(),
         regions=(),

@@ -50,6 +50,8 @@ class Gates(Record):
     """Of the area that is not glass."""
     max_unreadable_percent: float = Field(default=10, ge=0, le=100)
     """Of the area that is not glass."""
+    min_focus: float = Field(default=0, ge=0, lt=1)
+    """Softer tissue is artefact. It needs a tissue model."""
 
 
 class Assay(Record):

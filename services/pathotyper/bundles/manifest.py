@@ -9,6 +9,8 @@ from pathotyper.bundles.windowing import Windowing
 from pathotyper.schema import Record
 
 INT8_FILE = "model.int8.onnx"
+OUT_OF_FOCUS = "out_of_focus"
+"""A tissue class that is found by a rule, whatever the model."""
 
 _MAX_CONTEXT_UM = 2000
 
@@ -108,6 +110,12 @@ class TissueManifest(LabellerManifest):
     @property
     def analysed(self) -> tuple[str, ...]:
         return tuple(c for c in self.classes if c != self.background and c not in self.excluded)
+
+    def with_blur(self) -> Self:
+        """With `OUT_OF_FOCUS` after its own classes."""
+        roles = {"classes": self.classes, "excluded": self.excluded}
+        added = {role: tuple(dict.fromkeys([*old, OUT_OF_FOCUS])) for role, old in roles.items()}
+        return self.model_copy(update=added)
 
     def refined_by(self, refiner: RefinerManifest) -> Self:
         """With the refiner's classes in the place, and the roles, of the one that it splits."""

@@ -55,6 +55,8 @@ class SlideEvidence:
     """The highest aggregate grade (0 for none found, or sought) in each distinct piece of tissue.
     Repeated sections of one piece have a single entry."""
     excluded_fragments: int = 0
+    blurred_mm2: float = 0
+    """The part of `artefact_mm2` that is out of focus."""
 
 
 @dataclass(frozen=True)

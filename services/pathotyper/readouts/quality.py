@@ -92,6 +92,8 @@ def _of_lost_area(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
     limit = assay.gates.max_artefact_percent
     if percent > min(limit, _NOTABLE_ARTEFACT_PERCENT):
         message = f"Artefact covers {percent:.3g}% of the specimen; the limit is {limit:g}%."
+        if sum(2 * slide.blurred_mm2 - slide.artefact_mm2 for slide in evidence.used.values()) > 0:
+            message += " Most of it is out of focus, which a new scan may mend."
         yield Finding(code="artefact", blocking=percent > limit, message=message)
     percent = evidence.percent_of_specimen(evidence.unreadable_mm2)
     limit = assay.gates.max_unreadable_percent

@@ -1,18 +1,17 @@
 """A slide's stain and focus, for noticing drift between batches and scanners."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from pathotyper.arrays import Bytes
 from pathotyper.geometry import Block, Box
+from pathotyper.readouts.focus import focus
 from pathotyper.reporting.census import SlideCensus
 from pathotyper.reporting.figures.pixels import ScenePixels
 from pathotyper.reporting.schema import Appearance
 from pathotyper.workspace import Workspace
 
-_BLURS_UM = (0.5, 1.0)
 _REACH_PX = 192
 _CELLS_PER_SAMPLE = 10_000
 _MOST_SAMPLES = 16
@@ -31,26 +30,6 @@ def measure_appearance(workspace: Workspace, slide: int, census: SlideCensus) ->
         eosin=round(float(np.nanmean(eosin, dtype=np.float64)), 4),
         focus=round(focus(samples, workspace.analysis.grid.mpp), 4),
     )
-
-
-def focus(images: Iterable[Bytes], mpp: float) -> float:
-    """The share of the images' squared gradient that is lost between two blurs, in green.
-
-    A blurred image has little left to lose. Being a ratio, it ignores how strong the stain is.
-    The first blur removes noise, which would pass for sharpness.
-    """
-    before = after = 0.0
-    for image in images:
-        green = cv2.extractChannel(image, 1).astype(np.float32)
-        finer, coarser = (cv2.GaussianBlur(green, (0, 0), um / mpp) for um in _BLURS_UM)
-        before += _squared_gradient(finer)
-        after += _squared_gradient(coarser)
-    return 1 - after / before if before else 0.0
-
-
-def _squared_gradient(plane: cv2.typing.MatLike) -> float:
-    down = cv2.norm(plane[1:], plane[:-1], cv2.NORM_L2SQR)
-    return down + cv2.norm(plane[:, 1:], plane[:, :-1], cv2.NORM_L2SQR)
 
 
 def _samples(workspace: Workspace, slide: int, census: SlideCensus) -> Iterator[Bytes]:

@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.arrays import Bytes, Floats
 from pathotyper.bundles import TissueManifest
+from pathotyper.bundles.manifest import OUT_OF_FOCUS
 from pathotyper.readouts.evidence import SlideEvidence
 from pathotyper.reporting.blocks import BlockCells
 from pathotyper.reporting.geojson import Annotation
@@ -115,4 +116,5 @@ class SlideCensus:
             soft_counts=self.soft_counts,
             piece_grades=(0,) * len(set(self.pieces)),
             excluded_fragments=len(self.excluded),
+            blurred_mm2=areas_mm2.get(OUT_OF_FOCUS, 0),
         )

@@ -7,7 +7,9 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.arrays import Bytes
 from pathotyper.bundles import TissueManifest
+from pathotyper.bundles.manifest import OUT_OF_FOCUS
 from pathotyper.geometry import Box, Frame
+from pathotyper.segmentation.blur import out_of_focus
 from pathotyper.segmentation.classes import Labeller, element_px
 from pathotyper.segmentation.marrow import MarrowLabeller
 from pathotyper.segmentation.masks import has_class
@@ -29,6 +31,7 @@ def label_block(
     scene: Box,
     region_um: BaseGeometry | None,
     labeller: Labeller | MarrowLabeller | AllTissue,
+    min_focus: float = 0,
 ) -> TissueLabels:
     """The labels of a block's core. `scene` is the whole scene, in working pixels.
 
@@ -47,6 +50,12 @@ def label_block(
     hosts = find_hosts(classes, step_um, manifest)[core.slices_in(padded)]
     classes = classes[core.slices_in(padded)]
 
+    if min_focus:
+        blurred = out_of_focus(view, frame.core, min_focus)
+        kept = map(manifest.classes.index, (manifest.background, *manifest.marks))
+        hosts[blurred] = NO_HOST
+        blurred &= ~has_class(classes, kept)
+        classes[blurred] = manifest.with_blur().classes.index(OUT_OF_FOCUS)
     for box in block.unreadable.tolist():
         classes[Box(*box).coarsened(step_px).clipped_to(core).slices_in(core)] = UNREADABLE
     outside = np.ones(classes.shape, dtype=bool)

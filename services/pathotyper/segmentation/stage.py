@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pathotyper.bundles.network import load_network
-from pathotyper.geometry import UM2_PER_MM2
+from pathotyper.geometry import UM2_PER_MM2, Extent
 from pathotyper.segmentation.classes import Labeller, load_labeller
 from pathotyper.segmentation.labels import label_block
 from pathotyper.segmentation.marrow import MarrowLabeller
@@ -26,7 +26,8 @@ from pathotyper.workspace import (
 
 
 def label(task: Task, workspace: Workspace) -> None:
-    is_grey = workspace.survey(task.slide).stain == "grey"
+    stain = workspace.survey(task.slide).stain
+    is_grey = stain == "grey"
     frame = workspace.frame(task.slide, task.block)
     extent = workspace.extent(task.slide, task.block.scene)
     labels = label_block(
@@ -35,6 +36,7 @@ def label(task: Task, workspace: Workspace) -> None:
         extent.box_at(frame.mpp),
         workspace.analysis.slides[task.slide].region_um(extent),
         _labeller(workspace, is_grey),
+        _min_focus(workspace, stain, extent),
     )
     if is_grey:  # A nucleus model needs colour.
         labels.hosts[:] = NO_HOST
@@ -94,6 +96,14 @@ def embed(task: Task, workspace: Workspace) -> None:
     vectors = embed_tiles(load_network(bundle, workspace.device), tiles.values())
     boxes = np.array(list(tiles), np.int64).reshape(-1, 4)
     workspace.save(TileEmbeddings(boxes, np.array(vectors, np.float32)), slide, block)
+
+
+def _min_focus(workspace: Workspace, stain: str, extent: Extent) -> float:
+    """None is asked of a scan that is too coarse, or of another stain: its own gate says so."""
+    assay = workspace.analysis.assay
+    is_fine = round(max(extent.pixel_size), 3) <= assay.resolution.evaluable_mpp
+    is_wanted = is_fine and stain in (*assay.stains, "none")
+    return assay.gates.min_focus if is_wanted and "tissue" in workspace.models.by_kind else 0
 
 
 def _labeller(workspace: Workspace, is_grey: bool) -> Labeller | MarrowLabeller | AllTissue:

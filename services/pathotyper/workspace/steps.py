@@ -60,6 +60,7 @@ CONTRACTS = {
             *map(a.bundle_hashes.get, ("tissue", "refiner")),
             a.settings.vote,
             a.assay.marrow_rules,
+            a.assay.gates.min_focus,
         ),
     ),
     Step.MERGE: Contract(1, (Step.LABEL,), (TissueMap,)),

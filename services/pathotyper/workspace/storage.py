@@ -49,7 +49,8 @@ class Workspace:
         """Names the tissue classes. Without a tissue model, all that is scanned is tissue."""
         if "tissue" in self.models.by_kind:
             given = self.models.tissue.manifest
-            return with_marrow_classes(given) if self.analysis.assay.marrow_rules else given
+            named = with_marrow_classes(given) if self.marrow_rules else given
+            return named.with_blur() if self.analysis.assay.gates.min_focus else named
         return TissueManifest(
             name="none",
             version="",
@@ -64,7 +65,9 @@ class Workspace:
     @property
     def marrow_rules(self) -> bool:
         """Whether they give the tissue classes. A lab's own model takes their place."""
-        return "tissue" in self.models.by_kind and self.tissues != self.models.tissue.manifest
+        if not self.analysis.assay.marrow_rules or "tissue" not in self.models.by_kind:
+            return False
+        return with_marrow_classes(self.models.tissue.manifest) != self.models.tissue.manifest
 
     @property
     def cell_types(self) -> tuple[str, ...]:

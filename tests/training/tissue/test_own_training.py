@@ -73,6 +73,7 @@ def test_interrupted_run_resumes_and_unannotated_glass_is_no_tissue(mask, monkey
     assert "Tissue: a, b. Not measured: glass (added)." in done.output
     assert len(losses) == 61
     areas = tissue_map(Path("slides/s0.png"), 0.5, [Path("own")], tmp_path).areas_mm2
+    assert areas.pop("out_of_focus") == 0
     assert areas == pytest.approx({"a": 0.064 * 0.192, "b": 0.064 * 0.192}, rel=0.07)
     assert open_bundle(Path("own")).manifest.validation["export_agreement"] >= 0.999
     assert "is not empty" in command(*train).output
