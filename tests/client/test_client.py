@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from PIL import Image
 
 from pathotyper.client import ApiError, Client, Slide, sending
 from pathotyper.client.transport import Transport
@@ -137,12 +136,6 @@ def test_slides_of_several_files_are_zipped_without_their_names(client, user, tm
     shutil.rmtree(mirax.with_suffix(""))
     with pytest.raises(ApiError, match="MRXS"):
         client.submit(Slide(mirax, 0.5))
-
-
-def test_jpeg_is_not_taken_for_a_lone_mrxs_file(client, slide, tmp_path):
-    with Image.open(slide.path) as image:
-        image.save(tmp_path / "a.JPG")
-    assert client.wait(client.submit(Slide(tmp_path / "a.JPG", 0.5)).id).status == "succeeded"
 
 
 def test_refusal_carries_the_servers_words(client, slide, tmp_path):

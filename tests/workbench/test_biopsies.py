@@ -4,7 +4,6 @@ import io
 
 import numpy as np
 import tifffile
-from PIL import Image
 from playwright.sync_api import expect
 
 from tests.api.calls import picture
@@ -46,12 +45,11 @@ def slides_of(user, page):
 def test_pixel_size_is_asked_for_just_the_slide_that_lacks_one(tabs, user):
     page, sent = open_list(tabs, user), []
     page.on("request", lambda request: sent.append((request.method, request.post_data_buffer)))
-    Image.open(io.BytesIO(picture())).save(jpeg := io.BytesIO(), "JPEG")
-    drop(page, {"Jane 10.JPG": jpeg.getvalue(), "Jane 9.tif": glass_tiff(64, 0.3)})
+    drop(page, {"Jane 10.png": picture(), "Jane 9.tif": glass_tiff(64, 0.3)})
     page.get_by_label("Levels of one biopsy").check()
     page.get_by_label("Subject", exact=True).fill("S07")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Jane 10.JPG states no pixel size")).to_be_visible()
+    expect(page.get_by_text("Jane 10.png states no pixel size")).to_be_visible()
     page.get_by_label("Pixel size, in µm").fill("0.5")
     page.keyboard.press("Enter")
     assert [(s["mpp"], s["mpp_source"]) for s in slides_of(user, page)] == [

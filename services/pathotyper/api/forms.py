@@ -92,8 +92,6 @@ class BiopsyForm(Order, _SentSlides):
 class UploadedSlide(Record):
     upload: str = Field(max_length=64)
     """The id of a complete upload."""
-    suffix: Annotated[str, Field(pattern="^[.][a-zA-Z0-9]{1,8}$")] | None = None
-    """Of the file's name. A JPEG needs it, since a lone `.mrxs` file is a JPEG of a preview."""
     sha256: Sha256 | None = None
     """Of the whole file. With it, an Idempotency-Key also knows the file in another upload."""
     mpp: Annotated[Mpp, Field(strict=True)] | None = None

@@ -58,8 +58,7 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
         region = None if slide.region is None else folder / f"{n}.geojson"
         if region is not None:
             region.write_text(json.dumps(slide.region, sort_keys=True))
-        file = folder / f"slide-{n}{slide.suffix or ''}".lower()
-        sent.append(_Sent(file, slide.sha256, slide.mpp, region))
+        sent.append(_Sent(folder / str(n), slide.sha256, slide.mpp, region))
     identities = [slide.sha256 or slide.upload for slide in body.slides]
     idempotency = _idempotency(key, body, sent, identities)
     if earlier := replayed_biopsy(*asking(), idempotency, ids):

@@ -13,7 +13,7 @@ import shapely
 from pathotyper.annotations import read_region
 from pathotyper.errors import SlideRejected
 from pathotyper.slides import companion_folder, slide_files
-from pathotyper.slides.formats import SUFFIXES, unreadable
+from pathotyper.slides.formats import unreadable
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,14 @@ class Parcel:
     description: dict[str, Any]
     """What the biopsy's post says of it."""
 
-    @property
-    def suffix(self) -> str | None:
-        """Only a slide's: any other may be part of a patient's name."""
-        return suffix if (suffix := self.file.suffix.lower()) in SUFFIXES else None
-
 
 def pack(slide: Slide, spare: Path) -> Parcel:
     """If the slide has several files, they are zipped to the path `spare`."""
     region = None if slide.roi is None else json.loads(shapely.to_geojson(read_region(slide.roi)))
     try:
         file, *others = slide_files(Path(slide.path))
-        if others:
+        # Alone, an index file would pass for a picture. In a zip, the server sees what it is.
+        if others or companion_folder(file):
             _zip(file, others, spare)
             file = spare
         with file.open("rb") as stream:

@@ -26,10 +26,7 @@ def send_biopsy(
     uploads: list[dict[str, Any]] = []
 
     def post() -> Any:
-        slides = [
-            parcel.description | {"upload": upload["id"], "suffix": parcel.suffix}
-            for parcel, upload in zip(parcels, uploads, strict=True)
-        ]
+        slides = [d | {"upload": u["id"]} for d, u in zip(described, uploads, strict=True)]
         body = fields | {"slides": slides, "reuse": not key}
         once = {"Idempotency-Key": key or digest}
         return transport.call("POST", "/biopsies", json=body, headers=once, timeout=_POST_TIMEOUT)

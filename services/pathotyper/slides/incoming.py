@@ -4,9 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathotyper.errors import SlideRejected
 from pathotyper.slides import check_mpp, open_slide, slide_sha256, unpack_slide
-from pathotyper.slides.formats import SUFFIXES, identify
 
 _ZIP = b"PK\3\4"
 
@@ -27,19 +25,13 @@ def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:
     """Hash a slide or a zip of one, and see that it opens. Raises `InputRejected` otherwise.
 
     A zip is unpacked beside `path` for the while. The index file of an MRXS slide is a plain JPEG,
-    so a JPEG passes only if `path` has kept a suffix that says it is something else.
+    so `path` must keep its suffix for such a file to be refused when it comes alone.
     This runs a decoder on the file, which for a PNG or JPEG holds all its pixels in memory.
     """
     if mpp is not None:
         check_mpp(mpp)
     with path.open("rb") as stream:
         zipped = stream.read(len(_ZIP)) == _ZIP
-    if not zipped and path.suffix not in SUFFIXES and identify(path) == "JPEG":
-        raise SlideRejected(
-            "The file is a JPEG, which is also all that an MRXS file holds without its folder. "
-            "Zip an MRXS file with its folder. Give a real JPEG the suffix .jpg: in its name or, "
-            "for an upload, as `suffix`."
-        )
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         # Alone in a folder, since a DICOM file takes its neighbours for parts of its series.
         if zipped:

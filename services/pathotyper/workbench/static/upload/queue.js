@@ -44,7 +44,7 @@ function enqueue({ slides, fields }) {
     showSent();
     for (const slide of slides) await sendSlide(slide, signal, showSent);
     show(null, "Checking the slides");
-    const body = { ...withoutBlanks(fields), slides: slides.map(({ upload, suffix, mpp }) => ({ upload, suffix, mpp })) };
+    const body = { ...withoutBlanks(fields), slides: slides.map(({ upload, mpp }) => ({ upload, mpp })) };
     await patiently(() => post("/v1/biopsies", body, { headers, signal }), signal);
     card.remove();
     toast(`${name} is uploaded.`);

@@ -1,4 +1,4 @@
-// From the files that a user drops or picks, to slides. A slide is `{name, suffix, size, stream()}`.
+// From the files that a user drops or picks, to slides. A slide is `{name, size, stream()}`.
 
 import { makeZip, predictLength } from "../vendor/client-zip/index.js";
 
@@ -14,7 +14,7 @@ export async function droppedFiles({ items }) {
 
 export const pickedFiles = (files) => [...files].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
 
-/** Throws for a slide that lacks its folder, so that nothing is sent in vain. */
+/** Throws for a slide that lacks its folder, as the server would take its preview for the scan. */
 export async function findSlides(given) {
   const left = new Set(given.filter(({ file }) => !file.name.startsWith(".")));
   const [slides, series] = [[], []];
@@ -33,7 +33,7 @@ export async function findSlides(given) {
     if (file.name.toUpperCase() === "DICOMDIR") continue;
     if (!SINGLE_FILE.test(path) && (await file.slice(128, 132).text()) === "DICM") series.push({ path, file });
     // The server knows a slide by its content, so a file that was itself chosen is always sent.
-    else if (SINGLE_FILE.test(path) || !path.includes("/")) slides.push({ name: file.name, suffix: path.match(SINGLE_FILE)?.[0], size: file.size, stream: () => file.stream() });
+    else if (SINGLE_FILE.test(path) || !path.includes("/")) slides.push({ name: file.name, size: file.size, stream: () => file.stream() });
   }
   for (const [folder, files] of Map.groupBy(series, ({ path }) => path.replace(/\/?[^/]*$/, ""))) {
     slides.push(zipped(folder || files[0].file.name, files.map(({ file }, index) => [`${index}.dcm`, file])));
