@@ -14,8 +14,13 @@ OUTLINES = shapely.buffer(shapely.points(CENTRES), 3)
 
 def match(*marks):
     shapes, types = zip(*marks, strict=True)
-    drawn = as_marks([Annotation(each) for each in shapes], np.array(types), PixelSize(0.5, 0.5))
-    return match_marks(drawn, OUTLINES, CENTRES)
+    shapes = [each if isinstance(each, Annotation) else Annotation(each) for each in shapes]
+    return match_marks(as_marks(shapes, np.array(types), PixelSize(0.5, 0.5)), OUTLINES, CENTRES)
+
+
+def detected(types):
+    """As QuPath exports the cells that a program found."""
+    return [(Annotation(click(n).buffer(6), None, "detection"), t) for n, t in enumerate(types)]
 
 
 def click(index, off_px=0):
@@ -56,6 +61,30 @@ def test_only_a_fully_labelled_region_is_an_unbiased_sample():
 
 def test_a_fully_labelled_image_needs_no_region():
     assert match(*((click(index), 0) for index in range(9))).unbiased.sum() == 9
+
+
+def test_cells_picked_among_unclassified_detections_are_no_random_sample():
+    found = match(*detected([0, 1, 1, *[NONE] * 7]), (around(0, 9), NONE))
+    assert found.labels.tolist() == [0, 1, 1, *[NONE] * 7]
+    assert not found.unbiased.any()
+
+
+def test_unclassified_detections_hide_no_drawn_mark():
+    found = match(*detected([NONE] * 10), (click(0, off_px=3), 1), (around(5, 9), 2))
+    assert found.labels.tolist() == [1, *[NONE] * 4, *[2] * 5]
+
+
+def test_a_programs_calls_yield_to_a_click_and_are_random_only_in_a_drawn_region():
+    calls, tissue = detected([0] * 10), (around(0, 9), 2)
+    found = match(*calls, tissue, (click(9, off_px=3), 1), (around(0, 3), NONE))
+    assert found.labels.tolist() == [*[0] * 9, 1]
+    assert np.flatnonzero(found.unbiased).tolist() == [0, 1, 2, 3]
+    assert not len(found.missed.types)
+
+
+def test_what_is_ignored_is_cut_out_of_a_typed_area():
+    ignored = [(Annotation(shape, "Ignore*"), NONE) for shape in (click(0), around(3, 9))]
+    assert match((around(0, 4), 1), *ignored).labels.tolist() == [NONE, 1, 1, *[NONE] * 7]
 
 
 @given(st.lists(st.tuples(st.integers(-20, 120), st.integers(-15, 15)), min_size=1, max_size=12))

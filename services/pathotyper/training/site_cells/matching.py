@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from pathotyper.annotations import Annotation
 from pathotyper.arrays import Bools, Floats, Geometries, Ints
@@ -25,9 +26,12 @@ class Marks(NamedTuple):
     shapes_um: Geometries
     types: Ints
     """`NONE` for a shape that gives no type."""
+    detected: Bools
+    """Found by a program. A mark that was drawn on the same nucleus overrules it."""
+    ignored: Bools
 
     def take(self, rows: Bools) -> "Marks":
-        return Marks(self.shapes_um[rows], self.types[rows])
+        return Marks._make(column[rows] for column in self)
 
 
 class Matching(NamedTuple):
@@ -45,7 +49,12 @@ def as_marks(shapes: Sequence[Annotation], types: Ints, pixel_size: PixelSize) -
     """Each point of a set, and each part of a shape, is a mark of its own."""
     outlines = np.array([each.nucleus or each.geometry for each in shapes], dtype=object)
     parts, owners = shapely.get_parts(outlines, return_index=True)
-    return Marks(shapely.transform(parts, lambda xy: xy * pixel_size), types[owners])
+    return Marks(
+        shapely.transform(parts, lambda xy: xy * pixel_size),
+        types[owners],
+        np.array([each.is_detection for each in shapes], bool)[owners],
+        np.array([each.is_ignored for each in shapes], bool)[owners],
+    )
 
 
 def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Matching:
@@ -53,36 +62,46 @@ def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Ma
     has no type or holds such marks, and otherwise labels a sample of the nuclei in it."""
     centres = np.asarray(shapely.points(centres_um))
     by_centre = shapely.STRtree(centres)
-    is_large = shapely.area(marks.shapes_um) > _LARGEST_CELL_UM2
-    cells, areas = marks.take(~is_large), marks.take(is_large)
-    anchors = shapely.centroid(cells.shapes_um)
-    nucleus = _pair(cells.shapes_um, outlines_um, by_centre)
-    hit = nucleus != NONE
+    small, typed = shapely.area(marks.shapes_um) <= _LARGEST_CELL_UM2, marks.types != NONE
+    of_cells = small & (typed | marks.ignored)
+    anchors = shapely.centroid(marks.shapes_um)
+    holders = shapely.STRtree(anchors[small & typed]).query(marks.shapes_um, "contains")[0]
+    is_region = ~small & (np.bincount(holders, minlength=len(small)) >= _MARKS_IN_A_REGION)
 
-    holders = shapely.STRtree(anchors).query(areas.shapes_um, "contains")[0]
-    is_region = np.bincount(holders, minlength=len(areas.types)) >= _MARKS_IN_A_REGION
-    painting = areas.take(~is_region & (areas.types != NONE))
-    labels, bare = _paint(painting, by_centre)
-    labels[nucleus[hit]] = cells.types[hit]
+    painting, hit = ~small & typed & ~is_region, np.zeros(len(small), bool)
+    labels, hit[painting] = _paint(marks.shapes_um[painting], marks.types[painting], by_centre)
+    labels[by_centre.query(marks.shapes_um[~small & marks.ignored], "contains")[1]] = NONE
+    found, drawn = np.zeros((2, len(centres)), bool)
+    for marked, rows in ((found, of_cells & marks.detected), (drawn, of_cells & ~marks.detected)):
+        nucleus = _pair(marks.shapes_um[rows], outlines_um, by_centre)
+        hit[rows] = nucleus != NONE
+        labels[nucleus[nucleus != NONE]] = marks.types[rows & hit]
+        marked[nucleus[nucleus != NONE]] = True
 
-    marked = np.isin(np.arange(len(centres)), nucleus)
-    complete = [
+    # A detection's class may be a program's call. Only a region drawn for it says it was checked.
+    everywhere = np.append(marks.shapes_um[is_region], shapely.box(-1e9, -1e9, 1e9, 1e9))
+    checked = marks.shapes_um[is_region & ~typed & ~marks.ignored]
+    by_hand, by_either = drawn & (labels != NONE), (drawn | found) & (labels != NONE)
+    complete = _complete(everywhere, by_hand, by_centre) + _complete(checked, by_either, by_centre)
+    covered = shapely.union_all(complete)
+    shapely.prepare(covered)
+    meant = typed & ~is_region
+    return Matching(
+        labels,
+        by_either & shapely.contains(covered, centres),
+        marks.take(meant & ~hit),
+        shapely.contains(covered, anchors[meant & ~hit]),
+        marks=int(meant.sum()),
+    )
+
+
+def _complete(regions: Geometries, marked: Bools, by_centre: shapely.STRtree) -> list[BaseGeometry]:
+    return [
         region
-        for region in (*areas.shapes_um[is_region], shapely.box(-1e9, -1e9, 1e9, 1e9))
+        for region in regions
         if len(inside := by_centre.query(region, "contains"))
         and marked[inside].mean() >= _COMPLETE_SHARE
     ]
-    covered = shapely.union_all(complete)
-    shapely.prepare(covered)
-    lost, empty = cells.take(~hit & (cells.types != NONE)), painting.take(bare)
-    missed = Marks(np.append(lost.shapes_um, empty.shapes_um), np.append(lost.types, empty.types))
-    return Matching(
-        labels,
-        marked & shapely.contains(covered, centres),
-        missed,
-        shapely.contains(covered, shapely.centroid(missed.shapes_um)),
-        marks=int((cells.types != NONE).sum()) + len(painting.types),
-    )
 
 
 def _pair(shapes: Geometries, outlines: Geometries, by_centre: shapely.STRtree) -> Ints:
@@ -103,13 +122,13 @@ def _pair(shapes: Geometries, outlines: Geometries, by_centre: shapely.STRtree) 
     return nucleus
 
 
-def _paint(areas: Marks, by_centre: shapely.STRtree) -> tuple[Ints, Bools]:
-    """The nuclei's labels, with smaller areas on top, and which areas hold no nucleus."""
-    labels, bare = np.full(len(by_centre.geometries), NONE), np.zeros(len(areas.types), bool)
+def _paint(areas: Geometries, types: Ints, by_centre: shapely.STRtree) -> tuple[Ints, Bools]:
+    """The nuclei's labels, with smaller areas on top, and which areas hold a nucleus."""
+    labels, hit = np.full(len(by_centre.geometries), NONE), np.zeros(len(areas), bool)
     rng = np.random.default_rng(0)
-    for area in np.argsort(-shapely.area(areas.shapes_um)):
-        inside = np.sort(by_centre.query(areas.shapes_um[area], "contains"))
+    for area in np.argsort(-shapely.area(areas)):
+        inside = np.sort(by_centre.query(areas[area], "contains"))
         labels[inside] = NONE
-        labels[rng.permutation(inside)[:_CELLS_PER_AREA]] = areas.types[area]
-        bare[area] = not len(inside)
-    return labels, bare
+        labels[rng.permutation(inside)[:_CELLS_PER_AREA]] = types[area]
+        hit[area] = len(inside) > 0
+    return labels, hit
