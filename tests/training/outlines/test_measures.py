@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from scipy import stats
 
 from pathotyper.geometry import Box
 from pathotyper.training.outlines.agreement import intraclass_correlation
 from pathotyper.training.outlines.drawings import paint
-from pathotyper.training.outlines.measures import difference, draw_scores, summarised
+from pathotyper.training.outlines.measures import draw_scores, summarised
 from pathotyper.training.outlines.patches import Cells
 from pathotyper.training.outlines.tallies import tally
 
@@ -51,18 +52,21 @@ def test_an_image_without_cells_has_no_scores():
     assert scored(bars(), bars())["cover_rule"]["f1"] is None
 
 
-def test_groups_differ_only_where_their_subjects_do():
-    def group(misses, seed):
+def test_intervals_of_equal_subjects_are_students_and_welchs():
+    def group(misses):
         cells = [(20 * i, 20 * i + 10, None) for i in range(10)]
         rows = [tally(bars(*cells[missed:]), bars(*cells), (), 0.5) for missed in misses]
-        return draw_scores(pd.DataFrame(rows), (), seed)
+        return draw_scores(pd.DataFrame(rows), ())
 
-    good, alike, poor = group([0, 1, 2, 1], 0), group([2, 0, 1, 2], 1), group([5, 6, 4, 5], 2)
-    low, high = summarised(difference(good, alike))["at_iou_0.25"]["sensitivity"]["interval"]
-    assert low < 0 < high
-    apart = summarised(difference(good, poor))["at_iou_0.25"]["sensitivity"]
-    assert apart["value"] == 0.4
-    assert apart["interval"][0] > 0.2
+    def interval(*groups):
+        return summarised(*map(group, groups))["at_iou_0.25"]["sensitivity"]["interval"]
+
+    good, poor = np.array([2, 1, 2, 3]), np.array([5, 7, 4])
+    alone = stats.ttest_1samp(1 - good / 10, 0).confidence_interval()
+    apart = stats.ttest_ind(1 - good / 10, 1 - poor / 10, equal_var=False).confidence_interval()
+    assert interval(good) == pytest.approx(alone, abs=0.001)
+    assert interval(good, poor) == pytest.approx(apart, abs=0.001)
+    assert interval([2]) is interval(good, [2]) is None
 
 
 def test_intraclass_correlation_of_shrout_and_fleiss_s_example():

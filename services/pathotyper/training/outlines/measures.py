@@ -1,4 +1,4 @@
-"""From tallies to scores, pooled over cells, with intervals from resampling whole subjects."""
+"""From tallies to scores, pooled over cells, with intervals over whole subjects."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -8,20 +8,18 @@ import numpy as np
 import pandas as pd
 
 from pathotyper.arrays import Floats
+from pathotyper.learning.jackknife import jackknife, leaving_each_out
 
 Draws: TypeAlias = Mapping[str, "Floats | Draws"]
-"""Nested scores. Each is its value on the data, then its value in each resampling."""
+"""Nested scores. Each is its value on all the subjects, then its value without each one."""
 
-_RESAMPLES = 1000
+_AREAS = "mean_area_um2"
+"""Every other score is a share."""
 
 
-def draw_scores(tallies: pd.DataFrame, classes: Sequence[str], seed: int = 0) -> Draws:
+def draw_scores(tallies: pd.DataFrame, classes: Sequence[str]) -> Draws:
     """`tallies` has a row for each subject."""
-    count = len(tallies)
-    times = np.random.default_rng(seed).multinomial(count, [1 / count] * count, _RESAMPLES)
-    # One subject says nothing of the spread between subjects.
-    weights = np.vstack([np.ones(count), times if count > 1 else times * np.nan])
-    sums = {str(name): weights @ column.to_numpy(float) for name, column in tallies.items()}
+    sums = {str(name): leaving_each_out(column.to_numpy(float)) for name, column in tallies.items()}
     with np.errstate(invalid="ignore", divide="ignore"):
         both = sums["found"] + sums["labelled"]
         missed = sums["labelled"] - sums["covered"]
@@ -35,25 +33,29 @@ def draw_scores(tallies: pd.DataFrame, classes: Sequence[str], seed: int = 0) ->
                 "iou": sums["iou_um2"] / sums["labelled_um2"],
             },
             "at_iou_0.25": _class_scores(sums, classes),
-            "mean_area_um2": {
-                side: sums[f"{side}_um2"] / sums[side] for side in ("labelled", "found")
-            },
+            _AREAS: {side: sums[f"{side}_um2"] / sums[side] for side in ("labelled", "found")},
         }
 
 
-def summarised(draws: Draws) -> dict[str, Any]:
-    """Each score with its 95% interval. One that has no cells behind it is None."""
+def summarised(draws: Draws, less: Draws | None = None) -> dict[str, Any]:
+    """Each score with its 95% interval, or its difference from that of other subjects.
+
+    One that has no cells behind it is None.
+    """
+
+    def summary(first: Any, second: Any, most: float) -> dict[str, Any]:
+        if isinstance(first, Mapping):
+            return {name: summary(first[name], less and second[name], most) for name in first}
+        with np.errstate(invalid="ignore"):
+            estimate = jackknife(first).less(jackknife(second)) if less else jackknife(first)
+        ends = np.clip(estimate.interval, -most if less else 0, most).round(3)
+        interval = ends.tolist() if np.isfinite(ends).all() else None
+        return {"value": rounded(estimate.value), "interval": interval}
+
     return {
-        name: summarised(values) if isinstance(values, Mapping) else _summary(values)
-        for name, values in draws.items()
+        name: summary(draws[name], less and less[name], np.inf if name == _AREAS else 1)
+        for name in draws
     }
-
-
-def difference(first: Draws, second: Draws) -> Draws:
-    def subtracted(a: Any, b: Any) -> Any:
-        return difference(a, b) if isinstance(a, Mapping) else a - b
-
-    return {name: subtracted(first[name], second[name]) for name in first}
 
 
 def rounded(value: float) -> float | None:
@@ -74,9 +76,3 @@ def _class_scores(sums: Mapping[str, Floats], classes: Sequence[str]) -> Draws:
     with warnings.catch_warnings(action="ignore"):  # of a mean of no values
         mean = {key: np.nanmean([s[key] for s in each.values()], axis=0) for key in of_class(0)}
     return {"classes": each, "mean": mean}
-
-
-def _summary(values: Floats) -> dict[str, Any]:
-    spread = values[1:][np.isfinite(values[1:])]
-    interval = np.percentile(spread, [2.5, 97.5]).round(3).tolist() if len(spread) else None
-    return {"value": rounded(values[0]), "interval": interval}

@@ -20,7 +20,7 @@ from pathotyper.training.evaluation import analysed_tables
 from pathotyper.training.outlines.agreement import compare_counts, intraclass_correlation
 from pathotyper.training.outlines.drawings import centred_in, paint
 from pathotyper.training.outlines.listing import OutlinedImage
-from pathotyper.training.outlines.measures import Draws, difference, draw_scores, summarised
+from pathotyper.training.outlines.measures import Draws, draw_scores, summarised
 from pathotyper.training.outlines.patches import Cells, class_names, read_patches
 from pathotyper.training.outlines.splits import unseen
 from pathotyper.training.outlines.tallies import tally
@@ -108,9 +108,9 @@ def _tallies(
     yield from sums.items()
 
 
-def _draws(rows: Sequence[_Row], classes: Sequence[str], seed: int = 0) -> Draws:
+def _draws(rows: Sequence[_Row], classes: Sequence[str]) -> Draws:
     tallies = pd.DataFrame([row.counts for row in rows], index=[row.image.unit for row in rows])
-    return draw_scores(tallies.groupby(level=0).sum(), classes, seed)
+    return draw_scores(tallies.groupby(level=0).sum(), classes)
 
 
 def _scores(rows: Sequence[_Row], classes: Sequence[str]) -> dict[str, Any]:
@@ -137,11 +137,11 @@ def _compared(rows: Sequence[_Row], column: str, classes: Sequence[str]) -> dict
     for row in rows:
         value = row.image.columns[header_key(column)]
         groups[spellings.setdefault(value.casefold(), value)].append(row)
-    draws = {name: _draws(groups[name], classes, seed) for seed, name in enumerate(groups)}
+    draws = {name: _draws(members, classes) for name, members in groups.items()}
     return {
         "groups": {name: _scores(members, classes) for name, members in groups.items()},
         "differences": {
-            f"{first} - {second}": summarised(difference(draws[first], draws[second]))
+            f"{first} - {second}": summarised(draws[first], less=draws[second])
             for first, second in itertools.combinations(groups, 2)
         },
     }
