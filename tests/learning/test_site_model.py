@@ -7,6 +7,7 @@ from pathotyper.cells import Measures
 from pathotyper.classification.classifier import classify
 from pathotyper.errors import InputRejected
 from pathotyper.learning.assessment import roc_curve
+from pathotyper.learning.comparison import compare
 from pathotyper.learning.folds import deal_folds
 from pathotyper.learning.grid import GRID_POINTS, candidates
 from pathotyper.learning.manifest import Origin
@@ -18,9 +19,9 @@ NAMES = ("area_um2", "solidity", "within26um_count")
 TYPES = ("lymphocyte", "plasma", "lining")
 
 
-def train(values, labels, patients, types=TYPES, at_random=None, **options):
+def train(values, labels, patients, types=TYPES, at_random=None, slides="abcd", **options):
     cells = LabelledCells(Measures(NAMES, values.astype(np.float32)), labels, patients)
-    origin = Origin("ours", "1", choose_protocol().models.nuclei.manifest, 0.9)
+    origin = Origin("ours", "1", choose_protocol().models.nuclei.manifest, 0.9, slides=slides)
     at_random = np.zeros(len(labels), bool) if at_random is None else at_random
     return train_site_model(cells, types, at_random, origin, grid_points=1, **options)
 
@@ -53,6 +54,7 @@ def test_error_rates_come_from_the_random_cells_alone(trained):
     counts = np.array(trained[0].manifest.confusion)
     assert counts.sum(axis=1).tolist() == [80] * 3
     assert np.trace(counts) > 0.9 * 240
+    assert trained[0].assessment.random_macro_f1 > 0.9
     assert trained[0].assessment.macro_f1 == pytest.approx(0.75, abs=0.06)
 
 
@@ -67,12 +69,31 @@ def test_progress_rises_evenly_to_one(trained):
     assert trained[2] == pytest.approx(np.linspace(0, 1, len(trained[2]) + 1)[1:])
 
 
-def test_a_better_model_beats_the_current_one_on_the_same_cells(trained):
+def compared(current, called, types=TYPES):
+    """With the calls of a new model on `study`, of which the first 240 cells are random."""
     values, labels, patients = study()
-    swapped = ("lining", "other", "lymphocyte")
-    comparison = train(values, labels, patients, swapped, current=trained[1]).assessment.comparison
-    assert comparison.current_f1 == pytest.approx({"lining": 0, "lymphocyte": 0}, abs=0.2)
-    assert comparison.gain_interval[0] > 0.8
+    cells = LabelledCells(Measures(NAMES, values.astype(np.float32)), labels, patients)
+    return compare(cells, types, called, np.arange(480) < 240, np.zeros(480, bool), current)
+
+
+def test_chosen_cells_have_no_say_in_the_comparison(trained):
+    right = study()[1]
+    comparison = compared(trained[1], np.where(np.arange(480) < 240, right, 0))
+    assert comparison.f1 == dict.fromkeys(TYPES, 1)
+    assert compared(trained[1], np.where(np.arange(480) < 240, 0, right)).verdict[:5] == "Worse"
+
+
+def test_among_other_types_only_those_of_the_pathotype_are_compared(trained):
+    comparison = compared(trained[1], study()[1], (*TYPES, "fibroblast"))
+    assert set(comparison.f1) == {"lymphocyte", "plasma"}
+
+
+@pytest.mark.parametrize(("slides", "subjects"), [("abcd", None), ("axyz", 3)])
+def test_the_current_model_is_not_scored_on_subjects_that_it_learnt_from(trained, slides, subjects):
+    model = train(*study(), at_random=np.ones(480, bool), slides=slides, current=trained[1])
+    comparison = model.assessment.comparison
+    assert (comparison.gain is None) == (subjects is None)
+    assert (f"of {subjects} subjects," if subjects else "would flatter") in comparison.grounds
 
 
 def test_what_only_identifies_a_subject_earns_no_score():

@@ -63,6 +63,16 @@ def test_untyped_assay_is_taught_published_pinned_and_reanalysed(deployment, tmp
     assert len(model.labels()) == 36
 
 
+def test_slide_that_was_uploaded_twice_is_one_subjects(deployment, tmp_path):
+    user, knee = User(deployment), write_knee_bundle(tmp_path / "knee")
+    repin_study(deployment.records, user.study, "Knees", assay="mouse-knee", models=[knee])
+    slide = draw_knee(tmp_path / "k.png", 0.5, 0.6).read_bytes()
+    biopsies = [user.reported(slide).rpartition("/")[2] for _ in range(2)]
+    model = Model.new(user)
+    model.label(cells_of(user, *biopsies), "small")
+    assert model.get()["needs"]["subjects"] == 2
+
+
 def test_labels_outlast_a_new_nucleus_model(embedded, tmp_path):
     user, knee = User(embedded), write_knee_bundle(tmp_path / "knee")
     repin_study(embedded.records, user.study, "Knees", assay="mouse-knee", models=[knee])

@@ -136,8 +136,8 @@ def test_from_upload_to_a_report_by_the_studys_own_model(tabs, user, tmp_path):
     reviewer.press("link", "Publish")
     reviewer.press("button", "Publish a version")
     version = page.get_by_role("article", name="Version 1")
-    expect(version).to_contain_text("macro F1 over 3 subjects", timeout=300_000)
-    expect(version).to_contain_text("Better than “cells”")
+    expect(version).to_contain_text("macro F1 on the random cells", timeout=300_000)
+    expect(version).to_contain_text("random cells of 3 subjects, the mean F1 of lymphocyte, plasma")
 
     reviewer.press("button", "Pin the study")
     page.get_by_label("Reason").fill("It knows our cells")

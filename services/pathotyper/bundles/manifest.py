@@ -229,6 +229,8 @@ class CellsManifest(Manifest):
     infiltrate_cutoff_per_mm2: PositiveFloat | None = None
     """Without a calibrated cut-off, no biopsy is called pauci-immune."""
     calibration: Calibration | None = None
+    learnt_from: tuple[str, ...] = ()
+    """Hashes of the slides of a site's subjects, on whom no later model is compared with it."""
 
     @model_validator(mode="after")
     def _one_entry_per_class(self) -> Self:

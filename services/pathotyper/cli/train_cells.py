@@ -75,4 +75,8 @@ def cells(
     click.echo(f"Macro F1 {assessment.macro_f1:.2f}, on subjects left out of training")
     for scores in assessment.types:
         click.echo(f"  {scores.f1:.2f}  {scores.name} ({scores.labels:,} labelled)")
+    if assessment.random_macro_f1 is not None:
+        click.echo(f"Macro F1 {assessment.random_macro_f1:.2f} on the random cells alone")
+    if comparison := assessment.comparison:
+        click.echo(f"{comparison.verdict} {comparison.grounds}")
     return click.echo(click.format_filename(out / "assessment.html"))

@@ -41,6 +41,9 @@ class Assessment(Record):
     unlabelled_types: tuple[str, ...]
     """Left out of the model."""
     macro_f1: float
+    """Of all the labels. Cells that a model asked for are harder than most, and lower it."""
+    random_macro_f1: float | None
+    """Of the cells drawn at random, over the types among them: what to expect on a slide."""
     weighted_f1: float
     confusion: tuple[tuple[int, ...], ...]
     """Cells by [labelled][called]."""
@@ -70,12 +73,14 @@ def assess(
 
     scores = [_type_scores(i, name, cells, at_random, validation) for i, name in enumerate(types)]
     called = validation.held_out.called
+    drawn = [each.random_f1 for each in scores if each.random_f1 is not None]
     return Assessment(
         subjects=len(np.unique(cells.patients)),
         folds=validation.fold.max() + 1,
         types=tuple(scores),
         unlabelled_types=tuple(unlabelled_types),
         macro_f1=macro_f1(called),
+        random_macro_f1=float(np.mean(drawn)) if drawn else None,
         weighted_f1=sum(each.f1 * each.labels for each in scores) / len(called),
         confusion=confusion(cells.labels, called, len(types)).astype(int).tolist(),
         learning_curve=tuple((n, macro_f1(c)) for n, c in validation.called_by_labels.items()),

@@ -1,6 +1,6 @@
 """The manifest of a cell classifier, whether it is the starter or a site's own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,8 @@ class Origin:
     training_data: tuple[Credit, ...] = (
         Credit(name="The site's own labels", source="Not public", licence="The site's terms"),
     )
+    slides: Sequence[Collection[str]] = ()
+    """The hashes of each patient's slides, by the patient's number."""
 
 
 def cells_manifest(
@@ -62,6 +64,7 @@ def cells_manifest(
         threshold_provisional=True,
         confusion=counts,
         plasma_curve=plasma_curve,
+        learnt_from=tuple(sorted(set().union(*origin.slides))),
     )
 
 

@@ -68,7 +68,12 @@ def train_site_model(
     scores, called = validation.final_scores, validation.held_out.called
     trees = fit_trees(cells, len(classes), validation.tuning)
     calibration = calibrate(scores, labels, cells.weights(), classes)
-    comparison = compare(cells, classes, called, current) if current else None
+    comparison = None
+    if current:
+        known = set(current.manifest.learnt_from)
+        seen = [patient for patient, own in enumerate(origin.slides) if known.intersection(own)]
+        flattered = np.isin(cells.patients, seen)
+        comparison = compare(cells, classes, called, at_random, flattered, current)
     unlabelled = [name for name in types if name not in classes]
     assessment = assess(cells, classes, at_random, validation, trees, comparison, unlabelled)
     sample = cells.take(at_random), scores[at_random], calibration

@@ -1,12 +1,14 @@
 """From a model's labels to a bundle in the store."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pathotyper.arrays import Ints
 from pathotyper.assays import Step
 from pathotyper.bundles import Models, open_bundle
 from pathotyper.cells import Centres, Measures, Nuclei
@@ -24,6 +26,7 @@ from pathotyper.records.teaching.jobs import Label, Lesson
 from pathotyper.store import Store
 from pathotyper.teaching.anchors import by_scene, labels_by_row
 from pathotyper.teaching.exclusion import counted_in
+from pathotyper.teaching.readiness import subjects_by_biopsy
 from pathotyper.workspace import Task, Workspace
 
 _MEASURING_SHARE = 0.1
@@ -40,7 +43,9 @@ def publish(lesson: Lesson, version: int, store: Store, progress: Progress) -> P
         models = Models(dict(zip(hashes, map(open_bundle, folders), strict=True)))
         current = models.cells if "cells" in hashes else None
         theirs = current.manifest.context_features if current else ()
-        cells, labels = _measure(lesson, [*{*usable_columns(CONTEXT_NAMES), *theirs}], progress)
+        features, labels = _measure(lesson, [*{*usable_columns(CONTEXT_NAMES), *theirs}], progress)
+        patients, slides = _patients(lesson, labels)
+        numbers = np.array([types.index(label.type) for label in labels])
         # Only the pathotype reads the recall, and an assay that gives one has a current model.
         recall = current.manifest.detection_recall if current else 1
 
@@ -48,10 +53,10 @@ def publish(lesson: Lesson, version: int, store: Store, progress: Progress) -> P
             progress("Cross-validating", _MEASURING_SHARE + share_done * (1 - _MEASURING_SHARE))
 
         trained = train_site_model(
-            cells,
+            LabelledCells(features, numbers, patients),
             types,
             np.array([label.drawn for label in labels]),
-            Origin(lesson.model.name, str(version), models.nuclei.manifest, recall),
+            Origin(lesson.model.name, str(version), models.nuclei.manifest, recall, slides=slides),
             current=current,
             on_progress=validating,
         )
@@ -66,7 +71,7 @@ def publish(lesson: Lesson, version: int, store: Store, progress: Progress) -> P
 
 def _measure(
     lesson: Lesson, context: Sequence[str], progress: Progress
-) -> tuple[LabelledCells, list[Label]]:
+) -> tuple[Measures, list[Label]]:
     """An analysis stores only its classifier's neighbourhood features, so these are made anew."""
     sources = {source.biopsy_id: source for source in lesson.sources}
     context = sorted(context, key=CONTEXT_NAMES.index)
@@ -81,10 +86,16 @@ def _measure(
             )
     if not labels:
         raise InputRejected("No label lies on a nucleus that the study's nucleus model finds.")
-    numbers = [lesson.model.type_names.index(label.type) for label in labels]
-    patients = np.unique_inverse([sources[label.place.biopsy].patient for label in labels])
-    features = Measures(tables[0].names, np.vstack([table.values for table in tables]))
-    return LabelledCells(features, np.array(numbers), patients.inverse_indices), labels
+    return Measures(tables[0].names, np.vstack([table.values for table in tables])), labels
+
+
+def _patients(lesson: Lesson, labels: Sequence[Label]) -> tuple[Ints, list[list[str]]]:
+    """The number of each label's subject, and the hashes of each such subject's slides."""
+    subjects, slides = subjects_by_biopsy(lesson), defaultdict(list)
+    for source in lesson.sources:
+        slides[subjects[source.biopsy_id]] += source.slide_hashes
+    names, numbers = np.unique_inverse([subjects[label.place.biopsy] for label in labels])
+    return numbers, [slides[name] for name in names]
 
 
 def _measure_scene(

@@ -2,13 +2,21 @@
 
 import numpy as np
 
+from pathotyper.learning.subjects import join_copies, subject_key
 from pathotyper.learning.sufficiency import Shortfall, shortfall
 from pathotyper.readouts.evidence import ImmuneTypes
 from pathotyper.records.teaching.jobs import Lesson
 
 
+def subjects_by_biopsy(lesson: Lesson) -> dict[str, str]:
+    """A slide that was uploaded twice is one subject's."""
+    keys = [subject_key(source.subject, source.biopsy_id) for source in lesson.sources]
+    joined = join_copies(keys, (source.slide_hashes for source in lesson.sources))
+    return {source.biopsy_id: key for source, key in zip(lesson.sources, joined, strict=True)}
+
+
 def still_needed(lesson: Lesson) -> Shortfall:
-    types, patients = lesson.model.type_names, {s.biopsy_id: s.patient for s in lesson.sources}
+    types, patients = lesson.model.type_names, subjects_by_biopsy(lesson)
     typed = [label for label in lesson.labels if label.type is not None and not label.stray]
     return shortfall(
         np.array([types.index(label.type) for label in typed], np.int64),

@@ -78,7 +78,7 @@ def test_class_with_no_pixels_is_refused(mask, drawings):
     [
         ("s0.png,a,train\nslides/s0.png,b,test", "Line 3 lists the same slide as line 2"),
         ("s0.png,a,train\nslides/copy.png,b,Test", "s0.png in train, and slides/copy.png in test"),
-        ("s0.png,a,train\nslides/s1.png,a,val", "a is in both splits"),
+        ("s0.png,a,train\nslides/s1.png,A,val", "a is in both splits"),
         ("s0.png,a,test\nslides/s1.png,b,test", "no pixels in the training slides"),
         ("s0.png,a,later", "Write train, validation or test"),
     ],

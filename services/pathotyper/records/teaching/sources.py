@@ -18,11 +18,14 @@ _FEATURE_STEPS = (Step.DETECT, Step.MEASURE)
 class Source(NamedTuple):
     biopsy_id: str
     analysis_id: str
-    patient: str
-    """The subject or, where none is known, the biopsy."""
+    subject: str | None
     site: str | None
     workspace: Workspace
     """It has no models and no slides."""
+
+    @property
+    def slide_hashes(self) -> list[str]:
+        return [slide.sha256 for slide in self.workspace.analysis.slides]
 
 
 class Sources(NamedTuple):
@@ -41,7 +44,7 @@ def find_sources(
         Source(
             row.biopsy_id,
             row.id,
-            (row.subject or row.biopsy_id).casefold(),
+            row.subject,
             row.site,
             Basis(pin, Analysis.model_validate_json(row.frozen)).objects(records, row.biopsy_id),
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from pathotyper.errors import InputRejected
 from pathotyper.pipeline.manifest import ManifestRow, read_manifest
 from pathotyper.slides import find_slides, slide_sha256
-from pathotyper.tables import SUFFIXES
+from pathotyper.tables import SUFFIXES, is_missing
 from pathotyper.training.datasets import Split
 from pathotyper.training.outlines.drawings import OUTLINE_SUFFIXES, Layer
 from pathotyper.training.pairing import files_by_name, namesake
@@ -80,14 +80,17 @@ def _in_folder(folder: Path, mpp: float | None) -> list[OutlinedImage]:
 def _in_table(rows: list[ManifestRow], mpp: float | None) -> list[OutlinedImage]:
     """An image has a row for each file of outlines: one for each observer, or for each class."""
     images: dict[Path, OutlinedImage] = {}
+    spellings: dict[str, str] = {}
     for row in rows:
         if row.annotations is None:
             raise InputRejected(f"Line {row.line} has no file in a column named outlines.")
         cells = dict(row.cells)
         layer = Layer(row.annotations, cells.pop("class", None))
-        observer, subject = cells.pop("observer", ""), row.fields.get("subject") or row.biopsy
-        split = stated_split(row.split)
-        given = OutlinedImage(row.slide, row.mpp or mpp, row.roi, {}, cells, subject, split)
+        observer, split = cells.pop("observer", ""), stated_split(row.split)
+        if is_missing(subject := row.fields.get("subject", "")):
+            subject = row.biopsy or ""
+        subject = spellings.setdefault(subject.casefold(), subject)
+        given = OutlinedImage(row.slide, row.mpp or mpp, row.roi, {}, cells, subject or None, split)
         image = images.setdefault(row.slide.resolve(), given)
         if _identity(image) != _identity(given):
             raise InputRejected(

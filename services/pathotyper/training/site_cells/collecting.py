@@ -14,6 +14,7 @@ from pathotyper.annotations.editing import renamed
 from pathotyper.arrays import Bools
 from pathotyper.cells import Measures
 from pathotyper.errors import InputRejected
+from pathotyper.learning.subjects import join_copies
 from pathotyper.learning.sufficiency import LEAST_SUBJECTS
 from pathotyper.learning.trees import LabelledCells
 from pathotyper.pipeline.inputs import BiopsyRequest
@@ -37,6 +38,8 @@ class Collection(NamedTuple):
     types: list[str]
     at_random: Bools
     detection_recall: float
+    slides: list[list[str]]
+    """The hashes of each patient's."""
 
 
 def read_entries(
@@ -80,12 +83,13 @@ def collect_cells(
     names = type_names(shape.class_name for shapes in drawn.values() for shape in shapes)
     types = sorted(set(names.values()), key=str.casefold)
     numbers: dict[str | None, int] = {given: types.index(name) for given, name in names.items()}
-    entries, samples = list(drawn), {}
+    entries, samples, hashes = list(drawn), {}, {}
     for place, workspace in measured(_analyses(drawn, protocol), protocol, workers):
         entry = entries[place]
         of_shapes = np.array([numbers.get(shape.class_name, NONE) for shape in drawn[entry]])
         with naming(entry.slide.path):
             samples[entry] = sample_slide(workspace, entry.scene, drawn[entry], of_shapes)
+        hashes[entry] = workspace.analysis.slides[0].sha256
         say(_account(entry, samples[entry], types))
 
     # In an order that timing cannot change.
@@ -97,14 +101,18 @@ def collect_cells(
     at_random = np.concatenate([each.unbiased | all_random for each in matchings])[labels != NONE]
     labels = labels[labels != NONE]
     features = [samples[entry].features for entry in kept]
-    subjects = np.repeat([entry.subject for entry in kept], [len(f.values) for f in features])
+    subjects = join_copies([entry.subject for entry in kept], ([hashes[entry]] for entry in kept))
+    patients = np.unique_inverse(subjects).inverse_indices
+    slides: list[list[str]] = [[] for _ in set(subjects)]
+    for entry, patient in zip(kept, patients, strict=True):
+        slides[patient].append(hashes[entry])
     table = Measures(features[0].names, np.vstack([each.values for each in features]))
-    cells = LabelledCells(table, labels, np.unique_inverse(subjects).inverse_indices)
+    cells = LabelledCells(table, labels, patients.repeat([len(each.values) for each in features]))
 
     immune = [types.index(name) for name in ImmuneTypes._fields if name in types]
     missed = np.concatenate([m.missed.types[m.missed_unbiased | all_random] for m in matchings])
     found, lost = (int(np.isin(each, immune).sum()) for each in (labels[at_random], missed))
-    return Collection(cells, types, at_random, (found + 1) / (found + lost + 1))
+    return Collection(cells, types, at_random, (found + 1) / (found + lost + 1), slides)
 
 
 def _analyses(

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathotyper import annotations, tables
+from pathotyper import annotations
 from pathotyper.errors import InputRejected
+from pathotyper.learning.subjects import subject_key
 from pathotyper.pipeline.inputs import SlideRequest, collect_biopsies, is_manifest
 from pathotyper.pipeline.manifest import ManifestRow, read_manifest
 from pathotyper.training.pairing import files_by_name, namesake
@@ -17,7 +18,7 @@ from pathotyper.training.pairing import files_by_name, namesake
 class Entry:
     slide: SlideRequest
     subject: str
-    """Or the biopsy's name, where no subject is given."""
+    """From `subject_key`."""
     file: Path | None
     scene: int | None
     """From 0: the one that was annotated."""
@@ -41,12 +42,11 @@ def list_entries(sources: Sequence[Path], where: Path | None, mpp: float | None)
 
     entries = []
     for biopsy in biopsies:
-        subject = (biopsy.biopsy.subject or "").casefold()
-        group = f"biopsy {biopsy.name}" if tables.is_missing(subject) else f"subject {subject}"
+        subject = subject_key(biopsy.biopsy.subject, biopsy.name)
         for slide in biopsy.slides:
             row = rows.get(slide.path)
             file = (row and row.annotations) or find(slide.path)
-            entries.append(Entry(slide, group, file, _scene(row)))
+            entries.append(Entry(slide, subject, file, _scene(row)))
     return entries
 
 

@@ -43,14 +43,17 @@ def train_site_cells(
     require_unused(out)
     protocol = feature_protocol(models, assay)
     drawn = read_entries(entries, renames, say)
-    cells, types, at_random, recall = collect_cells(drawn, protocol, all_random, workers, say)
+    cells, types, at_random, recall, slides = collect_cells(
+        drawn, protocol, all_random, workers, say
+    )
     lacking = shortfall(cells.labels, cells.patients, at_random, types)
     if lacking.message:
         hint = lacking.random_cells and not all_random
         raise InputRejected(lacking.message + (_HOW_TO_BE_RANDOM if hint else ""))
 
     nuclei = protocol.models.nuclei.manifest
-    origin = Origin(out.resolve().name, f"{datetime.now(UTC):%Y-%m-%d}", nuclei, recall)
+    today = f"{datetime.now(UTC):%Y-%m-%d}"
+    origin = Origin(out.resolve().name, today, nuclei, recall, slides=slides)
     shown = "Cross-validating: {percentage:3.0f}%|{bar}| {elapsed} gone"
     with tqdm(total=1.0, bar_format=shown, disable=None, leave=False) as bar:
 

@@ -1,11 +1,12 @@
 """Annotated slides: which file annotates which, and what a manifest says about each."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pathotyper import annotations
 from pathotyper.errors import InputRejected
+from pathotyper.learning.subjects import join_copies, subject_key
 from pathotyper.pipeline.inputs import collect_biopsies
 from pathotyper.slides import Scene, slide_sha256
 from pathotyper.training.datasets import Split
@@ -48,7 +49,6 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
         [sources.images], mpp=sources.mpp, roi=None, exclude=sources.drawings
     )
     examples: dict[Path, Example] = {}
-    specimens: dict[str, str] = {}
     bare = []
     for biopsy in biopsies:
         for slide in biopsy.slides:
@@ -62,8 +62,7 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
                 )
             with naming(slide.path):
                 sha256, split = slide_sha256(slide.path), stated_split(slide.split)
-            # A copy of a slide goes with the first, so that it cannot land in another split.
-            specimen = specimens.setdefault(sha256, biopsy.biopsy.subject or biopsy.name)
+            specimen = subject_key(biopsy.biopsy.subject, biopsy.name)
             batch = biopsy.biopsy.batch
             examples[found] = Example(slide.path, slide.mpp, found, sha256, specimen, batch, split)
     if not examples:
@@ -74,4 +73,6 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
         say(f"Slides left out, as nothing annotates them: {len(bare)}, such as {bare[0]}.")
     if spare := sorted({path for paths in drawings.values() for path in paths} - set(examples)):
         say(f"Files left out, as they name no slide: {len(spare)}, such as {spare[0]}.")
-    return list(examples.values())
+    listed = examples.values()
+    joined = join_copies([each.specimen for each in listed], ([each.sha256] for each in listed))
+    return [replace(each, specimen=key) for each, key in zip(listed, joined, strict=True)]

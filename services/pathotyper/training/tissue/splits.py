@@ -26,7 +26,7 @@ def stated_splits(examples: Sequence[Example], earlier: Mapping[str, Split]) -> 
                     f"{split} in the manifest. Keep it in {claimed}."
                 )
             raise InputRejected(
-                f"{example.specimen} is in both splits: {first.slide} in {claimed}, and "
+                f"The {example.specimen} is in both splits: {first.slide} in {claimed}, and "
                 f"{example.slide} in {split}. Keep a specimen's slides and their copies in one."
             )
     return {specimen: split for specimen, (split, _) in claims.items()}

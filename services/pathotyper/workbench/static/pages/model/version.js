@@ -11,19 +11,15 @@ import { counted, moment, number } from "../../lib/format.js";
 import { holder, may } from "../../lib/holder.js";
 import { labelOf } from "./grid.js";
 
-const signed = (value) => `${value < 0 ? "−" : "+"}${number(Math.abs(value), 2)}`;
-
 export function versionCard(lesson, { version, pinned, published_by, created_at, assessment }, onPinned) {
   const [path, { comparison }] = [`${lesson.path}/versions/${version}`, assessment];
-  const theirs = new Map(Object.entries(comparison?.current_f1 ?? {}));
   const figure = (label, cell) => ({ label, cell, numeric: true });
   const columns = [
     { label: "Type", cell: ({ name }) => labelOf(lesson, name) },
     figure("Labels", ({ labels }) => number(labels)),
-    figure("F1", ({ f1 }) => h("b", {}, number(f1, 2))),
-    comparison && figure("F1 of that model", ({ name }) => number(theirs.get(name), 2)),
+    figure("F1", ({ f1 }) => number(f1, 2)),
     figure("Drawn at random", ({ random_labels }) => number(random_labels)),
-    figure("F1 on those", ({ random_f1 }) => number(random_f1, 2)),
+    figure("F1 on those", ({ random_f1 }) => h("b", {}, number(random_f1, 2))),
   ];
   const mayPin = may("admin") && !holder().site && !pinned;
   return h(
@@ -37,24 +33,26 @@ export function versionCard(lesson, { version, pinned, published_by, created_at,
       linkButton("Download bundle", `${path}/bundle.zip`, { download: true }),
       mayPin && button("Pin the study to it…", () => pin(path, version, comparison).then((done) => done && onPinned())),
     ),
-    h("p", {}, h("span", { class: "figure" }, number(assessment.macro_f1, 2)), ` macro F1 over ${counted(assessment.subjects, "subject")}, each scored by a model that had not seen it.`),
-    comparison && verdict(comparison),
-    table(columns.filter(Boolean), assessment.types, { label: `Scores of version ${version}` }),
+    headline(assessment),
+    comparison && verdictOf(comparison),
+    table(columns, assessment.types, { label: `Scores of version ${version}` }),
   );
 }
 
-function verdict({ name, version, gain, gain_interval: [low, high] }) {
-  const standing = low > 0 ? "Better than" : high < 0 ? "Worse than" : "Not clearly different from";
-  const change = `Mean F1 of their shared types changes by ${signed(gain)} (95% interval ${signed(low)} to ${signed(high)}).`;
-  return h("p", {}, h("b", {}, `${standing} “${name}”, version ${version}`), ", which the study used when this was published. ", change);
+function headline({ random_macro_f1, macro_f1, subjects }) {
+  const cells = random_macro_f1 === null ? "on all labels" : "on the random cells";
+  const figure = h("span", { class: "figure" }, number(random_macro_f1 ?? macro_f1, 2));
+  return h("p", {}, figure, ` macro F1 ${cells}. Each of the ${counted(subjects, "subject")} was scored by a model that had not seen it.`);
 }
+
+const verdictOf = ({ verdict, grounds }) => h("p", {}, h("b", {}, verdict), ` ${grounds}`);
 
 function pin(path, version, comparison) {
   return dialog({
     title: `Pin the study to version ${version}?`,
     submit: "Pin",
     body: [
-      comparison && verdict(comparison),
+      comparison && verdictOf(comparison),
       h("p", {}, "New analyses will use it, with its own provisional threshold unless the study sets one. No report changes until its biopsy is re-analysed."),
       reasonField(),
     ],
