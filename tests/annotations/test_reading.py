@@ -228,3 +228,19 @@ def test_areas_match_those_that_imagescope_measured(data):
     shapes = read_annotations(data / "annotations/aperio/TCGA-EJ-5518-01Z-00-DX1.xml")
     areas = [shape.geometry.area for shape in shapes[:2]]
     assert areas == pytest.approx([29046449.6, 641099844.1], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "counters", "classes"),
+    [
+        ("plasma", [0, 1], ["counter 0", "counter 1"]),
+        ("0012-0034", [1, 1], ["counter 1"]),
+        ("plasma", [1, 1], ["plasma"]),
+    ],
+)
+def test_imagej_counter_has_one_class_on_every_slide(tmp_path, name, counters, classes):
+    roi = ImagejRoi.frompoints([[1, 2], [30, 40]], name=name)
+    roi.roitype, roi.counters = ROI_TYPE.POINT, np.array(counters, np.uint8)
+    roi.counter_positions = np.zeros(2, np.uint32)
+    roi.tofile(tmp_path / "points.roi")
+    assert [shape.class_name for shape in read_annotations(tmp_path / "points.roi")] == classes

@@ -29,15 +29,17 @@ logging.getLogger("roifile").setLevel(logging.CRITICAL + 1)
 
 def read_roi(data: bytes) -> list[Annotation]:
     """ImageJ has no classes, so a name that someone gave stands for one, and so does each counter
-    of the multi-point tool if several were used. Text and pictures are left out."""
+    of the multi-point tool where there is no name or several were used. Text and pictures
+    are left out."""
     roi = ImagejRoi.frombytes(data)
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
         return []
     name = roi.name or None
-    if roi.counters is not None and len(used := np.unique(roi.counters)) > 1:
+    given = class_name(_AUTOMATIC.sub("", roi.name))
+    if roi.counters is not None and len(used := np.unique(roi.counters)) > (1 if given else 0):
         xy = roi.coordinates()
         return [Annotation(points(xy[roi.counters == n]), f"counter {n}", name=name) for n in used]
-    return [Annotation(_geometry(roi), class_name(_AUTOMATIC.sub("", roi.name)), name=name)]
+    return [Annotation(_geometry(roi), given, name=name)]
 
 
 def _geometry(roi: ImagejRoi) -> BaseGeometry:
