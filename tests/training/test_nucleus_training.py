@@ -10,6 +10,7 @@ pytest.importorskip("timm")
 
 from pathotyper.bundles import open_bundle, select_models
 from pathotyper.bundles.network import Network, load_network
+from pathotyper.errors import InputRejected
 from pathotyper.nuclei.detection import Maps
 from pathotyper.training import loop
 from pathotyper.training.loop import Schedule, fit
@@ -132,3 +133,7 @@ def test_an_interrupted_fit_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
         fitted(stop_after=1001)
     assert fitted(stop_after=None).weight.item() == pytest.approx(3, abs=1e-3)
     assert 1001 + 200 <= len(calls) <= 1001 + 200 + 60
+
+    torch.save({"epoch": 3}, tmp_path / "checkpoint")
+    with pytest.raises(InputRejected, match="another program's"):
+        fitted(stop_after=None)

@@ -71,9 +71,9 @@ def train_nuclei(
     _check_source(outlined, data, mpp or panel or channels or whole_cells or model)
     options.need_torch()
     from pathotyper.assays import load_assay
-    from pathotyper.bundles.folder import require_unused
+    from pathotyper.training.loop import require_resumable
 
-    require_unused(out)
+    require_resumable(out)
     recipe = load_assay(assay)
     if teacher and (outlined or recipe.fluorescent):
         raise click.UsageError("--teacher serves only the H&E starter.")

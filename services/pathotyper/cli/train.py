@@ -39,6 +39,8 @@ def starter_tissue(data: Path, out: Path, steps: int) -> None:
 @click.option("--steps", type=click.IntRange(min=1), default=5500, show_default=True)
 def teacher(data: Path, out: Path, steps: int) -> None:
     """A large nucleus network for `train nuclei --teacher`. Downloads an ImageNet encoder."""
+    if out.exists():
+        raise click.ClickException(f"{out} exists, and is left as it is. Choose another --out.")
     options.need_torch()
     from pathotyper.training.nuclei.starters import he_syllabus
     from pathotyper.training.nuclei.train import train_teacher

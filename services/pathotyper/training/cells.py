@@ -8,6 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from pathotyper.bundles import write_bundle
+from pathotyper.bundles.folder import require_unused
 from pathotyper.cells import Measures, Nuclei
 from pathotyper.classification.classifier import margins
 from pathotyper.classification.stage import load_features
@@ -31,6 +32,7 @@ class Sample(NamedTuple):
 
 def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | None) -> None:
     """Fit the trees on one split, calibrate them on a second, and count their errors on a third."""
+    require_unused(out)
     protocol = feature_protocol(bundles)
     booster = fit_committees(collect(data, "train", protocol, workers).cells, len(CLASSES))
 

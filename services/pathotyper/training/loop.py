@@ -11,9 +11,13 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from pathotyper.bundles.folder import require_unused
 from pathotyper.errors import InputRejected
 
 Net = TypeVar("Net", bound=nn.Module)
+
+CHECKPOINT_FILE = "checkpoint.pt"
+"""In the folder of the bundle to come."""
 
 _CHECKPOINT_SECONDS = 60
 _WARMUP_SHARE = 0.04
@@ -33,6 +37,11 @@ class Schedule:
         """A linear warm-up, then a cosine to zero."""
         warm = min(1.0, (step + 1) / (_WARMUP_SHARE * self.steps))
         return warm * (1 + math.cos(math.pi * step / self.steps)) / 2
+
+
+def require_resumable(out: Path) -> None:
+    """Refuse a folder that holds anything but an interrupted run."""
+    require_unused(out, CHECKPOINT_FILE, f"{CHECKPOINT_FILE}.partial")
 
 
 def training_device() -> torch.device:
@@ -93,7 +102,7 @@ def _save(
 ) -> None:
     state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
+    partial = path.with_name(f"{path.name}.partial")
     torch.save(state | {"done": done, "steps": schedule.steps, "course": schedule.course}, partial)
     partial.replace(path)
 
@@ -103,12 +112,16 @@ def _resume(
 ) -> int:
     if not path.exists():
         return 0
-    state = torch.load(path, map_location=training_device(), weights_only=True)
-    if state["steps"] != schedule.steps:
+    try:
+        state = torch.load(path, map_location=training_device(), weights_only=True)
+        steps, course = state["steps"], state["course"]
+    except Exception:  # the zip reader, the unpickler and a foreign layout each have their own
+        raise InputRejected(f"{path} is damaged, or another program's. Move it away.") from None
+    if steps != schedule.steps:
         raise InputRejected(
-            f"{path} is from a run of {state['steps']} steps. Ask for as many, or delete it."
+            f"{path} is from a run of {steps} steps. Ask for as many, or delete it."
         )
-    if state["course"] != schedule.course:
+    if course != schedule.course:
         raise InputRejected(f"{path} is from a run on other data or options. Delete it to go on.")
     network.load_state_dict(state["network"])
     optimiser.load_state_dict(state["optimiser"])

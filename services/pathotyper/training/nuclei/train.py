@@ -10,7 +10,7 @@ import torch
 from pathotyper.arrays import Bytes, Floats
 from pathotyper.bundles import Bundle, NucleiManifest, write_bundle
 from pathotyper.training.export import to_onnx
-from pathotyper.training.loop import Schedule, fit, training_device
+from pathotyper.training.loop import CHECKPOINT_FILE, Schedule, fit, training_device
 from pathotyper.training.nuclei.course import Course, Syllabus
 from pathotyper.training.nuclei.examples import Example
 from pathotyper.training.nuclei.network import STRIDE_PX, Exported, Student, Teacher
@@ -24,7 +24,7 @@ _CROPS_TO_ADAPT = 8
 def train_teacher(syllabus: Syllabus, out: Path, steps: int, crops: int = 32) -> None:
     """Fine-tune the large network on the labels, and save its weights as safetensors."""
     course, teacher = Course(syllabus), Teacher(pretrained=True)
-    checkpoint = _checkpoint(out)
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
     schedule = Schedule(steps, learning_rate=1.5e-3, pretrained_rate=0.15, course=_digest(syllabus))
     fit(teacher, lambda: course.loss(teacher, crops), schedule, checkpoint)
     weights = {name: tensor.half().contiguous() for name, tensor in teacher.state_dict().items()}
@@ -46,7 +46,7 @@ def train_afresh(
         teacher = Teacher(pretrained=False).to(training_device()).eval()
         teacher.load_state_dict(safetensors.torch.load_file(teacher_weights))
     course, student = Course(syllabus, teacher), Student(syllabus.channels, syllabus.types)
-    checkpoint = _checkpoint(out)
+    checkpoint = out / CHECKPOINT_FILE
     schedule = Schedule(steps, learning_rate=4e-3, course=_digest(syllabus))
     fit(student, lambda: course.loss(student, crops), schedule, checkpoint)
     model = _exported(student, syllabus.channels)
@@ -64,7 +64,7 @@ def adapt(
 ) -> NucleiManifest:
     """Go on from a bundle's weights, which takes a CPU minutes, and tune the decoding."""
     student = warm_student(start, manifest)
-    course, checkpoint = Course(syllabus), _checkpoint(out)
+    course, checkpoint = Course(syllabus), out / CHECKPOINT_FILE
     schedule = Schedule(steps, learning_rate=8e-4, course=_digest(syllabus, start.sha256))
     fit(student, lambda: course.loss(student, _CROPS_TO_ADAPT), schedule, checkpoint)
     manifest = tuned(student, validation, manifest)
@@ -92,10 +92,6 @@ def tuned(
 
 def _exported(student: Student, channels: int) -> bytes:
     return to_onnx(Exported(student), Exported.outputs, STRIDE_PX, channels)
-
-
-def _checkpoint(out: Path) -> Path:
-    return out.absolute().with_name(f"{out.absolute().name}.checkpoint")
 
 
 def _digest(syllabus: Syllabus, start: str = "") -> str:

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from pathotyper.bundles import Teaching
 from pathotyper.errors import InputRejected
 from pathotyper.training.datasets import Split
-from pathotyper.training.loop import Schedule, fit, half_precision, training_device
+from pathotyper.training.loop import CHECKPOINT_FILE, Schedule, fit, half_precision, training_device
 from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.drawings import Drawings
 from pathotyper.training.tissue.examples import Example
@@ -25,7 +25,6 @@ from pathotyper.training.tissue.presets import PRESETS, Preset
 from pathotyper.training.tissue.splits import choose_splits
 from pathotyper.training.tissue.tiles import Census, Tiles, take_census
 
-CHECKPOINT_FILE = "checkpoint.pt"
 _FEWEST_TILES = 4
 """For each class of each slide, however many slides there are."""
 
@@ -71,7 +70,7 @@ class Course:
 
     def teach(
         self, network: nn.Module, classes: Sequence[str], background: int | None, out: Path
-    ) -> nn.Module:
+    ) -> None:
         """Fit a network of `classes`: the legend's, and perhaps a background after them.
 
         Open glass is taught as that added class, whatever was drawn over it.
@@ -94,7 +93,7 @@ class Course:
         identity = (self.recipe, self.teaching, classes, background, self.tiles.totals.tolist())
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()
         schedule = replace(self.recipe.schedule, course=digest)
-        return fit(network, batch_loss, schedule, out / CHECKPOINT_FILE)
+        fit(network, batch_loss, schedule, out / CHECKPOINT_FILE)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from pathotyper.bundles import (
     open_bundle,
     write_bundle,
 )
-from pathotyper.bundles.folder import CARD_FILE, require_unused
+from pathotyper.bundles.folder import CARD_FILE
 from pathotyper.bundles.network import Network, load_network
 from pathotyper.bundles.roles import assign_roles, named_background, spelt_as
 from pathotyper.bundles.selection import check_refiner
@@ -29,9 +29,10 @@ from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.pipeline.halo import halo_px
 from pathotyper.segmentation.classes import load_labeller
 from pathotyper.training.export import to_onnx
+from pathotyper.training.loop import CHECKPOINT_FILE, require_resumable
 from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.card import card
-from pathotyper.training.tissue.course import CHECKPOINT_FILE, Course, Recipe, prepare_course
+from pathotyper.training.tissue.course import Course, Recipe, prepare_course
 from pathotyper.training.tissue.drawings import check_drawings
 from pathotyper.training.tissue.examples import Sources, collect_examples
 from pathotyper.training.tissue.glass import find_glass
@@ -42,7 +43,6 @@ from pathotyper.training.tissue.tiles import WORKING_MPP
 WEIGHTS_FILE = "weights.safetensors"
 """Beside a tissue model, for its refiners to start from. An analysis never reads it."""
 
-_UNFINISHED = (CHECKPOINT_FILE, "checkpoint.partial")
 _COMPARED_PX = 2**19
 _LEAST_AGREEMENT = 0.999
 _LICENCE = "that of the slides and annotations"
@@ -58,7 +58,7 @@ def train_tissue(
     artefacts: Sequence[str] = (),
 ) -> None:
     """Write the bundle to `out`. An interrupted run goes on from the checkpoint left there."""
-    require_unused(out, *_UNFINISHED)
+    require_resumable(out)
     examples = collect_examples(sources, say)
     drawings = check_drawings(examples, sources, say)
     legend = merge_classes(drawings.classes, merges)
@@ -86,7 +86,7 @@ def train_refiner(
 
     It starts from that model's weights, and keeps its preset, pixel size and splits.
     """
-    require_unused(out, *_UNFINISHED)
+    require_resumable(out)
     first = open_bundle(first_folder)
     known = first.manifest
     if not isinstance(known, TissueManifest) or not known.teaching or not known.teaching.merged:

@@ -9,7 +9,13 @@ from pathotyper.bundles import TissueManifest, write_bundle
 from pathotyper.bundles.network import Network
 from pathotyper.training.datasets import LICENCE
 from pathotyper.training.export import to_onnx
-from pathotyper.training.loop import Schedule, fit, training_device
+from pathotyper.training.loop import (
+    CHECKPOINT_FILE,
+    Schedule,
+    fit,
+    require_resumable,
+    training_device,
+)
 from pathotyper.training.tissue.starter.compose import Composer
 from pathotyper.training.tissue.starter.evaluate import score_tissue
 from pathotyper.training.tissue.starter.network import (
@@ -35,6 +41,7 @@ def train_starter(data: Path, out: Path, steps: int) -> None:
 
     An interrupted run goes on from the checkpoint that it left in `out`.
     """
+    require_resumable(out)
     device = training_device()
     composer = Composer(data, "train", device)
     torch.manual_seed(0)
@@ -44,7 +51,7 @@ def train_starter(data: Path, out: Path, steps: int) -> None:
         pixels, shares = composer.batch(_BATCH_BY_DEVICE[device.type])
         return _loss(network(pixels), shares)
 
-    checkpoint = out / "checkpoint.pt"
+    checkpoint = out / CHECKPOINT_FILE
     fit(network, batch_loss, Schedule(steps, learning_rate=6e-3), checkpoint)
     model = to_onnx(network, ["scores"], STEP_PX)
     manifest = TissueManifest(
