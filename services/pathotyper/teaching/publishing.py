@@ -91,7 +91,8 @@ def _measure(
 
 def _patients(lesson: Lesson, labels: Sequence[Label]) -> tuple[Ints, list[list[str]]]:
     """The number of each label's subject, and the hashes of each such subject's slides."""
-    subjects, slides = subjects_by_biopsy(lesson), defaultdict(list)
+    subjects = subjects_by_biopsy(lesson)
+    slides: dict[str, list[str]] = defaultdict(list)
     for source in lesson.sources:
         slides[subjects[source.biopsy_id]] += source.slide_hashes
     names, numbers = np.unique_inverse([subjects[label.place.biopsy] for label in labels])

@@ -1,6 +1,6 @@
 """From drawn points and shapes to the labels of found nuclei. Lengths are in micrometres."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +72,7 @@ def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Ma
     labels, hit[painting] = _paint(marks.shapes_um[painting], marks.types[painting], by_centre)
     labels[by_centre.query(marks.shapes_um[~small & marks.ignored], "contains")[1]] = NONE
     found, drawn = np.zeros((2, len(centres)), bool)
+    # In this order, so that each overrules what came before.
     for marked, rows in ((found, of_cells & marks.detected), (drawn, of_cells & ~marks.detected)):
         nucleus = _pair(marks.shapes_um[rows], outlines_um, by_centre)
         hit[rows] = nucleus != NONE
@@ -79,7 +80,7 @@ def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Ma
         marked[nucleus[nucleus != NONE]] = True
 
     # A detection's class may be a program's call. Only a region drawn for it says it was checked.
-    everywhere = np.append(marks.shapes_um[is_region], shapely.box(-1e9, -1e9, 1e9, 1e9))
+    everywhere = [*marks.shapes_um[is_region], shapely.box(-1e9, -1e9, 1e9, 1e9)]
     checked = marks.shapes_um[is_region & ~typed & ~marks.ignored]
     by_hand, by_either = drawn & (labels != NONE), (drawn | found) & (labels != NONE)
     complete = _complete(everywhere, by_hand, by_centre) + _complete(checked, by_either, by_centre)
@@ -95,7 +96,9 @@ def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Ma
     )
 
 
-def _complete(regions: Geometries, marked: Bools, by_centre: shapely.STRtree) -> list[BaseGeometry]:
+def _complete(
+    regions: Iterable[BaseGeometry], marked: Bools, by_centre: shapely.STRtree
+) -> list[BaseGeometry]:
     return [
         region
         for region in regions
