@@ -67,3 +67,13 @@ def test_a_graded_score_is_correlated_by_spearman(tmp_path):
         pytest.approx(stats.spearmanr(share, krenn).pvalue),
     )
     assert pair["pearson"]["r"] == pytest.approx(np.corrcoef(share, krenn)[0, 1])
+
+
+def test_kappa_near_one_has_a_usable_interval_and_at_one_has_none():
+    calls = ["lymphoid", "diffuse"] * 20
+    (near,) = agreement(dataset(a=calls, b=["diffuse", *calls[1:]]), ["a", "b"]).numbers["kappa"]
+    # One miss in 40 puts the rate of misses at up to 13%, by Clopper and Pearson.
+    misses = stats.binomtest(1, 40).proportion_ci()
+    assert near["interval"] == pytest.approx((1 - 2 * misses.high, 1 - 2 * misses.low), abs=0.1)
+    (perfect,) = agreement(dataset(a=calls, b=calls), ["a", "b"]).numbers["kappa"]
+    assert (perfect["kappa"], np.isnan(perfect["interval"]).all()) == (1, True)

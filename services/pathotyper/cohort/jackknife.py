@@ -1,5 +1,6 @@
 """Intervals for a coefficient where a subject may give several observations."""
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from scipy import stats
 from pathotyper.arrays import Bools
 
 _MOST_BLOCKS = 100
-_NEARLY_ONE = 1 - 1e-9
+_ROUNDING = 1e-9
 
 
 class Coefficient(NamedTuple):
@@ -23,14 +24,20 @@ class Coefficient(NamedTuple):
 def jackknife(coefficient: Callable[[Bools], float], subjects: pd.Series) -> Coefficient:
     """Leave out whole subjects in turn. `coefficient` lies in [-1, 1], and gets the rows to keep.
 
-    The spread is taken on Fisher's z scale. Many subjects are left out in blocks.
+    Many subjects are left out in blocks. Where that never changes the coefficient, as in perfect
+    agreement, its spread is unknown, and the interval and p are NaN.
     """
     blocks = subjects.factorize()[0] % _MOST_BLOCKS
     count = blocks.max() + 1
-    value = coefficient(np.ones(len(blocks), bool))
-    others = [coefficient(blocks != block) for block in range(count)]
-    z, *zs = np.arctanh(np.clip([value, *others], -_NEARLY_ONE, _NEARLY_ONE))
-    error = np.sqrt((count - 1) * np.var(zs))
+    # Without one subject a column may be constant, and its coefficient is then NaN.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        value = float(coefficient(np.ones(len(blocks), bool)))
+        others = [coefficient(blocks != block) for block in range(count)]
+    spread = np.sqrt((count - 1) * np.var(others))
+    if not (spread > _ROUNDING and abs(value) < 1):
+        return Coefficient(value, (np.nan, np.nan), np.nan)
+    # The spread goes to Fisher's z by its slope. Taken there, it is endless if one of them is 1.
+    z, error = np.arctanh(value), spread / (1 - value**2)
     low, high = np.tanh(z + error * stats.t.ppf([0.025, 0.975], count - 1))
-    p = 2 * stats.t.sf(abs(z) / max(error, 1e-300), count - 1)
-    return Coefficient(float(value), (float(low), float(high)), float(p))
+    p = 2 * stats.t.sf(abs(z) / error, count - 1)
+    return Coefficient(value, (float(low), float(high)), float(p))

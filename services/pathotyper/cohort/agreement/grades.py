@@ -17,6 +17,7 @@ from pathotyper.errors import InputRejected
 
 _MOST_CATEGORIES = 30
 _MOST_DRAWN = 6
+_kappa = partial(cohens_kappa, return_results=False)
 
 
 def agree_on_categories(
@@ -40,12 +41,12 @@ def agree_on_categories(
     for first, second in combinations(frame.columns, 2):
         cells = (codes[first] * len(levels) + codes[second]).to_numpy()
         counts = partial(_counts, cells, len(levels))
-        kappa = jackknife(lambda kept: cohens_kappa(counts(kept)).kappa, subjects)  # noqa: B023
+        kappa = jackknife(lambda kept: _kappa(counts(kept)), subjects)  # noqa: B023
         whole = counts(np.ones(len(cells), bool))
         row: Row = {"first": first, "second": second, "agreement": whole.trace() / whole.sum()}
         row |= {"kappa": kappa.value, "interval": kappa.interval}
         if grades is not None:
-            row["quadratic_kappa"] = cohens_kappa(whole, grades, wt="quadratic").kappa
+            row["quadratic_kappa"] = _kappa(whole, grades, wt="quadratic")
         rows.append(row)
         matrix = pd.DataFrame(whole, pd.Index(levels, name=first), pd.Index(levels, name=second))
         draw = partial(draw_matrix, counts=matrix)

@@ -49,6 +49,8 @@ def p_text(p: float) -> str:
 
 
 def estimate_text(value: float, interval: tuple[float, float]) -> str:
+    if math.isnan(interval[0]):
+        return f"{number_text(value)} (the rows are too alike for an interval)"
     return f"{number_text(value)} (95% interval {cell_text('interval', interval)})"
 
 
