@@ -77,3 +77,9 @@ def test_kappa_near_one_has_a_usable_interval_and_at_one_has_none():
     assert near["interval"] == pytest.approx((1 - 2 * misses.high, 1 - 2 * misses.low), abs=0.1)
     (perfect,) = agreement(dataset(a=calls, b=calls), ["a", "b"]).numbers["kappa"]
     assert (perfect["kappa"], np.isnan(perfect["interval"]).all()) == (1, True)
+
+
+@pytest.mark.parametrize(("y", "orders"), [([1, 2, 3, 4, 5], 2), ([2, 1, 3, 4, 5], 10)])
+def test_spearmans_p_of_five_subjects_counts_the_orders_as_extreme(y, orders):
+    (pair,) = correlate(dataset(x=range(5), y=y), ["x"], ["y"]).numbers["pairs"]
+    assert pair["p"] == pytest.approx(orders / 120)

@@ -226,3 +226,16 @@ def test_group_of_one_is_ranked_and_never_given_an_anova():
     assert compared(**columns)["test"] == "Kruskal–Wallis test"
     with pytest.raises(InputRejected, match="c has one subject"):
         compared(scale="linear", **columns)
+
+
+def test_tied_grades_of_three_against_three_get_the_exact_p():
+    rows = dataset(grade=[0, 0, 0, 2, 2, 2], arm=list("aaabbb"))
+    (found,) = compare(rows, ["grade"], "arm").numbers["comparisons"]
+    assert found["p"] == pytest.approx(2 / 20)
+
+
+def test_changes_within_separate_pairs_of_categories_add_up_their_chi_squares():
+    calls = [*"aaaaacccc", *"bbbbbdddd"]
+    rows = dataset(subject=[*"ABCDEFGHI"] * 2, visit=np.repeat([1, 2], 9), call=calls)
+    (found,) = compare(rows, ["call"], "visit").numbers["comparisons"]
+    assert found["p"] == pytest.approx(stats.chi2.sf(5 + 4, 2))

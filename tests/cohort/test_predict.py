@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from pathotyper.cohort.genes import rank_genes
 from pathotyper.cohort.predict import predict
 from pathotyper.cohort.roc import area_under_roc, compare_areas
 from tests.cohort.running import dataset, refusal, run, saved
@@ -85,6 +86,15 @@ def test_genes_are_ranked_by_spearmans_r_whichever_way_the_table_lies(tmp_path, 
         g: stats.spearmanr(levels[g], value, nan_policy="omit")[0] for g in ("UP", "A", "B")
     }
     assert (ranking.to_dict(), ranking.is_monotonic_decreasing) == (pytest.approx(expected), True)
+
+
+def test_among_random_genes_of_six_subjects_none_is_discovered(tmp_path):
+    ids, levels = list("abcdef"), np.random.default_rng(0).normal(size=(6, 2000))
+    expression = saved(tmp_path, "e.csv", gene=range(2000), **dict(zip(ids, levels, strict=True)))
+    findings = rank_genes(dataset(subject=ids, value=range(6)), "value", expression)
+    best = findings.numbers["ends"][0]
+    assert (best["r"], best["p"]) == pytest.approx((1, 2 / 720), rel=0.05)
+    assert findings.numbers["significant"] == 0
 
 
 def test_genes_are_named_by_their_symbols_and_never_by_a_samples_values(tmp_path):

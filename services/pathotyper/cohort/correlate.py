@@ -1,5 +1,6 @@
 """Pearson's and Spearman's correlation."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
@@ -19,6 +20,8 @@ from pathotyper.errors import InputRejected
 
 _LEAST_SUBJECTS = 5
 _MOST_GRADES = 10
+_MOST_EXACT = 8
+"""Subjects. For five in the same order, the usual approximation gives p = 0 in place of 1 in 60."""
 
 
 def correlate(data: Dataset, xs: Sequence[str], ys: Sequence[str]) -> Findings:
@@ -51,7 +54,12 @@ def pearson(x: pd.Series, y: pd.Series, subjects: pd.Series) -> Coefficient:
 
 def _spearman(x: pd.Series, y: pd.Series, subjects: pd.Series) -> Coefficient:
     found = jackknife(lambda kept: stats.spearmanr(x[kept], y[kept]).statistic, subjects)
-    return found._replace(p=stats.spearmanr(x, y).pvalue) if subjects.is_unique else found
+    if not subjects.is_unique:
+        return found
+    every_order = stats.PermutationMethod(math.factorial(_MOST_EXACT))
+    method = every_order if len(x) <= _MOST_EXACT else None
+    ranks = stats.rankdata([x, y], axis=1)
+    return found._replace(p=float(stats.pearsonr(*ranks, method=method).pvalue))
 
 
 def _pair(data: Dataset, x_name: str, y_name: str) -> tuple[Row, Section]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from pathotyper.arrays import Floats
 from pathotyper.cohort.data import Dataset, merge_repeats
 from pathotyper.cohort.data.files import open_table
 from pathotyper.cohort.data.labels import some
@@ -20,6 +21,10 @@ from pathotyper.cohort.output.frames import write_frame
 from pathotyper.errors import InputRejected
 
 _LEAST_SUBJECTS = 5
+_MOST_SHUFFLED = 30
+"""Subjects. With so few, the usual p is too small in the far tail, where genes are discovered."""
+_SHUFFLED_GENES = 10_000_000
+_MOST_SHUFFLES = 200_000
 _SHOWN = 10
 _GENES = ("symbol", "gene symbol", "hgnc symbol", "gene name", "gene", "gene id")
 """GSEA's gene sets are of symbols, so those come before other ids."""
@@ -118,5 +123,19 @@ def _correlations(levels: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
     r, p = map(np.array, stats.pearsonr(ranks, stats.rankdata(outcome)[:, None], axis=0))
     for gene in np.flatnonzero(np.isnan(ranks).any(axis=0)):
         r[gene], p[gene] = stats.spearmanr(ranks[:, gene], outcome, nan_policy="omit")
+    if len(values) <= _MOST_SHUFFLED:
+        p = np.where(np.isnan(r), np.nan, _shuffled_p(ranks, stats.rankdata(outcome)))
     ranking = pd.DataFrame({"gene": levels.columns, "r": r, "p": p, "q": benjamini_hochberg(p)})
     return ranking.dropna().sort_values(["r", "gene"], ascending=[False, True], ignore_index=True)
+
+
+def _shuffled_p(ranks: Floats, outcome: Floats) -> Floats:
+    """How often any gene follows a shuffled outcome as closely as each follows the true one."""
+    genes = np.nan_to_num(stats.zscore(ranks, nan_policy="omit"))
+    genes /= np.linalg.norm(genes, axis=0)
+    count = min(_MOST_SHUFFLES, _SHUFFLED_GENES // genes.shape[1] + 1)
+    shuffles = np.random.default_rng(0).permuted(np.tile(outcome, (count, 1)), axis=1)
+    chance = np.sort(np.abs(shuffles @ genes), axis=None)
+    # The margin keeps rounding from breaking ties.
+    weaker = chance.searchsorted(np.abs(outcome @ genes) - 1e-9)
+    return np.asarray(1 - weaker / (len(chance) + 1))

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy import stats
-from statsmodels.stats.contingency_tables import SquareTable, mcnemar
+from scipy.sparse.csgraph import laplacian
+from statsmodels.stats.contingency_tables import mcnemar
 
 from pathotyper.cohort.compare.layout import Layout, lay_out
 from pathotyper.cohort.data import Dataset
@@ -102,14 +103,18 @@ def _changes(layout: Layout, where: str) -> list[Part]:
 
 
 def _test_of_change(counts: np.ndarray) -> Row:
+    if not counts.any():
+        return {"test": "No test", "why": "No subject has a call both times.", "p": np.nan}
     moves = counts - np.diag(counts.diagonal())
     moved = (moves + moves.T).any(axis=0)
     why = f"Each subject is seen twice, and changes involve {moved.sum()} categories."
     if moved.sum() <= 2:
         p = mcnemar(moves[np.ix_(moved, moved)]).pvalue if moved.any() else 1.0
         return {"test": "McNemar’s exact test", "why": why, "p": p}
-    table = SquareTable(counts[np.ix_(moved, moved)], shift_zeros=False)
-    return {"test": "Stuart–Maxwell test", "why": why, "p": table.homogeneity().pvalue}
+    # statsmodels gives no p where the categories fall into sets that nobody moves between.
+    gains, covariance = (moves - moves.T).sum(axis=0), laplacian(moves + moves.T)
+    solved, _, degrees, _ = np.linalg.lstsq(covariance, gains, rcond=1e-10)
+    return {"test": "Stuart–Maxwell test", "why": why, "p": stats.chi2.sf(gains @ solved, degrees)}
 
 
 def _part(

@@ -1,5 +1,6 @@
 """The tests of one factor: over all its levels, and of each pair."""
 
+import math
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -13,6 +14,9 @@ from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.normality import ALPHA
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.output.wording import p_text
+
+_MOST_SPLITS = 20_000
+"""Up to so many ways to split the subjects into two groups, each is tried."""
 
 
 class Tested(NamedTuple):
@@ -39,7 +43,11 @@ def _result(test: Any, df: object = None) -> Row:
 def _two(first: Floats, second: Floats, *, ranks: bool) -> Tested:
     why = "There are two groups of different subjects."
     if ranks:
-        return Tested("Mann–Whitney test", why, _result(stats.mannwhitneyu(first, second)))
+        # With ties SciPy approximates, and finds p < 0.05 in three against three.
+        few = math.comb(len(first) + len(second), len(first)) <= _MOST_SPLITS
+        method = stats.PermutationMethod(_MOST_SPLITS) if few else "auto"
+        result = _result(stats.mannwhitneyu(first, second, method=method))
+        return Tested("Mann–Whitney test", why, result)
     test = stats.ttest_ind(second, first, equal_var=False)
     return Tested("Welch’s t-test", why, _result(test, test.df))
 
