@@ -1,7 +1,7 @@
 """A table's cells as text, and its columns by name."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -87,12 +87,18 @@ class Table:
 
     def _matches(self, name: str) -> list[int]:
         """The closest ones, so that CD4+ and CD4- can each be named."""
-        forms: tuple[Callable[[str], str], ...] = (str.casefold, header_key)
-        for form in forms:
-            wanted = form(name.strip())
-            if wanted and (found := [i for i, h in enumerate(self.header) if form(h) == wanted]):
-                return found
-        return []
+        exact, loose = self._columns
+        return exact.get(name.strip().casefold()) or loose.get(header_key(name.strip()), [])
+
+    @cached_property
+    def _columns(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        """By header, without regard to case; and by its key."""
+        forms: tuple[dict[str, list[int]], dict[str, list[int]]] = {}, {}
+        for column, name in enumerate(self.header):
+            for form, key in zip(forms, (name.casefold(), header_key(name)), strict=True):
+                if key:
+                    form.setdefault(key, []).append(column)
+        return forms
 
     @cached_property
     def _proven_mark(self) -> str | None:

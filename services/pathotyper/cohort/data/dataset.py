@@ -64,8 +64,9 @@ class Dataset:
         names = []
         for pattern in patterns:
             wild = pattern.casefold().replace("[", "[[]")
-            found = [name for name in self.table.header if fnmatchcase(name.casefold(), wild)]
-            names += found if "*" in pattern and found else [self.name(pattern)]
+            headers = self.table.header if "*" in pattern else ()
+            found = [name for name in headers if fnmatchcase(name.casefold(), wild)]
+            names += found or [self.name(pattern)]
         return list(dict.fromkeys(filter(None, names)))
 
     def varying(self, patterns: Iterable[str]) -> list[str]:
