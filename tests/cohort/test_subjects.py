@@ -62,6 +62,9 @@ def test_the_user_can_settle_the_doubt():
     [
         ({"joint": "knee", "side": np.repeat(["L", "R"], 12)}, "differ in side"),
         ({"visit": "", "Day": np.repeat([0, 7], 12)}, "differ in Day"),
+        ({"redcap_event_name": np.repeat(["baseline_arm_1", "end_arm_1"], 12)}, "differ in redcap"),
+        ({"Biopsy date": np.repeat(["2024-01-08", "2024-05-02"], 12)}, "differ in Biopsy date"),
+        ({"time": np.repeat(["pre", "post"], 12)}, "differ in time"),
         ({"joint": np.repeat(["L", ""], 12)}, "differ in joint"),
         ({"visit": np.repeat(["Day -7", "Day 7"], 12)}, "differ in visit"),
         ({"biopsy": [f"{i}_{side}" for side in "LR" for i in IDS]}, "column called joint"),

@@ -87,3 +87,10 @@ def test_rows_that_disagree_on_a_coded_arm_make_no_half_arm(tmp_path):
     table = saved(tmp_path, subject=list("aabc"), t=[1, 1, 2, 3], died=1, arm=[0, 1, 0, 1])
     line = f"cohort survival {table} --time t --event died --group arm"
     assert "disagree on arm" in refusal(line, tmp_path)
+
+
+def test_covariate_counts_in_whichever_of_a_subjects_rows_it_stands():
+    ages = [None] * 8 + [50, 61, 38, 44, 70, 57, 49, 66]
+    twice = {"subject": [*"ABCDEFGH"] * 2, "t": [*range(1, 9)] * 2, "arm": list("ab") * 8}
+    found = survival(dataset(**twice, died=1, age=ages), "t", Status("died", True), "arm", ["age"])
+    assert (found.numbers["cox"]["subjects"], found.remarks.left_out) == (8, {})

@@ -21,7 +21,7 @@ def merge_repeats(
     """One row for each subject and each combination of the columns `apart`, under its first line.
 
     Numbers are averaged, but never across visits or joints. Categories and the columns `exact`
-    must agree.
+    must agree. A gap in one row is filled from another.
     """
     units = unit_codes(data, frame.index, apart)
     if units.is_unique:
@@ -37,7 +37,7 @@ def merge_repeats(
                 f"{_whose(data, units, mixed)} differ in {name}, and specimens are never averaged. "
                 f"{advice}."
             )
-    merged = frame[~units.duplicated()]
+    merged = frame.groupby(units).transform("first")[~units.duplicated()]
     for name in frame.columns[varying.any()]:
         if name in exact or is_categorical(frame[name]):
             raise InputRejected(

@@ -28,7 +28,11 @@ VISIT = (
 JOINT = ("joint", "side", "knee", "knee side", "limb", "leg", "paw", "laterality")
 SITE = ("site", "site id", "centre", "center")
 SPECIMEN = ("sample", "sample id", "biopsy", "biopsy id", "specimen", "specimen id")
-_TIMES = ("day", "study day", "month")
+_TIMES = (
+    *("time", "period", "day", "days", "study day", "weeks", "month", "months"),
+    *("visit date", "biopsy date", "collection date", "event name", "redcap event name"),
+)
+"""They tell visits apart too, but seldom hold the names that results have for them."""
 _SIDE = re.compile(r"(?<![a-z])(?:l(?:eft)?|r(?:ight)?)(?![a-z])")
 
 
