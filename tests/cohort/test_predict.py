@@ -111,3 +111,8 @@ def test_unevaluable_biopsies_are_no_samples():
     findings = predict(rows, "y", ["x"])
     assert findings.numbers["samples"] == 12
     assert findings.remarks.left_out == {"the biopsy is not evaluable": [2, 3]}
+
+
+def test_biopsy_without_any_feature_is_not_made_up_from_the_means():
+    findings = predict(dataset(x=[None, None, *range(12)], y=list("ab") * 7), "y", ["x"])
+    assert (findings.numbers["samples"], findings.remarks.left_out) == (12, {"no x": [2, 3]})

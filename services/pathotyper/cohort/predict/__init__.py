@@ -39,8 +39,10 @@ def predict(
     outcomes = data.complete(data.labels(outcome)).iloc[:, 0]
     chosen = {"model": features, "against": against} if against else {"model": features}
     columns = {name: _features(data, patterns, outcomes) for name, patterns in chosen.items()}
-    for frame in columns.values():
-        outcomes = outcomes[outcomes.index.isin(data.evaluable(frame).index)]
+    for name, frame in columns.items():
+        kept = data.evaluable(frame)
+        kept = data.without(kept, kept.isna().all(axis=1), f"no {', '.join(chosen[name])}")
+        outcomes = outcomes[outcomes.index.isin(kept.index)]
     outcomes = with_first(outcomes.cat.remove_unused_categories(), control)
     rows = _rows(data, outcomes)
     models = {}
