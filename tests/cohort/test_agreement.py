@@ -5,6 +5,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from pathotyper.cohort.agreement import agreement
 from pathotyper.cohort.correlate import correlate
+from pathotyper.errors import InputRejected
 from pathotyper.readouts.icc import intraclass_correlations
 from tests.cohort.running import dataset, run, saved
 
@@ -83,3 +84,11 @@ def test_kappa_near_one_has_a_usable_interval_and_at_one_has_none():
 def test_spearmans_p_of_five_subjects_counts_the_orders_as_extreme(y, orders):
     (pair,) = correlate(dataset(x=range(5), y=y), ["x"], ["y"]).numbers["pairs"]
     assert pair["p"] == pytest.approx(orders / 120)
+
+
+def test_pathotypes_agree_under_their_other_names_and_unknown_codes_are_refused():
+    read = ["Lympho-myeloid", "Diffuse-myeloid", "Fibroid"] * 2
+    rows = dataset(read=read, ours=["lymphoid", "diffuse", "pauci_immune"] * 2, code=[1, 2, 3] * 2)
+    assert agreement(rows, ["read"], "ours").numbers["kappa"][0]["kappa"] == 1
+    with pytest.raises(InputRejected, match="code holds 1, 2, 3, and ours diffuse"):
+        agreement(rows, ["code"], "ours")

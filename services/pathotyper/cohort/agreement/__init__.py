@@ -1,6 +1,7 @@
 """How well raters agree: observers with each other, and a model with them."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import pandas as pd
 
@@ -8,7 +9,7 @@ from pathotyper.cohort.agreement.grades import agree_on_categories
 from pathotyper.cohort.agreement.measures import agree_on_measures
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.dataset import is_categorical
-from pathotyper.cohort.data.labels import categories, is_call
+from pathotyper.cohort.data.labels import PATHOTYPES, categories, is_call, label_key, some
 from pathotyper.cohort.output.findings import Findings
 from pathotyper.errors import InputRejected
 
@@ -48,6 +49,8 @@ def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) ->
     parts = []
     if measured := not is_categorical(columns[0]):
         parts.append(agree_on_measures(frame, observers, judged, subjects))
+    else:
+        _check_words(frame)
     if not measured or (len(values) <= _MOST_GRADES and all(map(float.is_integer, values))):
         parts.append(agree_on_categories(frame, observers, subjects, ordered=measured))
     numbers = {"n": len(frame), "subjects": count, "raters": observers, "model": judged}
@@ -61,10 +64,22 @@ def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) ->
 
 
 def _on_one_scale(columns: list[pd.Series]) -> list[pd.Series]:
-    """So that one rater's Lymphoid is another's lymphoid."""
-    shared = categories([text for column in columns for text in column])
+    """So that one rater's Lymphoid is another's lymphoid, or lympho-myeloid."""
+    texts = (text for column in columns for text in column)
+    shared = categories([PATHOTYPES.get(label_key(text), text) for text in texts])
     size = len(columns[0])
     return [
         pd.Series(shared[i * size : (i + 1) * size], column.index, name=column.name)
         for i, column in enumerate(columns)
     ]
+
+
+def _check_words(frame: pd.DataFrame) -> None:
+    """Raters with two codes for one thing, such as 1 and yes, would seem never to agree."""
+    words = {name: sorted(filter(is_call, frame[name].unique())) for name in frame}
+    for (first, ours), (second, theirs) in combinations(words.items(), 2):
+        if ours and theirs and set(ours).isdisjoint(theirs):
+            raise InputRejected(
+                f"{first} holds {some(ours)}, and {second} {some(theirs)}. Give each category one "
+                "name in both."
+            )

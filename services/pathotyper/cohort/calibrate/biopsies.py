@@ -6,7 +6,7 @@ import pandas as pd
 
 from pathotyper.bundles import Bundle, CellsManifest
 from pathotyper.cohort.data import Dataset, Selection, merge_repeats
-from pathotyper.cohort.data.labels import is_call, label_key, some
+from pathotyper.cohort.data.labels import PATHOTYPES, is_call, label_key, some
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.tables import Table
 
@@ -15,11 +15,6 @@ PLASMA, INFILTRATE, READ = "plasma_percent", "infiltrate_per_mm2", "pathologists
 
 _READS = ("read_pathotype", "clinical_pathotype", "pathologist", "pathologist_pathotype")
 _MORE_READS = ("read", "blind read", "reference", "label", "truth")
-_PATHOTYPES = (
-    dict.fromkeys(("lymphoid", "lympho_myeloid", "lymphomyeloid"), "lymphoid")
-    | dict.fromkeys(("diffuse", "diffuse_myeloid"), "diffuse")
-    | dict.fromkeys(("pauci_immune", "pauciimmune", "pauci", "fibroid"), "pauci_immune")
-)
 _OF_THE_CALL = ("model_sha256", "threshold_percent", "criterion")
 """The first is checked here, and the others do not change what is measured."""
 
@@ -62,13 +57,13 @@ def _pathotypes(data: Dataset, column: str) -> pd.Series:
     if labels.name in own and data.table.find("plasma_call") is not None:
         raise InputRejected(f"{labels.name} is Pathotyper's own call, and no pathologist's.")
     keys = {level: label_key(level) for level in labels.cat.categories}
-    if unknown := [level for level, key in keys.items() if key not in _PATHOTYPES and is_call(key)]:
+    if unknown := [level for level, key in keys.items() if key not in PATHOTYPES and is_call(key)]:
         raise InputRejected(
             f"{labels.name} holds {some(unknown)}. Use lymphoid, diffuse, pauci-immune or "
             "not evaluable."
         )
     data.remarks.note(f"The pathologists’ pathotypes are those in {labels.name}.")
-    names = {level: _PATHOTYPES.get(key, key) for level, key in keys.items()}
+    names = {level: PATHOTYPES.get(key, key) for level, key in keys.items()}
     order = dict.fromkeys(("pauci_immune", "diffuse", "lymphoid", *names.values()))
     read = pd.Categorical([names.get(level) for level in labels], list(order))
     return pd.Series(read, labels.index, name=READ)

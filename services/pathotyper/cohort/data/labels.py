@@ -17,6 +17,13 @@ _NO_CALL = frozenset(
 
 YES, NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
 
+PATHOTYPES = (
+    dict.fromkeys(("lymphoid", "lympho_myeloid", "lymphomyeloid"), "lymphoid")
+    | dict.fromkeys(("diffuse", "diffuse_myeloid"), "diffuse")
+    | dict.fromkeys(("pauci_immune", "pauciimmune", "pauci", "fibroid"), "pauci_immune")
+)
+"""Ours, by the `label_key` of what pathologists call them."""
+
 _FIRST = (
     *("screening", "baseline", "bl", "pre", "before", "control", "ctrl", "placebo", "vehicle"),
     *("sham", "naive", "healthy", "normal", "wt", "wild_type", "wildtype", "untreated", "none"),
