@@ -66,6 +66,12 @@ def test_results_without_subjects_are_joined_by_biopsy_and_get_them(tmp_path):
     assert (list(table.plasma_percent), problems) == (["0.5", "1.5"], [])
 
 
+def test_biopsy_whose_clinical_row_is_of_another_subject_is_named(tmp_path):
+    results(tmp_path, ("P1",), ("P2",))
+    _, problems = joined(tmp_path, "biopsy,patient,age\nb0,p1,50\nb1,P3,60\n")
+    assert problems == [("cohort", "3", "has another subject in its clinical row")]
+
+
 def test_every_format_keeps_ids_and_runs_no_formula(tmp_path):
     results(
         tmp_path,

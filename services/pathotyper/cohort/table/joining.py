@@ -62,6 +62,15 @@ def join_clinical(results: pd.DataFrame, path: Path, subject: str | None = None)
         if key not in lines or not key[0]
     ]
 
+    if "subject" in columns and "subject" in own.header:
+        theirs = dict(zip(table.lines, identities(table, columns["subject"]), strict=True))
+        ours = identities(own, own.column("subject"))
+        problems += [
+            problem("cohort", [line], by, key, "has another subject in its clinical row")
+            for line, key, name in zip(own.lines, wanted, ours, strict=True)
+            if name and key in usable and theirs[usable[key]] not in ("", name)
+        ]
+
     fields = {table.header[column]: field for field, column in columns.items()}
     added = details.rename(columns=fields).reindex([usable.get(key, 0) for key in wanted])
     return Joined(_beside(results, added.set_axis(results.index)), by, problems)
