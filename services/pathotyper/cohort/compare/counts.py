@@ -72,7 +72,8 @@ def _association(layout: Layout, where: str) -> Part:
             of = f"{called.columns[1]}, {called.index[1]} against {called.index[0]}"
             numbers["odds_ratio"] = {"of": of, "value": odds.statistic, "interval": interval}
             extra = f" The odds ratio of {of}, is {estimate_text(odds.statistic, interval)}."
-    draw = partial(draw_shares, counts=counts, title=f"{numbers['test']}, {p_text(numbers['p'])}")
+    title = f"{numbers['test']}, {p_text(numbers['p'])}" + where.replace(" ", "\n", 1)
+    draw = partial(draw_shares, counts=counts, title=title)
     drawing = Drawing("shares", "The numbers in the bars are subjects.", draw)
     return _part(numbers, counts, extra, drawing, tests)
 
@@ -96,7 +97,7 @@ def _changes(layout: Layout, where: str) -> list[Part]:
         heading = f"{layout.values.name} from {counts.index.name} to {visit}{where}"
         numbers = {"value": heading, "subjects": len(pairs), "tested": tested.sum()}
         numbers |= {"changed": changed, **_test_of_change(tested)}
-        draw = partial(draw_matrix, counts=counts, title=str(layout.values.name))
+        draw = partial(draw_matrix, counts=counts, title=f"{layout.values.name}{where}")
         drawing = Drawing("changes", "Subjects on the diagonal did not change.", draw)
         parts.append(_part(numbers, counts, f" {changed:,} changed.", drawing, []))
     return parts

@@ -28,7 +28,8 @@ _ON = {"linear": "", "log": " of logarithms", "rank": " of ranks"}
 def compare_measures(
     data: Dataset, column: pd.Series, factors: list[pd.Series], asked: Scale | None
 ) -> Part:
-    layout = balanced(data, lay_out(data, data.complete(column, *factors)))
+    whole = lay_out(data, data.complete(column, *factors))
+    layout = balanced(data, whole)
     if layout.values.nunique() == 1:
         raise InputRejected(f"{column.name} is the same in every row, so nothing is compared.")
     scale, why = choose_scale(layout, asked)
@@ -67,7 +68,10 @@ def compare_measures(
     if "ks_p" in pairs[0]:
         text += " KS is the Kolmogorov–Smirnov test of the two distributions, without adjustment."
     section = Section(str(column.name), text, tables, [Drawing("groups", caption, draw)])
-    return Part([f"{column.name}: {answers} ({name}, {count:,} subjects)."], numbers, [section])
+    sentence = f"{column.name}: {answers} ({name}, {count:,} subjects)."
+    if lost := whole.subjects.nunique() - count:
+        sentence += f" Left out for missing some {' or '.join(layout.within)}: {lost:,} more."
+    return Part([sentence], numbers, [section])
 
 
 def _two_factors(

@@ -8,20 +8,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from pathotyper.arrays import Floats
-from pathotyper.cohort.figures.style import GREY, axis_label, colour, panel, wrapped
+from pathotyper.cohort.figures.style import GREY, axis_label, colour, panel, side_legend, wrapped
 
+MOST_BANDS = 4
 _MOST_CENSORING_MARKS = 500
 
 
-def draw_survival(figure: Figure, fits: Mapping[str, Any], time: str, title: str) -> None:
+def draw_survival(
+    figure: Figure, fits: Mapping[str, Any], time: str, group: str, title: str
+) -> None:
     """Kaplan–Meier curves from lifelines' fitters, over the numbers at risk."""
-    figure.set_size_inches(5.2, 3.4 + 0.17 * len(fits))
+    figure.set_size_inches(6, 3.4 + 0.17 * len(fits))
     axes, at_risk = figure.subplots(2, sharex=True, height_ratios=[2.9, 0.17 * len(fits)])
     curves = []
     for i, fit in enumerate(fits.values()):
         times, band = fit.timeline, fit.confidence_interval_.to_numpy().T
         curves += axes.step(times, fit.survival_function_, where="post", color=colour(i))
-        axes.fill_between(times, *band, step="post", color=colour(i), alpha=0.13, linewidth=0)
+        if len(fits) <= MOST_BANDS:
+            axes.fill_between(times, *band, step="post", color=colour(i), alpha=0.13, linewidth=0)
         censored = np.unique(fit.durations[fit.event_observed == 0])
         if len(censored) <= _MOST_CENSORING_MARKS:
             heights = fit.survival_function_at_times(censored)
@@ -31,7 +35,7 @@ def draw_survival(figure: Figure, fits: Mapping[str, Any], time: str, title: str
     axes.set_xlabel(axis_label(time))
     axes.tick_params(labelbottom=True)
     names = [wrapped(name, 30) for name in fits]
-    axes.legend(curves, names, loc="best")
+    side_legend(axes, curves, list(fits), group)
     for i, fit in enumerate(fits.values()):
         for tick in axes.get_xticks():
             if 0 <= tick <= 1.02 * end:

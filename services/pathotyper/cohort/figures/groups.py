@@ -78,7 +78,7 @@ def draw_cut(figure: Figure, values: pd.Series, groups: pd.Series, cut: float) -
     axes.axhline(cut, color="black", linestyle="--", linewidth=0.8)
     axes.text(1.02, cut, f"{cut:g}", transform=axes.get_yaxis_transform(), va="center")
     if values.max() > 10 * cut > 0:
-        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(cut)))
+        axes.set_yscale("symlog", linthresh=10 ** np.round(np.log10(cut)))
         axes.set_ylim(-0.1 * cut, 1.3 * values.max())
         axes.yaxis.set_major_formatter("{x:g}")
 
@@ -92,7 +92,7 @@ class _PlainLog(LogFormatter):
 
 def draw_shares(figure: Figure, counts: pd.DataFrame, title: str) -> None:
     """A bar for each row, divided among the columns."""
-    axes = panel(figure, 2.2 + 0.75 * len(counts))
+    axes = panel(figure, 2.2 + 0.85 * len(counts))
     totals = counts.sum(axis=1)
     shares = 100 * counts.div(totals, axis=0)
     bottoms = shares.cumsum(axis=1) - shares
@@ -115,7 +115,7 @@ def draw_shares(figure: Figure, counts: pd.DataFrame, title: str) -> None:
 def draw_matrix(figure: Figure, counts: pd.DataFrame, title: str = "") -> None:
     """A table of counts, shaded."""
     rows, columns = counts.shape
-    axes = panel(figure, 1.4 + 0.75 * columns, 1.0 + 0.5 * rows)
+    axes = panel(figure, 1.4 + 0.85 * columns, 1.0 + 0.5 * rows)
     cells = counts.to_numpy()
     axes.pcolormesh(cells, cmap="Blues", vmin=0, edgecolors="white", linewidth=1.5)
     for (row, column), count in np.ndenumerate(cells):

@@ -9,7 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-_OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_TOL = ("#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499", "#BBBBBB")
+_COLOURS = _OKABE_ITO + _TOL
 _UNITS = {"percent": "%", "per_mm2": "per mm²", "mm2": "mm²", "um2": "µm²", "um": "µm"}
 _UNITS |= {unit: unit for unit in ("days", "weeks", "months", "years")}
 GREY = "#8A8F98"
@@ -35,7 +37,7 @@ STYLE: dict[Any, Any] = {
 
 
 def colour(index: int) -> str:
-    return _OKABE_ITO[index % len(_OKABE_ITO)]
+    return _COLOURS[index % len(_COLOURS)]
 
 
 def panel(figure: Figure, width_in: float = 3.4, height_in: float = 3.0) -> Axes:

@@ -15,16 +15,13 @@ from pathotyper.arrays import Floats, Ints
 from pathotyper.cohort.figures.style import colour, dots, panel, wrapped
 
 _UMAP = ["umap_1", "umap_2"]
-_MORE_COLOURS = ("#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499", "#BBBBBB")
-"""Paul Tol's, which also suit colour-blind readers. Clusters are numbered as well."""
-_COLOURS = (*map(colour, range(6)), *_MORE_COLOURS)
 _GAP_PX = 4
 _MAPS_ACROSS = 6
 
 
 def draw_clusters(figure: Figure, tiles: pd.DataFrame, column: str) -> None:
     axes, shown = _umap(figure), tiles.dropna(subset=_UMAP)
-    colours = [_cluster_colour(cluster) for cluster in shown[column]]
+    colours = [colour(cluster - 1) for cluster in shown[column]]
     axes.scatter(shown[_UMAP[0]], shown[_UMAP[1]], c=colours, **dots(len(shown)))
     _number(axes, shown.groupby(column)[_UMAP].median())
 
@@ -64,7 +61,7 @@ def draw_shares(figure: Figure, shares: pd.DataFrame, groups: pd.Series) -> None
     places = np.arange(len(shares)) + (groups.to_numpy(int) - 1) * max(0.5, len(shares) / 50)
     below = np.zeros(len(shares))
     for cluster, values in enumerate(shares.to_numpy().T, 1):
-        axes.bar(places, values, 0.9, below, color=_cluster_colour(cluster), label=str(cluster))
+        axes.bar(places, values, 0.9, below, color=colour(cluster - 1), label=str(cluster))
         below += values
     middles = pd.Series(places).groupby(groups.to_numpy(int)).mean()
     axes.set_xticks(middles.to_numpy(), [str(group) for group in middles.index])
@@ -98,7 +95,3 @@ def _number(axes: Axes, centres: pd.DataFrame) -> None:
     disc = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "linewidth": 0.6}
     for cluster, x, y in centres.itertuples():
         axes.text(x, y, str(cluster), ha="center", va="center", fontsize=7, bbox=disc)
-
-
-def _cluster_colour(cluster: int) -> str:
-    return _COLOURS[(cluster - 1) % len(_COLOURS)]

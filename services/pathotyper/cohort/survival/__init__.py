@@ -14,7 +14,7 @@ from lifelines.utils import median_survival_times
 from pathotyper.cohort.data import Dataset, merge_repeats
 from pathotyper.cohort.data.dataset import is_categorical
 from pathotyper.cohort.data.labels import NO, YES, find_level, is_call, label_key, some, with_first
-from pathotyper.cohort.figures.curves import draw_survival
+from pathotyper.cohort.figures.curves import MOST_BANDS, draw_survival
 from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section
 from pathotyper.cohort.output.wording import number_text, p_text
@@ -74,12 +74,14 @@ def survival(
         f"{len(frame):,} subjects had {events:,} events. Log-rank test by {group}: "
         f"χ² = {number_text(test['chi_squared'])} on {test['df']} df, {p_text(test['p'])}."
     )
-    draw = partial(draw_survival, fits=fits, time=time, title=f"Log-rank {p_text(test['p'])}")
+    title = f"Log-rank {p_text(test['p'])}"
+    draw = partial(draw_survival, fits=fits, time=time, group=group, title=title)
+    caption = "Ticks mark censoring." + " Bands are 95% intervals." * (len(fits) <= MOST_BANDS)
     curves = Section(
         "Kaplan–Meier",
         "A dash stands for a median or a limit that was not reached.",
         {"Groups": groups, "Log-rank test of each pair, with Benjamini–Hochberg": pairs},
-        [Drawing("kaplan-meier", "Bands are 95% intervals, and ticks mark censoring.", draw)],
+        [Drawing("kaplan-meier", caption, draw)],
     )
     numbers = {"subjects": len(frame), "events": events, "groups": groups, "log_rank": test}
     numbers |= {"pairs": pairs, **cox.numbers}
