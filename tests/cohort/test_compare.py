@@ -239,3 +239,9 @@ def test_changes_within_separate_pairs_of_categories_add_up_their_chi_squares():
     rows = dataset(subject=[*"ABCDEFGHI"] * 2, visit=np.repeat([1, 2], 9), call=calls)
     (found,) = compare(rows, ["call"], "visit").numbers["comparisons"]
     assert found["p"] == pytest.approx(stats.chi2.sf(5 + 4, 2))
+
+
+def test_measure_that_is_mostly_below_a_limit_is_not_taken_for_categories(tmp_path):
+    table = saved(tmp_path, crp=["<5"] * 7 + [6.1, 12, 40], arm=list("ab") * 5)
+    line = f"cohort compare {table} --value crp --group arm"
+    assert "Line 2 gives crp as '<5'" in refusal(line, tmp_path)

@@ -95,7 +95,7 @@ class Dataset:
         return self._chosen(categories(self.table.texts(self.table.column(name))), name)
 
     def values(self, name: str) -> Column:
-        """Numbers if most cells hold one, and otherwise categories."""
+        """Numbers if most cells, or most different values, are numbers, and otherwise categories."""
         numeric = self._holds_numbers(self.table.column(name))
         return self.numbers(name) if numeric else self.labels(name)
 
@@ -137,7 +137,9 @@ class Dataset:
             return True
         given = (text for text in self.table.texts(column) if not is_missing(text))
         sample = list(islice(given, _SAMPLED_CELLS))
-        return 2 * sum(map(is_number, sample)) >= len(sample)
+        numbers = list(filter(is_number, sample))
+        # Most of a laboratory's values may be one text, such as <5.
+        return 2 * len(numbers) >= len(sample) or 2 * len(set(numbers)) > len(set(sample))
 
     def _chosen(self, values: Any, name: str) -> Column:
         whole = pd.Series(values, self._all_lines, name=self.name(name))
