@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy import stats
-from scipy.sparse.csgraph import laplacian
 from statsmodels.stats.contingency_tables import mcnemar
 
 from pathotyper.cohort.compare.layout import Layout, lay_out
@@ -113,7 +112,8 @@ def _test_of_change(counts: np.ndarray) -> Row:
         p = mcnemar(moves[np.ix_(moved, moved)]).pvalue if moved.any() else 1.0
         return {"test": "McNemar’s exact test", "why": why, "p": p}
     # statsmodels gives no p where the categories fall into sets that nobody moves between.
-    gains, covariance = (moves - moves.T).sum(axis=0), laplacian(moves + moves.T)
+    gains, swaps = (moves - moves.T).sum(axis=0), moves + moves.T
+    covariance = np.diag(swaps.sum(axis=0)) - swaps
     solved, _, degrees, _ = np.linalg.lstsq(covariance, gains, rcond=1e-10)
     return {"test": "Stuart–Maxwell test", "why": why, "p": stats.chi2.sf(gains @ solved, degrees)}
 

@@ -45,7 +45,7 @@ def _two(first: Floats, second: Floats, *, ranks: bool) -> Tested:
     if ranks:
         # With ties SciPy approximates, and finds p < 0.05 in three against three.
         few = math.comb(len(first) + len(second), len(first)) <= _MOST_SPLITS
-        method = stats.PermutationMethod(_MOST_SPLITS) if few else "auto"
+        method: Any = stats.PermutationMethod(_MOST_SPLITS) if few else "auto"
         result = _result(stats.mannwhitneyu(first, second, method=method))
         return Tested("Mann–Whitney test", why, result)
     test = stats.ttest_ind(second, first, equal_var=False)

@@ -95,7 +95,7 @@ class Dataset:
         return self._chosen(categories(self.table.texts(self.table.column(name))), name)
 
     def values(self, name: str) -> Column:
-        """Numbers if most cells, or most different values, are numbers, and otherwise categories."""
+        """Numbers if most cells, or most different values, hold one; otherwise categories."""
         numeric = self._holds_numbers(self.table.column(name))
         return self.numbers(name) if numeric else self.labels(name)
 

@@ -40,9 +40,9 @@ def predict(
     chosen = {"model": features, "against": against} if against else {"model": features}
     columns = {name: _features(data, patterns, outcomes) for name, patterns in chosen.items()}
     for name, frame in columns.items():
-        kept = data.evaluable(frame)
-        kept = data.without(kept, kept.isna().all(axis=1), f"no {', '.join(chosen[name])}")
-        outcomes = outcomes[outcomes.index.isin(kept.index)]
+        usable = data.evaluable(frame)
+        usable = data.without(usable, usable.isna().all(axis=1), f"no {', '.join(chosen[name])}")
+        outcomes = outcomes[outcomes.index.isin(usable.index)]
     outcomes = with_first(outcomes.cat.remove_unused_categories(), control)
     rows = _rows(data, outcomes)
     models = {}
