@@ -83,10 +83,11 @@ def test_measure_of_a_few_animals_is_split_at_its_median():
     assert [group["n"] for group in groups] == [4, 4]
 
 
-def test_rows_that_disagree_on_a_coded_arm_make_no_half_arm(tmp_path):
-    table = saved(tmp_path, subject=list("aabc"), t=[1, 1, 2, 3], died=1, arm=[0, 1, 0, 1])
-    line = f"cohort survival {table} --time t --event died --group arm"
-    assert "disagree on arm" in refusal(line, tmp_path)
+@pytest.mark.parametrize(("time", "arm", "fault"), [(1, 1, "arm"), (5, 0, "time")])
+def test_rows_that_disagree_on_a_coded_arm_or_a_time_are_not_averaged(tmp_path, time, arm, fault):
+    table = saved(tmp_path, subject=[*"aabc"], time=[1, time, 2, 3], died=1, arm=[0, arm, 0, 1])
+    line = f"cohort survival {table} --time time --event died --group arm"
+    assert f"disagree on {fault}" in refusal(line, tmp_path)
 
 
 def test_covariate_counts_in_whichever_of_a_subjects_rows_it_stands():

@@ -27,7 +27,8 @@ def merge_repeats(
     if units.is_unique:
         return frame
     varying = frame.groupby(units).nunique() > 1
-    for name in data.specimen_columns:
+    # A column such as `time` may be what is measured.
+    for name in (name for name in data.specimen_columns if name not in frame):
         specimens = data.labels(name).loc[frame.index].groupby(units).nunique(dropna=False) > 1
         if (mixed := specimens & varying.any(axis=1)).any():
             advice = f"Choose one with --where {name}=VALUE{remedy.format(name)}"

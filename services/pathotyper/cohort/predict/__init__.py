@@ -43,6 +43,8 @@ def predict(
         usable = data.evaluable(frame)
         usable = data.without(usable, usable.isna().all(axis=1), f"no {', '.join(chosen[name])}")
         outcomes = outcomes[outcomes.index.isin(usable.index)]
+    if outcomes.empty:
+        raise InputRejected(f"No row has both {outcomes.name} and a feature that can be used.")
     outcomes = with_first(outcomes.cat.remove_unused_categories(), control)
     rows = _rows(data, outcomes)
     models = {}
