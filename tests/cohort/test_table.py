@@ -125,6 +125,12 @@ def test_sdtm_gives_each_of_many_like_read_outs_its_own_code_name_and_unit():
     assert set(findings.MISTRESU) == {"/mm2"}
 
 
+def test_negative_number_in_a_column_of_text_stays_a_number(tmp_path):
+    results(tmp_path, ("a",), ("b",), ("c",))
+    table, _ = joined(tmp_path, "subject,change\na,-0.50\nb,<5\nc,-1+A1\n")
+    assert list(table.change) == ["-0.50", "<5", "'-1+A1"]
+
+
 def test_summary_that_a_spreadsheet_saved_keeps_its_verdicts(tmp_path):
     results(tmp_path, ("a",), ("b",), evaluable=["TRUE", "FALSE"])
     assert folder_source(tmp_path).results["evaluable"].tolist() == [True, False]

@@ -117,11 +117,6 @@ def test_no_written_cell_or_header_is_a_formula(tmp_path):
     assert [cell.data_type for cell in cells] == ["s"] * 3
 
 
-def test_negative_number_in_a_column_of_text_stays_a_number(tmp_path):
-    write_csv(tmp_path / "t.csv", ["a"], [{"a": text} for text in ("-0.54", "-2e-05", "-1+A1")])
-    assert (tmp_path / "t.csv").read_text("utf-8-sig").split() == ["a", "-0.54", "-2e-05", "'-1+A1"]
-
-
 def test_a_column_for_each_of_60_000_genes_is_read(tmp_path):
     genes = [f"ENSG{number:011}" for number in range(60_000)]
     table = read(tmp_path, f"id,{','.join(genes)}\nP1{',2.5' * len(genes)}\n", ["id"])

@@ -1,14 +1,10 @@
 """Tables for a spreadsheet to open."""
 
 import csv
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 Value = str | float | bool | None
-
-_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-"""A number that is passed on as text is no formula, and with an apostrophe R would not read it."""
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Value]]) -> None:
@@ -46,5 +42,6 @@ def write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, V
 
 def _inert(value: Value) -> Value:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky and not _NEGATIVE.fullmatch(str(value)) else value
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value
