@@ -61,7 +61,7 @@ def measure(cluster: Cluster, pids: dict[str, int], slide: Path) -> None:
         print(f"{name:16}{(seconds - before[name]) / area_mm2:10.2f}{peak_mib:10.0f}")
     store, sizes = cluster.records.store.within(biopsy_folder(biopsy_id)), Counter[str]()
     for key in (keys := store.keys()):
-        sizes[key.partition("/")[0]] += store.size(key)
+        sizes[key.partition("/")[0].partition("-")[0]] += store.size(key)
     print(f"{len(keys)} objects are kept. In MB/mm²:")
     print(*(f"{name} {size / 1e6 / area_mm2:.1f}" for name, size in sizes.most_common()), sep=", ")
 

@@ -77,7 +77,7 @@ def test_batchs_gate_decides_and_a_new_gate_finds_no_nuclei_again(tmp_path):
     assert usual["cells"]["by_type"]["T"] == np.sum(types == "T")
     assert bright["cells"]["by_type"]["T"] == 0
     assert [report["markers"][1]["gate_source"] for report in (usual, bright)] == ["panel", "batch"]
-    assert len(list((tmp_path / "store/detect").iterdir())) == 1
+    assert len(list(tmp_path.glob("store/detect-*"))) == 1
 
 
 def test_model_with_classes_types_whole_cells_from_the_markers_that_it_names(tmp_path):

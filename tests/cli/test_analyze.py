@@ -140,7 +140,7 @@ def test_an_interrupted_call_resumes_where_it_was(tmp_path):
     (tmp_path / "kept").hardlink_to(measured[0])
 
     with subprocess.Popen([COMMAND, *arguments, out]) as process:
-        while not list(out.glob(".scratch/x/merge/*/TissueMap")):
+        while not list(out.glob(".scratch/x/merge-*/TissueMap")):
             assert process.poll() is None
             time.sleep(0.01)
         assert measured[0].samefile(tmp_path / "kept")

@@ -114,7 +114,7 @@ def test_deleting_a_biopsy_removes_its_labels_and_cached_features(deployment, tm
 def test_round_that_keeps_failing_says_why_and_can_be_run_again(embedded, tmp_path):
     user = User(embedded)
     (biopsy,) = post_slides(user, tmp_path, {}, side_px=128)
-    stored = embedded.folder / "data/objects/biopsies" / biopsy / "measure"
+    (stored,) = embedded.folder.glob(f"data/objects/biopsies/{biopsy}/measure-*")
     aside = stored.rename(tmp_path / "aside")
     model = Model.new(user)
     assert "missing" in until(lambda: model.get("/jobs")["jobs"]["round"]["error"], pause=0.2)
