@@ -18,10 +18,10 @@ GAP_PX = slice(380, 480)
 
 
 @functools.cache
-def two_fragments():
+def two_fragments(glass=245):
     with tempfile.TemporaryDirectory() as folder:
         pixels = tifffile.imread(drawn_slide(Path(folder, "slide.tif")))
-    pixels[GAP_PX] = 245
+    pixels[GAP_PX] = glass
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     return file.getvalue()
 

@@ -126,7 +126,7 @@ def test_round_that_keeps_failing_says_why_and_can_be_run_again(embedded, tmp_pa
 def test_excluded_fragment_is_neither_handed_out_nor_published(embedded):
     biopsy = Reviewed(embedded)
     user, first = biopsy.user, biopsy.id
-    others = [user.reported(two_fragments()).rpartition("/")[2] for _ in range(2)]
+    others = [user.reported(two_fragments(glass)).rpartition("/")[2] for glass in (244, 246)]
     cells, model = cells_of(user, first, *others), Model.new(user)
     cells["large"] = cells.area_um2 > cells.area_um2.median()
     labelled = cells.iloc[::8]
