@@ -1,4 +1,4 @@
-"""How the cell count and the plasma percentage move with the stain and with compression.
+"""How the cell count and the plasma percentage move with the stain, compression and blur.
 
     python -m benchmarks.stains DATA
 
@@ -11,6 +11,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 from skimage.color import hed_from_rgb, rgb_from_hed
@@ -38,17 +39,45 @@ CHANGES = {
     "Eosin +30%": partial(restained, eosin=1.3),
     "JPEG quality 70": partial(compressed, quality=70),
 }
+BLURS_UM = (0.5, 0.75, 1, 1.25, 1.5)
 
 
 def analyse(paths, mpp, change=np.asarray):
-    """The number of cells, and the plasma check."""
+    """The report."""
     with tempfile.TemporaryDirectory() as scratch:
         copies = [Path(scratch, f"{number}.png") for number in range(len(paths))]
         for path, copy in zip(paths, copies, strict=True):
             image = change(np.asarray(Image.open(path).convert("RGB")))
             Image.fromarray(image).save(copy, compress_level=1)
-        report = pathotyper.analyze(copies, mpp, min_cells=1).report
-    return report["cells"]["total"], report["plasma"]
+        return pathotyper.analyze(copies, mpp, min_cells=1).report
+
+
+def print_stains(sets):
+    print("| Set | Cells | Plasma (interval) |", " | ".join(CHANGES), "|")
+    print("| --- " * (3 + len(CHANGES)) + "|")
+    for name, (paths, mpp) in sets.items():
+        report = analyse(paths, mpp)
+        cells, (low, high) = report["cells"]["total"], report["plasma"]["interval"]
+        row = [name, f"{cells:,}", f"{plasma(report)} ({low:.1f}–{high:.1f})"]
+        for change in CHANGES.values():
+            changed = analyse(paths, mpp, change)
+            row.append(f"{changed['cells']['total'] / cells - 1:+.1%}; {plasma(changed)}")
+        print("|", " | ".join(row), "|", flush=True)
+
+
+def print_blurs(sets):
+    print("| Set | As it is |", " | ".join(f"σ {um} µm" for um in BLURS_UM), "|")
+    print("| --- " * (2 + len(BLURS_UM)) + "|")
+    for name, (paths, mpp) in sets.items():
+        blurs = [partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=um / mpp) for um in BLURS_UM]
+        reports = (analyse(paths, mpp, change) for change in (np.asarray, *blurs))
+        row = (f"{each['quality']['artefact_percent']:.0f}%; {plasma(each)}" for each in reports)
+        print(f"| {name} |", " | ".join(row), "|", flush=True)
+
+
+def plasma(report):
+    percent = report["plasma"]["percent"]
+    return "not evaluable" if percent is None else f"{percent:.1f}%"
 
 
 def main(data):
@@ -56,17 +85,9 @@ def main(data):
     for name, every in (("CoNSeP", 2), ("CoNIC", 1), ("NuCLS", 6)):
         fields = list_fields(data, "test", sources=[name.lower()])[::every]
         sets[name] = [field.path for field in fields], fields[0].mpp
-    print("| Set | Cells | Plasma (interval) |", " | ".join(CHANGES), "|")
-    print("| --- " * (3 + len(CHANGES)) + "|")
-    for name, (paths, mpp) in sets.items():
-        cells, plasma = analyse(paths, mpp)
-        low, high = plasma["interval"]
-        row = [name, f"{cells:,}", f"{plasma['percent']:.1f}% ({low:.1f}–{high:.1f})"]
-        for change in CHANGES.values():
-            changed, check = analyse(paths, mpp, change)
-            percent = "not evaluable" if check["percent"] is None else f"{check['percent']:.1f}%"
-            row.append(f"{changed / cells - 1:+.1%}; {percent}")
-        print("|", " | ".join(row), "|", flush=True)
+    print_stains(sets)
+    print()
+    print_blurs(sets)
 
 
 if __name__ == "__main__":

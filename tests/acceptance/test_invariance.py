@@ -5,9 +5,11 @@ import pytest
 import shapely
 from PIL import Image, ImageFilter
 
+from pathotyper.training.stains import restained
 from tests.analyses import analyze_all, changed_share, share
 
 FIELDS = ("test_01", "test_02", "test_03", "test_04", "test_09", "test_10")
+STAININGS = {"weak-haematoxylin": (0.7, 1), "weak-eosin": (1, 0.7), "deep": (1.3, 1.3)}
 RESCANS = (0.173, 0.253, 0.499, 0.5, 0.6)
 CROPS = [(left, top) for left in (208, 608, 1200, 1600, 2208, 2608) for top in (208, 1408)]
 
@@ -28,6 +30,8 @@ def slides(data, tmp_path_factory):
         size = [int(side * 0.25 / mpp) for side in scan.size]
         box = (0, 0, *(side * mpp / 0.25 for side in size))
         images[f"at-{mpp}"] = scan.resize(size, Image.Resampling.LANCZOS, box), mpp
+    for name, strengths in STAININGS.items():
+        images[name] = Image.fromarray(restained(np.asarray(scan), *strengths)), 0.25
     images["blurred"] = scan.filter(ImageFilter.GaussianBlur(1.5 / 0.25)), 0.25
     images["third-blurred"] = (partly := scan.copy()), 0.25
     partly.paste(images["blurred"][0].crop((0, 0, 1000, 2000)))
@@ -64,6 +68,13 @@ def test_outlines_stay_on_their_nuclei_at_any_pixel_size(results, mpp):
     nearest = original[shapely.STRtree(original).nearest(moved)]
     shifts_px = shapely.get_coordinates(moved) - shapely.get_coordinates(nearest)
     assert np.abs(np.median(shifts_px, axis=0)).max() < 0.1
+
+
+@pytest.mark.parametrize("name", STAININGS)
+def test_another_strength_of_stain_keeps_the_count_and_the_lymphocyte_share(results, name):
+    cells, original = results[name].cells, results["original"].cells
+    assert len(cells) == pytest.approx(len(original), rel=0.03)
+    assert share(cells, "lymphocyte") == pytest.approx(share(original, "lymphocyte"), rel=0.15)
 
 
 def test_a_scan_that_is_out_of_focus_gets_no_call(results):

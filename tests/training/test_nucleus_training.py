@@ -8,6 +8,8 @@ from scipy import ndimage
 torch = pytest.importorskip("torch")
 pytest.importorskip("timm")
 
+from skimage.color import rgb_from_hed
+
 from pathotyper.bundles import open_bundle, select_models
 from pathotyper.bundles.network import Network, load_network
 from pathotyper.errors import InputRejected
@@ -19,6 +21,7 @@ from pathotyper.training.nuclei.examples import Example
 from pathotyper.training.nuclei.lessons import lesson
 from pathotyper.training.nuclei.network import OFFSET_UNIT_PX, Exported, Prediction
 from pathotyper.training.nuclei.warm_start import warm_student
+from pathotyper.training.stains import restained
 from tests.tiling.builders import tissue
 
 
@@ -73,6 +76,12 @@ def test_training_writes_a_bundle_that_the_pipeline_can_run(one_nucleus):
     assert maps.stride_px == 4
     assert len(bundle.manifest.file_hashes) == 2
     assert not any(b"network.py" in file.read_bytes() for file in bundle.folder.iterdir())
+
+
+def test_restaining_scales_each_stains_optical_density():
+    amounts = np.array([[[0.8, 0.3, 0.0]]])
+    plain, wanted = (255 * np.exp(-(amounts * by) @ rgb_from_hed) for by in (1, (0.5, 2, 1)))
+    assert restained(plain.round().astype(np.uint8), 0.5, 2) == pytest.approx(wanted, abs=2.5)
 
 
 def test_warm_start_gives_the_maps_of_the_bundle_that_it_was_read_from():

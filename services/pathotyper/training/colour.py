@@ -10,15 +10,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# Optical density of haematoxylin, eosin and their residual (Ruifrok and Johnston, 2001).
-STAINS = ((0.650, 0.704, 0.286), (0.072, 0.990, 0.105), (-0.332, -0.076, 0.940))
+from pathotyper.training.stains import STAINS
+
 _TO_YCBCR = ((0.299, 0.587, 0.114), (-0.1687, -0.3313, 0.5), (0.5, -0.4187, -0.0813))
 
 
 def augment(images: Tensor) -> Tensor:
-    """The section's thickness, then stain, light, optics and compression."""
+    return compress(refocus(recolour(images)))
+
+
+def recolour(images: Tensor) -> Tensor:
+    """Change the section's thickness, then stain and light."""
     images = images.clamp(min=0) ** torch.exp(uniform(images, -0.5, 0.9) * uniform(images, 0, 1))
-    return compress(refocus(relight(restain(images))))
+    return relight(restain(images))
 
 
 def uniform(images: Tensor, low: float, high: float, channels: int = 1) -> Tensor:

@@ -27,6 +27,7 @@ from pathotyper.training.nuclei.crowds import crowd, cutouts
 from pathotyper.training.nuclei.examples import SHARPNESS, Example, Trust
 from pathotyper.training.nuclei.targets import Weighting
 from pathotyper.training.nuclei.train import adapt, train_afresh
+from pathotyper.training.stains import STAINS
 from pathotyper.training.truth import FINE_TYPES, read_truth
 
 MPP = 0.5
@@ -51,7 +52,7 @@ _FLUORESCENT_SHARES = {"dsb2018": 0.78, "monuseg": 0.07, "consep": 0.03}
 _CROWD_SHARE = 0.12
 _CROWDS = 80
 _USUAL_DIAMETER_PX = 20
-_HAEMATOXYLIN = np.linalg.inv(colour.STAINS)[:, 0]
+_HAEMATOXYLIN = np.linalg.inv(STAINS)[:, 0]
 
 
 def train_he_starter(data: Path, out: Path, steps: int, teacher_weights: Path | None) -> None:

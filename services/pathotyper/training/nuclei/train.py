@@ -1,5 +1,6 @@
 """From a syllabus to a nucleus bundle."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathotyper.training.loop import CHECKPOINT_FILE, Schedule, fit, training_de
 from pathotyper.training.nuclei.course import Course, Syllabus
 from pathotyper.training.nuclei.examples import Example
 from pathotyper.training.nuclei.network import STRIDE_PX, Exported, Student, Teacher
+from pathotyper.training.nuclei.steadying import steady
 from pathotyper.training.nuclei.tuning import tune_decoding
 from pathotyper.training.nuclei.warm_start import warm_student
 from pathotyper.training.quantisation import to_int8
@@ -40,7 +42,7 @@ def train_afresh(
     teacher_weights: Path | None,
     crops: int = 144,
 ) -> None:
-    """Train the small network from nothing, on the labels and on any teacher's maps."""
+    """Train the small network from nothing, on the labels and any teacher's maps; steady it."""
     teacher = None
     if teacher_weights is not None:
         teacher = Teacher(pretrained=False).to(training_device()).eval()
@@ -49,9 +51,12 @@ def train_afresh(
     checkpoint = out / CHECKPOINT_FILE
     schedule = Schedule(steps, learning_rate=4e-3, course=_digest(syllabus))
     fit(student, lambda: course.loss(student, crops), schedule, checkpoint)
+    later = out / ".steadying.pt"
+    steady(student, syllabus.examples, math.ceil(steps / 4), schedule.course, later)
     model = _exported(student, syllabus.channels)
     write_bundle(out, manifest, model, int8=to_int8(model, course.sample(crops)))
     checkpoint.unlink()
+    later.unlink()
 
 
 def adapt(

@@ -1,9 +1,12 @@
 """A network that starts from a bundle's weights."""
 
+from typing import cast
+
 import onnx
 import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from pathotyper.bundles import Bundle, NucleiManifest
 from pathotyper.errors import BundleRejected
@@ -13,18 +16,11 @@ _NEW_CHANNEL_SPREAD = 0.1
 
 
 def warm_student(start: Bundle[NucleiManifest], wanted: NucleiManifest) -> Student:
-    """The bundle's network with its first and last layers fitted to the wanted input and classes.
-
-    An export folds each batch norm into its convolution, and so it stays: the small batches of a
-    CPU would make its statistics noisy.
-    """
+    """The bundle's network, with its first and last layers fitted to the wanted manifest."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         student = Student(len(wanted.channels) or 3, len(wanted.classes))
-        for block in student.modules():
-            if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
-                block[0].bias = nn.Parameter(torch.zeros(block[1].num_features))
-                block[1] = nn.Identity()
+        fold_norms(student)  # as an export does
         weights = _convolutions(start)
         if wanted.channels != start.manifest.channels:
             first = "fine.0.0.weight"
@@ -38,6 +34,14 @@ def warm_student(start: Bundle[NucleiManifest], wanted: NucleiManifest) -> Stude
             f"Training cannot start from {start.folder}: `train nuclei` did not make its network."
         ) from None
     return student
+
+
+def fold_norms(student: Student) -> None:
+    """Each batch norm into its convolution. A CPU's small batches would make them noisy."""
+    for block in student.modules():
+        if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
+            fused = fuse_conv_bn_eval(cast(nn.Conv2d, block[0].eval()), block[1].eval())
+            block[0], block[1] = fused, nn.Identity()
 
 
 def _convolutions(bundle: Bundle[NucleiManifest]) -> dict[str, Tensor]:
