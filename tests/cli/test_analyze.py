@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -129,7 +130,10 @@ def test_a_later_call_replaces_only_the_same_biopsy(tmp_path):
 def test_an_interrupted_call_resumes_where_it_was(tmp_path):
     slide, out = write_slide(tmp_path / "x.tif", 1100, 1100), tmp_path / "out"
     arguments = ["analyze", slide, "--block-size", "256", "--workers", "1", "--out"]
-    with subprocess.Popen([COMMAND, *arguments, out], stderr=subprocess.PIPE) as process:
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(
+        [COMMAND, *arguments, out], stderr=subprocess.PIPE, preexec_fn=heeding
+    ) as process:
         while not (measured := list(out.glob(".scratch/x/measure-*/Measures-*"))):
             assert process.poll() is None
             time.sleep(0.01)
