@@ -16,7 +16,7 @@ from pathotyper.features import CONTEXT_NAMES, MEASURE_NAMES
 from pathotyper.learning.calibration import confusion_by_patient, f1_scores
 from pathotyper.learning.trees import fit_committees, fit_trees
 from pathotyper.training.cell_labels import CLASSES, SOURCES
-from pathotyper.training.cells import collect, feature_protocol
+from pathotyper.training.cells import collect, collect_lessons, feature_protocol
 from pathotyper.training.evaluation import with_interval
 
 
@@ -32,9 +32,9 @@ def main(data):
     print("| --- | --- | --- |")
     protocol = feature_protocol([])
     for new, known in (SOURCES, SOURCES[::-1]):
-        taught = collect(data, "train", protocol, None, [known]).cells
+        taught = collect_lessons(data, protocol, None, [known])
         unseen = collect(data, "test", protocol, None, [new]).cells
-        by_eye = fit_trees(taught, len(CLASSES), among=MEASURE_NAMES + CONTEXT_NAMES)
+        by_eye = fit_trees(taught[-1], len(CLASSES), among=MEASURE_NAMES + CONTEXT_NAMES)
         both = fit_committees(taught, len(CLASSES))
         print(f"| {new} | {lymphocyte_f1(both, unseen)} | {lymphocyte_f1(by_eye, unseen)} |")
 

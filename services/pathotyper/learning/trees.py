@@ -31,8 +31,8 @@ class Tuning(NamedTuple):
 # Shallow trees on few columns each: the labels are noisy, and new slides are unlike the old.
 _CAUTIOUS = {"max_depth": 4, "min_child_weight": 20, "subsample": 0.7, "colsample_bynode": 0.2}
 STARTER_TUNING = Tuning(_CAUTIOUS | {"learning_rate": 0.08}, rounds=80)
-_COMMITTEE = _CAUTIOUS | {"learning_rate": 0.2}
-_ROUNDS_BY_EYE, _ROUNDS_BY_NETWORK = 70, 30
+_COMMITTEE = _CAUTIOUS | {"learning_rate": 0.3}
+_ROUNDS_BY_EYE, _ROUNDS_BY_NETWORK = 45, 20
 
 
 @dataclass(frozen=True)
@@ -70,28 +70,30 @@ def fit_trees(
     return grow(training_matrix(cells, classes, among), classes, tuning)
 
 
-def fit_committees(cells: LabelledCells, classes: int) -> xgboost.Booster:
-    """Trees on the network's activations and trees on the other columns, grown apart and added.
+def fit_committees(samples: Sequence[LabelledCells], classes: int) -> xgboost.Booster:
+    """For each sample, trees on the network's activations and trees on the other columns, all
+    grown apart and added. The last sample chooses the neighbourhood features.
 
     This is for cells that the network itself learnt from. Its activations look so sure of those
     that trees given every column would read little else, and do worse on new patients.
     """
-    columns = training_matrix(cells, classes).feature_names or []
+    columns = training_matrix(samples[-1], classes).feature_names or []
     by_eye = np.isin(columns, MEASURE_NAMES + CONTEXT_NAMES)
-    values = select(cells.features, columns)
-    first, second = (
-        _matrix(
-            replace(cells, features=Measures(tuple(columns), np.where(own, values, np.nan))),
-            columns,
-        )
-        for own in (by_eye, ~by_eye)
-    )
-    booster = grow(first, classes, Tuning(_COMMITTEE, _ROUNDS_BY_EYE))
-    # The second committee starts from nothing: its starting margin cancels the first's trees.
-    second.set_base_margin(np.zeros((len(values), classes)))
-    second.set_base_margin(-booster.predict(second, output_margin=True))
-    booster = booster.copy()  # which drops the predictions that XGBoost has cached
-    return grow(second, classes, Tuning(_COMMITTEE, _ROUNDS_BY_EYE + _ROUNDS_BY_NETWORK), booster)
+    booster, rounds = None, 0
+    for cells in samples:
+        values = select(cells.features, columns)
+        for own, more in ((by_eye, _ROUNDS_BY_EYE), (~by_eye, _ROUNDS_BY_NETWORK)):
+            seen = Measures(tuple(columns), np.where(own, values, np.nan))
+            matrix = _matrix(replace(cells, features=seen), columns)
+            if booster is not None:
+                # A later committee starts from nothing: its margin cancels the earlier trees.
+                matrix.set_base_margin(np.zeros((len(values), classes)))
+                matrix.set_base_margin(-booster.predict(matrix, output_margin=True))
+                booster = booster.copy()  # which drops the predictions that XGBoost has cached
+            rounds += more
+            booster = grow(matrix, classes, Tuning(_COMMITTEE, rounds), booster)
+    assert booster is not None
+    return booster
 
 
 def training_matrix(

@@ -1,10 +1,13 @@
 """Training the starter cell classifier, on features that the pipeline itself computes."""
 
+import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from pathotyper.bundles import write_bundle
@@ -18,10 +21,12 @@ from pathotyper.learning.manifest import Origin, cells_manifest, count_confusion
 from pathotyper.learning.trees import LabelledCells, fit_committees
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.training.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
-from pathotyper.training.datasets import CREDITS, LICENCE, Split, list_fields
+from pathotyper.training.datasets import CREDITS, LICENCE, Field, Split, list_fields
 from pathotyper.training.evaluation import as_request
 from pathotyper.training.features import feature_protocol, measured
+from pathotyper.training.stains import restained
 
+_COPIES = 2
 _LYMPHOID = [CLASSES.index("lymphocyte"), CLASSES.index("plasma")]
 
 
@@ -34,7 +39,7 @@ def train_cells(data: Path, out: Path, bundles: Sequence[Path], workers: int | N
     """Fit the trees on one split, calibrate them on a second, and count their errors on a third."""
     require_unused(out)
     protocol = feature_protocol(bundles)
-    booster = fit_committees(collect(data, "train", protocol, workers).cells, len(CLASSES))
+    booster = fit_committees(collect_lessons(data, protocol, workers), len(CLASSES))
 
     tuning = collect(data, "validation", protocol, workers).cells
     scores = margins(booster, tuning.features)
@@ -60,9 +65,40 @@ def collect(
 ) -> Sample:
     """The found nuclei of a split that match a typed label."""
     fields = list_fields(data, split, sources=sources)
+    return _matched(fields, fields, protocol, workers)
+
+
+def collect_lessons(
+    data: Path, protocol: Protocol, workers: int | None, sources: Sequence[str] = SOURCES
+) -> list[LabelledCells]:
+    """The training split as it is, and again beside restained copies of it.
+
+    Trees on the first are the better in these sets' own laboratories. Elsewhere they take pale
+    nuclei for plasma cells, which trees on the second seldom do.
+    """
+    fields, random = list_fields(data, "train", sources=sources), np.random.default_rng(0)
+    with tempfile.TemporaryDirectory(prefix="pathotyper-") as folder:
+        copied = fields * _COPIES
+        copies = [_copy(field, Path(folder, f"{n}.png"), random) for n, field in enumerate(copied)]
+        varied = _matched(fields + copied, fields + copies, protocol, workers)
+    return [_matched(fields, fields, protocol, workers).cells, varied.cells]
+
+
+def _copy(field: Field, path: Path, random: np.random.Generator) -> Field:
+    """With another thickness of section, amount of each stain, and exposure."""
+    amounts = np.exp(random.uniform(-0.5, 0.35) + random.uniform((-0.35, -0.4), (0.3, 0.35)))
+    image = restained(field.image(), amounts[0], amounts[1], np.exp(random.uniform(-0.25, 0.03)))
+    Image.fromarray(image).save(path, compress_level=1)
+    return replace(field, path=path)
+
+
+def _matched(
+    fields: Sequence[Field], shown: Sequence[Field], protocol: Protocol, workers: int | None
+) -> Sample:
+    """The labels are those of `fields`, and the pixels those of `shown`."""
     names: tuple[str, ...] = ()
     rows, marked = {}, 0
-    slides = ((field.path, protocol.freeze(as_request(field))) for field in fields)
+    slides = ((field.path, protocol.freeze(as_request(field))) for field in shown)
     done = measured(slides, protocol, workers)
     for place, workspace in tqdm(done, total=len(fields), unit="field", disable=None):
         field, blocks = fields[place], workspace.survey(0).blocks
@@ -72,15 +108,16 @@ def collect(
         if (typed := matching.found != UNTYPED).any():
             tables = [load_features(workspace, 0, block) for block in blocks]
             names = tables[0].names
-            rows[field] = (
+            rows[place] = (
                 np.vstack([table.values for table in tables])[typed],
                 matching.found[typed],
             )
     if not rows:
+        split = fields[0].split
         raise InputRejected(f"No nucleus found in the {split} fields matches a labelled one.")
-    kept = [field for field in fields if field in rows]  # in an order that timing cannot change
-    values, labels = (np.concatenate([rows[field][part] for field in kept]) for part in (0, 1))
-    patients = np.repeat([field.patient for field in kept], [len(rows[f][1]) for f in kept])
+    kept = sorted(rows)  # in an order that timing cannot change
+    values, labels = (np.concatenate([rows[place][part] for place in kept]) for part in (0, 1))
+    patients = np.repeat([fields[at].patient for at in kept], [len(rows[at][1]) for at in kept])
     numbered = np.unique_inverse(patients).inverse_indices
     cells = LabelledCells(Measures(names, values), labels, numbered)
     return Sample(cells, float(np.isin(labels, _LYMPHOID).sum() / marked))
