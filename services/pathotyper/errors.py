@@ -21,6 +21,10 @@ class BundleRejected(InputRejected):
     """A model bundle is damaged, or does not fit the models beside it."""
 
 
+class NewerFormat(InputRejected):
+    """A later release wrote the data, in a format that this one cannot read."""
+
+
 class DeviceUnavailable(PathotyperError):
     """The processor that was asked for cannot run the networks."""
 

@@ -12,6 +12,7 @@ from pathotyper.api.problem import PROBLEM_TYPE, Problem
 from pathotyper.errors import (
     DatabaseUnavailable,
     InputRejected,
+    NewerFormat,
     ObjectMissing,
     SlideRejected,
     StoreUnavailable,
@@ -21,6 +22,7 @@ from pathotyper.records.uploads import UploadIncomplete
 
 _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
     SlideRejected: (422, "slide_rejected"),
+    NewerFormat: (409, "newer_format"),
     InputRejected: (422, "invalid_input"),
     KeyReused: (422, "idempotency_key_reused"),
     UploadIncomplete: (409, "upload_incomplete"),

@@ -19,7 +19,7 @@ from pathotyper.bundles.manifest import (
     RefinerManifest,
     TissueManifest,
 )
-from pathotyper.errors import BundleRejected, InputRejected
+from pathotyper.errors import BundleRejected, InputRejected, NewerFormat
 from pathotyper.schema import first_problem
 
 MANIFEST_FILE = "manifest.json"
@@ -57,6 +57,8 @@ def open_bundle(folder: Path) -> Bundle[Manifest]:
         manifest: Manifest = TypeAdapter(_AnyManifest).validate_json(
             text.removeprefix(codecs.BOM_UTF8)
         )
+    except NewerFormat as error:
+        raise BundleRejected(f"{folder}: {error}") from error
     except ValidationError as error:
         raise BundleRejected(f"{folder} has a bad manifest: {first_problem(error)}.") from error
     for name, sha256 in manifest.file_hashes.items():

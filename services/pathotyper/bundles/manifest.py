@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from pathotyper.bundles.windowing import Windowing
+from pathotyper.formats import BundleFormat
 from pathotyper.schema import Record
 
 INT8_FILE = "model.int8.onnx"
@@ -28,7 +29,7 @@ class Manifest(Record):
 
     model_file: ClassVar[str] = "model.onnx"
 
-    format: Literal[1] = 1
+    format: BundleFormat = Field(default=1, ge=1)
     kind: str
     name: str
     version: str

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathotyper.assays import Step
 from pathotyper.geometry import Block
 from pathotyper.workspace import Analysis, Survey, Task
-from pathotyper.workspace.steps import CONTRACTS
+from pathotyper.workspace.steps import input_steps
 
 _RUN_SIDE = 2
 """Blocks are cut in squares of this side, so that few halos are decoded twice."""
@@ -63,18 +63,12 @@ def _slide_tasks(
     for step in (Step.LABEL, Step.EMBED, Step.DETECT, Step.MEASURE, Step.CONTEXT, Step.TYPE):
         if step is Step.TYPE:
             yield Task(Step.GATE, slide), (survey, *(on(block, Step.MEASURE) for block in blocks))
-        reads = list(dict.fromkeys(_inputs(step, steps)))
+        reads = list(dict.fromkeys(input_steps(step, steps)))
         for block in blocks:
             around = block.neighbours() if step is Step.CONTEXT else []
             sources = [block, *(neighbour for neighbour in around if neighbour in cut_of)]
             yield on(block, step), tuple(on(source, read) for source in sources for read in reads)
     yield Task(Step.MERGE, slide), (survey, *(on(block, Step.LABEL) for block in blocks))
-
-
-def _inputs(step: Step, steps: Sequence[Step]) -> Iterator[Step]:
-    """The steps that it waits for. One that the assay leaves out is replaced by its own."""
-    for read in CONTRACTS[step].reads:
-        yield from [read] if read in steps else _inputs(read, steps)
 
 
 def _plan(needs: Mapping[Task, tuple[Task, ...]]) -> Plan:

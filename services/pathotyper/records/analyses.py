@@ -21,6 +21,7 @@ from pathotyper.records.refusals import Conflict
 from pathotyper.records.tables import analyses, biopsies, counts, signatures, tasks
 from pathotyper.workspace import Analysis, SlideInput, Workspace
 from pathotyper.workspace.counts import Count
+from pathotyper.workspace.keys import record_keys
 from pathotyper.workspace.review import Review
 
 Outcome = Literal["succeeded", "failed", "cancelled"]
@@ -40,7 +41,7 @@ class Basis(NamedTuple):
     def objects(self, records: Records, biopsy_id: str) -> Workspace:
         """For loading what it stored."""
         store = records.store.within(biopsy_folder(biopsy_id))
-        return Workspace(self.analysis, Models({}), store, (), step_versions=self.pin.step_versions)
+        return Workspace(self.analysis, Models({}), store, ())
 
 
 def start_analysis(
@@ -78,15 +79,19 @@ def start_analysis(
         supersedes=supersedes,
         review=review,
     )
+    stored = select(analyses.c.frozen).filter_by(biopsy_id=biopsy.id)
+    earlier = connection.scalars(stored.order_by(analyses.c.created_at.desc()))
+    analysis = record_keys(
+        analysis, pin.step_versions, [*map(Analysis.model_validate_json, earlier)]
+    )
     created_at = _after_the_last(connection, biopsy.id)
     row = {"id": analysis_id, "biopsy_id": biopsy.id, "reason": reason, "created_at": created_at}
     texts = {"pin": pin.model_dump_json(), "frozen": analysis.model_dump_json()}
-    same_pin = select(analyses.c.id).filter_by(
-        biopsy_id=biopsy.id, pin=texts["pin"], outcome="succeeded"
-    )
+    used = select(analyses.c.pin).filter_by(biopsy_id=biopsy.id, outcome="succeeded").distinct()
+    same_pin = pin in map(Pin.model_validate_json, connection.scalars(used).all())
     connection.execute(insert(analyses), row | texts)
     set_biopsy(connection, biopsy.id, status="queued", error=None, tasks_done=0, tasks_total=0)
-    if connection.scalar(same_pin):  # its cells are stored, and a reviewer is probably waiting
+    if same_pin:  # its cells are stored, and a reviewer is probably waiting
         add_plan(transaction, biopsy.id, analysis_id, "waiting")
         fill_window(transaction, analysis_id)
     else:

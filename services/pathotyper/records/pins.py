@@ -8,6 +8,7 @@ from typing import Self
 
 from pathotyper.assays import Assay, Panel
 from pathotyper.bundles.folder import MANIFEST_FILE
+from pathotyper.formats import FORMATS, PinFormat
 from pathotyper.pipeline.protocol import Protocol
 from pathotyper.records.layout import bundle_folder
 from pathotyper.records.refusals import Conflict
@@ -18,6 +19,7 @@ from pathotyper.workspace.steps import step_versions
 
 
 class Pin(Record):
+    format: PinFormat = FORMATS["pin"]
     assay: Assay
     bundle_hashes: dict[str, str]
     settings: Settings

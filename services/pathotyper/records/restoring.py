@@ -20,7 +20,6 @@ from pathotyper.records.biopsies import stored_slides
 from pathotyper.records.context import Records
 from pathotyper.records.queues import add_plan
 from pathotyper.records.tables import analyses, biopsies, tasks, uploads, versions
-from pathotyper.workspace.steps import WRITER
 
 
 class Mismatch(NamedTuple):
@@ -71,13 +70,8 @@ def _drop_later_work(records: Records, biopsy_id: str) -> None:
     Of other work, a step's output may be here without its input, and would pass for finished.
     """
     with records.database.reading() as connection:
-        reported = [b.objects(records, biopsy_id) for b in version_bases(connection, biopsy_id)]
-    whole = {
-        dirname(objects.key(kind, slide))
-        for objects in reported
-        for slide in range(len(objects.analysis.slides))
-        for kind in WRITER
-    }
+        reported = [basis.analysis for basis in version_bases(connection, biopsy_id)]
+    whole = {key for analysis in reported for keys in analysis.keys for key in keys.values()}
     store = records.store.within(layout.biopsy_folder(biopsy_id))
     for key in store.keys() - _lasting(records, biopsy_id)[0].keys():
         if dirname(key) not in whole:

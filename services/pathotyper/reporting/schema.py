@@ -6,6 +6,7 @@
 from typing import Any
 
 from pathotyper.assays import Assay
+from pathotyper.formats import FORMATS
 from pathotyper.readouts.quality import Quality
 from pathotyper.schema import Record
 from pathotyper.workspace import Biopsy, Settings
@@ -108,6 +109,8 @@ class Provenance(Record):
 
 
 class Report(Record):
+    format: int = FORMATS["report"]
+    """Of this document. A report without one is of format 1."""
     evaluable: bool
     reasons: tuple[str, ...]
     """Why the biopsy is not evaluable; or else why a read-out made its call."""

@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.assays import Assay, Panel
 from pathotyper.errors import InputRejected, SlideRejected
+from pathotyper.formats import FORMATS, AnalysisFormat
 from pathotyper.geometry import STRIDE_PX, Extent, Grid
 from pathotyper.schema import Record
 from pathotyper.workspace.review import Review
@@ -92,6 +93,7 @@ class Settings(Record):
 class Analysis(Record):
     """It holds no file names, so any part of it may be shown in a report or a log."""
 
+    format: AnalysisFormat = FORMATS["analysis"]
     biopsy: Biopsy
     slides: tuple[SlideInput, ...] = Field(min_length=1)
     assay: Assay
@@ -101,6 +103,10 @@ class Analysis(Record):
     """Of the report that it will give."""
     supersedes: int | None = None
     review: Review = Field(default_factory=Review)
+    step_versions: dict[str, int] = Field(default_factory=dict)
+    keys: tuple[dict[str, str], ...] = ()
+    """For each slide and step, the prefix of the keys of its artefacts. `record_keys` fills in this
+    and `step_versions` before an analysis is stored."""
 
     @property
     def grid(self) -> Grid:

@@ -1,21 +1,32 @@
-"""Artefacts as bytes: records as JSON, and dataclasses of arrays as safetensors."""
+"""Artefacts as bytes: records as JSON, and dataclasses of arrays as safetensors.
+
+A line that gives the format comes first, except in format 1. The fields' names are stored, so a
+field keeps its name, and a new one needs a default that suits what is already stored.
+"""
 
 import dataclasses
 import json
+import re
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import safetensors.numpy
 
+from pathotyper.formats import FORMATS, require_known_format
 from pathotyper.schema import Record
 
 Artefact = TypeVar("Artefact")
 
 # safetensors reads its own metadata only from files, so text fields travel as one more array.
 _TEXT = "text-fields"
+_HEADER = re.compile(rb"pathotyper artefact (\d+)\n")
 
 
 def encode(artefact: Any) -> bytes:
+    return b"pathotyper artefact %d\n" % FORMATS["artefact"] + _content(artefact)
+
+
+def _content(artefact: Any) -> bytes:
     if isinstance(artefact, Record):
         return artefact.model_dump_json().encode()
     fields = {field.name: getattr(artefact, field.name) for field in dataclasses.fields(artefact)}
@@ -25,6 +36,9 @@ def encode(artefact: Any) -> bytes:
 
 
 def decode(kind: type[Artefact], data: bytes) -> Artefact:
+    if header := _HEADER.match(data):
+        require_known_format("artefact", int(header[1]))
+        data = data[header.end() :]
     if issubclass(kind, Record):
         return cast(Artefact, kind.model_validate_json(data))
     arrays = safetensors.numpy.load(data)

@@ -1,6 +1,6 @@
 """What each step reads and writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pathotyper.assays import Step
@@ -23,9 +23,10 @@ class Contract(NamedTuple):
     version: int
     """Raised whenever the step would give another output for the same input."""
     reads: tuple[Step, ...]
-    writes: tuple[type, ...]
+    writes: Mapping[type, str]
+    """Each kind of artefact, with the name that ends its keys. That name never changes."""
     parameters: Callable[[Analysis], object] = lambda analysis: None
-    """Whatever else the output depends on."""
+    """Whatever else the output depends on. It is hashed as JSON, with objects' keys sorted."""
 
 
 def _of_panel(analysis: Analysis, *fields: str) -> list[object]:
@@ -35,14 +36,14 @@ def _of_panel(analysis: Analysis, *fields: str) -> list[object]:
 
 def _gates(analysis: Analysis) -> object:
     panel = analysis.settings.panel
-    return panel and (panel.given_gates(analysis.biopsy.batch), panel.types)
+    return panel and (panel.given_gates(analysis.biopsy.batch), list(panel.types.items()))
 
 
 CONTRACTS = {
     Step.SURVEY: Contract(
         3,
         (),
-        (Survey, Overview),
+        {Survey: "Survey", Overview: "Overview"},
         lambda a: (
             a.grid,
             a.assay.resolution,
@@ -51,11 +52,11 @@ CONTRACTS = {
             _of_panel(a, "channels", "markers"),
         ),
     ),
-    Step.CUT: Contract(2, (Step.SURVEY,), (BlockPixels, Preview)),
+    Step.CUT: Contract(2, (Step.SURVEY,), {BlockPixels: "BlockPixels", Preview: "Preview"}),
     Step.LABEL: Contract(
         2,
         (Step.CUT,),
-        (TissueLabels,),
+        {TissueLabels: "TissueLabels"},
         lambda a: (
             *map(a.bundle_hashes.get, ("tissue", "refiner")),
             a.settings.vote,
@@ -63,33 +64,36 @@ CONTRACTS = {
             a.assay.gates.min_focus,
         ),
     ),
-    Step.MERGE: Contract(1, (Step.LABEL,), (TissueMap,)),
+    Step.MERGE: Contract(1, (Step.LABEL,), {TissueMap: "TissueMap"}),
     Step.EMBED: Contract(
         1,
         (Step.CUT,),
-        (TileEmbeddings,),
+        {TileEmbeddings: "TileEmbeddings"},
         lambda a: (a.bundle_hashes.get("embedding"), a.settings.device),
     ),
     Step.DETECT: Contract(
         1,
         (Step.CUT, Step.LABEL),
-        (Nuclei, NucleusLabels),
+        {Nuclei: "Nuclei", NucleusLabels: "NucleusLabels"},
         lambda a: (a.bundle_hashes.get("nuclei"), a.settings.device, a.assay.min_nucleus_um2),
     ),
     Step.MEASURE: Contract(
-        1, (Step.CUT, Step.DETECT), (Measures, Centres), lambda a: _of_panel(a, "in_nucleus")
+        1,
+        (Step.CUT, Step.DETECT),
+        {Measures: "Measures", Centres: "Centres"},
+        lambda a: _of_panel(a, "in_nucleus"),
     ),
     Step.CONTEXT: Contract(
         1,
         (Step.MEASURE,),
-        (Context,),
+        {Context: "Context"},
         lambda a: a.settings.all_features or a.bundle_hashes.get("cells"),
     ),
-    Step.GATE: Contract(1, (Step.MEASURE,), (MarkerGates,), _gates),
+    Step.GATE: Contract(1, (Step.MEASURE,), {MarkerGates: "MarkerGates"}, _gates),
     Step.TYPE: Contract(
-        1, (Step.CONTEXT, Step.GATE), (Types,), lambda a: a.bundle_hashes.get("cells")
+        1, (Step.CONTEXT, Step.GATE), {Types: "Types"}, lambda a: a.bundle_hashes.get("cells")
     ),
-    Step.REPORT: Contract(2, (Step.MERGE, Step.TYPE), ()),
+    Step.REPORT: Contract(2, (Step.MERGE, Step.TYPE), {}),
 }
 
 WRITER = {kind: step for step, contract in CONTRACTS.items() for kind in contract.writes}
@@ -99,6 +103,12 @@ SLIDE_STEPS = (Step.SURVEY, Step.CUT)
 
 SCRATCH = (BlockPixels, NucleusLabels)
 """Large artefacts that nothing reads once their block has been measured."""
+
+
+def input_steps(step: Step, steps: Sequence[Step]) -> Iterator[Step]:
+    """Yield the steps that this one reads. One that is not among `steps` is replaced by its own."""
+    for read in CONTRACTS[step].reads:
+        yield from [read] if read in steps else input_steps(read, steps)
 
 
 def step_versions() -> dict[str, int]:

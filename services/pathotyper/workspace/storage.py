@@ -1,24 +1,25 @@
 """A stage's view of one analysis."""
 
-import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from pathotyper.assays import Panel, Step
+from pathotyper.assays import Panel
 from pathotyper.assays.panel import OTHER
 from pathotyper.bundles import Models, TissueManifest
 from pathotyper.bundles.channels import NUCLEAR
 from pathotyper.bundles.marrow import with_marrow_classes
+from pathotyper.errors import ObjectMissing
 from pathotyper.geometry import Block, Extent, Frame
 from pathotyper.store import Store
 from pathotyper.workspace.analysis import Analysis
 from pathotyper.workspace.artefacts import Survey
 from pathotyper.workspace.codec import Artefact, decode, encode
-from pathotyper.workspace.steps import CONTRACTS, SCRATCH, WRITER
+from pathotyper.workspace.keys import record_keys
+from pathotyper.workspace.steps import CONTRACTS, SCRATCH, WRITER, step_versions
 from pathotyper.workspace.tasks import Task
 
 REPORT_PREFIX = "report"
@@ -35,8 +36,6 @@ class Workspace:
     report_folder: str = REPORT_PREFIX
     scratch_folder: str = "scratch"
     require_cuda: bool = False
-    step_versions: Mapping[str, int] = field(default_factory=dict, hash=False)
-    """Those of an earlier release, for reading what it stored."""
 
     @property
     def device(self) -> str:
@@ -118,10 +117,12 @@ class Workspace:
         return self.analysis.grid.frame(block, self.extent(slide, block.scene))
 
     def key(self, kind: type, slide: int, block: Block | None = None) -> str:
-        """Where an artefact is stored. The key changes with anything that it depends on."""
-        name = kind.__name__ + ("" if block is None else "-{}-{}-{}".format(*block))
-        step = WRITER[kind]
-        key = f"{step}-{self._fingerprints[slide][step]}/{name}"
+        """Return where an artefact is stored, as the analysis has recorded it."""
+        step, keys = WRITER[kind], self._recorded.keys[slide]
+        if step not in keys:
+            raise ObjectMissing(f"The analysis is older than the {step} step. Re-analyse it.")
+        name = CONTRACTS[step].writes[kind] + ("" if block is None else "-{}-{}-{}".format(*block))
+        key = f"{keys[step]}/{name}"
         return f"{self.scratch_folder}/{key}" if kind in SCRATCH else key
 
     def output_keys(self, task: Task) -> list[str]:
@@ -143,18 +144,6 @@ class Workspace:
         return {}
 
     @cached_property
-    def _fingerprints(self) -> list[dict[Step, str]]:
-        fingerprints = []
-        for number, slide in enumerate(self.analysis.slides):
-            by_step: dict[Step, str] = {}
-            for step, contract in CONTRACTS.items():
-                inputs = [by_step[read] for read in contract.reads] or (number, slide)
-                identity = (
-                    step.value,
-                    self.step_versions.get(step, contract.version),
-                    contract.parameters(self.analysis),
-                    inputs,
-                )
-                by_step[step] = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-            fingerprints.append(by_step)
-        return fingerprints
+    def _recorded(self) -> Analysis:
+        """An analysis that was never stored has no keys yet, and runs this release's steps."""
+        return self.analysis if self.analysis.keys else record_keys(self.analysis, step_versions())

@@ -17,6 +17,7 @@ from pydantic import create_model
 from pathotyper.assays import Assay
 from pathotyper.bundles import Models
 from pathotyper.errors import InputRejected
+from pathotyper.formats import require_known_format
 from pathotyper.reporting.schema import Report
 from pathotyper.tables import Value
 
@@ -68,6 +69,7 @@ def report_form(readouts: tuple[str, ...]) -> type[Report]:
 
 def read_report(content: Mapping[str, Any]) -> Report:
     """From the content of a `report.json` of any assay."""
+    require_known_format("report", content.get("format"))
     return report_form(tuple(content["provenance"]["assay"]["readouts"])).model_validate(content)
 
 
