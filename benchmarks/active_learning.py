@@ -13,15 +13,15 @@ from typing import get_args
 
 import numpy as np
 
-from pathotyper.cells import Measures
-from pathotyper.classification.classifier import margins, select
-from pathotyper.learning.batches import choose_batch
-from pathotyper.learning.calibration import calibrate, confusion, f1_scores
-from pathotyper.learning.rounds import Strategy, fit_quick_model, round_columns, uncertainty
-from pathotyper.learning.trees import LabelledCells, fit_trees
-from pathotyper.training.cell_labels import CLASSES
-from pathotyper.training.cells import collect
+from pathotyper.analysis.cells import Measures
+from pathotyper.stages.classification.classifier import margins, select
+from pathotyper.training.cells.batches import choose_batch
+from pathotyper.training.cells.calibration import calibrate, confusion, f1_scores
+from pathotyper.training.cells.rounds import Strategy, fit_quick_model, round_columns, uncertainty
+from pathotyper.training.cells.trees import LabelledCells, fit_trees
 from pathotyper.training.features import feature_protocol
+from pathotyper.training.public.cell_labels import CLASSES
+from tools.starters.cells import collect
 
 SPLITS = ("train", "validation", "test")
 PERCENTS = (1, 2, 3, 5, 7.5, 10, 15, 20, 30)

@@ -30,7 +30,7 @@ from benchmarks.timing import (
 )
 from pathotyper.geometry import UM2_PER_MM2
 from pathotyper.slides import open_slide
-from tests.services.deployments import EmbeddedServer
+from tests.support.deployments import EmbeddedServer
 
 TWO = "--workers", 2
 LARGE_MM2 = 100

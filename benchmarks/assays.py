@@ -20,7 +20,7 @@ import tifffile
 from benchmarks.fields import add_data_option, solid_fields
 from benchmarks.slide import build_slide, lay_fragments
 from benchmarks.timing import Run, analyze, print_runs
-from pathotyper.bundles.selection import STARTERS
+from pathotyper.models.bundles.selection import STARTERS
 
 AREA_MM2 = 3
 MPP = 0.5

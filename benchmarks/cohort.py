@@ -25,7 +25,7 @@ from pathotyper.cohort.correlate import correlate
 from pathotyper.cohort.data import Dataset, Selection
 from pathotyper.cohort.data.files import table_of
 from pathotyper.cohort.predict import predict
-from pathotyper.reporting.summary import write_summary
+from pathotyper.stages.reporting.summary import write_summary
 
 BIOPSIES = 10_000
 CELLS = 1_000_000

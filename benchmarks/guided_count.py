@@ -11,16 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from pathotyper.pipeline.protocol import choose_protocol
-from pathotyper.readouts.count.betting import BEATEN, log_growth
-from pathotyper.readouts.count.effort import cells_to_decide
-from pathotyper.readouts.count.estimate import estimate_count
-from pathotyper.readouts.count.result import Answer
-from pathotyper.readouts.count.sampling import MOST_CELLS, SCREEN_CELLS
-from pathotyper.training.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
-from pathotyper.training.datasets import list_fields
+from pathotyper.analysis.count_result import Answer
+from pathotyper.analysis.protocol import choose_protocol
+from pathotyper.readouts.pathotype.count.betting import BEATEN, log_growth
+from pathotyper.readouts.pathotype.count.effort import cells_to_decide
+from pathotyper.readouts.pathotype.count.estimate import estimate_count
+from pathotyper.readouts.pathotype.count.sampling import MOST_CELLS, SCREEN_CELLS
 from pathotyper.training.evaluation import analysed_cells
-from tests.readouts.counts import THRESHOLD_PERCENT, counts_of, misleading, simulated
+from pathotyper.training.public.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
+from pathotyper.training.public.datasets import list_fields
+from tests.support.counts import THRESHOLD_PERCENT, counts_of, misleading, simulated
 
 CELLS = 50_000
 PERCENTS = (0.2, 0.3, 0.8, 2, 5)

@@ -26,10 +26,10 @@ from sqlalchemy import insert, text
 from benchmarks.timing import command_cost, over_tree, tree_cpu_s
 from pathotyper.cli.worker import SERVICES
 from pathotyper.client import Client
-from pathotyper.records.tables import biopsies
-from tests.servers import Postgres, RabbitMq, S3Server, free_port
-from tests.services.deployments import PROGRAM, Cluster
-from tests.services.samples import MPP, drawn_slide
+from pathotyper.server.db.tables import biopsies
+from tests.support.deployments import PROGRAM, Cluster
+from tests.support.samples import MPP, drawn_slide
+from tests.support.servers import Postgres, RabbitMq, S3Server, free_port
 
 CLIENTS = 16
 POLL_SECONDS = 0.25

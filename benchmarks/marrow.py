@@ -16,11 +16,11 @@ import pandas as pd
 
 from benchmarks.fields import add_data_option
 from benchmarks.timing import COMMAND, command_cost
-from pathotyper.bundles import open_bundle
-from pathotyper.bundles.network import load_network
 from pathotyper.cohort.predict.elastic_net import Rows, cross_predict
-from pathotyper.segmentation.tiles import embed_tiles
-from pathotyper.training.scores import match_to_boxes
+from pathotyper.models.bundles import open_bundle
+from pathotyper.models.bundles.network import load_network
+from pathotyper.stages.segmentation.tiles import embed_tiles
+from pathotyper.training.metrics.scores import match_to_boxes
 
 GRAZ_MPP = 0.25
 """Not stated with the images: see docs/marrow.md."""

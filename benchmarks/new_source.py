@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pathotyper.classification.classifier import margins
 from pathotyper.features import CONTEXT_NAMES, MEASURE_NAMES
-from pathotyper.learning.calibration import confusion_by_patient, f1_scores
-from pathotyper.learning.trees import fit_committees, fit_trees
-from pathotyper.training.cell_labels import CLASSES, SOURCES
-from pathotyper.training.cells import collect, collect_lessons, feature_protocol
+from pathotyper.stages.classification.classifier import margins
+from pathotyper.training.cells.calibration import confusion_by_patient, f1_scores
+from pathotyper.training.cells.trees import fit_committees, fit_trees
 from pathotyper.training.evaluation import with_interval
+from pathotyper.training.public.cell_labels import CLASSES, SOURCES
+from tools.starters.cells import collect, collect_lessons, feature_protocol
 
 
 def lymphocyte_f1(trees, cells):

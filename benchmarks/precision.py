@@ -14,10 +14,10 @@ from pathlib import Path
 import onnx
 
 import pathotyper
-from pathotyper.assays import load_assay
-from pathotyper.bundles import open_bundle, select_models, write_bundle
-from pathotyper.bundles.network import load_network
-from tests.analyses import changed_share
+from pathotyper.models.assays import load_assay
+from pathotyper.models.bundles import open_bundle, select_models, write_bundle
+from pathotyper.models.bundles.network import load_network
+from tests.support.analyses import changed_share
 
 
 def rounded(path: Path) -> bytes:

@@ -9,9 +9,9 @@ import time
 
 import numpy as np
 
-from pathotyper.learning.batches import choose_batch
-from pathotyper.learning.embedding import MAP_CELLS, embed_cells
-from pathotyper.learning.rounds import fit_quick_model, uncertainty
+from pathotyper.training.cells.batches import choose_batch
+from pathotyper.training.cells.embedding import MAP_CELLS, embed_cells
+from pathotyper.training.cells.rounds import fit_quick_model, uncertainty
 
 CELLS, COLUMNS, TYPES, SLIDES, LABELS, BATCH = 1_000_000, 118, 7, 20, 3000, 24
 

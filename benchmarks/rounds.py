@@ -21,13 +21,13 @@ import psutil
 from scipy.spatial import KDTree
 
 from benchmarks.fields import FIELD_MPP, add_data_option, field_paths
-from pathotyper.cells import Measures, Nuclei, Types
+from pathotyper.analysis import SceneSurvey, Workspace
+from pathotyper.analysis.cells import Measures, Nuclei, Types
 from pathotyper.geometry import Block, Extent, PixelSize
-from pathotyper.records.analyses import last_basis
-from pathotyper.workspace import SceneSurvey, Workspace
-from tests.api.calls import User
-from tests.services.deployments import EmbeddedServer
-from tests.teaching.classroom import Model
+from pathotyper.server.biopsies.analyses import last_basis
+from tests.support.calls import User
+from tests.support.classroom import Model
+from tests.support.deployments import EmbeddedServer
 
 BIOPSIES, ROUNDS, SEEDS = 20, 10, 2000
 TYPES = [f"type {number}" for number in range(7)]

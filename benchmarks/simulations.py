@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 
-from pathotyper.readouts.aggregates import find_aggregates
-from tests.patterns import disc, landscape, modulated, scatter
-from tests.readouts.test_aggregates import detected, found_in
-from tests.readouts.test_sections import groups, lobed, one_aggregate, section, uneven
+from pathotyper.readouts.pathotype.aggregates import find_aggregates
+from tests.readouts.pathotype.test_aggregates import detected, found_in
+from tests.stages.reporting.test_sections import groups, lobed, one_aggregate, section, uneven
+from tests.support.patterns import disc, landscape, modulated, scatter
 
 SEEDS = range(5000, 5100)
 

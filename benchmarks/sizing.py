@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pathotyper.records.layout import biopsy_folder
-from tests.servers import Postgres, RabbitMq, S3Server
-from tests.services.deployments import Cluster
-from tests.services.samples import until
+from pathotyper.server.db.layout import biopsy_folder
+from tests.support.deployments import Cluster
+from tests.support.samples import until
+from tests.support.servers import Postgres, RabbitMq, S3Server
 
 
 def family(pid: int) -> Iterator[Path]:

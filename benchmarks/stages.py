@@ -16,13 +16,13 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import print_table
-from pathotyper.assays import Step
-from pathotyper.pipeline.execution import execute
-from pathotyper.pipeline.inputs import collect_biopsies
-from pathotyper.pipeline.protocol import choose_protocol
-from pathotyper.pipeline.run import Run
-from pathotyper.store import FolderStore
-from pathotyper.workspace import TissueMap
+from pathotyper.analysis import TissueMap
+from pathotyper.analysis.inputs import collect_biopsies
+from pathotyper.analysis.protocol import choose_protocol
+from pathotyper.core.store import FolderStore
+from pathotyper.local.run import Run
+from pathotyper.models.assays import Step
+from pathotyper.stages.execution import execute
 
 
 def print_stages(slide: Path) -> None:

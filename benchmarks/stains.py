@@ -17,7 +17,7 @@ from PIL import Image
 from skimage.color import hed_from_rgb, rgb_from_hed
 
 import pathotyper
-from pathotyper.training.datasets import list_fields
+from pathotyper.training.public.datasets import list_fields
 
 
 def restained(image, haematoxylin=1.0, eosin=1.0):

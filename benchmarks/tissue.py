@@ -10,9 +10,9 @@ from pathlib import Path
 
 import cv2
 
-from pathotyper.bundles import Models, select_models
-from pathotyper.pipeline.halo import halo_px
-from pathotyper.segmentation.classes import load_labeller
+from pathotyper.analysis.halo import halo_px
+from pathotyper.models.bundles import Models, select_models
+from pathotyper.stages.segmentation.classes import load_labeller
 from pathotyper.training.tissue.drawings import Drawings, check_drawings
 from pathotyper.training.tissue.examples import Example, Sources, collect_examples
 from pathotyper.training.tissue.scoring import Scorer, legend_of, summarise

@@ -24,10 +24,10 @@ import shapely
 
 from benchmarks.slide import lay_fragments
 from pathotyper.client import Client, Slide
-from pathotyper.reporting.parquet import TableWriter
 from pathotyper.slides import open_slide
-from tests.services.deployments import EmbeddedServer
-from tests.workbench.browsing import Tabs, chromium
+from pathotyper.stages.reporting.parquet import TableWriter
+from tests.support.browsing import Tabs, chromium
+from tests.support.deployments import EmbeddedServer
 
 CELLS = 500_000
 ANALYSED_UM = 500

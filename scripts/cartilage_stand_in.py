@@ -9,8 +9,8 @@ that the starter network did not train on.
 import argparse
 from pathlib import Path
 
-from pathotyper.tables import Value, write_csv
-from pathotyper.training.datasets import list_fields
+from pathotyper.core.tables import Value, write_csv
+from pathotyper.training.public.datasets import list_fields
 
 
 def main() -> None:

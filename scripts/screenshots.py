@@ -16,12 +16,12 @@ import tifffile
 from PIL import Image
 from playwright.sync_api import Page
 
-from pathotyper.records.studies import repin_study
+from pathotyper.server.studies.studies import repin_study
 from scripts.demo import SAMPLE, fetch_sample
-from tests.api.calls import User
-from tests.services.deployments import EmbeddedServer
-from tests.teaching.classroom import Model, cells_of, row_at
-from tests.workbench.browsing import Tabs, chromium
+from tests.support.browsing import Tabs, chromium
+from tests.support.calls import User
+from tests.support.classroom import Model, cells_of, row_at
+from tests.support.deployments import EmbeddedServer
 
 IMAGES = Path("docs/images")
 MPP = "0.499"

@@ -15,7 +15,7 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from pathotyper.segmentation.tracing import trace
+from pathotyper.stages.segmentation.tracing import trace
 
 MPP = 0.495
 FOLDERS = {

@@ -19,19 +19,19 @@ import pytest
 import shapely
 from roifile import ROI_TYPE, ImagejRoi
 
+from pathotyper.analysis.inputs import collect_biopsies
+from pathotyper.analysis.protocol import choose_protocol
 from pathotyper.annotations import read_annotations, read_region
 from pathotyper.annotations.writing import collection_text
-from pathotyper.assays import load_assay, load_panel, shipped_assays
-from pathotyper.bundles import open_bundle
-from pathotyper.bundles.description import describe
-from pathotyper.bundles.selection import STARTERS
+from pathotyper.core.tables import write_xlsx
 from pathotyper.errors import InputRejected
-from pathotyper.importing.bundling import import_model
-from pathotyper.importing.claims import Claims
-from pathotyper.pipeline.inputs import collect_biopsies
-from pathotyper.pipeline.protocol import choose_protocol
-from pathotyper.tables import write_xlsx
-from tests.importing.foreign import colour_model, hovernet
+from pathotyper.models.assays import load_assay, load_panel, shipped_assays
+from pathotyper.models.bundles import open_bundle
+from pathotyper.models.bundles.description import describe
+from pathotyper.models.bundles.selection import STARTERS
+from pathotyper.training.importing.bundling import import_model
+from pathotyper.training.importing.claims import Claims
+from tests.support.foreign_models import colour_model, hovernet
 
 CASES = int(os.environ.get("FUZZ_CASES", "40"))
 ODD_VALUES = [None, True, 0, -1, 1.5, 1e-300, 1e300, 10**30, math.nan, math.inf, "", " ", "a\nb"]

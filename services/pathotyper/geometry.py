@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathotyper.arrays import Floats
+from pathotyper.core.arrays import Floats
 
 UM2_PER_MM2 = 1e6
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from pathotyper import analyze
-from tests.analyses import analyze_all, run, share
+from tests.support.analyses import analyze_all, run, share
 
 
 def scores(*arguments):

@@ -6,7 +6,7 @@ import shapely
 from PIL import Image, ImageFilter
 
 from pathotyper.training.stains import restained
-from tests.analyses import analyze_all, changed_share, share
+from tests.support.analyses import analyze_all, changed_share, share
 
 FIELDS = ("test_01", "test_02", "test_03", "test_04", "test_09", "test_10")
 STAININGS = {"weak-haematoxylin": (0.7, 1), "weak-eosin": (1, 0.7), "deep": (1.3, 1.3)}

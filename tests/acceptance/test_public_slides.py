@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.analyses import analyze_all, read_result, run
+from tests.support.analyses import analyze_all, read_result, run
 
 AS_THEY_ARE = {
     "cmu-1-small-region": ("succeeded", "plasma cells"),

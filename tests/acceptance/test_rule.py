@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.analyses import analyze_all
+from tests.support.analyses import analyze_all
 
 MPP = 0.495
 SIDE_PX = 1350

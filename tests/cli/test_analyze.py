@@ -10,15 +10,15 @@ import shapely
 from PIL import Image
 
 import pathotyper
-from pathotyper.assays import Step
+from pathotyper.analysis.inputs import collect_biopsies
+from pathotyper.analysis.protocol import choose_protocol
+from pathotyper.analysis.steps import CONTRACTS
 from pathotyper.errors import InputRejected, SlideRejected
-from pathotyper.pipeline.batch import analyze_biopsies
-from pathotyper.pipeline.inputs import collect_biopsies
-from pathotyper.pipeline.protocol import choose_protocol
-from pathotyper.workspace.steps import CONTRACTS
-from tests.analyses import COMMAND, read_result, run
-from tests.slides.builders import write_pyramid
-from tests.tiling.builders import glass, tissue
+from pathotyper.local.batch import analyze_biopsies
+from pathotyper.models.assays import Step
+from tests.support.analyses import COMMAND, read_result, run
+from tests.support.slide_files import write_pyramid
+from tests.support.stained import glass, tissue
 
 OUTPUTS = ["cells.geojson", "cells.parquet", "report.html", "report.json"]
 

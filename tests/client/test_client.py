@@ -11,9 +11,9 @@ from pathotyper.client import ApiError, Client, Slide, sending
 from pathotyper.client.transport import Transport
 from pathotyper.errors import SlideRejected
 from pathotyper.slides import slide_sha256
-from tests.api.calls import User, picture
-from tests.servers import HOST
-from tests.slides.builders import PINK, flat, write_dicom, write_mrxs
+from tests.support.calls import User, picture
+from tests.support.servers import HOST
+from tests.support.slide_files import PINK, flat, write_dicom, write_mrxs
 
 
 @pytest.fixture

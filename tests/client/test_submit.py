@@ -6,9 +6,9 @@ import shapely
 from click.testing import CliRunner
 
 from pathotyper.cli import main
-from tests.api.calls import User, picture
-from tests.servers import HOST
-from tests.services.samples import drawn_slide, result
+from tests.support.calls import User, picture
+from tests.support.samples import drawn_slide, result
+from tests.support.servers import HOST
 
 
 def run(*arguments, key=None):

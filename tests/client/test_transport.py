@@ -5,7 +5,7 @@ import pytest
 
 from pathotyper.client import Client, ServerUnreachable
 from pathotyper.errors import InputRejected, PathotyperError
-from tests.servers import HOST
+from tests.support.servers import HOST
 
 
 @pytest.fixture

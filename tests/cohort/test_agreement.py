@@ -6,8 +6,8 @@ from sklearn.metrics import cohen_kappa_score
 from pathotyper.cohort.agreement import agreement
 from pathotyper.cohort.correlate import correlate
 from pathotyper.errors import InputRejected
-from pathotyper.readouts.icc import intraclass_correlations
-from tests.cohort.running import dataset, run, saved
+from pathotyper.training.metrics.icc import intraclass_correlations
+from tests.support.cohort_runs import dataset, run, saved
 
 
 def test_icc_gives_the_values_of_shrout_and_fleiss():

@@ -6,12 +6,12 @@ import pytest
 import shapely
 from sklearn.metrics import roc_auc_score
 
-from pathotyper.bundles import open_bundle
-from pathotyper.bundles.selection import STARTERS
 from pathotyper.cohort.calibrate.cutoff import Split
-from tests.cohort.running import invoke, refusal, run, saved
-from tests.readouts.builders import cells_manifest
-from tests.reporting.synthetic import Scene, run_report, scatter
+from pathotyper.models.bundles import open_bundle
+from pathotyper.models.bundles.selection import STARTERS
+from tests.support.cohort_runs import invoke, refusal, run, saved
+from tests.support.evidence import cells_manifest
+from tests.support.synthetic import Scene, run_report, scatter
 
 STARTER = open_bundle(STARTERS / "cells")
 

@@ -8,7 +8,7 @@ from statsmodels.stats.anova import AnovaRM, anova_lm
 from pathotyper.cohort.compare import compare
 from pathotyper.cohort.data import Selection
 from pathotyper.errors import InputRejected
-from tests.cohort.running import dataset, invoke, refusal, run, saved
+from tests.support.cohort_runs import dataset, invoke, refusal, run, saved
 
 NORMAL = stats.norm.ppf((np.arange(20) + 0.5) / 20)
 

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from pathotyper.cohort.genes import rank_genes
 from pathotyper.cohort.predict import predict
 from pathotyper.cohort.roc import area_under_roc, compare_areas
-from tests.cohort.running import dataset, refusal, run, saved
+from tests.support.cohort_runs import dataset, refusal, run, saved
 
 
 def test_auroc_and_its_error_on_hanley_and_mcneils_ratings():

@@ -4,7 +4,7 @@ import pytest
 from pathotyper.cohort.compare import compare
 from pathotyper.cohort.data import Selection
 from pathotyper.errors import InputRejected
-from tests.cohort.running import dataset
+from tests.support.cohort_runs import dataset
 
 VALUES = np.random.default_rng(0).normal(size=12)
 ARMS = np.tile(["a", "b"], 6)

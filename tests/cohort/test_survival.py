@@ -6,7 +6,7 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 from pathotyper.cohort.survival import Status, survival
-from tests.cohort.running import dataset, refusal, run, saved
+from tests.support.cohort_runs import dataset, refusal, run, saved
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning:lifelines", "ignore::PendingDeprecationWarning:lifelines"

@@ -9,12 +9,12 @@ from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sdtm import microscopic_findings
 from pathotyper.cohort.table.sources import Source, folder_source
 from pathotyper.cohort.table.spatial import spatial_columns
-from pathotyper.reporting.summary import write_summary
-from tests.api.calls import User
-from tests.cohort.running import invoke, refusal, run
-from tests.readouts.builders import CLASSES
-from tests.reporting.synthetic import Scene, run_report
-from tests.workbench.conftest import new_reviewer, slide
+from pathotyper.stages.reporting.summary import write_summary
+from tests.server.workbench.conftest import new_reviewer, slide
+from tests.support.calls import User
+from tests.support.cohort_runs import invoke, refusal, run
+from tests.support.evidence import CLASSES
+from tests.support.synthetic import Scene, run_report
 
 __all__ = ["slide"]
 

@@ -13,9 +13,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from pathotyper.cli import main
 from pathotyper.cohort.texture.clusters import k_means, leiden_clusters, trajectory
-from tests.assays.marrow import draw_array, write_embedding_bundle
-from tests.cohort.running import refusal, saved
-from tests.manual import commands
+from tests.support.cohort_runs import refusal, saved
+from tests.support.manual import commands
+from tests.support.marrow import draw_array, write_embedding_bundle
 
 FATTY = ("A1", "A3", "B2", "B4", "C1")
 NAMES = [f"{row}{column}" for row in "ABC" for column in range(1, 5) if row + str(column) < "C3"]

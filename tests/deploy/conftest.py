@@ -1,8 +1,8 @@
 import pytest
 
-from tests.deploy.manifests import tools
-from tests.services.deployments import Cluster
-from tests.services.fixtures import QUICK
+from tests.support.deployments import Cluster
+from tests.support.fixtures import QUICK
+from tests.support.manifests import tools
 
 
 @pytest.fixture(scope="session", autouse=True)

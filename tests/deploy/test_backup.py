@@ -7,13 +7,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from pathotyper.records.audit import verify_trail
-from pathotyper.records.layout import biopsy_folder
-from tests.deploy.manifests import ROOT, tools
-from tests.servers import Postgres, S3Server
-from tests.services.deployments import PROGRAM, Cluster
-from tests.services.fixtures import QUICK
-from tests.services.samples import drawn_slide, small_block_key, until
+from pathotyper.server.db.audit import verify_trail
+from pathotyper.server.db.layout import biopsy_folder
+from tests.support.deployments import PROGRAM, Cluster
+from tests.support.fixtures import QUICK
+from tests.support.manifests import ROOT, tools
+from tests.support.samples import drawn_slide, small_block_key, until
+from tests.support.servers import Postgres, S3Server
 
 FILES = ("report", "report.html", "report.pdf", "cells.parquet", "cells.geojson")
 

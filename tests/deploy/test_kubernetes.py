@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from pathotyper.errors import PathotyperError
-from tests.deploy.manifests import OVERLAYS, attempt, of_kind, overlay, tools
-from tests.servers import HOST, Server, free_port
+from tests.support.manifests import OVERLAYS, attempt, of_kind, overlay, tools
+from tests.support.servers import HOST, Server, free_port
 
 DRY_RUN = "apply", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f-"
 ACCOUNT = {

@@ -12,8 +12,8 @@ import yaml
 
 from pathotyper.cli import main
 from pathotyper.cli.worker import SERVICES
-from pathotyper.settings import load_settings
-from tests.deploy.manifests import (
+from pathotyper.server.settings import load_settings
+from tests.support.manifests import (
     COMPOSE,
     COMPOSE_GPU,
     MONITORING,

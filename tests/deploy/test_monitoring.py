@@ -12,12 +12,12 @@ import urllib3
 import yaml
 
 from pathotyper.errors import PathotyperError
-from pathotyper.records.columns import now
-from pathotyper.records.tallies import Reading, tally
-from tests.deploy.manifests import MONITORING, ROOT, of_kind, run, tools
-from tests.servers import HOST, Server
-from tests.services.deployments import PROGRAM
-from tests.services.samples import drawn_slide, until
+from pathotyper.server.biopsies.tallies import Reading, tally
+from pathotyper.server.db.columns import now
+from tests.support.deployments import PROGRAM
+from tests.support.manifests import MONITORING, ROOT, of_kind, run, tools
+from tests.support.samples import drawn_slide, until
+from tests.support.servers import HOST, Server
 
 GROUPS = yaml.safe_load((MONITORING / "alerts.yml").read_text())["groups"]
 RULES = [rule for group in GROUPS for rule in group["rules"]]

@@ -9,13 +9,13 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from pathotyper.bundles import open_bundle
-from pathotyper.bundles.selection import STARTERS
 from pathotyper.cli import main
-from pathotyper.reporting.summary import write_summary
-from tests.manual import blocks, commands
-from tests.slides.builders import write_pyramid
-from tests.tiling.builders import tissue
+from pathotyper.models.bundles import open_bundle
+from pathotyper.models.bundles.selection import STARTERS
+from pathotyper.stages.reporting.summary import write_summary
+from tests.support.manual import blocks, commands
+from tests.support.slide_files import write_pyramid
+from tests.support.stained import tissue
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning:lifelines", "ignore::PendingDeprecationWarning:lifelines"
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings(
 @pytest.fixture(autouse=True)
 def _laptop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("pathotyper.pipeline.runner.usable_cores", lambda: 1)
+    monkeypatch.setattr("pathotyper.local.runner.usable_cores", lambda: 1)
     Path("scans").mkdir()
     for name in ("biopsy.svs", "scans/a.tif"):
         write_pyramid(Path(name), [tissue(256, 256)], 0.5, compression="zlib")

@@ -8,7 +8,8 @@ import click
 import pytest
 
 from pathotyper.cli import main
-from tests.manual import FENCED, PAGES, ROOT, commands
+from pathotyper.server.tasks.queues import QUEUES
+from tests.support.manual import FENCED, PAGES, ROOT, commands
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -54,12 +55,20 @@ def test_every_page_and_picture_is_linked_to():
     assert set(ROOT.glob("docs/images/*")) <= {target for p in PAGES for target, _ in links(p)}
 
 
-def test_the_architecture_lists_the_layers_that_are_enforced():
+@pytest.mark.parametrize(("contract", "heading"), [(0, "The packages"), (1, "The server")])
+def test_the_architecture_lists_the_layers_that_are_enforced(contract, heading):
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-    layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
-    section = prose(ROOT / "docs/architecture.md").split("## The packages")[1].split("\n## ")[0]
+    layers = settings["tool"]["importlinter"]["contracts"][contract]["layers"]
+    section = prose(ROOT / "docs/architecture.md").split(f"## {heading}\n")[1].split("\n## ")[0]
     rows = re.findall(r"(?m)^\| (`.*?`) \|", section)
     assert [row.replace("`", "").replace(",", " |") for row in rows] == layers
+
+
+def test_the_services_page_gives_each_queue_its_tasks():
+    text = prose(ROOT / "services/README.md")
+    rows = re.findall(r"\| `pathotyper\.(\w+)` \| (.*) \|", text)
+    listed = {queue: tuple(re.findall(r"`(\w+)`", tasks)) for queue, tasks in rows}
+    assert listed == QUEUES
 
 
 @each_page
@@ -85,6 +94,8 @@ def test_scripts_and_tests_that_are_named_exist(page):
     text = page.read_text(encoding="utf-8")
     modules = re.findall(r"python -m ((?:benchmarks|scripts)\.\w+)", text)
     text = re.sub(r"kubectl .* deploy/", "", text)  # a Deployment, and no folder
-    paths = re.findall(r"(?<![\w/])(?:benchmarks|scripts|tests|deploy|k8s|\.ci)/[\w./-]*\w", text)
+    paths = re.findall(
+        r"(?<![\w/])(?:benchmarks|scripts|tests|tools|deploy|k8s|\.ci)/[\w./-]*\w", text
+    )
     for path in (*paths, *(f"{name.replace('.', '/')}.py" for name in modules)):
         assert (ROOT / path).exists()

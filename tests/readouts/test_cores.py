@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapely.affinity import rotate
 
-from pathotyper.readouts.cores import find_cores
+from pathotyper.readouts.marrow.cores import find_cores
 
 
 def core(row, column, pitch_um=1400, nudge_um=(0, 0)):

@@ -3,7 +3,11 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from pathotyper.readouts.spatial import clustering_index, hypertrophy_index, nearest_distances_um
+from pathotyper.readouts.distances.spatial import (
+    clustering_index,
+    hypertrophy_index,
+    nearest_distances_um,
+)
 
 SIDE_UM = 10_000
 

@@ -5,7 +5,7 @@ import tifffile
 from PIL import Image
 
 from pathotyper.slides import open_slide
-from tests.slides.builders import BLUE, PINK, flat, noise, read_whole
+from tests.support.slide_files import BLUE, PINK, flat, noise, read_whole
 
 
 def assert_colour(pixels, colour, within=0):

@@ -11,7 +11,7 @@ from PIL import Image
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
 from pathotyper.slides import open_slide
-from tests.slides.builders import (
+from tests.support.slide_files import (
     PINK,
     flat,
     noise,

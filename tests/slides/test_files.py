@@ -5,7 +5,7 @@ import pytest
 
 from pathotyper.errors import SlideRejected
 from pathotyper.slides import find_slides, open_slide, slide_files, slide_sha256, unpack_slide
-from tests.slides.builders import BLUE, PINK, flat, read_whole, write_dicom, write_mrxs
+from tests.support.slide_files import BLUE, PINK, flat, read_whole, write_dicom, write_mrxs
 
 
 def touch(folder, *names):

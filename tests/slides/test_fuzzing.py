@@ -6,8 +6,8 @@ import pytest
 import tifffile
 from PIL import Image
 
-from tests.slides.builders import write_mrxs, write_pyramid
-from tests.tiling.builders import tissue
+from tests.support.slide_files import write_mrxs, write_pyramid
+from tests.support.stained import tissue
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 
@@ -23,7 +23,7 @@ def test_random_damage_ends_in_pixels_or_a_refusal(tmp_path, pytestconfig):
     shutil.make_archive(tmp_path / "a", "zip", tmp_path, "m")
 
     # In a new process, since one with threads cannot safely fork.
-    command = [sys.executable, "-m", "tests.slides.fuzzing", "16", *tmp_path.glob("a.*")]
+    command = [sys.executable, "-m", "tests.support.fuzzing", "16", *tmp_path.glob("a.*")]
     printed = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
     rows = [line.split("\t") for line in printed.splitlines()]
     assert sum(int(count) for *_, count in rows) == 5 * 16

@@ -4,7 +4,7 @@ from PIL import Image
 
 from pathotyper.errors import SlideRejected
 from pathotyper.slides import open_slide
-from tests.slides.builders import PINK, flat, per_cm
+from tests.support.slide_files import PINK, flat, per_cm
 
 
 def ome(size, unit):

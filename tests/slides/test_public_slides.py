@@ -9,7 +9,7 @@ import pytest
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
 from pathotyper.slides import open_slide
-from tests.slides.builders import BLUE, PINK, flat, write_colour_vsi
+from tests.support.slide_files import BLUE, PINK, flat, write_colour_vsi
 
 
 @pytest.mark.parametrize(

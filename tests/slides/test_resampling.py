@@ -9,7 +9,7 @@ from PIL import Image
 
 from pathotyper.geometry import Box
 from pathotyper.slides import open_slide, resample
-from tests.slides.builders import BLUE, PINK, flat, noise, per_cm, write_pyramid
+from tests.support.slide_files import BLUE, PINK, flat, noise, per_cm, write_pyramid
 
 SCANNERS_MPP = [0.1, 0.173, 0.2271, 0.25, 0.253, 0.499, 0.6, 1.0]
 

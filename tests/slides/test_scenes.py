@@ -4,7 +4,7 @@ import tifffile
 
 from pathotyper.errors import SlideRejected
 from pathotyper.slides import open_slide
-from tests.slides.builders import (
+from tests.support.slide_files import (
     BLUE,
     PINK,
     flat,

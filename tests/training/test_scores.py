@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import shapely
 
-from pathotyper.training.datasets import list_fields
-from pathotyper.training.scores import intersections, match_to_boxes, rasterise
+from pathotyper.training.metrics.scores import intersections, match_to_boxes, rasterise
+from pathotyper.training.public.datasets import list_fields
 
 
 def test_panoptic_quality_of_a_worked_example():

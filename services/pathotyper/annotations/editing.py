@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from pathotyper.annotations.shapes import Annotation, class_name
-from pathotyper.arrays import Geometries
+from pathotyper.core.arrays import Geometries
 
 
 def renamed(annotations: Iterable[Annotation], names: Mapping[str, str]) -> list[Annotation]:

@@ -8,9 +8,9 @@ import shapely
 
 from pathotyper.annotations.qupath import image_file
 from pathotyper.annotations.shapes import MAX_MIB, Annotation, check_coordinates, class_name
-from pathotyper.arrays import Floats
+from pathotyper.core.arrays import Floats
+from pathotyper.core.tables import Table, is_missing, read_table
 from pathotyper.errors import InputRejected
-from pathotyper.tables import Table, is_missing, read_table
 
 _AXIS = ("{}", "centroid {}", "{} centroid", "center {}", "centre {}", "position {}", "{} position")
 _UNITS = ("", " px", " pixels", " µm", " um", " microns")

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pathotyper import tables
 from pathotyper.annotations.editing import reshaped
 from pathotyper.annotations.hovernet import is_hovernet, read_nuclei
 from pathotyper.annotations.imagej import read_roi
@@ -18,8 +17,9 @@ from pathotyper.annotations.qupath import read_objects
 from pathotyper.annotations.repair import repaired
 from pathotyper.annotations.shapes import MAX_MIB, Annotation, check_count, check_size
 from pathotyper.annotations.viewers_xml import read_xml
+from pathotyper.core import tables
+from pathotyper.core.zips import check_zip
 from pathotyper.errors import InputRejected
-from pathotyper.zips import check_zip
 
 _MAX_SHAPES = 1_000_000
 _MAX_JSON_NODES = 8_000_000

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from pathotyper.annotations.shapes import check_coordinates
-from pathotyper.arrays import Geometries
+from pathotyper.core.arrays import Geometries
 from pathotyper.errors import InputRejected
 
 _FREE_OVERLAPS = 100_000

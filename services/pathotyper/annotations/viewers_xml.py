@@ -20,7 +20,7 @@ from pathotyper.annotations.shapes import (
     points,
     polygon,
 )
-from pathotyper.arrays import Geometries
+from pathotyper.core.arrays import Geometries
 from pathotyper.errors import InputRejected
 
 _ASAP_SHAPES = {"polygon": polygon, "rectangle": polygon, "spline": polygon, "measurement": line}

@@ -60,14 +60,14 @@ def analyze(
     SLIDE is a slide, a folder of slides, or a CSV or XLSX manifest. Each biopsy gets a folder in
     --out, and a row in its summary.csv. After an interruption, the same command resumes.
     """
-    from pathotyper.pipeline.process import head_start
+    from pathotyper.stages.process import head_start
 
     click.get_current_context().with_resource(head_start())
 
+    from pathotyper.analysis.inputs import collect_biopsies
+    from pathotyper.analysis.protocol import choose_protocol
     from pathotyper.cli.progress import Progress
-    from pathotyper.pipeline.batch import analyze_biopsies
-    from pathotyper.pipeline.inputs import collect_biopsies
-    from pathotyper.pipeline.protocol import choose_protocol
+    from pathotyper.local.batch import analyze_biopsies
 
     protocol = choose_protocol(**choices)
     requests = collect_biopsies(slides, mpp=mpp, roi=roi, exclude=out)

@@ -8,9 +8,9 @@ import click
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, envvar="PATHOTYPER_PORT")
 def api(host: str, port: int) -> None:
     """Run the REST API, on the servers that the PATHOTYPER_* variables name."""
-    from pathotyper.api.service import run_api
-    from pathotyper.settings import load_settings
-    from pathotyper.telemetry import configure_logging
+    from pathotyper.server.api.service import run_api
+    from pathotyper.server.settings import load_settings
+    from pathotyper.server.telemetry import configure_logging
 
     configure_logging("api")
     run_api(load_settings(), host, port)
@@ -19,6 +19,6 @@ def api(host: str, port: int) -> None:
 @click.command()
 def openapi() -> None:
     """Print the API's OpenAPI document."""
-    from pathotyper.api.app import specification
+    from pathotyper.server.api.app import specification
 
     click.echo(specification().encode(), nl=False)

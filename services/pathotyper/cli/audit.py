@@ -18,7 +18,7 @@ def audit() -> None:
 @operating.data
 def verify(anchor: str | None, data: Path | None) -> None:
     """Check every entry against the chain of hashes, and print the last hash."""
-    from pathotyper.records.audit import verify_trail
+    from pathotyper.server.db.audit import verify_trail
 
     count, last = verify_trail(operating.connect(data), anchor)
     click.echo(f"The trail is intact. Entries: {count}. Last hash: {last}")
@@ -30,7 +30,7 @@ def verify(anchor: str | None, data: Path | None) -> None:
 @operating.data
 def show(study: str | None, biopsy: str | None, data: Path | None) -> None:
     """Print the entries, one JSON object per line."""
-    from pathotyper.records.audit import read_trail
+    from pathotyper.server.db.audit import read_trail
 
     for entry in read_trail(operating.connect(data), study, biopsy):
         line = entry.model_dump(mode="json") | {"details": json.loads(entry.details)}

@@ -53,11 +53,11 @@ def calibrate(
     RESULTS is an output folder, or a table with plasma_percent. A new version of the cells bundle
     goes to OUT/cells, beside a report.
     """
-    from pathotyper.bundles import CellsManifest, open_bundle
-    from pathotyper.bundles.selection import STARTERS
     from pathotyper.cohort.calibrate import calibrate
     from pathotyper.cohort.calibrate.bundle import write_calibrated
     from pathotyper.cohort.calibrate.gathering import gather
+    from pathotyper.models.bundles import CellsManifest, open_bundle
+    from pathotyper.models.bundles.selection import STARTERS
 
     bundle: Any = open_bundle(model or STARTERS / "cells")
     if not isinstance(bundle.manifest, CellsManifest):

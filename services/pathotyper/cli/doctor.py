@@ -11,7 +11,7 @@ from pathotyper.cli import operating
 @operating.data
 def doctor(data: Path | None) -> None:
     """Check each dependency, and say how to mend what is wrong. Exits with 1 on any fault."""
-    from pathotyper.doctor import examine
+    from pathotyper.cli.checks import examine
 
     faults = 0
     for name, sound, text in examine(data):

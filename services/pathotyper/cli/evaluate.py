@@ -29,26 +29,11 @@ def cells(
     data: Path, split: Literal["test", "validation"], models: tuple[Path, ...], workers: int | None
 ) -> None:
     """Cell types, as `analyze` writes them: F1, shares by patient and the plasma interval."""
-    from pathotyper.pipeline.protocol import choose_protocol
-    from pathotyper.training.cell_labels import SOURCES
-    from pathotyper.training.datasets import list_fields
-    from pathotyper.training.type_evaluation import evaluate_types
+    from pathotyper.analysis.protocol import choose_protocol
+    from pathotyper.training.public.cell_labels import SOURCES
+    from pathotyper.training.public.datasets import list_fields
+    from pathotyper.training.public.type_evaluation import evaluate_types
 
     fields = list_fields(data, split, sources=SOURCES)
-    _print(evaluate_types(fields, choose_protocol(models=models), workers))
-
-
-@evaluate.command()
-@options.data
-@options.models
-def starter_tissue(data: Path, models: tuple[Path, ...]) -> None:
-    """The starter's classes, on real tiles and images composed from them. Needs the train extra."""
-    options.need_torch()
-    from pathotyper.bundles import select_models
-    from pathotyper.training.tissue.starter.evaluate import evaluate_starter
-
-    _print(evaluate_starter(data, select_models({"tissue": "tissue"}, models).tissue.folder))
-
-
-def _print(scores: object) -> None:
+    scores = evaluate_types(fields, choose_protocol(models=models), workers)
     click.echo(json.dumps(scores, indent=2))

@@ -32,7 +32,7 @@ def create(
     data: Path | None,
 ) -> None:
     """Print a new key. It cannot be shown again."""
-    from pathotyper.records.keys import create_key
+    from pathotyper.server.studies.keys import create_key
 
     click.echo(create_key(operating.connect(data, create=True), study, role, user, site))
 
@@ -42,7 +42,7 @@ def create(
 @operating.data
 def list_(study: str | None, data: Path | None) -> None:
     """Print each key's id and holder, with tabs between the columns."""
-    from pathotyper.records.keys import Key, list_keys
+    from pathotyper.server.studies.keys import Key, list_keys
 
     found = list_keys(operating.connect(data), study)
     click.echo("\t".join(Key.model_fields))
@@ -55,6 +55,6 @@ def list_(study: str | None, data: Path | None) -> None:
 @operating.data
 def revoke(key: str, data: Path | None) -> None:
     """Refuse a key from now on. Give its id, or the key itself."""
-    from pathotyper.records.keys import revoke_key
+    from pathotyper.server.studies.keys import revoke_key
 
     revoke_key(operating.connect(data), key)

@@ -11,9 +11,9 @@ from pathotyper.cli import operating
 @operating.data
 def migrate(data: Path | None) -> None:
     """Make or upgrade the database's tables, and make the bucket. It is safe to repeat."""
-    from pathotyper.records import open_records, schema
-    from pathotyper.settings import load_settings
-    from pathotyper.store.s3 import S3Store
+    from pathotyper.core.store.s3 import S3Store
+    from pathotyper.server.db import open_records, schema
+    from pathotyper.server.settings import load_settings
 
     records = open_records(load_settings(data))
     schema.migrate(records)

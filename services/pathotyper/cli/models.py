@@ -17,7 +17,7 @@ def models() -> None:
 @click.argument("folders", nargs=-1, type=options.EXISTING_FOLDER, metavar="[FOLDER]...")
 def list_(folders: tuple[Path, ...]) -> None:
     """The starters, and the bundles up to two levels below each FOLDER (by default, this one)."""
-    from pathotyper.bundles.description import list_bundles
+    from pathotyper.models.bundles.description import list_bundles
 
     rows = [("BUNDLE", "KIND", "µm/px", "HASH", "CLASSES"), *list_bundles(folders or [Path()])]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -30,10 +30,10 @@ def list_(folders: tuple[Path, ...]) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the whole manifest.")
 def show(bundle: Path, as_json: bool) -> None:
     """Check and describe a BUNDLE: a folder, or the name of a starter."""
-    from pathotyper.bundles import open_bundle
-    from pathotyper.bundles.description import describe
-    from pathotyper.bundles.folder import CARD_FILE, MANIFEST_FILE
-    from pathotyper.bundles.selection import STARTERS
+    from pathotyper.models.bundles import open_bundle
+    from pathotyper.models.bundles.description import describe
+    from pathotyper.models.bundles.folder import CARD_FILE, MANIFEST_FILE
+    from pathotyper.models.bundles.selection import STARTERS
 
     is_starter = not (bundle / MANIFEST_FILE).exists() and (STARTERS / bundle).is_dir()
     opened = open_bundle(STARTERS / bundle if is_starter else bundle)
@@ -76,8 +76,8 @@ def show(bundle: Path, as_json: bool) -> None:
 @click.option("--licence", default="not stated", metavar="TEXT", help="For the manifest and card.")
 def import_(model: Path, out: Path, kind: str | None, **claims: Any) -> None:
     """Wrap an ONNX tissue MODEL or HoVer-Net as a bundle, after trying it on a sample."""
-    from pathotyper.importing.bundling import import_model
-    from pathotyper.importing.claims import Claims
+    from pathotyper.training.importing.bundling import import_model
+    from pathotyper.training.importing.claims import Claims
 
     findings = import_model(model, kind, Claims(**claims), out)
     click.echo("\n".join([f"Wrote {out}.", *findings]))
@@ -93,7 +93,7 @@ def embedding(source: str, out: Path) -> None:
     folder with its config.json and model.safetensors.
     """
     options.need_torch()
-    from pathotyper.training.embedding import make_embedding
+    from pathotyper.training.importing.embedding import make_embedding
 
     make_embedding(source, out)
     click.echo(f"Wrote {out}. Use it with: pathotyper analyze SLIDE --assay marrow --model {out}")

@@ -9,24 +9,13 @@ import click
 
 from pathotyper.cli import options
 
-_HE_STEPS, _FLUORESCENCE_STEPS, _OWN_STEPS = 20000, 1900, 600
-
-_outlined = click.argument(
-    "outlined", type=click.Path(exists=True, path_type=Path), required=False, metavar="[OUTLINED]"
-)
-_data = click.option(
-    "--data",
-    type=options.EXISTING_FOLDER,
-    help="In place of OUTLINED: the starters' public sets, laid out as docs/models.md says.",
-)
 _mpp = click.option(
     "--mpp", type=float, metavar="UM", help="Pixel size in µm, where a table gives none."
 )
 
 
 @click.command("nuclei")
-@_outlined
-@_data
+@click.argument("outlined", type=click.Path(exists=True, path_type=Path))
 @options.assay
 @options.new_bundle
 @_mpp
@@ -45,15 +34,9 @@ _mpp = click.option(
     metavar="BUNDLE",
     help="Start from this bundle in place of the starter.",
 )
-@click.option("--teacher", type=options.EXISTING_FILE, help="With --data: from `train teacher`.")
-@click.option(
-    "--steps",
-    type=click.IntRange(min=1),
-    help=f"[default: {_OWN_STEPS}; with --data, the starter's recipe]",
-)
+@click.option("--steps", type=click.IntRange(min=1), default=600, show_default=True)
 def train_nuclei(
-    outlined: Path | None,
-    data: Path | None,
+    outlined: Path,
     assay: str,
     out: Path,
     mpp: float | None,
@@ -61,39 +44,24 @@ def train_nuclei(
     channels: tuple[str, ...],
     whole_cells: bool,
     model: Path | None,
-    teacher: Path | None,
-    steps: int | None,
+    steps: int,
 ) -> None:
     """The network that outlines nuclei or cells.
 
     OUTLINED is a folder of images with their outlines, or a table of them (docs/outlines.md).
     """
-    _check_source(outlined, data, mpp or panel or channels or whole_cells or model)
     options.need_torch()
-    from pathotyper.assays import load_assay
-    from pathotyper.training.loop import require_resumable
+    from pathotyper.models.assays import load_assay
+    from pathotyper.training.networks.loop import require_resumable
+    from pathotyper.training.nuclei.order import place_order
+    from pathotyper.training.nuclei.outlines.listing import list_outlined
+    from pathotyper.training.nuclei.own import train_on_outlines
 
     require_resumable(out)
     recipe = load_assay(assay)
-    if teacher and (outlined or recipe.fluorescent):
-        raise click.UsageError("--teacher serves only the H&E starter.")
-    if data is not None:
-        from pathotyper.training.nuclei import starters
-
-        if recipe.fluorescent:
-            starters.train_fluorescence_starter(data, out, steps or _FLUORESCENCE_STEPS)
-        else:
-            starters.train_he_starter(data, out, steps or _HE_STEPS, teacher)
-        return
-
-    from pathotyper.training.nuclei.order import place_order
-    from pathotyper.training.nuclei.own import train_on_outlines
-    from pathotyper.training.outlines.listing import list_outlined
-
-    assert outlined is not None
     images = list_outlined(outlined, mpp)
     order = place_order(recipe, model, panel, channels, whole_cells)
-    manifest, shares = train_on_outlines(images, order, out, steps or _OWN_STEPS)
+    manifest, shares = train_on_outlines(images, order, out, steps)
     scores = manifest.validation
     click.echo(
         f"Wrote {out}. On {scores['cells']:,.0f} validation cells: "
@@ -109,8 +77,14 @@ def train_nuclei(
 
 
 @click.command("nuclei")
-@_outlined
-@_data
+@click.argument(
+    "outlined", type=click.Path(exists=True, path_type=Path), required=False, metavar="[OUTLINED]"
+)
+@click.option(
+    "--data",
+    type=options.EXISTING_FOLDER,
+    help="In place of OUTLINED: the starters' public sets, laid out as docs/models.md says.",
+)
 @options.assay
 @options.models
 @_mpp
@@ -141,14 +115,17 @@ def evaluate_nuclei(
     OUTLINED is a folder of images with their outlines, or a table of them (docs/outlines.md).
     Subjects that the model learnt from are left out.
     """
-    _check_source(outlined, data, mpp or panel or by)
+    if (outlined is None) == (data is None):
+        raise click.UsageError("Give either OUTLINED, your images with their outlines, or --data.")
+    if data and (mpp or panel or by):
+        raise click.UsageError("With --data, the options that describe OUTLINED have no place.")
     if outlined and split:
         raise click.UsageError(
             "--split goes with --data. Of OUTLINED, all that is unseen is scored."
         )
     from pathotyper.training.evaluation import evaluate_outlines, outlining_protocol
-    from pathotyper.training.outlines.listing import list_outlined
-    from pathotyper.training.outlines.scoring import score_outlined
+    from pathotyper.training.nuclei.outlines.listing import list_outlined
+    from pathotyper.training.nuclei.outlines.scoring import score_outlined
 
     protocol = outlining_protocol(assay, models, panel)
     if outlined is not None:
@@ -157,10 +134,3 @@ def evaluate_nuclei(
         assert data is not None
         scores = evaluate_outlines(data, split or "test", protocol, workers)
     click.echo(json.dumps(scores, indent=2, ensure_ascii=False))
-
-
-def _check_source(outlined: Path | None, data: Path | None, own_options: object) -> None:
-    if (outlined is None) == (data is None):
-        raise click.UsageError("Give either OUTLINED, your images with their outlines, or --data.")
-    if data and own_options:
-        raise click.UsageError("With --data, the options that describe OUTLINED have no place.")

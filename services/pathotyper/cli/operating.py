@@ -8,7 +8,7 @@ import click
 from pathotyper.cli import options
 
 if TYPE_CHECKING:
-    from pathotyper.records import Records
+    from pathotyper.server.db import Records
 
 data = click.option(
     "--data",
@@ -19,9 +19,9 @@ data = click.option(
 
 def connect(data: Path | None, *, create: bool = False) -> "Records":
     """Without `create`, a mistyped folder is an error, and not an empty database."""
-    from pathotyper.records import open_records
-    from pathotyper.records.schema import check_schema, migrate
-    from pathotyper.settings import load_settings
+    from pathotyper.server.db import open_records
+    from pathotyper.server.db.schema import check_schema, migrate
+    from pathotyper.server.settings import load_settings
 
     records = open_records(load_settings(data))
     click.get_current_context().call_on_close(records.database.close)

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from pathotyper.pipeline.batch import Outcome
-from pathotyper.reporting.parts import load_parts
-from pathotyper.reporting.schema import Report
+from pathotyper.analysis.parts import load_parts
+from pathotyper.analysis.report import Report
+from pathotyper.local.batch import Outcome
 
 
 class Progress:

@@ -13,8 +13,8 @@ def reconcile(prune: bool) -> None:
     Run it before the services start. If the database and the store disagree about a biopsy, it
     lists them all and changes nothing.
     """
-    from pathotyper.records import restoring
-    from pathotyper.records.audit import verify_trail
+    from pathotyper.server.biopsies import restoring
+    from pathotyper.server.db.audit import verify_trail
 
     records = operating.connect(None)
     verify_trail(records)

@@ -31,12 +31,12 @@ def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:
 
     Make a key for it with `pathotyper keys create`. After a crash, the same command resumes.
     """
-    from pathotyper.api import create_app, server
-    from pathotyper.pipeline.runner import usable_cores
-    from pathotyper.settings import load_settings
-    from pathotyper.telemetry import configure_logging
-    from pathotyper.worker.cuda import require_cuda
-    from pathotyper.worker.embedded import run_embedded, sole_server
+    from pathotyper.local.runner import usable_cores
+    from pathotyper.server.api import create_app, server
+    from pathotyper.server.settings import load_settings
+    from pathotyper.server.telemetry import configure_logging
+    from pathotyper.server.worker.cuda import require_cuda
+    from pathotyper.server.worker.embedded import run_embedded, sole_server
 
     settings = load_settings(data, embedded=True)
     if settings.require_cuda:

@@ -18,7 +18,7 @@ def studies() -> None:
 @operating.data
 def show(name: str | None, data: Path | None) -> None:
     """Print a study's pin as JSON or, without a name, the names of all studies."""
-    from pathotyper.records.studies import get_study, list_studies
+    from pathotyper.server.studies.studies import get_study, list_studies
 
     records = operating.connect(data)
     if name is None:
@@ -56,7 +56,7 @@ def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
     New biopsies and re-analyses use the new pin. No report changes. The options without a text
     here are those of `pathotyper analyze`.
     """
-    from pathotyper.records.studies import repin_study
+    from pathotyper.server.studies.studies import repin_study
 
     pinned = repin_study(operating.connect(data), name, reason, **changes)
     click.echo(pinned.model_dump_json(indent=2))
@@ -68,7 +68,7 @@ def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
 @operating.data
 def secret(name: str, renew: bool, data: Path | None) -> None:
     """Print the secret that signs a study's webhooks."""
-    from pathotyper.records.studies import renew_webhook_secret, webhook_secret
+    from pathotyper.server.studies.studies import renew_webhook_secret, webhook_secret
 
     records = operating.connect(data)
     if renew:

@@ -39,10 +39,10 @@ def submit(
     SLIDE is a slide, a folder of slides, or a CSV manifest, as for `analyze`. The key comes from
     PATHOTYPER_KEY. After an interruption, the same command skips what was accepted.
     """
+    from pathotyper.analysis.inputs import collect_biopsies
     from pathotyper.cli.progress import Progress
     from pathotyper.client import Client
     from pathotyper.client.batch import submit_biopsies
-    from pathotyper.pipeline.inputs import collect_biopsies
 
     client = Client(url)
     requests = collect_biopsies(slides, mpp=mpp, roi=roi, exclude=out)

@@ -173,7 +173,7 @@ def evaluate_tissue(
     out: Path | None,
 ) -> None:
     """Tissue classes against annotations: IoU by class, slide and batch, beside a baseline."""
-    from pathotyper.bundles import select_models
+    from pathotyper.models.bundles import select_models
     from pathotyper.training.tissue import evaluate
 
     chosen = select_models({"tissue": "tissue"}, models)

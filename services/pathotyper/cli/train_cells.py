@@ -9,7 +9,7 @@ from pathotyper.cli import options
 
 
 @click.command()
-@click.argument("slides", nargs=-1, type=Path, metavar="SLIDE...")
+@click.argument("slides", nargs=-1, required=True, type=Path, metavar="SLIDE...")
 @options.new_bundle
 @click.option(
     "--annotations",
@@ -33,11 +33,6 @@ from pathotyper.cli import options
     help="How many of the study's 324 settings to try.  [default: 3]",
 )
 @options.workers
-@click.option(
-    "--data",
-    type=options.EXISTING_FOLDER,
-    help="In place of slides: retrain the starter on the public data sets (docs/models.md).",
-)
 def cells(
     slides: tuple[Path, ...],
     out: Path,
@@ -45,7 +40,6 @@ def cells(
     mpp: float | None,
     renames: tuple[tuple[str, str], ...],
     grid_points: int | None,
-    data: Path | None,
     **choices: Any,
 ) -> None:
     """A classifier of cell types, from cells marked on your own slides.
@@ -53,16 +47,9 @@ def cells(
     SLIDE is a slide, a folder of slides, or a CSV manifest with the columns slide, annotations and
     subject. An annotation's class is the cell's type. It needs three subjects, and no torch.
     """
-    if bool(slides) == bool(data):
-        raise click.UsageError("Give either annotated slides or --data.")
-    if data:
-        from pathotyper.training.cells import train_cells
-
-        return train_cells(data, out, choices["models"], choices["workers"])
-
-    from pathotyper.learning.grid import GRID_POINTS
-    from pathotyper.training.site_cells.listing import list_entries
-    from pathotyper.training.site_cells.train import train_site_cells
+    from pathotyper.training.cells.grid import GRID_POINTS
+    from pathotyper.training.cells.site.listing import list_entries
+    from pathotyper.training.cells.site.train import train_site_cells
 
     assessment = train_site_cells(
         list_entries(slides, annotations, mpp),
@@ -79,4 +66,4 @@ def cells(
         click.echo(f"Macro F1 {assessment.random_macro_f1:.2f} on the random cells alone")
     if comparison := assessment.comparison:
         click.echo(f"{comparison.verdict} {comparison.grounds}")
-    return click.echo(click.format_filename(out / "assessment.html"))
+    click.echo(click.format_filename(out / "assessment.html"))

@@ -30,7 +30,7 @@ SERVICES = ("tiling", "segmentation", "nuclei", "features", "classification", "r
 )
 def worker(service: str, workers: int, host: str, port: int) -> None:
     """Run one service, on the servers that the PATHOTYPER_* variables name."""
-    from pathotyper.settings import load_settings
-    from pathotyper.worker.service import run_service
+    from pathotyper.server.settings import load_settings
+    from pathotyper.server.worker.service import run_service
 
     run_service(load_settings(), service, workers, host, port)

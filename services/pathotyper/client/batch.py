@@ -7,15 +7,15 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from pathotyper.analysis.inputs import BiopsyRequest
+from pathotyper.analysis.parts import read_report
+from pathotyper.analysis.storage import REPORT_PREFIX
 from pathotyper.client.calls import Client
 from pathotyper.client.packing import Slide
 from pathotyper.client.transport import ApiError
 from pathotyper.errors import InputRejected, PathotyperError
-from pathotyper.pipeline.batch import Outcome, summarised
-from pathotyper.pipeline.inputs import BiopsyRequest
-from pathotyper.pipeline.results import ResultsFolder, reported_specimen
-from pathotyper.reporting.parts import read_report
-from pathotyper.workspace.storage import REPORT_PREFIX
+from pathotyper.local.batch import Outcome, summarised
+from pathotyper.local.results import ResultsFolder, reported_specimen
 
 
 def submit_biopsies(

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
 
-from pathotyper.assays.toml_files import read_text
 from pathotyper.client.answers import Biopsy, Read, Status, Version
 from pathotyper.client.packing import Slide, pack
 from pathotyper.client.sending import send_biopsy
 from pathotyper.client.transport import ApiError, Transport
+from pathotyper.models.assays.toml_files import read_text
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _LONGEST_PAUSE_SECONDS = 5

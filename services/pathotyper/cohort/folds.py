@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pathotyper.arrays import Ints
+from pathotyper.core.arrays import Ints
 
 
 def subject_folds(classes: Ints, subjects: Ints, count: int, seed: int = 0) -> Ints:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pathotyper.arrays import Floats
 from pathotyper.cohort.data import Dataset, merge_repeats
 from pathotyper.cohort.data.files import open_table
 from pathotyper.cohort.data.labels import some
@@ -18,6 +17,7 @@ from pathotyper.cohort.figures.curves import draw_bars
 from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.output.findings import Drawing, Findings, Section
 from pathotyper.cohort.output.frames import write_frame
+from pathotyper.core.arrays import Floats
 from pathotyper.errors import InputRejected
 
 _LEAST_SUBJECTS = 5

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pathotyper.arrays import Bools
+from pathotyper.core.arrays import Bools
 
 _MOST_BLOCKS = 100
 _ROUNDING = 1e-9

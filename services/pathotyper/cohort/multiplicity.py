@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from pathotyper.arrays import Floats
+from pathotyper.core.arrays import Floats
 
 
 def benjamini_hochberg(p_values: Sequence[float] | Floats) -> Floats:

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import stats
 from sklearn.metrics import roc_curve
 
-from pathotyper.arrays import Bools, Floats
 from pathotyper.cohort.output.findings import Row
+from pathotyper.core.arrays import Bools, Floats
 
 _Z = float(stats.norm.ppf(0.975))
 

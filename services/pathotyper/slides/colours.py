@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
-from pathotyper.arrays import Rgb
+from pathotyper.core.arrays import Rgb
 
 Samples: TypeAlias = NDArray[Any]
 """(height, width, channels), in the file's own type and colour model."""

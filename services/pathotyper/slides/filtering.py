@@ -11,8 +11,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pathotyper.arrays import Bytes, Floats, Ints, Rgb
-from pathotyper.kernels import kernel
+from pathotyper.core.arrays import Bytes, Floats, Ints, Rgb
+from pathotyper.core.kernels import kernel
 
 _LOBES = 3
 _WEIGHT_BITS = 14

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pathotyper.arrays import Rgb
+from pathotyper.core.arrays import Rgb
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
 from pathotyper.slides.colours import WHITE, Samples

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 
-from pathotyper.arrays import Rgb
+from pathotyper.core.arrays import Rgb
 from pathotyper.geometry import Box, Extent, PixelSize
 from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.levels import Level, Region, assembled, binned, covering

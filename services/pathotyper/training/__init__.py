@@ -1,1 +1,1 @@
-"""Training and scoring of the starter models. The networks need the `train` extra."""
+"""A lab trains, imports and scores its own models here. The networks need the `train` extra."""

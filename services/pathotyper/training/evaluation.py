@@ -12,17 +12,17 @@ import shapely
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from pathotyper.arrays import Floats
-from pathotyper.assays import Step, load_assay
-from pathotyper.bundles import open_bundle
+from pathotyper.analysis import Biopsy
+from pathotyper.analysis.inputs import BiopsyRequest, SlideRequest
+from pathotyper.analysis.protocol import Protocol, choose_protocol
+from pathotyper.core.arrays import Floats
 from pathotyper.errors import InputRejected
-from pathotyper.pipeline.batch import analyze_biopsies
-from pathotyper.pipeline.inputs import BiopsyRequest, SlideRequest
-from pathotyper.pipeline.protocol import Protocol, choose_protocol
-from pathotyper.training.datasets import Field, Split, list_fields, list_fluorescent_fields
-from pathotyper.training.scores import intersections, rasterise
-from pathotyper.training.truth import read_truth
-from pathotyper.workspace import Biopsy
+from pathotyper.local.batch import analyze_biopsies
+from pathotyper.models.assays import Step, load_assay
+from pathotyper.models.bundles import open_bundle
+from pathotyper.training.metrics.scores import intersections, rasterise
+from pathotyper.training.public.datasets import Field, Split, list_fields, list_fluorescent_fields
+from pathotyper.training.public.truth import read_truth
 
 _OUTLINED_SOURCES = ("consep", "monuseg")
 _RESAMPLES = 1000

@@ -5,14 +5,14 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pathotyper.assays import Step, load_assay
-from pathotyper.bundles import open_bundle
+from pathotyper.analysis import Analysis, Workspace
+from pathotyper.analysis.protocol import Protocol, choose_protocol
+from pathotyper.core.store import FolderStore
 from pathotyper.errors import InputRejected, PathotyperError
-from pathotyper.pipeline.protocol import Protocol, choose_protocol
-from pathotyper.pipeline.run import Run
-from pathotyper.pipeline.runner import drive
-from pathotyper.store import FolderStore
-from pathotyper.workspace import Analysis, Workspace
+from pathotyper.local.run import Run
+from pathotyper.local.runner import drive
+from pathotyper.models.assays import Step, load_assay
+from pathotyper.models.bundles import open_bundle
 
 _AFTER_THE_FEATURES = (Step.MERGE, Step.TYPE, Step.REPORT)
 

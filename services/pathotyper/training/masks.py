@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pathotyper.arrays import Ints
+from pathotyper.core.arrays import Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Extent
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
+from pathotyper.analysis.inputs import slide_stem
 from pathotyper.annotations.qupath import image_file
 from pathotyper.errors import InputRejected
-from pathotyper.pipeline.inputs import slide_stem
 
 Say = Callable[[str], None]
 """Tells the user of a choice that was made for them."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathotyper.arrays import Rgb
+from pathotyper.core.arrays import Rgb
 
 STAINS = ((0.650, 0.704, 0.286), (0.072, 0.990, 0.105), (-0.332, -0.076, 0.940))
 """Optical density of haematoxylin, eosin and their residual (Ruifrok and Johnston, 2001)."""

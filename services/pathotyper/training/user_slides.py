@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pathotyper.errors import InputRejected
 from pathotyper.slides import Scene, open_slide
-from pathotyper.training.datasets import Split
+from pathotyper.training.public.datasets import Split
 
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -12,17 +12,17 @@ from sklearn.metrics import confusion_matrix, jaccard_score
 
 torch = pytest.importorskip("torch")
 
-from pathotyper.bundles import open_bundle
-from pathotyper.training import loop
+from pathotyper.models.bundles import open_bundle
+from pathotyper.training.networks import loop
 from pathotyper.training.tissue import course, presets
 from pathotyper.training.tissue.drawings import Drawings
 from pathotyper.training.tissue.examples import Sources, collect_examples
 from pathotyper.training.tissue.legend import Legend
 from pathotyper.training.tissue.lessons import dice_and_cross_entropy
 from pathotyper.training.tissue.scoring import summarise
-from tests.importing.foreign import PINK, colour_model, command
-from tests.segmentation.mapping import tissue_map
-from tests.training.tissue.annotated import write_geojson, write_slides
+from tests.support.annotated import write_geojson, write_slides
+from tests.support.foreign_models import PINK, colour_model, command
+from tests.support.tissue_maps import tissue_map
 
 MASKS = ("--images", "slides", "--masks", "masks", "--mpp", 0.5)
 

@@ -11,14 +11,14 @@ from PIL import Image, ImageFilter
 
 pytest.importorskip("torch")
 
-from pathotyper.bundles.roles import assign_roles, named_background
 from pathotyper.geometry import Box, Extent, PixelSize
+from pathotyper.models.bundles.roles import assign_roles, named_background
 from pathotyper.training.tissue.drawings import UNANNOTATED, check_drawings
 from pathotyper.training.tissue.examples import Example, Sources, collect_examples
 from pathotyper.training.tissue.legend import Legend
 from pathotyper.training.tissue.splits import choose_splits
-from tests.importing.foreign import command
-from tests.training.tissue.annotated import write_geojson, write_slides
+from tests.support.annotated import write_geojson, write_slides
+from tests.support.foreign_models import command
 
 MASKS = ("--masks", "masks", "--classes", "glass,muscle,bone")
 SHAPES = ("--annotations", "annotations")

@@ -11,9 +11,9 @@ import pytest
 
 pytest.importorskip("torch")
 
-from pathotyper.bundles import open_bundle
-from tests.importing.foreign import command
-from tests.manual import ROOT, blocks
+from pathotyper.models.bundles import open_bundle
+from tests.support.foreign_models import command
+from tests.support.manual import ROOT, blocks
 
 STEPS = {"first": 10, "second": 2}
 

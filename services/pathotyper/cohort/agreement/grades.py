@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.inter_rater import cohens_kappa, fleiss_kappa
 
-from pathotyper.arrays import Bools, Ints
 from pathotyper.cohort.data.labels import categories
 from pathotyper.cohort.figures.groups import draw_matrix
 from pathotyper.cohort.jackknife import jackknife
 from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
 from pathotyper.cohort.output.wording import estimate_text
+from pathotyper.core.arrays import Bools, Ints
 from pathotyper.errors import InputRejected
 
 _MOST_CATEGORIES = 30

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pathotyper.arrays import Bools
 from pathotyper.cohort.correlate import pearson
 from pathotyper.cohort.figures.pairs import draw_bland_altman, draw_scatter
 from pathotyper.cohort.jackknife import jackknife
 from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
 from pathotyper.cohort.output.wording import cell_text, estimate_text, number_text, p_text
-from pathotyper.readouts.icc import FORMS, intraclass_correlations
+from pathotyper.core.arrays import Bools
+from pathotyper.training.metrics.icc import FORMS, intraclass_correlations
 
 
 def agree_on_measures(

@@ -5,7 +5,6 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pathotyper.bundles import Bundle, CellsManifest
 from pathotyper.cohort.calibrate.biopsies import INFILTRATE, PLASMA, READ, Basis, read_biopsies
 from pathotyper.cohort.calibrate.bundle import calibrated_manifest
 from pathotyper.cohort.calibrate.cutoff import FOLDS, LEAST_SUBJECTS, REPEATS, Split
@@ -15,8 +14,9 @@ from pathotyper.cohort.figures.groups import draw_cut
 from pathotyper.cohort.output.findings import Drawing, Findings, Part, Row, Section
 from pathotyper.cohort.output.wording import estimate_text
 from pathotyper.cohort.roc import roc_points
+from pathotyper.core.tables import Table
 from pathotyper.errors import InputRejected
-from pathotyper.tables import Table
+from pathotyper.models.bundles import Bundle, CellsManifest
 
 
 def calibrate(

@@ -4,11 +4,11 @@ from typing import Literal
 
 import pandas as pd
 
-from pathotyper.bundles import Bundle, CellsManifest
 from pathotyper.cohort.data import Dataset, Selection, merge_repeats
 from pathotyper.cohort.data.labels import PATHOTYPES, is_call, label_key, some
+from pathotyper.core.tables import Table
 from pathotyper.errors import BundleRejected, InputRejected
-from pathotyper.tables import Table
+from pathotyper.models.bundles import Bundle, CellsManifest
 
 Basis = Literal["model", "count"]
 PLASMA, INFILTRATE, READ = "plasma_percent", "infiltrate_per_mm2", "pathologists’ pathotype"

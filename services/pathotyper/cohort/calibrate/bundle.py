@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from pathotyper.bundles import Bundle, Calibration, CellsManifest, write_bundle
 from pathotyper.cohort.calibrate.biopsies import READ, Basis
 from pathotyper.cohort.calibrate.cutoff import Split
 from pathotyper.errors import InputRejected
-from pathotyper.readouts.reasons import explain_calibration
+from pathotyper.models.bundles import Bundle, Calibration, CellsManifest, write_bundle
+from pathotyper.readouts.pathotype.reasons import explain_calibration
 
 _CARD = "README.md"
 

@@ -9,7 +9,7 @@ from pathotyper.cohort.data.files import table_of
 from pathotyper.cohort.table.joining import join_clinical
 from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sources import Source
-from pathotyper.tables import Table
+from pathotyper.core.tables import Table
 
 
 class Gathered(NamedTuple):

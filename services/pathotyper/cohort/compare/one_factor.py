@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from pathotyper.arrays import Floats
 from pathotyper.cohort.compare.anova import analyse_variance
 from pathotyper.cohort.compare.layout import Layout
 from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.normality import ALPHA
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.output.wording import p_text
+from pathotyper.core.arrays import Floats
 
 _MOST_SPLITS = 20_000
 """Up to so many ways to split the subjects into two groups, each is tried."""

@@ -14,8 +14,8 @@ from pathotyper.cohort.data.labels import NO, categories, find_level, is_call, l
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
 from pathotyper.cohort.data.subjects import find_subject, identities, specimen_columns
 from pathotyper.cohort.output.findings import Remarks
+from pathotyper.core.tables import Table, is_missing, is_number
 from pathotyper.errors import InputRejected
-from pathotyper.tables import Table, is_missing, is_number
 
 _SAMPLED_CELLS = 200
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pathotyper.arrays import Floats
+from pathotyper.core.arrays import Floats
+from pathotyper.core.tables import Table, read_table
 from pathotyper.errors import InputRejected
-from pathotyper.tables import Table, read_table
 
 
 @dataclass(frozen=True)

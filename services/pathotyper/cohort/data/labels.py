@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from pathotyper.core.tables import is_missing
 from pathotyper.errors import InputRejected
-from pathotyper.tables import is_missing
 
 _NO_CALL = frozenset(
     {"not_evaluable", "non_evaluable", "nonevaluable", "unevaluable", "ungraded", "ungradable"}

@@ -6,8 +6,8 @@ import pandas as pd
 
 from pathotyper.cohort.data.dataset import Dataset, is_categorical
 from pathotyper.cohort.data.subjects import SPECIMEN
+from pathotyper.core.tables import header_key
 from pathotyper.errors import InputRejected
-from pathotyper.tables import header_key
 
 
 def merge_repeats(

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from pathotyper.core.tables import Table, header_key, is_missing
 from pathotyper.errors import InputRejected
-from pathotyper.tables import Table, header_key, is_missing
 
 _SUBJECT = re.compile(
     r"(subject|subj|patient|pat|pt|participant|person|individual|case|donor|animal|mouse|rat)"

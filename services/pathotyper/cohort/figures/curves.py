@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from pathotyper.arrays import Floats
 from pathotyper.cohort.figures.style import GREY, axis_label, colour, panel, side_legend, wrapped
+from pathotyper.core.arrays import Floats
 
 MOST_BANDS = 4
 _MOST_CENSORING_MARKS = 500

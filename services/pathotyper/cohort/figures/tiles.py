@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from pathotyper.arrays import Floats, Ints
 from pathotyper.cohort.figures.style import colour, dots, panel, wrapped
+from pathotyper.core.arrays import Floats, Ints
 
 _UMAP = ["umap_1", "umap_2"]
 _GAP_PX = 4

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pathotyper.tables import write_csv, write_xlsx
+from pathotyper.core.tables import write_csv, write_xlsx
 
 _NEGATIVE = re.compile(r"-(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?")
 

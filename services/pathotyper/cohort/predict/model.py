@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pathotyper.arrays import Bools, Floats
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.output.frames import beside
 from pathotyper.cohort.predict.elastic_net import HeldOut, Rows
 from pathotyper.cohort.roc import Area, area_under_roc, mean_area, roc_points
+from pathotyper.core.arrays import Bools, Floats
 
 _VARIANCE_FACTOR = 2
 """DeLong's variance takes the scores as fixed. In cross-validation each of two subjects trains the

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from pathotyper.arrays import Floats
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.figures.curves import draw_bars
 from pathotyper.cohort.figures.style import axis_label
 from pathotyper.cohort.figures.tiles import draw_heat_maps
 from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
 from pathotyper.cohort.predict.model import Model
+from pathotyper.core.arrays import Floats
 
 _PLACE = ("slide", "scene", "tile_row", "tile_column")
 _MAKEUP = ("_percent", "nuclei_per_mm2", "nucleus_area_um2")

@@ -9,7 +9,7 @@ import pandas as pd
 from lifelines import KaplanMeierFitter
 from scipy import stats
 
-from pathotyper.arrays import Bools, Floats
+from pathotyper.core.arrays import Bools, Floats
 
 
 def proportional_hazards_p(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pathotyper.analysis import Biopsy
 from pathotyper.cohort.data.labels import find_level, some
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
 from pathotyper.cohort.output.findings import Findings, Remarks, Row, Section
@@ -16,7 +17,6 @@ from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sdtm import microscopic_findings
 from pathotyper.cohort.table.sources import Source
 from pathotyper.errors import InputRejected
-from pathotyper.workspace import Biopsy
 
 _ADMINISTRATIVE = {
     "biopsy",

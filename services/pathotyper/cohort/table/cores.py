@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from pathotyper.cohort.table.sources import Source
-from pathotyper.reporting.parts.marrow.form import Marrow
+from pathotyper.readouts.marrow.form import Marrow
 
 _OF_SCAN = ("cells_", "tiles", "area_")
 """How the columns start that a core has no value for."""

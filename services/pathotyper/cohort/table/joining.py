@@ -11,8 +11,8 @@ from pathotyper.cohort.data.labels import label_key
 from pathotyper.cohort.data.subjects import JOINT, SITE, VISIT, identities, splits, subject_columns
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.table.typed import typed_frame
+from pathotyper.core.tables import Table
 from pathotyper.errors import InputRejected
-from pathotyper.tables import Table
 
 _BIOPSY = ("biopsy", "biopsy id", "biopsy name")
 _OTHERS = {"visit": VISIT, "joint": JOINT, "site": SITE}

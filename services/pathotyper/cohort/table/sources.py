@@ -16,7 +16,7 @@ from pathotyper.errors import InputRejected
 
 if TYPE_CHECKING:
     from pathotyper.client import Client
-    from pathotyper.records import Records
+    from pathotyper.server.db import Records
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ def folder_source(path: Path) -> Source:
 
 
 def study_source(records: "Records", study: str) -> Source:
-    from pathotyper.records import OPERATOR, Caller
-    from pathotyper.records.results import list_results
-    from pathotyper.records.review.reads import list_reads
-    from pathotyper.records.studies import get_study
-    from pathotyper.records.versions import open_version
+    from pathotyper.server.biopsies.results import list_results
+    from pathotyper.server.biopsies.versions import open_version
+    from pathotyper.server.db import OPERATOR, Caller
+    from pathotyper.server.review.reads import list_reads
+    from pathotyper.server.studies.studies import get_study
 
     get_study(records, study)
     caller = Caller(OPERATOR, study, "admin", None, None)

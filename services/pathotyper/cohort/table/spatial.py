@@ -11,15 +11,15 @@ import pandas as pd
 import pyarrow.parquet as pq
 import shapely
 
-from pathotyper.arrays import Floats, Ints
-from pathotyper.cells import Outlines
-from pathotyper.features.shape import measure_eccentricities
-from pathotyper.readouts.spatial import (
+from pathotyper.analysis.cells import Outlines
+from pathotyper.core.arrays import Floats, Ints
+from pathotyper.readouts.distances.spatial import (
     LEAST_NUCLEI,
     clustering_index,
     hypertrophy_index,
     nearest_distances_um,
 )
+from pathotyper.stages.features.shape import measure_eccentricities
 
 _MOST_SHAPES = 30_000
 """Nuclei of a type whose outline is measured. So many give a skew to about 0.014."""

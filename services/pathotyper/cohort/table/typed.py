@@ -4,10 +4,10 @@ import re
 
 import pandas as pd
 
+from pathotyper.analysis import Biopsy
 from pathotyper.cohort.data.subjects import subject_columns
+from pathotyper.core.tables import Table, is_missing, is_number
 from pathotyper.errors import InputRejected
-from pathotyper.tables import Table, is_missing, is_number
-from pathotyper.workspace import Biopsy
 
 _NAMES = {"biopsy", *Biopsy.model_fields}
 _CODE = re.compile(r"0\d+|\+\d+|\d{16,}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pathotyper.arrays import Floats, Ints
+from pathotyper.analysis import Biopsy
 from pathotyper.cohort.data.origins import ORIGINS
 from pathotyper.cohort.figures import tiles as figures
 from pathotyper.cohort.figures.style import axis_label
@@ -17,9 +17,9 @@ from pathotyper.cohort.table.joining import join_clinical
 from pathotyper.cohort.table.sources import Source
 from pathotyper.cohort.texture import clusters
 from pathotyper.cohort.texture.tiles import Tiles, embedded_biopsies, gather_tiles
+from pathotyper.core.arrays import Floats, Ints
 from pathotyper.errors import InputRejected
-from pathotyper.learning.embedding import MAP_CELLS, embed_cells
-from pathotyper.workspace import Biopsy
+from pathotyper.training.cells.embedding import MAP_CELLS, embed_cells
 
 _FEWEST_TILES = 20
 _GALLERY_TILES = 10

@@ -12,8 +12,8 @@ from sklearn.metrics import silhouette_score
 from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 from sknetwork.clustering import Leiden
 
-from pathotyper.arrays import Floats, Ints
-from pathotyper.learning.scaling import Scaling
+from pathotyper.core.arrays import Floats, Ints
+from pathotyper.training.cells.scaling import Scaling
 
 _COMPONENTS = 30
 _MOST_FITTED = 20_000

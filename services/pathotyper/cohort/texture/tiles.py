@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from pathotyper.arrays import Floats, Ints
-from pathotyper.assays import load_assay
 from pathotyper.cohort.output.findings import Remarks
 from pathotyper.cohort.table.sources import Source
+from pathotyper.core.arrays import Floats, Ints
 from pathotyper.errors import InputRejected
-from pathotyper.reporting.parts.marrow.form import EMBEDDING_KEY, TILES_FILE
+from pathotyper.models.assays import load_assay
+from pathotyper.readouts.marrow.form import EMBEDDING_KEY, TILES_FILE
 
 
 class Tiles(NamedTuple):

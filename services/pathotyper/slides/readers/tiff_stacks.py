@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 from tifffile import TiffPageSeries
 
-from pathotyper.arrays import Ints
+from pathotyper.core.arrays import Ints
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
 from pathotyper.slides.colours import Samples

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from pathotyper.bundles import NucleiManifest
-from pathotyper.bundles.folder import CARD_FILE
-from pathotyper.training.datasets import Split
+from pathotyper.models.bundles import NucleiManifest
+from pathotyper.models.bundles.folder import CARD_FILE
+from pathotyper.training.public.datasets import Split
 
 
 class Share(NamedTuple):

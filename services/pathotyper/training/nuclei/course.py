@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from pathotyper.arrays import Bytes
-from pathotyper.training.loop import half_precision, training_device
+from pathotyper.core.arrays import Bytes
+from pathotyper.training.networks.loop import half_precision, training_device
 from pathotyper.training.nuclei import targets
 from pathotyper.training.nuclei.crops import Atlas, Placement, Sampler
 from pathotyper.training.nuclei.examples import Example

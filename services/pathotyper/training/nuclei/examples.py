@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pathotyper.arrays import Bools, Bytes, Floats, Ints
+from pathotyper.core.arrays import Bools, Bytes, Floats, Ints
 
 SHARPNESS = 2
 """Labels are held at this many times the model's resolution."""

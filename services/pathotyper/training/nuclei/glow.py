@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from pathotyper.bundles.channels import BRIGHT_DENSITY
-from pathotyper.training.colour import blur, uniform
+from pathotyper.models.bundles.channels import BRIGHT_DENSITY
+from pathotyper.training.networks.colour import blur, uniform
 
 
 def augment(images: Tensor, strength: float = 1.0) -> Tensor:

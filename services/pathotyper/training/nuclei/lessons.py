@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from pathotyper.training.loop import half_precision
+from pathotyper.training.networks.loop import half_precision
 from pathotyper.training.nuclei.network import TYPE_STRIDE_PX, Teacher
 
 _MARGIN_PX = 16

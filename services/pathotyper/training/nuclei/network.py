@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pathotyper.training.layers import Merge, Residual, convolution
-from pathotyper.training.truth import FINE_TYPES
+from pathotyper.training.networks.layers import Merge, Residual, convolution
+from pathotyper.training.public.truth import FINE_TYPES
 
 STRIDE_PX = 8
 TYPE_STRIDE_PX = 4
@@ -93,7 +93,7 @@ class Teacher(nn.Module):
 
 
 class Exported(nn.Module):
-    """A student with the outputs that `pathotyper.nuclei` reads."""
+    """A student with the outputs that `stages.nuclei` reads."""
 
     outputs = ("foreground", "heat", "offsets", "activations")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathotyper.assays import Assay, Panel, load_panel
-from pathotyper.bundles import Bundle, NucleiManifest, select_models
-from pathotyper.bundles.channels import NUCLEAR, marker_positions
 from pathotyper.errors import BundleRejected, InputRejected
+from pathotyper.models.assays import Assay, Panel, load_panel
+from pathotyper.models.bundles import Bundle, NucleiManifest, select_models
+from pathotyper.models.bundles.channels import NUCLEAR, marker_positions
 
 
 @dataclass(frozen=True)

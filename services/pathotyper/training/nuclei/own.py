@@ -11,23 +11,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pathotyper.arrays import Floats
-from pathotyper.bundles import Credit, NucleiManifest
+from pathotyper.core.arrays import Floats
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import UM2_PER_MM2, Box, PixelSize
-from pathotyper.training import colour
-from pathotyper.training.datasets import Split
+from pathotyper.models.bundles import Credit, NucleiManifest
+from pathotyper.training.networks import colour
 from pathotyper.training.nuclei import glow
 from pathotyper.training.nuclei.card import Share, write_card
 from pathotyper.training.nuclei.course import Syllabus
 from pathotyper.training.nuclei.examples import SHARPNESS, Example, cell_areas_px
 from pathotyper.training.nuclei.order import Order
+from pathotyper.training.nuclei.outlines.listing import OutlinedImage
+from pathotyper.training.nuclei.outlines.patches import Patch, class_names, read_patches
+from pathotyper.training.nuclei.outlines.splits import split_images
 from pathotyper.training.nuclei.pixels import network_pixels
 from pathotyper.training.nuclei.targets import Weighting
 from pathotyper.training.nuclei.train import adapt
-from pathotyper.training.outlines.listing import OutlinedImage
-from pathotyper.training.outlines.patches import Patch, class_names, read_patches
-from pathotyper.training.outlines.splits import split_images
+from pathotyper.training.public.datasets import Split
 from pathotyper.training.user_slides import naming, only_scene
 
 _BORDER_WEIGHT = 3

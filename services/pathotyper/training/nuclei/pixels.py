@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from pathotyper.arrays import Bytes
+from pathotyper.core.arrays import Bytes
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box
-from pathotyper.nuclei.stage import normalised
 from pathotyper.slides import Scene
-from pathotyper.tiling.fluorescence import survey_channels
+from pathotyper.stages.nuclei.stage import normalised
+from pathotyper.stages.tiling.fluorescence import survey_channels
 from pathotyper.training.nuclei.order import Order
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from pathotyper.arrays import Floats, Ints
+from pathotyper.core.arrays import Floats, Ints
 from pathotyper.training.nuclei.examples import SHARPNESS, Example
 from pathotyper.training.nuclei.network import OFFSET_UNIT_PX
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pathotyper.arrays import Bytes, Floats
-from pathotyper.bundles import Decoding
+from pathotyper.core.arrays import Bytes, Floats
 from pathotyper.geometry import STRIDE_PX, Box
-from pathotyper.nuclei.detection import Maps, find_nuclei
-from pathotyper.nuclei.windows import CONTEXT_PX
+from pathotyper.models.bundles import Decoding
+from pathotyper.stages.nuclei.detection import Maps, find_nuclei
+from pathotyper.stages.nuclei.windows import CONTEXT_PX
+from pathotyper.training.metrics.scores import Overlap, intersections, rasterise
 from pathotyper.training.nuclei.examples import SHARPNESS, Example, cell_areas_px
-from pathotyper.training.outlines.drawings import centred_in
-from pathotyper.training.scores import Overlap, intersections, rasterise
+from pathotyper.training.nuclei.outlines.drawings import centred_in
 
 _PEAKS = (0.15, 0.22, 0.3, 0.36, 0.42, 0.5, 0.6, 0.7)
 _LEVELS = (0.3, 0.4, 0.5, 0.6, 0.7)

@@ -8,8 +8,8 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from pathotyper.bundles import Bundle, NucleiManifest
 from pathotyper.errors import BundleRejected
+from pathotyper.models.bundles import Bundle, NucleiManifest
 from pathotyper.training.nuclei.network import Student
 
 _NEW_CHANNEL_SPREAD = 0.1

@@ -8,9 +8,9 @@ from skimage.color import rgb2hed
 from skimage.segmentation import slic
 from sklearn.ensemble import RandomForestClassifier
 
-from pathotyper.arrays import Bytes, Floats, Ints, Rgb
+from pathotyper.core.arrays import Bytes, Floats, Ints, Rgb
 from pathotyper.geometry import Box
-from pathotyper.segmentation.views import View
+from pathotyper.stages.segmentation.views import View
 from pathotyper.training.tissue.drawings import UNANNOTATED
 from pathotyper.training.tissue.scoring import SCORED_PX, AnnotatedBlock
 

@@ -2,8 +2,8 @@
 
 import html
 
-from pathotyper.bundles import RefinerManifest, TissueManifest
-from pathotyper.bundles.description import role_of
+from pathotyper.models.bundles import RefinerManifest, TissueManifest
+from pathotyper.models.bundles.description import role_of
 from pathotyper.training.tissue.course import Course
 from pathotyper.training.tissue.scoring import Scores
 

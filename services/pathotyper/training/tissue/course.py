@@ -12,11 +12,17 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from pathotyper.bundles import Teaching
 from pathotyper.errors import InputRejected
-from pathotyper.training.datasets import Split
-from pathotyper.training.loop import CHECKPOINT_FILE, Schedule, fit, half_precision, training_device
+from pathotyper.models.bundles import Teaching
+from pathotyper.training.networks.loop import (
+    CHECKPOINT_FILE,
+    Schedule,
+    fit,
+    half_precision,
+    training_device,
+)
 from pathotyper.training.pairing import Say
+from pathotyper.training.public.datasets import Split
 from pathotyper.training.tissue.drawings import Drawings
 from pathotyper.training.tissue.examples import Example
 from pathotyper.training.tissue.legend import Legend

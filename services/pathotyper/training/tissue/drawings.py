@@ -10,7 +10,7 @@ import shapely
 from PIL import Image
 
 from pathotyper.annotations import Annotation, read_annotations
-from pathotyper.arrays import Bytes, Ints
+from pathotyper.core.arrays import Bytes, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box, Extent
 from pathotyper.training.masks import check_mask_fits, read_mask

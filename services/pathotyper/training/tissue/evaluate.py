@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from pathotyper.arrays import Ints
-from pathotyper.bundles import Models
-from pathotyper.bundles.folder import require_unused
+from pathotyper.analysis.halo import halo_px
+from pathotyper.analysis.inputs import slide_stem
+from pathotyper.core.arrays import Ints
 from pathotyper.errors import InputRejected
-from pathotyper.pipeline.halo import halo_px
-from pathotyper.pipeline.inputs import slide_stem
-from pathotyper.segmentation.classes import load_labeller
-from pathotyper.training.datasets import Split
+from pathotyper.models.bundles import Models
+from pathotyper.models.bundles.folder import require_unused
+from pathotyper.stages.segmentation.classes import load_labeller
 from pathotyper.training.pairing import Say
+from pathotyper.training.public.datasets import Split
 from pathotyper.training.tissue.baseline import MARGIN_PX, Baseline
 from pathotyper.training.tissue.drawings import UNANNOTATED, check_drawings
 from pathotyper.training.tissue.examples import Example, Sources, collect_examples

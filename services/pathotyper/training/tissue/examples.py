@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pathotyper import annotations
+from pathotyper.analysis.inputs import collect_biopsies
 from pathotyper.errors import InputRejected
-from pathotyper.learning.subjects import join_copies, subject_key
-from pathotyper.pipeline.inputs import collect_biopsies
 from pathotyper.slides import Scene, slide_sha256
-from pathotyper.training.datasets import Split
 from pathotyper.training.masks import MASK_SUFFIXES
 from pathotyper.training.pairing import Say, files_by_name, namesake
+from pathotyper.training.public.datasets import Split
+from pathotyper.training.subjects import join_copies, subject_key
 from pathotyper.training.user_slides import naming, only_scene, stated_split
 
 

@@ -1,6 +1,6 @@
 """Which of a user's classes is bare glass, and so goes unmeasured."""
 
-from pathotyper.bundles.roles import GLASS, fat_classes
+from pathotyper.models.bundles.roles import GLASS, fat_classes
 from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.course import Course
 

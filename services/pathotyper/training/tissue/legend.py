@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathotyper.arrays import Bytes
-from pathotyper.bundles.roles import spelt_as
+from pathotyper.core.arrays import Bytes
 from pathotyper.errors import InputRejected
+from pathotyper.models.bundles.roles import spelt_as
 
 
 class Legend(NamedTuple):

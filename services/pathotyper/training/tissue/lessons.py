@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from pathotyper.training import colour
+from pathotyper.training.networks import colour
 from pathotyper.training.tissue.shapes import Canvas, ramp
 
 _GLASS_SHARE = 0.15

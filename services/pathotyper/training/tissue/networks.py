@@ -6,7 +6,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from pathotyper.training.layers import Merge, convolution
+from pathotyper.training.networks.layers import Merge, convolution
 
 
 class _ImageNetScale(nn.Module):

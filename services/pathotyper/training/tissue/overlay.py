@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pathotyper.arrays import Bytes
-from pathotyper.bundles import TissueManifest
+from pathotyper.core.arrays import Bytes
 from pathotyper.geometry import Box
-from pathotyper.reporting.palette import rgb, tissue_colours
+from pathotyper.models.bundles import TissueManifest
+from pathotyper.stages.reporting.palette import rgb, tissue_colours
 from pathotyper.training.tissue.scoring import AnnotatedBlock
 
 _PANEL_PX = 1200

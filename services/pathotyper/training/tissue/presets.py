@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from torch import nn
 
-from pathotyper.bundles import Credit, Windowing
-from pathotyper.training.loop import Schedule
+from pathotyper.models.bundles import Credit, Windowing
+from pathotyper.training.networks.loop import Schedule
 from pathotyper.training.tissue.networks import SmallNetwork, StudyNetwork
 
 

@@ -7,15 +7,15 @@ from typing import NamedTuple, TypedDict
 import cv2
 import numpy as np
 
-from pathotyper.arrays import Bytes, Ints
-from pathotyper.bundles import Models
+from pathotyper.analysis import Settings
+from pathotyper.core.arrays import Bytes, Ints
 from pathotyper.geometry import Block, Box, Grid
-from pathotyper.segmentation.views import View
+from pathotyper.models.bundles import Models
+from pathotyper.stages.segmentation.views import View
 from pathotyper.training.tissue.drawings import UNANNOTATED, Drawings
 from pathotyper.training.tissue.examples import Example
 from pathotyper.training.tissue.legend import Legend
 from pathotyper.training.tissue.tiles import WORKING_MPP, read_view
-from pathotyper.workspace import Settings
 
 SCORED_PX = 2
 """The side, in working pixels, of the squares that are compared."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pathotyper.errors import InputRejected
-from pathotyper.training.datasets import Split
+from pathotyper.training.public.datasets import Split
 from pathotyper.training.tissue.examples import Example
 
 _HELD_OUT_SHARE = 0.15

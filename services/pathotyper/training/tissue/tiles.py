@@ -10,11 +10,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pathotyper.arrays import Bytes, Floats, Ints
+from pathotyper.core.arrays import Bytes, Floats, Ints
 from pathotyper.geometry import Box
-from pathotyper.segmentation.blank import blank, stained, wide_open
-from pathotyper.segmentation.views import View, rescaled_box
 from pathotyper.slides import Scene
+from pathotyper.stages.segmentation.blank import blank, stained, wide_open
+from pathotyper.stages.segmentation.views import View, rescaled_box
 from pathotyper.training.tissue.drawings import UNANNOTATED, Drawing
 
 WORKING_MPP = 0.5

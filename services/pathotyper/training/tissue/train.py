@@ -12,7 +12,9 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from pathotyper.bundles import (
+from pathotyper.analysis.halo import halo_px
+from pathotyper.errors import BundleRejected, InputRejected
+from pathotyper.models.bundles import (
     Bundle,
     Credit,
     Models,
@@ -21,15 +23,13 @@ from pathotyper.bundles import (
     open_bundle,
     write_bundle,
 )
-from pathotyper.bundles.folder import CARD_FILE
-from pathotyper.bundles.network import Network, load_network
-from pathotyper.bundles.roles import assign_roles, named_background, spelt_as
-from pathotyper.bundles.selection import check_refiner
-from pathotyper.errors import BundleRejected, InputRejected
-from pathotyper.pipeline.halo import halo_px
-from pathotyper.segmentation.classes import load_labeller
-from pathotyper.training.export import to_onnx
-from pathotyper.training.loop import CHECKPOINT_FILE, require_resumable
+from pathotyper.models.bundles.folder import CARD_FILE
+from pathotyper.models.bundles.network import Network, load_network
+from pathotyper.models.bundles.roles import assign_roles, named_background, spelt_as
+from pathotyper.models.bundles.selection import check_refiner
+from pathotyper.stages.segmentation.classes import load_labeller
+from pathotyper.training.networks.export import to_onnx
+from pathotyper.training.networks.loop import CHECKPOINT_FILE, require_resumable
 from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.card import card
 from pathotyper.training.tissue.course import Course, Recipe, prepare_course

@@ -1,0 +1,115 @@
+"""An analysis: everything that decides a biopsy's result, frozen before work starts."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import shapely
+from pydantic import Field
+from shapely.affinity import scale
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.analysis.review import Review
+from pathotyper.core.formats import FORMATS, AnalysisFormat
+from pathotyper.core.schema import Record
+from pathotyper.errors import InputRejected, SlideRejected
+from pathotyper.geometry import STRIDE_PX, Extent, Grid
+from pathotyper.models.assays import Assay, Panel
+
+Criterion = Literal["both", "plasma", "aggregates"]
+
+HALO_PX = 48
+"""Covers a nucleus, its ring of cytoplasm and the context that the starter networks use."""
+
+
+class Biopsy(Record):
+    """What the user says about the specimen."""
+
+    subject: str | None = None
+    visit: str | None = None
+    site: str | None = None
+    joint: str | None = None
+    batch: str | None = None
+
+
+class SlideInput(Record):
+    sha256: str
+    mpp: float | None = None
+    """The user's pixel size, which overrides the file's."""
+    region_wkb: bytes | None = None
+    """The only part to analyse, in slide pixels."""
+
+    def region_um(self, extent: Extent) -> BaseGeometry | None:
+        if self.region_wkb is None:
+            return None
+        x_um, y_um = extent.pixel_size
+        return scale(shapely.from_wkb(self.region_wkb), x_um, y_um, origin=(0, 0))
+
+    def window_um(self, extent: Extent) -> BaseGeometry:
+        """The part of a scene that is analysed."""
+        scene, region = shapely.box(0, 0, extent.width_um, extent.height_um), self.region_um(extent)
+        return scene if region is None else scene.intersection(region)
+
+    def check_region(self, scenes: Sequence[Extent]) -> None:
+        if self.region_wkb is not None and len(scenes) > 1:
+            raise SlideRejected(
+                f"The slide has {len(scenes)} scenes, and a region does not say which it lies "
+                "on. Export that scene alone, or leave out the region."
+            )
+        if self.window_um(extent := scenes[0]).area == 0:
+            raise SlideRejected(
+                f"The region lies outside the slide's {extent.width_px} × {extent.height_px} "
+                "pixels. Give it in pixels of the full resolution."
+            )
+
+
+class Settings(Record):
+    criterion: Criterion = "both"
+    threshold_percent: float | None = Field(default=None, gt=0, lt=100)
+    """Overrides the cell bundle's threshold."""
+    block_px: int = Field(default=1024, ge=256, le=4096, multiple_of=STRIDE_PX)
+    halo_px: int = Field(default=HALO_PX, ge=HALO_PX, multiple_of=STRIDE_PX)
+    """Follows from the models: wider for one that needs more context."""
+    vote: bool = False
+    """Label tissue by a majority of nine overlapping patches, in place of one pass."""
+    all_features: bool = False
+    """Compute every neighbourhood feature, and write them all to `features.parquet`."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    pdf: bool = False
+    """Also write the report as `report.pdf`."""
+    panel: Panel | None = Field(default=None, exclude_if=lambda panel: panel is None)
+
+    def require_fit(self, assay: Assay) -> None:
+        """Refuse what the assay would ignore."""
+        if "pathotype" not in assay.readouts and (
+            self.criterion != "both" or self.threshold_percent
+        ):
+            raise InputRejected(
+                f"{assay.name} gives no pathotype, so it has no criterion or threshold."
+            )
+        if self.panel and not assay.fluorescent:
+            raise InputRejected(f"A panel is for fluorescence, which {assay.name} does not read.")
+
+
+class Analysis(Record):
+    """It holds no file names, so any part of it may be shown in a report or a log."""
+
+    format: AnalysisFormat = FORMATS["analysis"]
+    biopsy: Biopsy
+    slides: tuple[SlideInput, ...] = Field(min_length=1)
+    assay: Assay
+    bundle_hashes: dict[str, str]
+    settings: Settings
+    version: int = 1
+    """Of the report that it will give."""
+    supersedes: int | None = None
+    review: Review = Field(default_factory=Review)
+    step_versions: dict[str, int] = Field(default_factory=dict)
+    keys: tuple[dict[str, str], ...] = ()
+    """For each slide and step, the prefix of the keys of its artefacts. `record_keys` fills in this
+    and `step_versions` before an analysis is stored."""
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(
+            self.assay.resolution.working_mpp, self.settings.block_px, self.settings.halo_px
+        )

@@ -1,0 +1,81 @@
+"""Finding the read-outs that a recipe names, and the form of a report that holds them."""
+
+import functools
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import create_model
+
+from pathotyper.analysis.report import Report
+from pathotyper.core.formats import require_known_format
+from pathotyper.core.tables import Value
+from pathotyper.errors import InputRejected
+from pathotyper.models.assays import Assay
+from pathotyper.models.bundles import Models
+
+READOUTS = "pathotyper.readouts"
+
+ReportT = TypeVar("ReportT", bound=Report)
+
+
+@dataclass(frozen=True)
+class Part(Generic[ReportT]):
+    form: type[ReportT]
+    """A report with this read-out's fields."""
+    columns: Callable[[ReportT], dict[str, Value]]
+    line: Callable[[ReportT], str] | None
+    """The result of an evaluable biopsy, in a few words."""
+    check: Callable[[Assay, Models], None]
+    """Raises `InputRejected` if these cannot give the read-out."""
+    leading_columns: tuple[str, ...] = ()
+    """Those that `summary.csv` has even if every biopsy failed."""
+
+
+def needing(kind: str, readout: str) -> Callable[[Assay, Models], None]:
+    """The `check` of a read-out that needs only a model of this kind."""
+
+    def check(assay: Assay, models: Models) -> None:
+        if kind not in models.by_kind:
+            raise InputRejected(f"The {readout} read-out needs a {kind} model, and has none.")
+
+    return check
+
+
+def known_readouts() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(pkgutil.resolve_name(READOUTS).__path__)]
+
+
+def load_parts(readouts: Sequence[str]) -> list[Part[Any]]:
+    known = known_readouts()
+    if unknown := [name for name in readouts if name not in known]:
+        raise InputRejected(
+            f"There is no read-out {unknown[0]!r}. Choose from: {', '.join(known)}."
+        )
+    return [pkgutil.resolve_name(f"{READOUTS}.{name}.form:PART") for name in readouts]
+
+
+@functools.cache
+def report_form(readouts: tuple[str, ...]) -> type[Report]:
+    """The form of a report with these read-outs. It is a subclass of each one's own."""
+    forms: list[type[Report]] = [part.form for part in load_parts(readouts)] or [Report]
+    return forms[0] if len(forms) == 1 else type("Report", tuple(forms), {})
+
+
+def read_report(content: Mapping[str, Any]) -> Report:
+    """From the content of a `report.json` of any assay."""
+    require_known_format("report", content.get("format"))
+    return report_form(tuple(content["provenance"]["assay"]["readouts"])).model_validate(content)
+
+
+def any_report_form() -> type[Report]:
+    """For a specification: what every report holds, and each read-out's fields as optional."""
+    fields: dict[str, Any] = {
+        name: (field.annotation, None)
+        for part in load_parts(known_readouts())
+        for name, field in part.form.model_fields.items()
+        if name not in Report.model_fields
+        or field.annotation != Report.model_fields[name].annotation
+    }
+    return create_model("Report", __base__=Report, **fields)

@@ -1,0 +1,106 @@
+"""What the biopsies of one call share, and how each becomes a frozen analysis."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from pathotyper.analysis import Analysis, Settings, SlideInput, Workspace
+from pathotyper.analysis.halo import halo_px
+from pathotyper.analysis.imported import fitted_to_hovernet
+from pathotyper.analysis.inputs import BiopsyRequest, SlideRequest
+from pathotyper.analysis.parts import load_parts
+from pathotyper.annotations import read_region
+from pathotyper.core.schema import first_problem
+from pathotyper.core.store import Store
+from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
+from pathotyper.models.assays import Assay, Gates, load_assay, load_panel
+from pathotyper.models.bundles import Models, select_models
+from pathotyper.models.bundles.selection import is_starter
+from pathotyper.slides import slide_sha256
+
+
+class BadSlideInput(SlideRejected):
+    """One slide of a biopsy, or its region, cannot be read or is given twice."""
+
+    def __init__(self, message: str, slide: int) -> None:
+        super().__init__(message)
+        self.slide = slide
+
+
+@dataclass(frozen=True)
+class Protocol:
+    assay: Assay
+    models: Models
+    settings: Settings
+
+    def freeze(self, request: BiopsyRequest) -> Analysis:
+        slides: list[SlideInput] = []
+        for number, slide in enumerate(request.slides):
+            try:
+                given = _slide_input(slide)
+            except InputRejected as error:
+                raise BadSlideInput(str(error), number) from error
+            if any((s.sha256, s.region_wkb) == (given.sha256, given.region_wkb) for s in slides):
+                raise BadSlideInput("It is a copy of another slide of this biopsy.", number)
+            slides.append(given)
+        return Analysis(
+            biopsy=request.biopsy,
+            slides=tuple(slides),
+            assay=self.assay,
+            bundle_hashes={kind: bundle.sha256 for kind, bundle in self.models.by_kind.items()},
+            settings=self.settings,
+        )
+
+    def workspace(self, request: BiopsyRequest, analysis: Analysis, store: Store) -> Workspace:
+        paths = tuple(slide.path.absolute() for slide in request.slides)
+        return Workspace(analysis, self.models, store, paths)
+
+
+def choose_protocol(
+    assay: str | Path | Assay = "synovium", models: Iterable[Path] = (), **options: Any
+) -> Protocol:
+    """`options` are fields of `Settings` or of the assay's `Gates`. None leaves the default."""
+    recipe = assay if isinstance(assay, Assay) else load_assay(assay)
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(given.get("panel"), Path):
+        given["panel"] = load_panel(given["panel"])
+    gates = {name: given.pop(name, default) for name, default in recipe.gates}
+    try:
+        recipe, settings = recipe.model_copy(update={"gates": Gates(**gates)}), Settings(**given)
+    except ValidationError as error:
+        raise InputRejected(f"{first_problem(error)}.") from None
+    folders = list(models)
+    recipe = fitted_to_hovernet(recipe, folders)
+    chosen = select_models(recipe.models, folders, recipe.training)
+    settings.require_fit(recipe)
+    own_tissues = "tissue" in chosen.by_kind and not is_starter(chosen.tissue)
+    if (own_tissues or "refiner" in chosen.by_kind) and "compartments" not in recipe.readouts:
+        recipe = recipe.model_copy(update={"readouts": (*recipe.readouts, "compartments")})
+    _check_fit(chosen, recipe)
+    halo = halo_px(chosen, recipe.resolution.working_mpp, settings.vote)
+    return Protocol(recipe, chosen, settings.model_copy(update={"halo_px": halo}))
+
+
+def _check_fit(models: Models, assay: Assay) -> None:
+    """Refuse now the bundles that would fail, or mislead, only after a slide had been read."""
+    working_mpp = assay.resolution.working_mpp
+    for kind, name in (("nuclei", "nucleus"), ("embedding", "embedding")):
+        if kind in models.by_kind and (mpp := models.by_kind[kind].manifest.mpp) != working_mpp:
+            raise BundleRejected(
+                f"The {name} model reads {mpp:g} µm/px, but the assay works at {working_mpp:g}."
+            )
+    if "nuclei" in models.by_kind and bool(models.nuclei.manifest.channels) != assay.fluorescent:
+        made_for = "colour images" if assay.fluorescent else "fluorescence"
+        raise BundleRejected(
+            f"The nucleus model is for {made_for}, which {assay.name} does not read."
+        )
+    for part in load_parts(assay.readouts):
+        part.check(assay, models)
+
+
+def _slide_input(slide: SlideRequest) -> SlideInput:
+    region = None if slide.roi is None else read_region(slide.roi).wkb
+    return SlideInput(sha256=slide_sha256(slide.path), mpp=slide.mpp, region_wkb=region)

@@ -1,0 +1,86 @@
+"""What reviewers have decided about a biopsy. Of the steps, only `report` reads it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Literal, Self
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.analysis.artefacts import Fragment
+from pathotyper.analysis.counts import Count
+from pathotyper.core.schema import Record
+
+Decision = Literal["confirmed", "excluded", "undecided"]
+Ruling = Literal["lymphoid", "diffuse", "pauci_immune", "not_evaluable"]
+"""A pathotype as a pathologist gives it."""
+
+_KEPT: tuple[Decision, ...] = "confirmed", "excluded"
+_LEAST_COVERED = 0.8
+"""Of a fragment's area. Another tissue model moves the edges by less; a fragment that has grown
+or merged by more holds tissue that nobody has judged."""
+
+
+class DecidedArea(Record):
+    """All of a scene that has one decision. It is an area, and not a list of fragment numbers,
+    so that it outlasts them."""
+
+    slide: int
+    scene: int
+    decision: Decision
+    outline_wkb: bytes
+    """In micrometres."""
+
+
+class Signature(Record):
+    signed_by: str
+    signed_at: datetime
+    version: int
+    """The one that the reviewer read."""
+    pathotype: Ruling | None = None
+    """The reviewer's own result, if it overrules that of the checks."""
+    reason: str | None = None
+    """For overruling."""
+    later_counts: tuple[int, ...] = ()
+    """The guided counts that had got further by then than that version shows."""
+    corrected_by: str | None = None
+    """The reviewer who last corrected the biopsy's fields since."""
+
+
+class Review(Record):
+    areas: tuple[DecidedArea, ...] = ()
+    counts: tuple[Count, ...] = ()
+    signature: Signature | None = None
+
+    def decision(self, slide: int, fragment: Fragment) -> Decision:
+        for area in self.areas:
+            if (area.slide, area.scene) == (slide, fragment.scene):
+                outline, decided = shapely.from_wkb([fragment.outline_wkb, area.outline_wkb])
+                if outline.intersection(decided).area >= _LEAST_COVERED * outline.area:
+                    return area.decision
+        return "undecided"
+
+    def excluded(self, slide: int, fragments: Iterable[Fragment]) -> list[Fragment]:
+        return [each for each in fragments if self.decision(slide, each) == "excluded"]
+
+    def deciding(self, slide: int, fragments: Sequence[tuple[Fragment, Decision]]) -> Self:
+        """With these decisions in place of any earlier ones on the same tissue."""
+        outlines = {(a.slide, a.scene, a.decision): a.outline_wkb for a in self.areas}
+        for scene in {fragment.scene for fragment, _ in fragments}:
+            here = [(f.outline_wkb, decision) for f, decision in fragments if f.scene == scene]
+            judged = _union(outline for outline, _ in here)
+            for kind in _KEPT:
+                key = slide, scene, kind
+                kept = shapely.from_wkb(outlines.pop(key, _union([]).wkb)) - judged
+                area = kept | _union(outline for outline, decision in here if decision == kind)
+                if area.area:
+                    outlines[key] = area.wkb
+        areas = tuple(
+            DecidedArea(slide=slide, scene=scene, decision=decision, outline_wkb=outline)
+            for (slide, scene, decision), outline in sorted(outlines.items())
+        )
+        return self.model_copy(update={"areas": areas})
+
+
+def _union(outlines_wkb: Iterable[bytes]) -> BaseGeometry:
+    return shapely.union_all([shapely.Polygon(), *map(shapely.from_wkb, outlines_wkb)])

@@ -1,4 +1,0 @@
-"""The routes. Each is thin: `records` checks roles and sight, and keeps the audit trail.
-
-A route's docstring is its text in the OpenAPI document.
-"""

@@ -1,0 +1,1 @@
+"""`analyze` on one machine: the runner that drives the plan, and the output folder."""

@@ -1,0 +1,176 @@
+"""The output folder of `analyze` and `submit`."""
+
+import contextlib
+import csv
+import fcntl
+import hashlib
+import itertools
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.analysis import Analysis
+from pathotyper.analysis.steps import step_versions
+from pathotyper.analysis.storage import REPORT_PREFIX
+from pathotyper.core.store import FolderStore
+from pathotyper.core.tables import Value
+from pathotyper.errors import InputRejected
+from pathotyper.stages.reporting.summary import write_summary
+
+REPORT_FILE = "report.json"
+_SCRATCH = ".scratch"
+_OWN_COLUMNS = {"biopsy", "status", "model_sha256"}
+_OPTIONAL_FILE = re.compile(
+    r"cells(-\d+(-scene-\d+)?)?\.geojson|(features|tiles)\.parquet|report\.pdf"
+)
+
+Specimen = list[tuple[str, BaseGeometry | None]]
+"""What was analysed: each slide's hash and region."""
+
+
+def reported_specimen(slides: Iterable[Mapping[str, Any]]) -> Specimen:
+    """From a report's `provenance.slides`."""
+    return [(s["sha256"], s["region"] and shapely.geometry.shape(s["region"])) for s in slides]
+
+
+class ResultsFolder:
+    """A folder for each biopsy, and a hidden store for each that is under way.
+
+    It replaces nothing but its own earlier outputs, and serves one call at a time.
+    """
+
+    def __init__(self, root: Path, requested_names: Collection[str]) -> None:
+        self.root = root.resolve()
+        self._summary = self.root / "summary.csv"
+        self._taken = {name.casefold() for name in requested_names}
+        self._finished: list[str] = []
+        with _writing(root), contextlib.ExitStack() as held:
+            self.root.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.root).close()
+            held.enter_context(_alone_in(self.root))
+            self._earlier_rows = self._read_summary()
+            self._held = held.pop_all()
+
+    def claim(self, name: str, specimen: Specimen) -> str:
+        """`name`, or `name-2` and so on where that folder holds anything but this specimen's."""
+        numbered = (f"{name}-{number}" for number in itertools.count(2))
+        untaken = (other for other in numbered if other.casefold() not in self._taken)
+        chosen = next(n for n in itertools.chain([name], untaken) if self._is_free(n, specimen))
+        self._taken.add(chosen.casefold())
+        return chosen
+
+    def store(self, name: str) -> FolderStore:
+        """It outlives an interruption, so the same command resumes."""
+        return FolderStore(self.root / _SCRATCH / name)
+
+    def deliver(self, name: str) -> Path:
+        """Move the finished report's files out of the store, in place of any earlier ones."""
+        folder = self.root / name
+        with _writing(folder):
+            folder.mkdir(exist_ok=True)
+            for stale in folder.iterdir():
+                if _OPTIONAL_FILE.fullmatch(stale.name):
+                    stale.unlink()
+            for file in (self.store(name).root / REPORT_PREFIX).iterdir():
+                file.replace(folder / file.name)
+        return folder
+
+    def discard_store(self, name: str) -> None:
+        shutil.rmtree(self.store(name).root, ignore_errors=True)
+
+    def note_finished(self, name: str, analysis: Analysis) -> None:
+        """So that a call that is interrupted, and given again, does not analyse it twice."""
+        with _writing(self.root):
+            self.store(name).root.mkdir(parents=True, exist_ok=True)
+            self._receipt(name, analysis).touch()
+        self._finished.append(name)
+
+    def was_finished(self, name: str, analysis: Analysis) -> bool:
+        has_report = (self.root / name / REPORT_FILE).is_file()
+        if found := has_report and self._receipt(name, analysis).exists():
+            self._finished.append(name)
+        return found
+
+    def forget_finished(self) -> None:
+        for name in self._finished:
+            self.discard_store(name)
+
+    def close(self, rows: Sequence[Mapping[str, Value]]) -> None:
+        """Write `summary.csv`. It keeps earlier calls' rows for the reports that are still here."""
+        # Not sooner, or it could vanish just as another biopsy makes its first folder there.
+        with contextlib.suppress(OSError):  # an interrupted biopsy's work stays
+            (self.root / _SCRATCH).rmdir()
+        renewed = {row["biopsy"] for row in rows if row["status"] == "succeeded"}
+        with self._held, _writing(self._summary):
+            kept = [
+                row
+                for name, row in self._earlier_rows.items()
+                if name not in renewed and (self.root / name / REPORT_FILE).is_file()
+            ]
+            write_summary(self._summary, [*kept, *rows])
+
+    def _receipt(self, name: str, analysis: Analysis) -> Path:
+        report = (self.root / name / REPORT_FILE).read_bytes()
+        digest = hashlib.sha256(f"{analysis.model_dump_json()}{step_versions()}".encode() + report)
+        return self.store(name).root / digest.hexdigest()
+
+    def _read_summary(self) -> dict[str, dict[str, str]]:
+        if not self._summary.exists():
+            return {}
+        with self._summary.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
+            table = csv.DictReader(stream)
+            if table.fieldnames and not _OWN_COLUMNS.issubset(table.fieldnames):
+                raise InputRejected(
+                    f"{self._summary} is not as Pathotyper wrote it, and would be replaced. "
+                    "Move it, or choose another --out."
+                )
+            # A name that a spreadsheet would take for a formula was given an apostrophe.
+            return {
+                re.sub(r"^'(?=\s*[=+@-])", "", row["biopsy"]): row
+                for row in table
+                if row["status"] == "succeeded"
+            }
+
+    def _is_free(self, name: str, specimen: Specimen) -> bool:
+        folder = self.root / name
+        try:
+            if not folder.exists() or not any(folder.iterdir()):
+                return True
+            report = json.loads((folder / REPORT_FILE).read_bytes())
+            return reported_specimen(report["provenance"]["slides"]) == specimen
+        except (OSError, ValueError, LookupError, TypeError):  # it holds someone else's files
+            return False
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise InputRejected(
+            f"Another call is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    except OSError:  # some network file systems cannot lock a folder
+        pass
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputRejected(f"Cannot write to {folder}: {error.strerror}.") from error

@@ -1,0 +1,170 @@
+"""The pathotype, from the census of a biopsy's slides."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathotyper.analysis import Fragment, Workspace
+from pathotyper.analysis.counts import standing_count
+from pathotyper.analysis.evidence import Evidence, immune_recall, immune_types
+from pathotyper.analysis.report import Report
+from pathotyper.analysis.review import Signature
+from pathotyper.readouts.pathotype.aggregates import Aggregate, find_aggregates
+from pathotyper.readouts.pathotype.form import (
+    AggregateItem,
+    Aggregates,
+    GradedFragment,
+    PathotypeReport,
+)
+from pathotyper.readouts.pathotype.reasons import explain_overruling
+from pathotyper.readouts.pathotype.tables import list_aggregates, list_fragments
+from pathotyper.readouts.pathotype.verdict import Verdict, decide
+from pathotyper.readouts.pathotype.wording import word_gallery, word_result
+from pathotyper.stages.reporting.census import SceneCensus, SlideCensus
+from pathotyper.stages.reporting.figures.closeups import Field, fullest_fields
+from pathotyper.stages.reporting.figures.gallery import draw_gallery
+from pathotyper.stages.reporting.figures.gauge import draw_gauge
+from pathotyper.stages.reporting.figures.pixels import ScenePixels
+from pathotyper.stages.reporting.geojson import Annotation
+from pathotyper.stages.reporting.readout import Readout, Sections
+
+
+class _Found(NamedTuple):
+    slide: int
+    fragment: Fragment
+    aggregate: Aggregate
+
+
+class PathotypeReadout(Readout[PathotypeReport]):
+    limitations = (
+        "No labelled synovium is public, so the starter models learn from other organs. A guided "
+        "count, training on the site’s own labels and calibration each sharpen the plasma check.",
+        "No model here can tell synovium from other tissue. Only a reviewer can, by confirming "
+        "or excluding each fragment.",
+        "The scheme is the Birmingham/AMP one for H&E, and is not interchangeable with immunostain "
+        "pathotypes.",
+    )
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._manifest = workspace.models.cells.manifest
+        self._found: list[_Found] = []
+
+    def annotate(self, census: SceneCensus) -> list[Annotation]:
+        immune, recall, found = immune_types(self._manifest), immune_recall(self._manifest), []
+        for fragment, outline_um, centres_um, called in census.fragments:
+            aggregates = find_aggregates(centres_um[np.isin(called, immune)], outline_um, recall)
+            found += [_Found(census.slide, fragment, aggregate) for aggregate in aggregates]
+        self._found += found
+        return [
+            Annotation(each.outline_um, "aggregate", f"Grade {each.grade}", f"G{each.grade}")
+            for _, _, each in _largest_first(found)
+        ]
+
+    def fields(
+        self, common: Report, slides: Sequence[SlideCensus], evidence: Evidence
+    ) -> dict[str, Any]:
+        # The largest comes last, and so sets its fragment's grade.
+        grades = {
+            (slide, fragment.number): aggregate.grade
+            for slide, fragment, aggregate in reversed(_largest_first(self._found))
+        }
+        graded = tuple(
+            replace(found, piece_grades=_piece_grades(index, slides[index], grades))
+            for index, found in enumerate(evidence.slides)
+        )
+        assay, settings = self.workspace.analysis.assay, self.workspace.analysis.settings
+        review = self.workspace.analysis.review
+        count = standing_count(review.counts, common.provenance.cells_sha256)
+        verdict = decide(
+            Evidence(graded),
+            assay,
+            self._manifest,
+            settings.criterion,
+            settings.threshold_percent,
+            count.result if count else None,
+        )
+        verdict = _as_signed(verdict, review.signature)
+        items = tuple(map(self._item, _largest_first(self._found)))
+        return {
+            "plasma": verdict.plasma,
+            "pathotype": verdict.pathotype,
+            "model_pathotype": verdict.model_pathotype,
+            "synovium_confirmed": {item.confirmed for item in common.fragments} == {True},
+            "reasons": verdict.reasons,
+            "aggregates": Aggregates(**verdict.rule.model_dump(), items=items),
+            "fragments": tuple(
+                GradedFragment(
+                    **dict(item), aggregate_grade=grades.get((item.slide, item.number), 0)
+                )
+                for item in common.fragments
+            ),
+        }
+
+    def sections(
+        self, report: PathotypeReport, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+    ) -> Sections:
+        immune, plasma, gauge, portraits = immune_types(self._manifest), report.plasma, None, []
+        if plasma.percent is not None and plasma.interval is not None:
+            gauge = draw_gauge(plasma.percent, plasma.interval, plasma.threshold_percent)
+            portraits = draw_gallery(scenes, slides, immune.plasma)
+        densest = {"Densest infiltrate": list(immune), "Most plasma-cell calls": [immune.plasma]}
+        return Sections(
+            opening=word_result(report),
+            gauge=gauge,
+            layers_on=immune._fields,
+            fields=[*self._aggregate_fields(scenes), *fullest_fields(scenes, slides, densest)],
+            gallery=word_gallery(report, portraits) if portraits else None,
+            tables=[list_fragments(report), list_aggregates(report)],
+        )
+
+    def _item(self, found: _Found) -> AggregateItem:
+        slide, fragment, aggregate = found
+        pixel_size = self.workspace.extent(slide, fragment.scene).pixel_size
+        x, y = pixel_size.um_to_slide(np.array(aggregate.centre_um)).round(1)
+        return AggregateItem(
+            slide=slide,
+            scene=fragment.scene,
+            fragment=fragment.number,
+            x=x,
+            y=y,
+            radius_um=round(aggregate.radius_um, 1),
+            cell_count=aggregate.cell_count,
+            radial_count=aggregate.radial_count,
+            grade=aggregate.grade,
+        )
+
+    def _aggregate_fields(self, scenes: Sequence[ScenePixels]) -> Iterator[Field]:
+        by_place = {(pixels.slide, pixels.scene): pixels for pixels in scenes}
+        for slide, fragment, aggregate in _largest_first(self._found)[:2]:
+            title = f"Grade {aggregate.grade} aggregate in fragment {fragment.number}"
+            yield Field(by_place[slide, fragment.scene], title, np.array(aggregate.centre_um))
+
+
+def _as_signed(verdict: Verdict, signature: Signature | None) -> Verdict:
+    if signature is None or signature.pathotype in (None, verdict.pathotype):
+        return verdict
+    assert signature.pathotype is not None
+    # The checks' own reasons stay, but not the sentence that drew their result.
+    checks = verdict.reasons if verdict.quality.obstacles else verdict.reasons[1:]
+    reasons = explain_overruling(signature.pathotype, verdict.pathotype), *checks
+    return verdict._replace(pathotype=signature.pathotype, reasons=reasons)
+
+
+def _largest_first(found: Sequence[_Found]) -> list[_Found]:
+    return sorted(found, key=lambda f: (-f.aggregate.radial_count, -f.aggregate.cell_count))
+
+
+def _piece_grades(
+    slide: int, census: SlideCensus, grades: dict[tuple[int, int], int]
+) -> tuple[int, ...]:
+    """The highest grade in each distinct piece of a slide, given that of each fragment."""
+    highest = dict.fromkeys(census.pieces, 0)
+    for piece, found in zip(census.pieces, census.fragments, strict=True):
+        highest[piece] = max(highest[piece], grades.get((slide, found.fragment.number), 0))
+    return tuple(highest.values())
+
+
+READOUT = PathotypeReadout

@@ -1,0 +1,1 @@
+"""The REST API, the workers, and all that they remember."""

@@ -1,0 +1,130 @@
+"""The application, and its OpenAPI document."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+
+from flask_openapi import OpenAPI
+from flask_openapi.models import Schema
+from flask_openapi.utils import get_model_schema
+from werkzeug.exceptions import ServiceUnavailable, TooManyRequests
+
+from pathotyper.server.api import gate
+from pathotyper.server.api.bodies import Request
+from pathotyper.server.api.context import Parts
+from pathotyper.server.api.examiner import Examiner
+from pathotyper.server.api.failures import answer_failure, refuse_invalid
+from pathotyper.server.api.forms import BiopsyForm, UploadedBiopsy
+from pathotyper.server.api.limits import Places, RateLimit
+from pathotyper.server.api.problem import Problem
+from pathotyper.server.api.readiness import Probe
+from pathotyper.server.api.routes import (
+    biopsies,
+    counts,
+    docs,
+    labels,
+    models,
+    operations,
+    overlays,
+    pixels,
+    publications,
+    reads,
+    reports,
+    results,
+    review,
+    rounds,
+    study,
+    uploads,
+    workbench,
+)
+from pathotyper.server.api.server import THREADS
+from pathotyper.server.api.spool import clear_spool
+from pathotyper.server.db import Records
+from pathotyper.server.db.schema import check_schema
+from pathotyper.server.monitoring.metrics import BacklogCollector
+from pathotyper.server.tasks.broker import Broker
+from pathotyper.server.workbench.copies import keep_forgetting_deleted
+
+_SPARE_THREADS = 16
+"""They answer the probes while a dependency that hangs holds all the others."""
+_DESCRIPTION = (
+    "Post the slides of a synovial biopsy, and get its pathotype with the evidence. "
+    "A key sees one study, or one site of it. Research use; not a medical device."
+)
+
+
+def create_app(
+    records: Records, broker: Broker, check_alive: Callable[[], None] = lambda: None
+) -> OpenAPI:
+    """`check_alive` raises `PathotyperError` if something else in this process needs a restart."""
+    app, settings = _routed(), records.settings
+    busy = f"The server takes {settings.uploads_at_once} uploads at once."
+    app.extensions["pathotyper"] = Parts(
+        records,
+        Examiner(settings.examine_seconds),
+        Examiner(settings.examine_seconds, kept=2),
+        RateLimit(settings.requests_per_minute),
+        Places(THREADS - _SPARE_THREADS, partial(ServiceUnavailable, "The server is too busy.")),
+        Places(settings.uploads_at_once, partial(TooManyRequests, busy, retry_after=5)),
+        {
+            "database": Probe(partial(check_schema, records)),
+            "store": Probe(records.store.check),
+            "broker": Probe(broker.check),
+        },
+        Probe(lambda: list(BacklogCollector(records).collect())),
+        check_alive,
+    )
+    clear_spool(settings)
+    keep_forgetting_deleted(records)
+    return app
+
+
+def specification() -> str:
+    """The text of /openapi.json."""
+    return json.dumps(_routed().api_doc, indent=2, ensure_ascii=False) + "\n"
+
+
+def _routed() -> OpenAPI:
+    app = OpenAPI(
+        __name__,
+        info={"title": "Pathotyper", "version": version("pathotyper"), "description": _DESCRIPTION},
+        security_schemes={"key": {"type": "http", "scheme": "bearer"}},
+        # It adds a response of its own to any route that lacks this status. All have it.
+        validation_error_status=400,
+        validation_error_model=Problem,
+        validation_error_callback=refuse_invalid,
+        doc_ui=False,
+        static_folder=None,
+    )
+    app.openapi_version, app.request_class, app.url_map.merge_slashes = "3.1.0", Request, False
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    for routes in (
+        biopsies,
+        reports,
+        results,
+        review,
+        counts,
+        reads,
+        uploads,
+        study,
+        pixels,
+        overlays,
+        models,
+        labels,
+        rounds,
+        publications,
+        workbench,
+        operations,
+    ):
+        app.register_api(routes.api)
+    app.register_blueprint(docs.pages)
+    app.register_blueprint(workbench.pages)
+    for body in (BiopsyForm, UploadedBiopsy):  # it knows of one body to a route
+        schema = get_model_schema(body)
+        for name, part in (schema.pop("$defs", {}) | {body.__name__: schema}).items():
+            app.components_schemas[name] = Schema(**part)
+    app.before_request(gate.admit)
+    app.after_request(gate.see_off)
+    app.register_error_handler(Exception, answer_failure)
+    return app

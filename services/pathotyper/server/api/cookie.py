@@ -1,0 +1,45 @@
+"""The cookie that stands for a key in a browser."""
+
+from typing import Any
+
+from flask import Response, request
+
+from pathotyper.server.api.context import parts
+from pathotyper.server.db import Caller, Forbidden
+from pathotyper.server.studies.sign_ins import SIGN_IN_SECONDS, signed_in
+
+COOKIE = "pathotyper_sign_in"
+_PROOF = "X-Requested-With"
+
+
+def token() -> str | None:
+    return request.cookies.get(COOKIE)
+
+
+def holder() -> Caller | None:
+    """Whose key the request's cookie stands for, if it is still good."""
+    given = token()
+    return None if given is None else signed_in(parts().records, given)
+
+
+def refuse_cross_site_write() -> None:
+    """A browser lets no other origin add a header, as this server grants nothing through CORS.
+
+    SameSite alone would trust every other port and subdomain of the site.
+    """
+    if request.method not in ("GET", "HEAD") and _PROOF not in request.headers:
+        raise Forbidden(f"With the cookie, a change needs the header {_PROOF}.")
+
+
+def give(response: Response, new_token: str) -> None:
+    response.set_cookie(COOKIE, new_token, max_age=SIGN_IN_SECONDS, **_attributes())
+
+
+def take_back(response: Response) -> None:
+    response.delete_cookie(COOKIE, **_attributes())
+
+
+def _attributes() -> dict[str, Any]:
+    # TLS ends at a proxy, so only the browser knows whether the page came by it.
+    secure = (request.origin or "").startswith("https:")
+    return {"httponly": True, "samesite": "Strict", "secure": secure}

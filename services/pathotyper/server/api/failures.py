@@ -1,0 +1,85 @@
+"""From an exception to its status and its problem document."""
+
+import logging
+import re
+from typing import NoReturn, TypeVar
+
+from flask import Response, request
+from pydantic import BaseModel, ValidationError
+from werkzeug.exceptions import ClientDisconnected, HTTPException
+
+from pathotyper.errors import (
+    DatabaseUnavailable,
+    InputRejected,
+    NewerFormat,
+    ObjectMissing,
+    SlideRejected,
+    StoreUnavailable,
+)
+from pathotyper.server.api.problem import PROBLEM_TYPE, Problem
+from pathotyper.server.biopsies.uploads import UploadIncomplete
+from pathotyper.server.db import Conflict, Forbidden, KeyReused, NotFound
+
+_REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
+    SlideRejected: (422, "slide_rejected"),
+    NewerFormat: (409, "newer_format"),
+    InputRejected: (422, "invalid_input"),
+    KeyReused: (422, "idempotency_key_reused"),
+    UploadIncomplete: (409, "upload_incomplete"),
+    Conflict: (409, None),
+    Forbidden: (403, None),
+    NotFound: (404, None),
+    ObjectMissing: (404, None),
+}
+"""Each before its base class."""
+_RETRY_SECONDS = 5
+
+_Model = TypeVar("_Model", bound=BaseModel)
+_log = logging.getLogger(__name__)
+
+
+def answer_failure(error: Exception) -> Response:
+    problem = _problem(error)
+    response = Response(problem.model_dump_json() + "\n", problem.status, mimetype=PROBLEM_TYPE)
+    if problem.status == 503:
+        response.headers["Retry-After"] = str(_RETRY_SECONDS)
+    if isinstance(error, HTTPException):
+        response.headers.update([h for h in error.get_headers() if h[0] != "Content-Type"])
+    return response
+
+
+def validated(model: type[_Model], given: object) -> _Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        refuse_invalid(error)
+
+
+def refuse_invalid(error: ValidationError) -> NoReturn:
+    """Name the first bad field. Its value, or an odd name, may be a file's name: neither shows."""
+    first = error.errors()[0]
+    parts = [part for part in map(str, first["loc"]) if re.fullmatch(r"[a-zA-Z_-]{1,20}|\d", part)]
+    cause = "There is no such field" if first["type"] == "extra_forbidden" else first["msg"]
+    cause = cause.removeprefix("Value error, ")
+    raise InputRejected(f"{'.'.join(parts)}: {cause}." if parts else f"{cause}.") from None
+
+
+def _problem(error: Exception) -> Problem:
+    for kind, (status, code) in _REFUSALS.items():
+        if isinstance(error, kind):
+            return Problem.of(status, str(error), code)
+    match error:
+        case ClientDisconnected():
+            return Problem.of(400, "The body was cut off, or stalled. Send it again.", "cut_off")
+        case HTTPException(code=404) if request.url_rule is None:
+            return Problem.of(404, "There is no such route. /docs lists them.")
+        case HTTPException(code=int(status), description=str(detail)):
+            return Problem.of(status, detail)
+        case StoreUnavailable():
+            _log.warning("%s", error)
+            return Problem.of(503, str(error))
+        case DatabaseUnavailable():
+            _log.warning("%s", error)  # it names the server, which a client need not know
+            return Problem.of(503, "The database cannot be used just now. Try again.")
+    _log.error("A request failed.", exc_info=error)
+    return Problem.of(500, "The request failed unexpectedly. The server's log has the cause.")

@@ -1,0 +1,102 @@
+"""What every request passes: key and limits on the way in, log and metrics on the way out."""
+
+import logging
+import re
+import time
+from contextlib import ExitStack
+
+from flask import Response, g, request
+from prometheus_client import Counter, Histogram
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import Unauthorized
+
+from pathotyper.errors import InputRejected
+from pathotyper.server.api import cookie
+from pathotyper.server.api.context import parts
+from pathotyper.server.db import Caller
+from pathotyper.server.studies.keys import authenticate
+
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+_LABELS = ("method", "route")
+_REQUESTS = Counter("pathotyper_http_requests", "Answered requests.", [*_LABELS, "status"])
+_SECONDS = Histogram(
+    "pathotyper_http_request_seconds",
+    "From a request's headers to its answer's.",
+    _LABELS,
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 3, 10, 60, 600),
+)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_BLIND = {
+    *("reads.get_reading_queue", "reads.get_read", "reads.record_read"),
+    *("overlays.get_scene", "overlays.get_overview", "pixels.get_tile"),
+    *("workbench.sign_in", "workbench.sign_out"),
+}
+"""All that a reader may ask for. None of it tells a result, a subject or a visit."""
+
+_log = logging.getLogger(__name__)
+
+
+def admit() -> None:
+    """By path, not by route, so that a new route under /v1 cannot be left open."""
+    g.started, g.held = time.perf_counter(), ExitStack()
+    if not _is_guarded():
+        return
+    g.caller = caller = _caller()
+    parts().rate.count(caller.key_id)
+    if request.endpoint not in _BLIND:
+        caller.require("submitter")
+    if any(len(values) > 1 for values in request.args.listvalues()):  # all but one would be lost
+        raise InputRejected("Give each query parameter once.")
+
+
+def see_off(response: Response) -> Response:
+    response.call_on_close(g.held.close)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    # A path or a query may hold anything, so only the route's template and our own ids show.
+    route = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", request.url_rule.rule) if request.url_rule else ""
+    method = request.method if request.method in _METHODS else "other"
+    seconds = time.perf_counter() - g.started
+    _REQUESTS.labels(method, route or "unmatched", response.status_code).inc()
+    _SECONDS.labels(method, route or "unmatched").observe(seconds)
+    if _is_guarded():
+        facts = {"status": response.status_code, "seconds": round(seconds, 4)}
+        biopsy = g.get("biopsy_id") or (request.view_args or {}).get("id", "")
+        ids = {"biopsy": biopsy} if re.fullmatch("[0-9a-f]{32}", biopsy) else {}
+        ids |= {"key": g.caller.key_id} if "caller" in g else {}
+        _log.info("%s %s", method, route or "unmatched", extra=facts | ids)
+    return response
+
+
+def bearer_key() -> str | None:
+    given = request.authorization
+    return given.token if given is not None and given.type == "bearer" else None
+
+
+def _caller() -> Caller:
+    key = bearer_key()
+    if not key and cookie.token() is None:
+        raise _unauthorized("Send a key, as `Authorization: Bearer KEY`.")
+    g.held.enter_context(parts().requests.one())
+    if key:
+        if (caller := authenticate(parts().records, key)) is None:
+            raise _unauthorized("The key is unknown or revoked.")
+    else:
+        if (caller := cookie.holder()) is None:
+            raise _unauthorized("The sign-in has ended. Sign in again.")
+        cookie.refuse_cross_site_write()
+    return caller
+
+
+def _is_guarded() -> bool:
+    return request.path.startswith("/v1")
+
+
+def _unauthorized(detail: str) -> Unauthorized:
+    return Unauthorized(detail, www_authenticate=WWWAuthenticate("bearer"))

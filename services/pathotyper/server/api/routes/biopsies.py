@@ -1,0 +1,156 @@
+"""Posting, finding and changing biopsies."""
+
+from typing import Self
+
+from flask import Response, g, request, url_for
+from pydantic import Field
+from werkzeug.exceptions import UnsupportedMediaType
+
+from pathotyper.core.schema import Record
+from pathotyper.readouts.pathotype.verdict import Pathotype
+from pathotyper.server.api import intake
+from pathotyper.server.api.context import asking, parts
+from pathotyper.server.api.failures import validated
+from pathotyper.server.api.forms import LIST_FIELDS, Correction, Grounds, Name, UploadedBiopsy
+from pathotyper.server.api.routes.describing import (
+    WITH_BODY,
+    BiopsyPath,
+    Once,
+    answer,
+    created,
+    guarded,
+    problems,
+    reference,
+)
+from pathotyper.server.api.spool import spool_folder
+from pathotyper.server.biopsies import changes
+from pathotyper.server.db import biopsies
+from pathotyper.server.db.biopsies import BiopsyState, Status
+from pathotyper.server.db.work_list import Need
+
+api = guarded("Biopsies", "A biopsy is one specimen, with one or more slides.")
+
+
+class BiopsyStatus(BiopsyState):
+    """A biopsy as it stands. `status`, `progress` and `error` are those of its latest analysis."""
+
+    progress: float
+    """From 0 to 1."""
+
+    @classmethod
+    def of(cls, state: BiopsyState) -> Self:
+        return cls(**dict(state), progress=round(state.tasks_done / max(state.tasks_total, 1), 3))
+
+
+class BiopsyPage(Record):
+    items: list[BiopsyStatus]
+    next_cursor: str | None
+    """Null on the last page."""
+
+
+class Search(Record):
+    status: Status | None = None
+    pathotype: Pathotype | None = None
+    subject: Name = None
+    visit: Name = None
+    site: Name = None
+    needs: Need | None = None
+    """The work list: those that need a look, for this cause or for `any`."""
+    search: Name = None
+    """Part of any field, in either letter case, or the start of an id."""
+    limit: int = Field(default=100, ge=1, le=1000)
+    cursor: str | None = None
+    """The `next_cursor` of the page before."""
+
+
+@api.post(
+    "/biopsies",
+    request_body={
+        "required": True,
+        "content": {
+            "multipart/form-data": {
+                "schema": reference("BiopsyForm"),
+                "encoding": {name: {"explode": True} for name in LIST_FIELDS},
+            },
+            "application/json": {"schema": reference("UploadedBiopsy")},
+        },
+    },
+    responses={202: created("Accepted.", "BiopsyStatus")} | problems(403, 404, 409, *WITH_BODY),
+)
+def post_biopsy(header: Once) -> Response:
+    """Post a biopsy
+
+    Send the slides as a form, or name complete uploads in JSON.
+    The same request with the same Idempotency-Key gives the same biopsy.
+    """
+    if not (request.is_json or request.mimetype == "multipart/form-data"):
+        raise UnsupportedMediaType("Send multipart/form-data with a `slide`, or JSON.")
+    with parts().uploads.one(), spool_folder(parts().records.settings) as folder:
+        if request.is_json:
+            body = validated(UploadedBiopsy, request.get_json())
+            biopsy = intake.accept_uploads(body, folder, header.key)
+        else:
+            biopsy = intake.accept_form(folder, header.key)
+    g.biopsy_id = biopsy.id
+    return answer(BiopsyStatus.of(biopsy), 202, url_for(".get_biopsy", id=biopsy.id))
+
+
+@api.get("/biopsies", responses={200: BiopsyPage})
+def list_biopsies(query: Search) -> Response:
+    """List biopsies, the newest first"""
+    options = query.model_dump(include={"needs", "search", "limit", "cursor"})
+    page = biopsies.list_biopsies(*asking(), query.model_dump(exclude=set(options)), **options)
+    items = list(map(BiopsyStatus.of, page.items))
+    return answer(BiopsyPage(items=items, next_cursor=page.next_cursor))
+
+
+@api.get("/biopsies/<id>", responses={200: BiopsyStatus} | problems(404))
+def get_biopsy(path: BiopsyPath) -> Response:
+    """Get a biopsy's status"""
+    return answer(BiopsyStatus.of(biopsies.get_biopsy(*asking(), path.id)))
+
+
+@api.patch("/biopsies/<id>", responses={200: BiopsyStatus} | problems(403, 404, 409, *WITH_BODY))
+def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
+    """Correct a biopsy's fields
+
+    No report changes: if there is one, a new version follows, with the same numbers.
+    A signed biopsy needs a reviewer whose key names its user.
+    """
+    fields = body.model_dump(exclude_unset=True, exclude={"reason"})
+    return answer(BiopsyStatus.of(changes.correct_biopsy(*asking(), path.id, fields, body.reason)))
+
+
+@api.delete("/biopsies/<id>", responses={204: None} | problems(403, 404))
+def delete_biopsy(path: BiopsyPath, query: Grounds) -> Response:
+    """Delete a biopsy, with its slides and reports
+
+    For admins. Only its entries in the audit trail stay.
+    """
+    changes.delete_biopsy(*asking(), path.id, query.reason)
+    return Response(status=204)
+
+
+@api.post("/biopsies/<id>/cancel", responses={200: BiopsyStatus} | problems(404, 409))
+def cancel_biopsy(path: BiopsyPath) -> Response:
+    """Cancel the analysis under way"""
+    return answer(BiopsyStatus.of(changes.cancel_biopsy(*asking(), path.id)))
+
+
+@api.post("/biopsies/<id>/retry", responses={202: BiopsyStatus} | problems(404, 409))
+def retry_biopsy(path: BiopsyPath) -> Response:
+    """Take up a failed or cancelled analysis"""
+    return answer(BiopsyStatus.of(changes.retry_biopsy(*asking(), path.id)), 202)
+
+
+@api.post(
+    "/biopsies/<id>/reanalyse",
+    request_body={"content": {"application/json": {"schema": reference("Grounds")}}},
+    responses={202: BiopsyStatus} | problems(403, 404, 409, *WITH_BODY),
+)
+def reanalyse_biopsy(path: BiopsyPath, body: Grounds) -> Response:
+    """Make a new version, with the study's present settings
+
+    For reviewers. A signed version stays the current one.
+    """
+    return answer(BiopsyStatus.of(changes.reanalyse_biopsy(*asking(), path.id, body.reason)), 202)

@@ -1,0 +1,72 @@
+"""Resumable uploads."""
+
+from flask import Response, url_for
+from pydantic import BaseModel, Field
+
+from pathotyper.core.schema import Record
+from pathotyper.server.api.bodies import pieces, require_size
+from pathotyper.server.api.context import asking, parts
+from pathotyper.server.api.routes.describing import (
+    BINARY,
+    WITH_BODY,
+    Once,
+    answer,
+    created,
+    guarded,
+    problems,
+)
+from pathotyper.server.biopsies import uploads
+from pathotyper.server.biopsies.uploads import Upload
+
+api = guarded("Uploads", "Send a large slide in chunks, then name the upload in a biopsy's post.")
+
+
+class NewUpload(Record):
+    size_bytes: int = Field(ge=1, strict=True)
+
+
+class UploadPath(Record):
+    upload_id: str
+
+
+class ChunkHeaders(BaseModel):
+    offset: int = Field(alias="Upload-Offset", ge=0, description="The upload's `received_bytes`.")
+
+
+@api.post("/uploads", responses={201: created("Begun.", "Upload")} | problems(*WITH_BODY))
+def begin_upload(header: Once, body: NewUpload) -> Response:
+    """Begin an upload
+
+    With the Idempotency-Key and the size of one that has not ended, the answer is that one.
+    """
+    require_size(body.size_bytes, parts().records.settings)
+    upload = uploads.begin_upload(*asking(), body.size_bytes, header.key)
+    return answer(upload, 201, url_for(".get_upload", upload_id=upload.id))
+
+
+@api.get("/uploads/<upload_id>", responses={200: Upload} | problems(404))
+def get_upload(path: UploadPath) -> Response:
+    """See where to resume"""
+    return answer(uploads.get_upload(*asking(), path.upload_id))
+
+
+@api.patch(
+    "/uploads/<upload_id>",
+    request_body={"required": True, "content": {"application/octet-stream": {"schema": BINARY}}},
+    responses={200: Upload} | problems(404, 409, 413),
+)
+def append_chunk(path: UploadPath, header: ChunkHeaders) -> Response:
+    """Add a chunk
+
+    It is kept whole or not at all.
+    """
+    with parts().uploads.one():
+        chunk = pieces(parts().records.settings)
+        return answer(uploads.append_chunk(*asking(), path.upload_id, header.offset, chunk))
+
+
+@api.delete("/uploads/<upload_id>", responses={204: None} | problems(404))
+def abort_upload(path: UploadPath) -> Response:
+    """Give an upload up"""
+    uploads.abort_upload(*asking(), path.upload_id)
+    return Response(status=204)

@@ -1,0 +1,60 @@
+"""The workbench's files, and signing in to it."""
+
+from importlib.resources import files
+
+from flask import Blueprint, Response, jsonify, send_from_directory
+
+from pathotyper.errors import InputRejected
+from pathotyper.server.api import cookie
+from pathotyper.server.api.context import asking
+from pathotyper.server.api.gate import bearer_key
+from pathotyper.server.api.routes.describing import guarded
+from pathotyper.server.studies import sign_ins
+
+_STATIC = str(files("pathotyper.server.workbench") / "static")
+_VIEWER_STYLE = "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"
+"""The one inline rule that OpenSeadragon adds."""
+_POLICY = (
+    f"default-src 'none'; script-src 'self'; style-src 'self' {_VIEWER_STYLE}; connect-src 'self'; "
+    "img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+api = guarded("Workbench", "A browser exchanges a key for a cookie, which does all that it does.")
+pages = Blueprint("pages", __name__, static_folder=_STATIC, static_url_path="/workbench")
+
+
+@api.post("/sign-in", responses={204: None})
+def sign_in() -> Response:
+    """Exchange the key for a cookie
+
+    It lasts 12 hours, or until the key is revoked. With it, every request but a GET needs an
+    X-Requested-With header.
+    """
+    if not bearer_key():  # or a stolen cookie could renew itself for ever
+        raise InputRejected("Only a key can sign in.")
+    response = Response(status=204)
+    cookie.give(response, sign_ins.sign_in(*asking()))
+    return response
+
+
+@api.delete("/sign-in", responses={204: None})
+def sign_out() -> Response:
+    """End the cookie's sign-in"""
+    if token := cookie.token():
+        sign_ins.sign_out(asking()[0], token)
+    response = Response(status=204)
+    cookie.take_back(response)
+    return response
+
+
+@pages.get("/")
+def home() -> Response:
+    response = send_from_directory(_STATIC, "index.html", conditional=False)
+    response.headers["Content-Security-Policy"] = _POLICY
+    return response
+
+
+@pages.get("/workbench/holder")
+def holder() -> Response:
+    """Who is signed in, or null. A first visit is no error, so this is not under /v1."""
+    return jsonify(cookie.holder())

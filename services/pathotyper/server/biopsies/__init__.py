@@ -1,0 +1,1 @@
+"""A biopsy is uploaded, accepted and analysed, and each analysis gives a report version."""

@@ -1,0 +1,32 @@
+"""The one rule for text that users give."""
+
+import unicodedata
+
+from pathotyper.analysis import Biopsy
+from pathotyper.errors import InputRejected
+
+MAX_NAME = 200
+MAX_REASON = 1000
+
+
+def clean(what: str, text: str | None, longest: int = MAX_NAME) -> str | None:
+    """The text without outer spaces, or None if nothing is left."""
+    text = unicodedata.normalize("NFC", text or "").strip()
+    if len(text) > longest or any(unicodedata.category(c) in ("Cc", "Cs") for c in text):
+        raise InputRejected(f"The {what} must be one line of at most {longest} characters.")
+    return text or None
+
+
+def required(what: str, text: str | None, longest: int = MAX_NAME) -> str:
+    if (cleaned := clean(what, text, longest)) is None:
+        raise InputRejected(f"Give a {what}.")
+    return cleaned
+
+
+def clean_fields(biopsy: Biopsy) -> Biopsy:
+    return Biopsy(**{name: clean(name, value) for name, value in biopsy})
+
+
+def is_id(text: str) -> bool:
+    """Whether it could be an id of ours. PostgreSQL refuses to compare some other text."""
+    return text.isascii() and text.isalnum()

@@ -1,0 +1,41 @@
+"""The map of a sample of a model's cells."""
+
+import numpy as np
+
+from pathotyper.core.store.cache import DiskCache
+from pathotyper.server.labelling.pool import open_cells
+from pathotyper.server.labelling.pupil import teach
+from pathotyper.server.labelling.records.findings import Point
+from pathotyper.server.labelling.records.jobs import Lesson
+from pathotyper.stages.process import Progress
+from pathotyper.training.cells.embedding import embed_cells, sample_for_map
+
+
+def draw_map(lesson: Lesson, cache: DiskCache, progress: Progress) -> list[Point]:
+    model, (quick, labels, cells) = lesson.model, teach(lesson, cache, progress)
+    if not cells:
+        return []
+    ends = np.cumsum(list(cells.values()))
+    starts = {key: end - cells[key] for key, end in zip(cells, ends, strict=True)}
+    labelled = np.zeros(ends[-1], bool)
+    labelled[[starts[key] + row for key in labels for row in labels[key]]] = True
+    sample = sample_for_map(labelled)
+
+    places, tables = [], []
+    for source in lesson.sources:
+        with open_cells(cache, source) as scenes:
+            for scene in scenes:
+                rows, own = sample - starts[scene.key], labels[scene.key]
+                rows = rows[(rows >= 0) & (rows < cells[scene.key])]
+                found = zip(rows.tolist(), scene.places(rows), strict=True)
+                places += [own[row].place if row in own else place for row, place in found]
+                tables.append(scene.values[rows])
+    values = np.vstack(tables)
+
+    progress("Placing the cells", 0.5)
+    numbers = [model.type_number(name) for name in model.type_names]
+    guesses = [numbers[i] for i in quick.probabilities(values).argmax(axis=1)] if quick else None
+    return [
+        Point(places[row], u, v, guesses[row] if guesses else None)
+        for row, (u, v) in enumerate(embed_cells(values).astype(float).round(4).tolist())
+    ]

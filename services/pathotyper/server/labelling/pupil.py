@@ -1,0 +1,39 @@
+"""The quick model, as a model's present labels make it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pathotyper.core.store.cache import DiskCache
+from pathotyper.server.labelling.anchors import SceneKey, by_scene, labels_by_row
+from pathotyper.server.labelling.pool import open_cells
+from pathotyper.server.labelling.records.jobs import Label, Lesson
+from pathotyper.stages.process import Progress
+from pathotyper.training.cells.rounds import QuickModel, fit_quick_model
+
+
+class Pupil(NamedTuple):
+    quick: QuickModel | None
+    """None until two types have labels. Its types are the model's `type_names`."""
+    labels: dict[SceneKey, dict[int, Label]]
+    """For every scene that has cells, its labels by row."""
+    cells: dict[SceneKey, int]
+
+
+def teach(lesson: Lesson, cache: DiskCache, progress: Progress) -> Pupil:
+    """It reports the first half of a job's progress."""
+    given, types = by_scene(lesson.labels), lesson.model.type_names
+    labels, cells, values = {}, {}, []
+    numbers: list[int] = []
+    for done, source in enumerate(lesson.sources):
+        progress("Reading the cells' features", done / len(lesson.sources) / 2)
+        with open_cells(cache, source) as scenes:
+            for key, extent, centres_um, table in scenes:
+                labels[key] = labels_by_row(given[key], centres_um, extent.pixel_size)
+                cells[key] = len(centres_um)
+                typed = {row: label.type for row, label in labels[key].items() if label.type}
+                values.append(table[list(typed)])
+                numbers += map(types.index, typed.values())
+    if len(set(numbers)) < 2:
+        return Pupil(None, labels, cells)
+    return Pupil(fit_quick_model(np.vstack(values), np.array(numbers), len(types)), labels, cells)

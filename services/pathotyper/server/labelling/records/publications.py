@@ -1,0 +1,84 @@
+"""A model's published versions. Each is a bundle in the store, and never changes."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select
+
+from pathotyper.core.schema import Record
+from pathotyper.core.store import Store
+from pathotyper.server.db.access import Caller
+from pathotyper.server.db.audit import note
+from pathotyper.server.db.context import Records
+from pathotyper.server.db.layout import bundle_folder
+from pathotyper.server.db.refusals import Forbidden, NotFound
+from pathotyper.server.labelling.records.sight import SiteModel, find_model
+from pathotyper.server.labelling.records.tables import publications
+from pathotyper.server.studies.studies import pin_bundle, read_study
+
+
+class Publication(Record):
+    version: int
+    bundle_sha256: str
+    published_by: str
+    created_at: datetime
+    pinned: bool
+    """The study's analyses use it."""
+    assessment: dict[str, Any]
+    """The bundle's `assessment.json`."""
+
+
+def next_version(records: Records, model_id: str) -> int:
+    with records.database.reading() as connection:
+        latest = select(func.max(publications.c.version)).filter_by(model_id=model_id)
+        return (connection.scalar(latest) or 0) + 1
+
+
+def add_publication(
+    connection: Connection, model: SiteModel, actor: str, version: int, sha256: str, assessment: Any
+) -> None:
+    facts = {"model_id": model.id, "version": version, "bundle_sha256": sha256}
+    row = facts | {"published_by": actor, "assessment": assessment}
+    connection.execute(insert(publications), row)
+    note(connection, model.study, actor, "model.published", publication=facts)
+
+
+def list_publications(records: Records, caller: Caller, model_id: str) -> list[Publication]:
+    """The newest first."""
+    with records.database.reading() as connection:
+        return _publications(connection, find_model(connection, caller, model_id))
+
+
+def open_publication(records: Records, caller: Caller, model_id: str, version: int) -> Store:
+    """A store whose keys are the bundle's files."""
+    return records.store.within(bundle_folder(_find(records, caller, model_id, version)[1]))
+
+
+def pin_publication(
+    records: Records, caller: Caller, model_id: str, version: int, reason: str
+) -> None:
+    """Have the study's later analyses use it. No report changes."""
+    caller.require("admin")
+    model, sha256 = _find(records, caller, model_id, version)
+    if caller.site is not None:
+        raise Forbidden("A pin holds for every site, so it needs a key for the whole study.")
+    pin_bundle(records, caller.study, model.assay, "cells", sha256, caller.actor, reason)
+
+
+def _find(records: Records, caller: Caller, model_id: str, version: int) -> tuple[SiteModel, str]:
+    with records.database.reading() as connection:
+        model = find_model(connection, caller, model_id)
+        for publication in _publications(connection, model):
+            if publication.version == version:
+                return model, publication.bundle_sha256
+    raise NotFound("The model has no such version.")
+
+
+def _publications(connection: Connection, model: SiteModel) -> list[Publication]:
+    pinned = read_study(connection, model.study).pins[model.assay].bundle_hashes.get("cells")
+    columns = (column for column in publications.c if column.name != "model_id")
+    query = select(*columns).filter_by(model_id=model.id).order_by(publications.c.version.desc())
+    return [
+        Publication(**row._asdict(), pinned=row.bundle_sha256 == pinned)
+        for row in connection.execute(query)
+    ]

@@ -1,0 +1,48 @@
+"""What is needed to tell which nucleus a new label means."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from pathotyper.analysis import Workspace
+from pathotyper.server.db.access import Caller
+from pathotyper.server.db.biopsies import find_biopsy
+from pathotyper.server.db.context import Records
+from pathotyper.server.db.refusals import Conflict
+from pathotyper.server.db.tables import biopsies
+from pathotyper.server.labelling.records.places import Place
+from pathotyper.server.labelling.records.sight import SiteModel, find_model
+from pathotyper.server.labelling.records.sources import find_sources
+from pathotyper.server.labelling.records.tables import PLACE, cells
+from pathotyper.server.studies.studies import read_study
+
+
+def known_places(
+    records: Records, caller: Caller, model_id: str, biopsy_ids: Collection[str]
+) -> set[Place]:
+    """The cells of these biopsies that have been labelled or handed out."""
+    query = select(*(cells.c[name] for name in PLACE)).where(cells.c.biopsy.in_(biopsy_ids))
+    with records.database.reading() as connection:
+        seen = find_model(connection, caller, model_id).shows(caller, cells)
+        return set(map(Place._make, connection.execute(query.where(seen))))
+
+
+class Whereabouts(NamedTuple):
+    model: SiteModel
+    workspace: Workspace
+
+
+def find_whereabouts(
+    records: Records, caller: Caller, model_id: str, biopsy_id: str
+) -> Whereabouts:
+    with records.database.reading() as connection:
+        model = find_model(connection, caller, model_id)
+        this = biopsies.c.id == find_biopsy(connection, caller, biopsy_id).id
+        pin = read_study(connection, model.study).pins[model.assay]
+        usable, outdated = find_sources(records, connection, pin, model.takes_in(), this)
+    if outdated:
+        raise Conflict("The study's nucleus model has changed. Re-analyse the biopsy first.")
+    if not usable:
+        raise Conflict("The biopsy has no report, or is of another assay or site than the model.")
+    return Whereabouts(model, usable[0].workspace)

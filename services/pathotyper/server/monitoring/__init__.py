@@ -1,0 +1,1 @@
+"""The state of the work and the reports' tallies are read from here by Prometheus."""

@@ -1,0 +1,193 @@
+"""Studies, and what each is pinned to. These are the operator's, so they take no key."""
+
+import base64
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, insert, select, update
+
+from pathotyper.analysis.protocol import choose_protocol
+from pathotyper.core.schema import Record
+from pathotyper.errors import BundleRejected, InputRejected
+from pathotyper.models.assays import load_assay, shipped_assays
+from pathotyper.models.bundles import open_bundle
+from pathotyper.server.db.access import OPERATOR, SYSTEM
+from pathotyper.server.db.audit import note
+from pathotyper.server.db.context import Records
+from pathotyper.server.db.database import hold_lock
+from pathotyper.server.db.refusals import Conflict, NotFound
+from pathotyper.server.db.tables import studies
+from pathotyper.server.db.text import MAX_REASON, required
+from pathotyper.server.studies.pins import Pin, fetched_bundles, make_pin
+
+
+class Study(Record):
+    name: str
+    pin: Pin
+    """For the biopsies that name no assay."""
+    other_pins: tuple[Pin, ...]
+    """One for each other assay that a biopsy may name."""
+    created_at: datetime
+
+    @property
+    def pins(self) -> dict[str, Pin]:
+        return {pin.assay.name: pin for pin in (self.pin, *self.other_pins)}
+
+    @property
+    def assays(self) -> list[str]:
+        """Those that a biopsy may name, the default first."""
+        return list(dict.fromkeys([*self.pins, *shipped_assays()]))
+
+
+def ensure_study(records: Records, name: str) -> str:
+    """Make the study if it is new, pinned to this release's defaults. Returns its name as kept."""
+    name = required("study name", name)
+    with records.database.reading() as connection:
+        if _exists(connection, name):
+            return name
+    pin = make_pin(records.store, choose_protocol(pdf=True))
+    with records.database.writing() as connection:
+        lock_study(connection, name)
+        if not _exists(connection, name):
+            row = {"name": name, "pin": pin.model_dump_json(), "webhook_secret": _new_secret()}
+            connection.execute(insert(studies), row)
+            note(connection, name, OPERATOR, "study.created", pin=pin.model_dump(mode="json"))
+    return name
+
+
+def list_studies(records: Records) -> list[str]:
+    with records.database.reading() as connection:
+        return list(connection.scalars(select(studies.c.name).order_by(studies.c.name)))
+
+
+def get_study(records: Records, name: str) -> Study:
+    with records.database.reading() as connection:
+        return read_study(connection, name)
+
+
+def webhook_secret(records: Records, name: str) -> str:
+    with records.database.reading() as connection:
+        return str(_row(connection, name).webhook_secret)
+
+
+def renew_webhook_secret(records: Records, name: str) -> None:
+    with records.database.writing() as connection:
+        lock_study(connection, name)
+        _row(connection, name)
+        connection.execute(update(studies).filter_by(name=name), {"webhook_secret": _new_secret()})
+        note(connection, name, OPERATOR, "study.secret_renewed")
+
+
+def repin_study(
+    records: Records,
+    name: str,
+    reason: str,
+    *,
+    assay: str | None = None,
+    also: bool = False,
+    models: Sequence[Path] = (),
+    starters: bool = False,
+    **options: Any,
+) -> Pin:
+    """Change what is given, and accept this release's step versions. The rest stays as pinned.
+
+    `assay` names a shipped recipe, a recipe file, or an assay of the study. It becomes the default
+    unless `also` is set. `starters` takes this release's starter bundles for the kinds that are not
+    in `models`. `options` are as for `choose_protocol`. No report changes.
+    """
+    reason, study = required("reason", reason, MAX_REASON), get_study(records, name)
+    own = {name: pin for name, pin in study.pins.items() if name not in shipped_assays()}
+    pinned = study.pin if assay is None else own.get(assay)
+    recipe = pinned.assay if pinned else load_assay(str(assay))
+    old = study.pins.get(recipe.name)
+    kept = old.settings.model_dump() if old else {"pdf": True}
+    given = {option: value for option, value in options.items() if value is not None}
+    replaced = {open_bundle(folder).manifest.kind for folder in models}
+    hashes = old.bundle_hashes if old and not starters else {}
+    with fetched_bundles(records.store, [hashes[k] for k in hashes.keys() - replaced]) as stored:
+        new = make_pin(records.store, choose_protocol(recipe, [*models, *stored], **kept | given))
+    _replace_pin(
+        records, study, new, study.pin.assay.name if also else recipe.name, OPERATOR, reason
+    )
+    return new
+
+
+def pin_bundle(
+    records: Records, name: str, assay: str, kind: str, sha256: str, actor: str, reason: str
+) -> None:
+    """Have an assay of the study use a bundle that is in the store. Nothing else changes."""
+    reason, study = required("reason", reason, MAX_REASON), get_study(records, name)
+    (old := study.pins[assay]).require_same_steps()
+    with fetched_bundles(records.store, (old.bundle_hashes | {kind: sha256}).values()) as stored:
+        protocol = choose_protocol(old.assay, stored, **old.settings.model_dump())
+        new = make_pin(records.store, protocol)
+    _replace_pin(records, study, new, study.pin.assay.name, actor, reason)
+
+
+def ensure_assay(records: Records, name: str, assay: str) -> None:
+    """Pin a shipped assay to the study on its first use, with this release's defaults."""
+    if assay in (study := get_study(records, name)).pins:
+        return
+    if assay not in study.assays:
+        names = ", ".join(study.assays)
+        raise InputRejected(f"The study has no such assay. Choose from: {names}.")
+    try:
+        pin = make_pin(records.store, choose_protocol(assay, pdf=True))
+    except BundleRejected as error:
+        raise InputRejected(
+            f"{error} The operator then pins it with "
+            f"`pathotyper studies pin STUDY --assay {assay} --also --model BUNDLE`."
+        ) from None
+    with records.database.writing() as connection:
+        lock_study(connection, name)
+        if assay not in (study := read_study(connection, name)).pins:
+            _keep_pin(connection, study, pin, study.pin.assay.name, SYSTEM, "First use")
+
+
+def read_study(connection: Connection, name: str) -> Study:
+    row = _row(connection, name)
+    pin = Pin.model_validate_json(row.pin)
+    return Study(name=name, pin=pin, other_pins=row.other_pins, created_at=row.created_at)
+
+
+def _replace_pin(
+    records: Records, study: Study, pin: Pin, default: str, actor: str, reason: str
+) -> None:
+    with records.database.writing() as connection:
+        lock_study(connection, study.name)
+        if read_study(connection, study.name) != study:
+            raise Conflict("The study was pinned by someone else meanwhile. Look at it again.")
+        _keep_pin(connection, study, pin, default, actor, reason)
+
+
+def _keep_pin(
+    connection: Connection, study: Study, pin: Pin, default: str, actor: str, reason: str
+) -> None:
+    pins = study.pins | {pin.assay.name: pin}
+    first = pins.pop(default).model_dump_json()
+    others = [other.model_dump(mode="json") for other in pins.values()]
+    change = update(studies).filter_by(name=study.name).values(pin=first, other_pins=others)
+    connection.execute(change)
+    pinned = pin.model_dump(mode="json")
+    note(connection, study.name, actor, "study.pinned", pin=pinned, reason=reason)
+
+
+def lock_study(connection: Connection, name: str) -> None:
+    hold_lock(connection, f"study {name}")
+
+
+def _exists(connection: Connection, name: str) -> bool:
+    return connection.scalar(select(studies.c.name).where(studies.c.name == name)) is not None
+
+
+def _row(connection: Connection, name: str) -> Any:
+    if row := connection.execute(select(studies).where(studies.c.name == name)).first():
+        return row
+    raise NotFound(f"There is no study {name!r}. `pathotyper keys create` makes one.")
+
+
+def _new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()

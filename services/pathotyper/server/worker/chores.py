@@ -1,0 +1,36 @@
+"""The tasks that belong to no analysis."""
+
+from pathotyper.server.biopsies.progress import kept_reports
+from pathotyper.server.db import Records, layout
+from pathotyper.server.tasks.leases import Lease, finish_chore
+from pathotyper.server.tasks.queues import Errand
+from pathotyper.server.worker.steps import Settle
+from pathotyper.server.worker.webhooks import deliver
+
+
+def do_chore(records: Records, lease: Lease) -> Settle:
+    match Errand(lease.kind):
+        case Errand.WEBHOOK:
+            return deliver(records, lease)
+        case Errand.EXPIRE:
+            records.store.within(layout.upload_folder(lease.name)).delete_all()
+        case _:
+            _tidy(records, lease.biopsy_id, lease.name)
+
+    def settle() -> None:
+        with records.writing() as transaction:
+            finish_chore(transaction, lease)
+
+    return settle
+
+
+def _tidy(records: Records, biopsy_id: str, analysis_id: str) -> None:
+    store = records.store.within(layout.biopsy_folder(biopsy_id))
+    if (kept := kept_reports(records, biopsy_id)) is None:
+        store.delete_all()
+    elif analysis_id:
+        store.within(layout.scratch_folder(analysis_id)).delete_all()
+        files = store.within(layout.reports_folder(analysis_id)).keys()
+        tries = {layout.report_folder(analysis_id, key.partition("/")[0]) for key in files}
+        for folder in tries - kept:
+            store.within(folder).delete_all()

@@ -1,0 +1,78 @@
+"""Sending webhooks, signed as the Standard Webhooks specification says."""
+
+import logging
+
+import urllib3
+from standardwebhooks import Webhook
+
+from pathotyper.errors import InputRejected
+from pathotyper.server.biopsies.deliveries import (
+    DeliveryStatus,
+    Letter,
+    check_callback,
+    note_attempt,
+    pending_letter,
+)
+from pathotyper.server.db import Records
+from pathotyper.server.db.columns import now
+from pathotyper.server.settings import ServiceSettings
+from pathotyper.server.tasks.leases import Lease, finish_chore, postpone
+from pathotyper.server.worker import metrics
+from pathotyper.server.worker.retries import back_off
+from pathotyper.server.worker.steps import Settle
+
+MAX_ATTEMPTS = 36
+_LONGEST_WAIT_SECONDS = 3600
+_TIMEOUT = urllib3.Timeout(connect=5, read=15)
+
+_log = logging.getLogger(__name__)
+
+
+def deliver(records: Records, lease: Lease) -> Settle:
+    letter = pending_letter(records, lease.name)
+    error = None if letter is None else _post(letter, records.settings)
+    again = error is not None and lease.failures + 1 < MAX_ATTEMPTS
+    status: DeliveryStatus = "pending" if again else "abandoned" if error else "delivered"
+
+    def settle() -> None:
+        with records.writing() as transaction:
+            if again:
+                wait = back_off(records.settings, lease.failures, _LONGEST_WAIT_SECONDS)
+                postpone(transaction, lease, wait, failures=lease.failures + 1)
+            else:
+                finish_chore(transaction, lease)
+            note_attempt(transaction, lease.name, status, error)
+        if letter is not None:
+            metrics.WEBHOOKS.labels(status).inc()
+        if error is not None:
+            _log.warning("A webhook was not delivered. %s", error, extra={"status": status})
+
+    return settle
+
+
+def _post(letter: Letter, settings: ServiceSettings) -> str | None:
+    """What went wrong, if anything. It never quotes the URL, which may hold a token."""
+    sent_at = now()
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": letter.id,
+        "webhook-timestamp": str(int(sent_at.timestamp())),
+        "webhook-signature": Webhook(letter.secret).sign(letter.id, sent_at, letter.body),
+    }
+    try:
+        check_callback(letter.url, settings)
+        with urllib3.PoolManager(retries=False, timeout=_TIMEOUT) as pool:
+            response = pool.request(
+                "POST",
+                letter.url,
+                body=letter.body.encode(),
+                headers=headers,
+                redirect=False,
+                preload_content=False,
+            )
+            response.close()
+    except InputRejected as refusal:
+        return str(refusal)
+    except urllib3.exceptions.HTTPError as failure:
+        return f"The receiver could not be reached ({type(failure).__name__})."
+    return None if 200 <= response.status < 300 else f"The receiver answered {response.status}."

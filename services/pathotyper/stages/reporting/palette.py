@@ -1,0 +1,62 @@
+"""The report's colours. Those of cell types and tissue classes are alike in QuPath.
+
+They follow Okabe and Ito's set for colour-blind readers, less its pink, which H&E would hide.
+"""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+from pathotyper.models.bundles import TissueManifest
+from pathotyper.models.bundles.marrow import FAT, GREY_TISSUE, RED_CELLS, STROMA, WHITE_CELLS
+
+MARK_COLOUR = "#0033cc"
+PAGE_COLOURS = {
+    "ink": "#1d1b22",
+    "soft": "#625e6b",
+    "rule": "#dedbe2",
+    "finding": "#c98a1b",
+    "below_threshold": "#dcecee",
+    "above_threshold": "#ebe2f3",
+    "lymphoid": "#5b2a86",
+    "diffuse": "#0b6672",
+    "pauci_immune": "#0b6672",
+    "indeterminate": "#935700",
+    "call": "#4a4753",  # Any other result.
+}
+
+_IMMUNE = {"plasma": "#ffe100", "lymphocyte": "#1fc3ff"}
+_FIRST_CELLS = ("#009e73", "#d55e00")
+_LAST_CELLS = ("#ffffff", "#e69f00", "#8c8c8c", "#0058a8", "#202020")
+"""The dark ones come last, since fluorescence would hide them."""
+_ANALYSED = (
+    *("#009e73", "#f0c800", "#56b4e9", "#0072b2", "#d55e00"),
+    *("#332288", "#999933", "#882255", "#aaffee", "#663300", "#bbbbbb"),  # A knee has ten tissues.
+)
+_EXCLUDED = "#303030"
+_MARROW = {
+    WHITE_CELLS: "#0072b2",
+    RED_CELLS: "#d55e00",
+    STROMA: "#009e73",
+    FAT: "#f0c800",
+    GREY_TISSUE: "#56b4e9",
+}
+
+
+def cell_colours(classes: Sequence[str]) -> dict[str, str]:
+    unused = (colour for name, colour in _IMMUNE.items() if name not in classes)
+    spare = cycle([*_FIRST_CELLS, *unused, *_LAST_CELLS])
+    return {name: _IMMUNE.get(name) or next(spare) for name in classes}
+
+
+def tissue_colours(manifest: TissueManifest) -> dict[str, str]:
+    analysed = dict(zip(manifest.analysed, cycle(_ANALYSED)))
+    analysed |= _MARROW if _MARROW.keys() <= analysed.keys() else {}
+    return analysed | dict.fromkeys(manifest.excluded, _EXCLUDED)
+
+
+def rgb(colour: str) -> list[int]:
+    """
+    >>> rgb("#ff8000")
+    [255, 128, 0]
+    """
+    return list(bytes.fromhex(colour[1:]))

@@ -1,0 +1,39 @@
+"""`report.pdf`, set by Typst in the fonts that it carries."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+from pathotyper.stages.reporting.figures.marks import Canvas
+from pathotyper.stages.reporting.view import View
+
+_TEMPLATES = Path(__file__).parent / "templates" / "pdf"
+
+
+def render_pdf(view: View) -> bytes:
+    """The view reaches the template as JSON, so no text is read as markup and no file is left."""
+    import typst  # Most analyses make no PDF.
+
+    return typst.compile(
+        _TEMPLATES / "main.typ",
+        sys_inputs={"view": json.dumps(_plain(view))},
+        ignore_system_fonts=True,
+    )
+
+
+def _plain(value: Any) -> Any:
+    """The value as JSON can hold it, with fields by name and images in base 64."""
+    match value:
+        case bytes():
+            return base64.b64encode(value).decode()
+        case Canvas():
+            return _plain({"size": value.size, "scale_bar": value.scale_bar})
+        case tuple() if hasattr(value, "_asdict"):
+            return _plain(value._asdict())
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case tuple() | list():
+            return [_plain(item) for item in value]
+        case _:
+            return value

@@ -1,0 +1,43 @@
+"""A fragment and its cells on a coarse grid."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.core.arrays import Floats
+
+_FRACTION_BITS = 8
+
+
+class Raster(NamedTuple):
+    tissue: Floats
+    """1 in the fragment, else 0."""
+    counts: Floats
+    """Cells in each element."""
+    origin_um: Floats
+    """The centre of element (0, 0)."""
+
+
+def rasterise(fragment_um: BaseGeometry, centres_um: Floats, step_um: float, margin: int) -> Raster:
+    """A grid over the fragment's bounds and `margin` more elements on every side."""
+    low_um, high_um = np.reshape(fragment_um.bounds, (2, 2))
+    origin_um = low_um - margin * step_um
+    width, height = np.ceil((high_um - low_um) / step_um).astype(int) + 2 * margin + 1
+    tissue, counts = np.zeros((2, height, width), np.float32)
+    rings = [
+        np.rint((shapely.get_coordinates(ring) - origin_um) / step_um * 2**_FRACTION_BITS)
+        for ring in shapely.get_rings(shapely.get_parts(fragment_um))
+    ]
+    cv2.fillPoly(tissue, [ring.astype(np.int32) for ring in rings], 1, shift=_FRACTION_BITS)
+    places = np.rint((centres_um - origin_um) / step_um).astype(np.intp)
+    columns, rows = places[((places >= 0) & (places < (width, height))).all(axis=1)].T
+    np.add.at(counts, (rows, columns), np.float32(1))
+    return Raster(tissue, counts, origin_um)
+
+
+def smooth(grid: Floats, sigma: float) -> Floats:
+    """A Gaussian of `sigma` elements, with nothing beyond the grid."""
+    return np.asarray(cv2.GaussianBlur(grid, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT))

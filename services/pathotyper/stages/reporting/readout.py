@@ -1,0 +1,83 @@
+"""What a read-out does for the `report` task. `pathotyper.readouts` holds the read-outs."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple
+
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.analysis import Workspace, parts
+from pathotyper.analysis.evidence import Evidence
+from pathotyper.analysis.parts import ReportT
+from pathotyper.analysis.report import Report
+from pathotyper.core.arrays import Floats
+from pathotyper.stages.reporting.blocks import BlockCells
+from pathotyper.stages.reporting.census import SceneCensus, SlideCensus
+from pathotyper.stages.reporting.figures.closeups import Field
+from pathotyper.stages.reporting.figures.gauge import Gauge
+from pathotyper.stages.reporting.figures.pixels import ScenePixels
+from pathotyper.stages.reporting.geojson import Annotation
+from pathotyper.stages.reporting.wording.opening import Opening
+from pathotyper.stages.reporting.wording.pictures import GallerySection
+from pathotyper.stages.reporting.wording.tables import Table
+
+
+class Sections(NamedTuple):
+    """What a read-out adds to the page and the PDF."""
+
+    opening: Opening | None = None
+    """The first read-out that gives one heads the report."""
+    gauge: Gauge | None = None
+    layers_on: Sequence[str] = ()
+    """The cell types that the maps open with; `tissue` stands for the tissue classes."""
+    fields: Sequence[Field] = ()
+    """Candidates for the close-ups, the best first."""
+    gallery: GallerySection | None = None
+    findings: Sequence[Table] = ()
+    """Tables that follow the opening."""
+    tables: Sequence[Table] = ()
+    """Tables that follow the pictures."""
+
+
+class Readout(ABC, Generic[ReportT]):
+    """One is made for each report, and its methods are called in the order that they stand in."""
+
+    limitations: tuple[str, ...] = ()
+    cell_columns: tuple[str, ...] = ()
+    """Those that it adds to `cells.parquet`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def measure_cells(self, cells: BlockCells) -> list[Floats]:
+        """Each of `cell_columns`, for one block. Blocks come scene by scene."""
+        return []
+
+    def measure_tissue(
+        self, census: SceneCensus, tissue: str, outline_um: BaseGeometry
+    ) -> dict[str, float]:
+        """What QuPath shows beside one tissue of one scene."""
+        return {}
+
+    def annotate(self, census: SceneCensus) -> list[Annotation]:
+        """What it finds in one scene, for QuPath and the scene's map."""
+        return []
+
+    @abstractmethod
+    def fields(
+        self, common: Report, slides: Sequence[SlideCensus], evidence: Evidence
+    ) -> dict[str, Any]:
+        """Its fields of the report, given those that every report has."""
+
+    @abstractmethod
+    def sections(
+        self, report: ReportT, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+    ) -> Sections: ...
+
+
+def start_readouts(workspace: Workspace) -> list[Readout[Any]]:
+    return [
+        pkgutil.resolve_name(f"{parts.READOUTS}.{name}.readout:READOUT")(workspace)
+        for name in workspace.analysis.assay.readouts
+    ]

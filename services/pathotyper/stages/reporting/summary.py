@@ -1,0 +1,74 @@
+"""`summary.csv`: one row for each biopsy."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from pathotyper.analysis import Biopsy
+from pathotyper.analysis.parts import load_parts
+from pathotyper.analysis.report import Report
+from pathotyper.core.tables import Value, write_csv
+
+_LAST_COLUMNS = (
+    "tissue_area_mm2",
+    "distinct_fragments",
+    *Biopsy.model_fields,
+    "slides",
+    "assay",
+    "status",
+    "signed_by",
+    "evaluable",
+    "reasons",
+    "error",
+    "tissue_sha256",
+    "model_sha256",
+)
+
+
+def summary_row(
+    name: str,
+    slide_files: Sequence[str],
+    report: Report | None,
+    error: str | None,
+    readouts: Sequence[str] = (),
+) -> dict[str, Value]:
+    """A biopsy's row. One that failed has an `error`, and `readouts` in place of a `report`."""
+    row: dict[str, Value] = {
+        "biopsy": name,
+        "slides": "; ".join(slide_files),
+        "status": "failed" if report is None else "succeeded",
+        "error": error,
+    }
+    if report is None:
+        return row | {column: None for p in load_parts(readouts) for column in p.leading_columns}
+    return row | result_columns(report)
+
+
+def result_columns(report: Report) -> dict[str, Value]:
+    """The columns that a report fills."""
+    row: dict[str, Value] = {}
+    assay, bundles = report.provenance.assay, report.provenance.bundles
+    for part in load_parts(assay.readouts):
+        row |= part.columns(report)
+    signature = report.review.signature if report.review else None
+    last_model = next((bundles[k] for k in ("cells", "nuclei", "tissue") if k in bundles), None)
+    return row | {
+        "cells": report.cells.total if report.cells.by_type else None,
+        **{f"cells_{kind}": count for kind, count in report.cells.by_type.items()},
+        "tissue_area_mm2": report.tissue_area_mm2,
+        "distinct_fragments": report.quality.distinct_fragments,
+        **report.biopsy.model_dump(),
+        "assay": assay.name,
+        "signed_by": signature.signed_by if signature else None,
+        "evaluable": report.evaluable,
+        "reasons": " ".join(report.reasons),
+        "tissue_sha256": bundles["tissue"].sha256 if "tissue" in bundles else None,
+        "model_sha256": last_model.sha256 if last_model else None,
+    }
+
+
+def write_summary(path: Path, rows: Iterable[Mapping[str, Value]]) -> None:
+    rows = list(rows)
+    # The fullest row goes first, so that its read-outs' columns keep their order.
+    given = (column for row in sorted(rows, key=len, reverse=True) for column in row)
+    first = [column for column in dict.fromkeys(["biopsy", *given]) if column not in _LAST_COLUMNS]
+    write_csv(path, [*first, *_LAST_COLUMNS], rows)

@@ -1,0 +1,73 @@
+"""The head of the report: the result, and why."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pathotyper.analysis.report import Report
+from pathotyper.stages.reporting.wording.phrases import area, per_slide, several_slides, whole
+from pathotyper.stages.reporting.wording.review import word_status
+
+
+class Masthead(NamedTuple):
+    title: str
+    product: str
+    purpose: str
+    status: str
+
+
+class Headline(NamedTuple):
+    name: str
+    value: str
+    note: str | None
+
+
+class Criterion(NamedTuple):
+    name: str
+    call: str
+    verdict: str
+    reason: str
+    note: str
+
+
+class Opening(NamedTuple):
+    headlines: Sequence[Headline]
+    """The last is the result itself."""
+    lead: Sequence[str] = ()
+    note: str | None = None
+    call: str = "call"
+    """It chooses the result's colour."""
+    criteria: Sequence[Criterion] = ()
+
+
+def word_masthead(report: Report, opening: Opening) -> Masthead:
+    assay = report.provenance.assay
+    return Masthead(
+        title=f"{opening.headlines[-1].value} · Pathotyper report",
+        product="Pathotyper",
+        purpose=assay.title or assay.name,
+        status=f"Version {report.version} · {word_status(report)} · Research use",
+    )
+
+
+def word_opening(report: Report) -> Opening:
+    """For a report whose read-outs give none."""
+    if not report.evaluable:
+        note = (
+            "What was found is shown below. No result rests on it." if report.cells.total else None
+        )
+        return Opening([Headline("Result", "Not evaluable", None)], report.reasons, note)
+    headlines = [Headline(per_slide(report, "Area"), f"{area(report.tissue_area_mm2)} mm²", None)]
+    if report.cells.by_type:
+        headlines.append(Headline("Cells", whole(report.cells.total), None))
+    return Opening(headlines)
+
+
+def word_facts(report: Report) -> dict[str, str]:
+    facts = {name.capitalize(): value for name, value in report.biopsy if value}
+    if report.cells.by_type:
+        facts["Cells"] = whole(report.cells.total)
+    facts[per_slide(report, "Tissue")] = f"{area(report.tissue_area_mm2)} mm²"
+    facts["Distinct fragments"] = str(report.quality.distinct_fragments)
+    if several_slides(report):
+        facts["Slides"] = str(len(report.provenance.slides))
+    return facts

@@ -1,0 +1,114 @@
+"""The first look at a slide: whether it can be analysed, where, and what it is stained with."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from pathotyper.analysis import SceneSurvey, SlideInput, Survey
+from pathotyper.core.arrays import Bools, Rgb
+from pathotyper.errors import SlideRejected
+from pathotyper.geometry import Block, Box, Extent, Grid
+from pathotyper.models.assays import Assay
+from pathotyper.slides import Scene, Slide, resample
+from pathotyper.stages.tiling.modality import glows, is_grey_section
+from pathotyper.stages.tiling.signs import CELL_UM, find_signs, may_hold_tissue
+from pathotyper.stages.tiling.stain import PATCH_MPP, slide_stain
+from pathotyper.stages.tiling.view import View, cells_under, view_scene
+
+_PATCH_CELLS = 4
+_MAX_PATCHES = 256
+
+
+def survey_slide(
+    slide: Slide, given: SlideInput, grid: Grid, assay: Assay
+) -> tuple[Survey, list[Rgb]]:
+    """The survey, and an overview of each scene. Raises `SlideRejected`."""
+    scenes, overviews, spots = [], [], []
+    any_bright = any_grey = any_readable = False
+    for number, scene in enumerate(slide.scenes):
+        view = view_scene(scene.extent, grid.mpp, scene.read, find_signs)
+        overviews.append(view.overview)
+        any_readable |= not view.unreadable.all()
+        wanted = np.zeros_like(view.unreadable)
+        grey = "grey" in assay.stains and not scene.fluorescent and is_grey_section(view.overview)
+        any_grey |= grey and bool(view.signs.any())
+        if grey or (scene.brightfield and not glows(view.overview)):
+            any_bright = True
+            wanted = _within(
+                given.region_um(scene.extent), may_hold_tissue(view.signs) | view.unreadable
+            )
+        blocks = choose_blocks(number, wanted, scene.extent, grid, given.window_um(scene.extent))
+        scenes.append(SceneSurvey(extent=scene.extent, blocks=blocks))
+        spots += [(scene, box) for box in _patch_boxes(view, wanted, scene.extent)]
+
+    # What cannot be decoded is read as pure white.
+    if not any_readable and all(patch.min() == 255 for patch in _patches(spots, grid.mpp)):
+        raise SlideRejected("No part of the scan can be decoded. Copy or export it again.")
+    stain = slide_stain(_patches(spots, grid.mpp), assay.stain) if any_bright else "fluorescence"
+    stain = "grey" if any_grey and stain in ("other", "none") else stain
+    survey = Survey(
+        format=slide.format, mpp_source=slide.mpp_source, stain=stain, scenes=tuple(scenes)
+    )
+    return survey, overviews
+
+
+def choose_blocks(
+    scene: int, wanted: Bools, extent: Extent, grid: Grid, window_um: BaseGeometry
+) -> tuple[Block, ...]:
+    """The blocks that touch a wanted cell and share some area with the window."""
+    shapely.prepare(window_um)
+    chosen = []
+    for row, column in np.ndindex(grid.shape(extent)):
+        block = Block(scene, row, column)
+        core = grid.frame(block, extent).core
+        if wanted[cells_under(core, grid.mpp)].any():
+            core_um = shapely.box(*np.multiply(core, grid.mpp).tolist())
+            if window_um.intersects(core_um) and not window_um.touches(core_um):
+                chosen.append(block)
+    return tuple(chosen)
+
+
+def check_slide(slide: Slide, given: SlideInput, coarsest_mpp: float) -> None:
+    mpp = max(max(scene.extent.pixel_size) for scene in slide.scenes)
+    # A size that was stored as pixels per centimetre comes back a little off.
+    if round(mpp, 3) > coarsest_mpp:
+        raise SlideRejected(
+            f"The slide is too coarse to show nuclei: {mpp:.4g} µm/px, where {coarsest_mpp:g} is "
+            "the limit. Use the scan at 20x or 40x, or correct the pixel size with --mpp."
+        )
+    given.check_region([scene.extent for scene in slide.scenes])
+
+
+def _within(region_um: BaseGeometry | None, cells: Bools) -> Bools:
+    """Those of `cells` that the region touches."""
+    if region_um is None:
+        return cells
+    top, left = np.argwhere(cells).T * CELL_UM
+    shapely.prepare(region_um)
+    within = cells.copy()
+    within[cells] = shapely.intersects(
+        region_um, shapely.box(left, top, left + CELL_UM, top + CELL_UM)
+    )
+    return within
+
+
+def _patch_boxes(view: View, wanted: Bools, extent: Extent) -> list[Box]:
+    """Squares, in pixels of `PATCH_MPP`, that hold some of the specimen."""
+    side = round(_PATCH_CELLS * CELL_UM / PATCH_MPP)
+    cells = np.argwhere(wanted & ((view.signs > 0) | view.unreadable))
+    corners = np.unique(cells // _PATCH_CELLS, axis=0) * side
+    scene = extent.box_at(PATCH_MPP)
+    return [Box(x, y, x + side, y + side).clipped_to(scene) for y, x in corners.tolist()]
+
+
+def _patches(spots: Sequence[tuple[Scene, Box]], working_mpp: float) -> Iterator[Rgb]:
+    """The spots' pixels, in a fixed order that is scattered over the slide."""
+    for index in np.random.default_rng(0).permutation(len(spots))[:_MAX_PATCHES]:
+        scene, box = spots[index]
+        pixels, unreadable = scene.read(box, PATCH_MPP)
+        if unreadable:  # the damage may be confined to one level of the pyramid
+            finer = Box(*(round(edge * PATCH_MPP / working_mpp) for edge in box))
+            pixels = resample(scene.read(finer, working_mpp).pixels, working_mpp, PATCH_MPP)
+        yield pixels

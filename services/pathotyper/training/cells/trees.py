@@ -1,0 +1,135 @@
+"""Fitting the trees."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import xgboost
+
+from pathotyper.analysis.cells import Measures
+from pathotyper.core.arrays import Bools, Floats, Ints
+from pathotyper.features import CONTEXT_NAMES, MEASURE_NAMES, MODEL_MEASURE_NAMES
+from pathotyper.stages.classification.classifier import select
+
+CONTEXT_COLUMNS_KEPT = 16
+
+# Labelled fields are smaller than a neighbourhood, which biases the other statistics.
+_SAME_IN_A_SMALL_FIELD = (
+    *("_count", "_mean_distance_um", "_inverse_distance_sum"),
+    *("_mean", "_sd", "_zscore", "_difference"),
+)
+_BINS = 64
+
+
+class Tuning(NamedTuple):
+    parameters: Mapping[str, float]
+    """By XGBoost's names."""
+    rounds: int
+
+
+# Shallow trees on few columns each: the labels are noisy, and new slides are unlike the old.
+_CAUTIOUS = {"max_depth": 4, "min_child_weight": 20, "subsample": 0.7, "colsample_bynode": 0.2}
+STARTER_TUNING = Tuning(_CAUTIOUS | {"learning_rate": 0.08}, rounds=80)
+_COMMITTEE = _CAUTIOUS | {"learning_rate": 0.3}
+_ROUNDS_BY_EYE, _ROUNDS_BY_NETWORK = 45, 20
+
+
+@dataclass(frozen=True)
+class LabelledCells:
+    features: Measures
+    labels: Ints
+    """Indices of classes."""
+    patients: Ints
+    """A small number for each subject, or for each slide whose subject is unknown."""
+
+    def take(self, rows: Bools | Ints) -> "LabelledCells":
+        features = Measures(self.features.names, self.features.values[rows])
+        return LabelledCells(features, self.labels[rows], self.patients[rows])
+
+    def weights(self) -> Floats:
+        """A patient's cells weigh, together, as the square root of their number."""
+        weights = np.bincount(self.patients)[self.patients] ** -0.5
+        return np.asarray(weights / weights.mean())
+
+
+def usable_columns(names: Iterable[str]) -> list[str]:
+    """Those of `names` that a classifier may read. Others need not be kept for training."""
+    unfit = set(MEASURE_NAMES) - set(MODEL_MEASURE_NAMES)
+    unfit |= {name for name in CONTEXT_NAMES if not name.endswith(_SAME_IN_A_SMALL_FIELD)}
+    return [name for name in names if name not in unfit]
+
+
+def fit_trees(
+    cells: LabelledCells,
+    classes: int,
+    tuning: Tuning = STARTER_TUNING,
+    among: Sequence[str] | None = None,
+) -> xgboost.Booster:
+    """Trees on the best columns `among` those named, or among all."""
+    return grow(training_matrix(cells, classes, among), classes, tuning)
+
+
+def fit_committees(samples: Sequence[LabelledCells], classes: int) -> xgboost.Booster:
+    """For each sample, trees on the network's activations and trees on the other columns, all
+    grown apart and added. The last sample chooses the neighbourhood features.
+
+    This is for cells that the network itself learnt from. Its activations look so sure of those
+    that trees given every column would read little else, and do worse on new patients.
+    """
+    columns = training_matrix(samples[-1], classes).feature_names or []
+    by_eye = np.isin(columns, MEASURE_NAMES + CONTEXT_NAMES)
+    booster, rounds = None, 0
+    for cells in samples:
+        values = select(cells.features, columns)
+        for own, more in ((by_eye, _ROUNDS_BY_EYE), (~by_eye, _ROUNDS_BY_NETWORK)):
+            seen = Measures(tuple(columns), np.where(own, values, np.nan))
+            matrix = _matrix(replace(cells, features=seen), columns)
+            if booster is not None:
+                # A later committee starts from nothing: its margin cancels the earlier trees.
+                matrix.set_base_margin(np.zeros((len(values), classes)))
+                matrix.set_base_margin(-booster.predict(matrix, output_margin=True))
+                booster = booster.copy()  # which drops the predictions that XGBoost has cached
+            rounds += more
+            booster = grow(matrix, classes, Tuning(_COMMITTEE, rounds), booster)
+    assert booster is not None
+    return booster
+
+
+def training_matrix(
+    cells: LabelledCells, classes: int, among: Sequence[str] | None = None
+) -> xgboost.DMatrix:
+    """Each cell's own features, and the neighbourhood features that help most.
+
+    A quick fit on every column picks those, so that an analysis computes no others.
+    """
+    usable = usable_columns(among or cells.features.names)
+    context = set(CONTEXT_NAMES).intersection(usable)
+    if len(context) <= CONTEXT_COLUMNS_KEPT:
+        return _matrix(cells, usable)
+    # With a few hundred labels, the usual least weight of a leaf would allow no split at all.
+    leaf = min(_CAUTIOUS["min_child_weight"], len(cells.labels) / 200)
+    scouting = Tuning(_CAUTIOUS | {"learning_rate": 0.25, "min_child_weight": leaf}, rounds=25)
+    gain = grow(_matrix(cells, usable), classes, scouting).get_score(importance_type="total_gain")
+    useful = sorted(gain.keys() & context, key=lambda name: (gain[name], name), reverse=True)
+    dropped = context - set(useful[:CONTEXT_COLUMNS_KEPT])
+    return _matrix(cells, [name for name in usable if name not in dropped])
+
+
+def grow(
+    matrix: xgboost.DMatrix, classes: int, tuning: Tuning, onto: xgboost.Booster | None = None
+) -> xgboost.Booster:
+    """`tuning.rounds` of trees in all, counting those that `onto` has already."""
+    fixed = {"objective": "multi:softprob", "num_class": classes, "max_bin": _BINS, "seed": 0}
+    # Otherwise a fit's random draws would depend on the fits that its thread made before.
+    fixed["seed_per_iteration"] = True
+    booster = onto or xgboost.Booster({**fixed, **tuning.parameters}, [matrix])
+    for number in range(booster.num_boosted_rounds(), tuning.rounds):
+        booster.update(matrix, number)
+    return booster
+
+
+def _matrix(cells: LabelledCells, names: Sequence[str]) -> xgboost.DMatrix:
+    return xgboost.DMatrix(
+        select(cells.features, names), cells.labels, weight=cells.weights(), feature_names=names
+    )

@@ -1,0 +1,18 @@
+"""The names that users give to cell types."""
+
+import re
+
+from pathotyper.analysis.evidence import ImmuneTypes
+
+MAX_TYPES = 30
+LONGEST_TYPE = 64
+
+
+def standard_name(name: str) -> str:
+    """The two types that the pathotype needs get its names for them, and others keep theirs.
+
+    >>> [standard_name(name) for name in ("Plasma cells", "Lymphocytes", "Lining cells")]
+    ['plasma', 'lymphocyte', 'Lining cells']
+    """
+    singular = re.sub(r"([ _-]?cell)?s?$", "", name.casefold())
+    return singular if singular in ImmuneTypes._fields else name

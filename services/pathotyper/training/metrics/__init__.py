@@ -1,0 +1,1 @@
+"""Scores of models and readers, and their intervals."""

@@ -1,0 +1,1 @@
+"""What the trainers of all networks share. These modules need torch."""

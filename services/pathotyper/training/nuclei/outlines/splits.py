@@ -1,0 +1,46 @@
+"""Which images train, which tune and which are left for scoring. A subject is never divided."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+
+from pathotyper.errors import InputRejected
+from pathotyper.training.nuclei.outlines.listing import OutlinedImage
+from pathotyper.training.public.datasets import Split
+
+_VALIDATION_SHARE = 0.15
+_TEST_SHARE = 0.2
+_FEWEST_FOR_A_TEST = 5
+
+
+def split_images(images: Sequence[OutlinedImage]) -> dict[Split, list[OutlinedImage]]:
+    """As the table says. Where it names no test or no validation images, some are drawn."""
+    stated: dict[str, Split] = {}
+    for image in images:
+        if image.split and stated.setdefault(image.unit, image.split) != image.split:
+            raise InputRejected(f"The subject of {image.path} is in two splits. Choose one.")
+    # In an order that no name or date shows through, and that each run repeats.
+    units = sorted({i.unit for i in images}, key=lambda u: hashlib.sha256(u.encode()).digest())
+    if not stated and len(units) >= _FEWEST_FOR_A_TEST:
+        stated = dict.fromkeys(units[: round(_TEST_SHARE * len(units))], "test")
+    if "validation" not in stated.values():
+        free = [unit for unit in units if stated.get(unit) != "test"]
+        stated |= dict.fromkeys(free[: max(1, round(_VALIDATION_SHARE * len(free)))], "validation")
+
+    splits: dict[Split, list[OutlinedImage]] = {"train": [], "validation": [], "test": []}
+    of_content: dict[str, OutlinedImage] = {}
+    for image in images:
+        if (twin := of_content.setdefault(image.fingerprint, image)).unit != image.unit:
+            raise InputRejected(f"{image.path} is a copy of {twin.path}, of another subject.")
+        splits[stated.get(image.unit, "train")].append(image)
+    if not splits["train"]:
+        raise InputRejected(
+            "Training needs images of at least two subjects outside the test split: one to learn "
+            "from and one to tune on."
+        )
+    return splits
+
+
+def unseen(images: Sequence[OutlinedImage], learnt_from: Collection[str]) -> list[OutlinedImage]:
+    """The images of the subjects of which a model has seen nothing."""
+    seen = {image.unit for image in images if image.fingerprint in learnt_from}
+    return [image for image in images if image.unit not in seen]

@@ -1,0 +1,176 @@
+"""Every route of the served OpenAPI document, with each kind of key that must not pass."""
+
+import re
+
+import pytest
+
+from pathotyper.server.api.app import _routed
+from pathotyper.server.studies.keys import revoke_key
+from tests.support.calls import User, problem
+
+LEAST_ROLES = {
+    "reanalyse_biopsy": "reviewer",
+    "decide_tissue": "reviewer",
+    "get_count": "reviewer",
+    "begin_count": "reviewer",
+    "answer_screen": "reviewer",
+    "finish_count": "reviewer",
+    "sign_version": "reviewer",
+    "overrule_version": "reviewer",
+    "list_models": "reviewer",
+    "create_model": "reviewer",
+    "get_model": "reviewer",
+    "change_model": "reviewer",
+    "list_jobs": "reviewer",
+    "start_job": "reviewer",
+    "list_labels": "reviewer",
+    "add_labels": "reviewer",
+    "undo_labels": "reviewer",
+    "import_labels": "reviewer",
+    "export_scene_labels": "reviewer",
+    "export_labels": "reviewer",
+    "take_batch": "reviewer",
+    "list_scored_scenes": "reviewer",
+    "get_round_heat": "reviewer",
+    "get_cell_map": "reviewer",
+    "list_publications": "reviewer",
+    "get_assessment": "reviewer",
+    "get_bundle": "reviewer",
+    "list_outdated": "reviewer",
+    "reanalyse_study": "reviewer",
+    "delete_model": "admin",
+    "pin_publication": "admin",
+    "list_reads": "admin",
+    "delete_biopsy": "admin",
+    "get_study_audit": "admin",
+    "get_biopsy_audit": "admin",
+}
+READERS_ALONE = {"get_read", "record_read", "get_reading_queue"}
+BODIES = {
+    "decide_tissue": {"json": {"version": 1, "regions": [{"region": None}]}},
+    "answer_screen": {"json": {"number": 1, "start": 0, "answers": ["other"]}},
+    "finish_count": {"json": {"number": 1}},
+    "overrule_version": {"json": {"pathotype": "diffuse", "reason": "Seen"}},
+    "record_read": {"json": {"pathotype": "diffuse"}},
+    "correct_biopsy": {"json": {"visit": "2", "reason": "Typo"}},
+    "append_chunk": {"body": b"x"},
+    "get_closeup": {"fields": {"x": "1", "y": "1"}},
+    "begin_upload": {"json": {"size_bytes": 1}},
+    "create_model": {"json": {"name": "Ours", "types": ["a", "b"]}},
+    "add_labels": {"json": {"labels": [{"biopsy": "0" * 32, "x": 1, "y": 1, "type": "a"}]}},
+    "pin_publication": {"json": {"reason": "Better"}},
+}
+QUERIES = dict.fromkeys(
+    ("import_labels", "export_scene_labels", "get_round_heat"), f"?biopsy={'0' * 32}"
+)
+
+
+class Routes:
+    def __init__(self, deployment):
+        self.owner = User(deployment, site="leeds", user="ada")
+        self.biopsy, self.upload = self.owner.reported(subject="s1"), self.owner.begin(10)
+        self.model = self.owner.call("POST", "/v1/models", **BODIES["create_model"]).json()["id"]
+        self.all = [
+            (operation["operationId"], method.upper(), path)
+            for path, item in self.owner.get("/openapi.json")["paths"].items()
+            for method, operation in item.items()
+            if path.startswith("/v1")
+        ]
+
+    def walk(self, user, headers=None, only=lambda name, path: True, absent=False):
+        ids = ["0" * 32 if absent else p.rpartition("/")[2] for p in (self.biopsy, self.upload)]
+        values = {"id": ids[0], "upload_id": ids[1], "version": 1, "name": "report.json"}
+        values |= {"slide": 0, "scene": 0, "cell_id": 0}
+        values |= {"model_id": "0" * 32 if absent else self.model, "kind": "round"}
+        headers = {"Upload-Offset": "0"} | (headers or {})
+        return {
+            name: user.call(
+                method,
+                path.format(**values) + QUERIES.get(name, ""),
+                headers,
+                **BODIES.get(name, {}),
+            )
+            for name, method, path in self.all
+            if only(name, path)
+        }
+
+
+@pytest.fixture(scope="module")
+def routes(deployment):
+    routes = Routes(deployment)
+    before = [routes.owner.get(path) for path in (routes.biopsy, routes.upload)]
+    yield routes
+    assert [routes.owner.get(path) for path in (routes.biopsy, routes.upload)] == before
+
+
+def test_walk_leaves_out_no_route(routes):
+    served = {
+        (method, re.sub("<(.*?)>", r"{\1}", rule.rule))
+        for rule in _routed().url_map.iter_rules()
+        for method in rule.methods - {"HEAD", "OPTIONS"}
+        if rule.rule.startswith("/v1")
+    }
+    assert served == {(method, path) for _, method, path in routes.all}
+
+
+@pytest.mark.parametrize("header", [None, "Bearer", "Bearer pt_0_0", "Basic YTpi", "Bearer é"])
+def test_no_route_answers_without_a_key(routes, header):
+    for response in routes.walk(routes.owner, {"Authorization": header}).values():
+        problem(response, 401)
+        assert response.headers["WWW-Authenticate"].startswith("Bearer")
+
+
+def test_no_route_answers_a_revoked_key(routes, deployment):
+    former = routes.owner.colleague()
+    former.get(routes.biopsy)
+    revoke_key(deployment.records, former.key)
+    for response in routes.walk(former).values():
+        problem(response, 401)
+
+
+@pytest.mark.parametrize("other", ["study", "site"])
+def test_what_belongs_to_others_looks_like_nothing(routes, deployment, other):
+    study = routes.owner.study if other == "site" else None
+    stranger = User(deployment, study=study, site="york" if study else "leeds", user="bo")
+    reader = stranger.colleague("reader", site="york" if study else "leeds", user="bo")
+    real, absent = (
+        routes.walk(stranger, only=lambda _, path: "{" in path, absent=absent)
+        | routes.walk(reader, only=lambda _, path: path.endswith("}/read"), absent=absent)
+        for absent in (False, True)
+    )
+    assert real
+    for name, response in real.items():
+        assert problem(response, 404) == problem(absent[name], 404)
+    for query in ("", "?site=leeds", "?subject=s1"):
+        assert stranger.get(f"/v1/biopsies{query}")["items"] == []
+    slides = [{"upload": routes.upload.rpartition("/")[2]}]
+    problem(stranger.call("POST", "/v1/biopsies", json={"slides": slides}), 404)
+
+
+def test_trail_shows_nothing_of_other_studies_or_sites(routes, deployment):
+    problem(routes.owner.call("GET", "/v1/audit"), 403)
+    entries = User(deployment).get("/v1/audit")["items"]
+    assert [entry["action"] for entry in entries] == ["study.created", "key.created"]
+
+
+@pytest.mark.parametrize(
+    ("role", "lacks"), [("submitter", "reviewer admin"), ("reviewer", "admin")]
+)
+def test_too_low_a_role_is_refused_on_just_the_routes_that_need_more(routes, role, lacks):
+    junior = routes.owner.colleague(role, user="cy")
+    barred = {name for name, least in LEAST_ROLES.items() if least in lacks} | READERS_ALONE
+    answers = routes.walk(junior, absent=True)
+    assert {name for name, response in answers.items() if response.status == 403} == barred
+    for response in routes.walk(junior, only=lambda name, _: name in barred).values():
+        assert "role" in problem(response, 403)
+
+
+def test_reader_gets_the_bare_slide_and_nothing_that_tells_a_result(routes):
+    answers = routes.walk(routes.owner.colleague("reader", user="di"))
+    given = {name for name, response in answers.items() if response.status != 403}
+    assert given == READERS_ALONE | {"get_scene", "get_overview", "get_tile", "sign_in", "sign_out"}
+    assert all(answers[name].status < 300 for name in given)
+
+
+def test_site_key_cannot_post_for_another_site(routes):
+    assert "leeds" in problem(routes.owner.post(site="york"), 403)

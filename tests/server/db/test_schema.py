@@ -1,0 +1,28 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from pathotyper.errors import DatabaseUnavailable, InputRejected
+from pathotyper.server.db.schema import check_schema, migrate
+from pathotyper.server.db.tables import metadata
+from pathotyper.server.labelling.records import tables as teaching_tables
+
+OTHER_DECLARATIONS = (teaching_tables,)
+"""Importing it adds its tables to the metadata."""
+
+
+def test_migrations_give_the_declared_tables_and_can_be_repeated(records):
+    migrate(records)
+    check_schema(records)
+    with records.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_database_of_a_later_release_is_left_alone(records):
+    with records.database.writing() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(DatabaseUnavailable, match="this release's tables"):
+        check_schema(records)
+    with pytest.raises(InputRejected, match="later release"):
+        migrate(records)

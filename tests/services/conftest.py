@@ -1,8 +1,0 @@
-import pytest
-
-from tests.services.samples import drawn_slide
-
-
-@pytest.fixture(scope="session")
-def slide(tmp_path_factory):
-    return drawn_slide(tmp_path_factory.mktemp("slide") / "Jane Doe.tif")

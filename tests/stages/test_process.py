@@ -1,0 +1,86 @@
+import os
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+
+from pathotyper.analysis import Task
+from pathotyper.errors import PathotyperError, TaskCrashed
+from pathotyper.models.assays import Step
+from pathotyper.stages.process import TaskProcess, head_start
+from tests.support.stained import tissue, workspace_of, write_tiff
+
+
+@dataclass
+class Crashing:
+    """Kills the process that receives it, as a decoder might, until it has done so `times`."""
+
+    workspace: object
+    tally: Path
+    times: int
+
+    def __reduce__(self):
+        return arrive, (self.workspace, self.tally, self.times)
+
+
+def arrive(workspace, tally, times):
+    if len(list(tally.iterdir())) < times:
+        (tally / str(os.getpid())).touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return workspace
+
+
+@pytest.fixture
+def process():
+    process = TaskProcess()
+    yield process
+    process.close()
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (tmp_path / "tally").mkdir()
+    return workspace_of(write_tiff(tmp_path / "slide.tif", tissue(64, 64)), tmp_path / "store")
+
+
+def test_a_crash_costs_one_try_of_one_task(process, workspace, tmp_path):
+    process.run(Task(Step.SURVEY), Crashing(workspace, tmp_path / "tally", times=1))
+    assert len(list((tmp_path / "tally").iterdir())) == 1
+    assert workspace.survey(0).stain == "H&E"
+
+
+def test_a_task_that_always_crashes_fails_and_the_next_one_runs(process, workspace, tmp_path):
+    with pytest.raises(TaskCrashed, match="survey"):
+        process.run(Task(Step.SURVEY), Crashing(workspace, tmp_path / "tally", times=99))
+    process.run(Task(Step.SURVEY), workspace)
+    assert workspace.survey(0).blocks
+
+
+def own_pid(progress):
+    return os.getpid()
+
+
+def children():
+    return {child.pid for child in psutil.Process().children()}
+
+
+def test_the_process_that_had_a_head_start_does_the_first_work(process):
+    before = children()
+    with head_start():
+        (early,) = children() - before
+        assert process.call("test", own_pid, print) == early
+
+
+def test_a_head_start_that_is_not_used_leaves_no_process():
+    before = children()
+    with head_start():
+        assert children() > before
+    assert children() == before
+
+
+def test_a_bug_is_reported_in_one_line(process, workspace):
+    with pytest.raises(PathotyperError, match="survey step failed") as caught:
+        process.run(Task(Step.SURVEY, slide=7), workspace)
+    assert "\n" not in str(caught.value)

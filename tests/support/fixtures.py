@@ -1,0 +1,30 @@
+"""Deployments that all tests share. A test leaves every process and server running."""
+
+import pytest
+
+from tests.support.deployments import Cluster, EmbeddedServer
+
+QUICK = {
+    "lease_seconds": 6,
+    "sweep_seconds": 0.5,
+    "lost_seconds": 2,
+    "retry_seconds": 0.5,
+    "webhook_hosts": "127.0.0.1",
+}
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with EmbeddedServer(tmp_path_factory.mktemp("embedded"), **QUICK) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory, postgres, rabbitmq, s3):
+    with Cluster(tmp_path_factory.mktemp("cluster"), postgres, rabbitmq, s3, **QUICK) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session", params=["embedded", "cluster"])
+def deployment(request):
+    return request.getfixturevalue(request.param)

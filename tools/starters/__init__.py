@@ -1,0 +1,1 @@
+"""Builds the models that ship with Pathotyper. Run it as `python -m tools.starters`."""

@@ -1,0 +1,1 @@
+"""The two starter networks that outline nuclei, and their teacher."""

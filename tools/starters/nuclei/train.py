@@ -1,0 +1,52 @@
+"""Training the teacher, and the H&E starter from nothing."""
+
+import math
+from pathlib import Path
+
+import safetensors.torch
+
+from pathotyper.models.bundles import NucleiManifest, write_bundle
+from pathotyper.training.networks.loop import CHECKPOINT_FILE, Schedule, fit, training_device
+from pathotyper.training.nuclei.course import Course, Syllabus
+from pathotyper.training.nuclei.network import Student, Teacher
+from pathotyper.training.nuclei.train import export_student, syllabus_digest
+from tools.starters.nuclei.quantisation import to_int8
+from tools.starters.nuclei.steadying import steady
+
+
+def train_teacher(syllabus: Syllabus, out: Path, steps: int, crops: int = 32) -> None:
+    """Fine-tune the large network on the labels, and save its weights as safetensors."""
+    course, teacher = Course(syllabus), Teacher(pretrained=True)
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    schedule = Schedule(
+        steps, learning_rate=1.5e-3, pretrained_rate=0.15, course=syllabus_digest(syllabus)
+    )
+    fit(teacher, lambda: course.loss(teacher, crops), schedule, checkpoint)
+    weights = {name: tensor.half().contiguous() for name, tensor in teacher.state_dict().items()}
+    safetensors.torch.save_file(weights, out)
+    checkpoint.unlink()
+
+
+def train_afresh(
+    syllabus: Syllabus,
+    manifest: NucleiManifest,
+    out: Path,
+    steps: int,
+    teacher_weights: Path | None,
+    crops: int = 144,
+) -> None:
+    """Train the small network from nothing, on the labels and any teacher's maps; steady it."""
+    teacher = None
+    if teacher_weights is not None:
+        teacher = Teacher(pretrained=False).to(training_device()).eval()
+        teacher.load_state_dict(safetensors.torch.load_file(teacher_weights))
+    course, student = Course(syllabus, teacher), Student(syllabus.channels, syllabus.types)
+    checkpoint = out / CHECKPOINT_FILE
+    schedule = Schedule(steps, learning_rate=4e-3, course=syllabus_digest(syllabus))
+    fit(student, lambda: course.loss(student, crops), schedule, checkpoint)
+    later = out / ".steadying.pt"
+    steady(student, syllabus.examples, math.ceil(steps / 4), schedule.course, later)
+    model = export_student(student, syllabus.channels)
+    write_bundle(out, manifest, model, int8=to_int8(model, course.sample(crops)))
+    checkpoint.unlink()
+    later.unlink()
