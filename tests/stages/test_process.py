@@ -9,7 +9,7 @@ import pytest
 from pathotyper.analysis import Task
 from pathotyper.errors import PathotyperError, TaskCrashed
 from pathotyper.models.assays import Step
-from pathotyper.stages.process import TaskProcess, head_start
+from pathotyper.stages.process import TaskProcess
 from tests.support.stained import tissue, workspace_of, write_tiff
 
 
@@ -59,25 +59,32 @@ def test_a_task_that_always_crashes_fails_and_the_next_one_runs(process, workspa
 
 
 def own_pid(progress):
+    progress("starting", 0.0)
+    progress("ending", 1.0)
     return os.getpid()
 
 
-def children():
-    return {child.pid for child in psutil.Process().children()}
+def test_progress_is_heard_in_order(process):
+    heard = []
+    assert process.call("test", own_pid, lambda *said: heard.append(said)) != os.getpid()
+    assert heard == [("starting", 0.0), ("ending", 1.0)]
 
 
-def test_the_process_that_had_a_head_start_does_the_first_work(process):
-    before = children()
-    with head_start():
-        (early,) = children() - before
-        assert process.call("test", own_pid, print) == early
+def test_a_listener_that_raises_stops_the_work(process):
+    def cancel(stage, share_done):
+        raise KeyError
+
+    first = process.call("test", own_pid, print)
+    with pytest.raises(KeyError):
+        process.call("test", own_pid, cancel)
+    assert not psutil.pid_exists(first)
 
 
-def test_a_head_start_that_is_not_used_leaves_no_process():
-    before = children()
-    with head_start():
-        assert children() > before
-    assert children() == before
+def test_a_process_that_was_killed_while_idle_is_given_the_workspace_again(process, workspace):
+    process.run(Task(Step.SURVEY), workspace)
+    os.kill(process.call("test", own_pid, print), signal.SIGKILL)
+    process.run(Task(Step.SURVEY), workspace)
+    assert workspace.survey(0).blocks
 
 
 def test_a_bug_is_reported_in_one_line(process, workspace):

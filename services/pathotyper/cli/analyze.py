@@ -60,10 +60,6 @@ def analyze(
     SLIDE is a slide, a folder of slides, or a CSV or XLSX manifest. Each biopsy gets a folder in
     --out, and a row in its summary.csv. After an interruption, the same command resumes.
     """
-    from pathotyper.stages.process import head_start
-
-    click.get_current_context().with_resource(head_start())
-
     from pathotyper.analysis.inputs import collect_biopsies
     from pathotyper.analysis.protocol import choose_protocol
     from pathotyper.cli.progress import Progress

@@ -1,17 +1,20 @@
-"""Processes that do what may crash, and talk to their parent through pipes."""
+"""A process that calls functions for its parent, so that a crash loses only one call."""
 
 import contextlib
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import threading
 import time
-from typing import BinaryIO
+from collections.abc import Callable
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from pathotyper.core.memory import die_first
+from pathotyper.errors import PathotyperError
 
-Child = subprocess.Popen[bytes]
+_T = TypeVar("_T")
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TIFFFILE_NUM_THREADS"),
@@ -21,31 +24,115 @@ _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 """Each block's arrays are megabytes of fresh memory, whose page faults cost 5% of the time."""
 
 
-def start_child(module: str) -> Child:
-    """Run a module that calls `become_child`, on one core."""
-    search_path = os.pathsep.join(entry for entry in sys.path if entry)
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", module],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=_HUGE_PAGES | os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
-    )
+class ProcessEnded(RuntimeError):
+    """The process crashed, was killed or was closed before it answered."""
 
 
-def kill_child(child: Child | None) -> None:
-    if child is not None:
-        with contextlib.suppress(BrokenPipeError), child:
-            child.kill()
+class _Message(NamedTuple):
+    content: tuple[object, ...]
 
 
-def become_child() -> BinaryIO:
-    """The pipe to the parent. What a library prints goes to standard error instead."""
+class Subprocess:
+    """One child on one core. Functions, their arguments and their results travel as pickles.
+
+    The pools of `multiprocessing` would not do: one crash breaks a whole pool, and their children
+    run the caller's script again unless it guards its main block.
+    """
+
+    def __init__(self, prepare: Callable[[], None]) -> None:
+        """Each new child calls `prepare` before anything else."""
+        self._prepare = prepare
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def ensure_running(self) -> bool:
+        """Start a child unless the last one still answers, and return whether it is a new one."""
+        # `poll` would pass a killed process until all its threads are gone.
+        with contextlib.suppress(ProcessEnded):
+            self.call(os.getpid)
+            return False
+        search_path = os.pathsep.join(entry for entry in sys.path if entry)
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_HUGE_PAGES | os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
+        )
+        self.call(self._prepare)
+        return True
+
+    def call(
+        self,
+        function: Callable[..., _T],
+        *arguments: object,
+        on_message: Callable[..., None] = lambda *content: None,
+    ) -> _T:
+        """Return `function(*arguments)` from the child, or raise its `PathotyperError` here.
+
+        Any other exception ends the child. `on_message` hears each of its calls of `tell_parent`.
+        """
+        try:
+            outcome: _T | PathotyperError | _Message = self._exchange((function, arguments))
+            while isinstance(outcome, _Message):
+                on_message(*outcome.content)
+                outcome = self._exchange(None)
+        except BaseException:  # the child has ended, or is still at work
+            self.close()
+            raise
+        if isinstance(outcome, PathotyperError):
+            raise outcome
+        return outcome
+
+    def close(self) -> None:
+        """Kill the child, even in the middle of another thread's call."""
+        child, self._child = self._child, None
+        if child is not None:
+            with contextlib.suppress(BrokenPipeError), child:
+                child.kill()
+
+    def _exchange(self, request: object | None) -> Any:
+        if (child := self._child) is None:
+            raise ProcessEnded
+        assert child.stdin is not None
+        assert child.stdout is not None
+        try:
+            if request is not None:
+                pickle.dump(request, child.stdin)
+                child.stdin.flush()
+            return pickle.load(child.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            raise ProcessEnded from None
+
+
+_to_parent: BinaryIO
+
+
+def tell_parent(*content: object) -> None:
+    """In a child, pass these arguments to the `on_message` of the call in hand."""
+    _send(_Message(content))
+
+
+def _send(message: object) -> None:
+    pickle.dump(message, _to_parent)
+    _to_parent.flush()
+
+
+def _serve() -> None:
+    global _to_parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     die_first()
     die_with_parent()  # or it might write pixels after they have been cleared away
-    to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return to_parent
+    _to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # or what a library prints would be sent
+    with contextlib.suppress(EOFError, BrokenPipeError):  # the parent has gone
+        while True:
+            _send(_outcome(*pickle.load(sys.stdin.buffer)))
+
+
+def _outcome(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
+    try:
+        return function(*arguments)
+    except PathotyperError as error:
+        return error
 
 
 def die_with_parent() -> None:

@@ -1,114 +1,101 @@
 """A process that runs tasks one at a time, so that a decoder's crash loses only one."""
 
-from __future__ import annotations
-
 import contextlib
-import pickle
+import sys
+import traceback
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TypeVar
 
-from pathotyper.core.subprocesses import Child, kill_child, start_child
+from pathotyper.analysis import Task, Workspace
+from pathotyper.analysis.steps import SLIDE_STEPS
+from pathotyper.core.subprocesses import ProcessEnded, Subprocess, tell_parent
 from pathotyper.errors import PathotyperError, TaskCrashed
-
-if TYPE_CHECKING:  # `head_start` comes before the slow imports
-    from pathotyper.analysis import Task, Workspace
+from pathotyper.stages.execution import execute
 
 _TRIES = 3
-_PROGRAM = "pathotyper.stages.child"
 _T = TypeVar("_T")
-_started_early: list[Child] = []
 
 Progress = Callable[[str, float], None]
 """Hears what is being done, in words, and the share of the work that is done."""
 
 
-class Call(NamedTuple):
-    step: str
-    work: Callable[[Progress], object]
-
-
-class Advance(NamedTuple):
-    stage: str
-    share_done: float
-
-
 class TaskProcess:
-    """Started on first use, and again after a crash.
-
-    The pools of `multiprocessing` would not do: one crash breaks a whole pool, and their children
-    run the caller's script again unless it guards its main block.
-    """
+    """It is started on first use, and again after a crash."""
 
     def __init__(self) -> None:
-        self._child: Child | None = None
+        self._process = Subprocess(_prepare)
         self._workspace: Workspace | None = None
+        """The one that the child holds, with all that it has loaded."""
         self._closed = False
 
     def run(self, task: Task, workspace: Workspace) -> None:
         """Run a task to its end, and raise any `PathotyperError` that it raised."""
+
+        def attempt() -> None:
+            held, self._workspace = self._workspace, workspace
+            self._process.call(_run_task, task, None if workspace == held else workspace)
+
         hint = "The slide may be damaged, or memory short: try fewer --workers."
-        self._try(task, workspace, hint, lambda stage, share_done: None)
+        self._retry(attempt, task.step, hint)
 
     def call(self, step: str, work: Callable[[Progress], _T], on_progress: Progress) -> _T:
-        """As `run`, for work that is no part of an analysis. It and its result are pickled."""
-        result: _T = self._try(Call(step, work), None, "Memory may be short.", on_progress)
-        return result
+        """Run work that is no part of an analysis, as `run` does. It and its result are pickled."""
+
+        def attempt() -> _T:
+            return self._process.call(_run_work, step, work, on_message=on_progress)
+
+        return self._retry(attempt, step, "Memory may be short.")
 
     def close(self) -> None:
         """End the process, even in the middle of another thread's `run`."""
         self._closed = True
-        self._stop()
+        self._process.close()
 
-    def _try(
-        self, task: Task | Call, workspace: Workspace | None, hint: str, on_progress: Progress
-    ) -> Any:
+    def _retry(self, attempt: Callable[[], _T], step: str, hint: str) -> _T:
         for _ in range(_TRIES):
-            if self._closed:
-                break
-            try:
-                outcome = self._exchange(task, workspace, on_progress)
-            except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-                self._stop()
-                continue
-            except Exception:  # from `on_progress`; the process is still at work
-                self._stop()
-                raise
-            if isinstance(outcome, PathotyperError):
-                raise outcome
-            return outcome
-        raise TaskCrashed(f"The {task.step} step ended its process {_TRIES} times. {hint}")
+            with contextlib.suppress(ProcessEnded):
+                if not self._closed and self._process.ensure_running():
+                    self._workspace = None
+                if self._closed:  # perhaps while the child was being started
+                    self._process.close()
+                    break
+                return attempt()
+        raise TaskCrashed(f"The {step} step ended its process {_TRIES} times. {hint}")
 
-    def _exchange(
-        self, task: Task | Call, workspace: Workspace | None, on_progress: Progress
-    ) -> Any:
-        child = self._child = self._child or _next_child()
-        assert child.stdin is not None
-        assert child.stdout is not None
-        pickle.dump((task, None if workspace == self._workspace else workspace), child.stdin)
-        child.stdin.flush()
-        self._workspace = workspace
-        while isinstance(outcome := pickle.load(child.stdout), Advance):
-            on_progress(*outcome)
-        return outcome
 
-    def _stop(self) -> None:
-        child, self._child, self._workspace = self._child, None, None
-        kill_child(child)
+# The rest runs in the child.
+
+_held: Workspace
+
+
+def _prepare() -> None:
+    # XGBoost imports scikit-learn wherever it is installed, for a second and 100 MB.
+    sys.modules["sklearn"] = None  # type: ignore[assignment]
+
+
+def _run_task(task: Task, changed: Workspace | None) -> None:
+    global _held
+    if changed is not None:
+        _held = changed
+    with _reporting_bugs(task.step):
+        execute(task, _held)
+
+
+def _run_work(step: str, work: Callable[[Progress], _T]) -> _T:
+    with _reporting_bugs(step):
+        return work(tell_parent)
 
 
 @contextlib.contextmanager
-def head_start() -> Iterator[None]:
-    """Start the first process now, so that it loads its libraries while the caller loads theirs."""
-    _started_early.append(start_child(_PROGRAM))
+def _reporting_bugs(step: str) -> Iterator[None]:
     try:
         yield
-    finally:
-        while _started_early:
-            kill_child(_started_early.pop())
-
-
-def _next_child() -> Child:
-    try:
-        return _started_early.pop()
-    except IndexError:
-        return start_child(_PROGRAM)
+    except PathotyperError:
+        raise
+    except Exception as error:
+        # A slide reader's own words may quote the header, or a name inside a zip.
+        words = getattr(error, "strerror", "") if step in SLIDE_STEPS else error
+        cause = " ".join(f"{type(error).__name__}: {words or ''}".split()).rstrip(":")
+        failure = PathotyperError(f"The {step} step failed unexpectedly ({cause}).")
+        failure.add_note(traceback.format_exc())
+        raise failure from None

@@ -1,20 +1,23 @@
 """Opening what was sent, in other processes: a decoder may crash or hang on it."""
 
+import errno
 import logging
 import os
-import pickle
+import signal
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from pathotyper.core.subprocesses import Child, kill_child, start_child
-from pathotyper.errors import PathotyperError, SlideRejected
+from pathotyper.core.subprocesses import ProcessEnded, Subprocess
+from pathotyper.errors import PathotyperError, SlideRejected, StoreUnavailable
 
 _MAX_PROCESSES = 4
 _PATIENCE_SECONDS = 2
 _SLOWEST_BYTES_PER_SECOND = 10 * 2**20
 """Of unpacking and hashing, which a large file is given time for."""
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -26,70 +29,70 @@ class Examiner:
     def __init__(self, seconds: float, kept: int = 1) -> None:
         self._seconds, self._changed, self._busy = seconds, threading.Condition(), 0
         self._kept = kept
-        self._idle: list[Child] = []
+        self._idle: list[Subprocess] = []
 
     def run(self, function: Callable[..., _T], file: Path, *arguments: object) -> _T:
         """`function(file, *arguments)`, or `SlideRejected` if that dies or takes too long."""
         seconds = self._seconds + file.stat().st_size / _SLOWEST_BYTES_PER_SECOND
-        child = self._take()
+        process, is_running = self._take(), False
         try:
-            if child is None or not _answers(child):
-                kill_child(child)
-                child = _start()
-            outcome: _T | PathotyperError = _exchange(child, (seconds, function, file, *arguments))
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            process.ensure_running()  # a failure to start is no fault of the slide's
+            is_running = True
+            return process.call(_attempt, seconds, function, file, *arguments)
+        except ProcessEnded:
+            if not is_running:
+                raise
+            is_running = False
             _log.warning("A file ended or stalled the process that opened it.")
-            kill_child(child)
-            child = None
             raise SlideRejected(
                 "The file crashed or stalled its decoder, or needs more memory than there is. "
                 "Copy it again, or export it as a tiled TIFF."
             ) from None
         finally:
-            self._give_back(child)
-        if isinstance(outcome, PathotyperError):
-            raise outcome
-        return outcome
+            self._give_back(process, is_running)
 
-    def _take(self) -> Child | None:
+    def _take(self) -> Subprocess:
         with self._changed:
             self._changed.wait_for(lambda: self._idle or self._busy < self._kept, _PATIENCE_SECONDS)
             self._changed.wait_for(lambda: self._busy < _MAX_PROCESSES)
             self._busy += 1
-            return self._idle.pop() if self._idle else None
+            return self._idle.pop() if self._idle else Subprocess(_prepare)
 
-    def _give_back(self, child: Child | None) -> None:
+    def _give_back(self, process: Subprocess, is_running: bool) -> None:
         with self._changed:
-            if child is not None and len(self._idle) < self._kept:
-                self._idle.append(child)
-                child = None
+            if keep := is_running and len(self._idle) < self._kept:
+                self._idle.append(process)
             self._busy -= 1
             self._changed.notify_all()
-        kill_child(child)
+        if not keep:
+            process.close()
 
 
-def _start() -> Child:
-    child = start_child("pathotyper.server.api.examination")
-    if not _answers(child):  # a failure to start is no fault of the slide's
-        kill_child(child)
-        raise RuntimeError("The examiner did not start.")
-    return child
+# The rest runs in the child.
 
 
-def _answers(child: Child) -> bool:
-    """Asked before each call. `poll` would pass a killed process until all its threads are gone."""
-    assert child.stdin is not None
-    assert child.stdout is not None
+def _prepare() -> None:
+    import pathotyper.slides.incoming  # noqa: F401  # so that no file's time goes on imports
+
+    silence = os.open(os.devnull, os.O_WRONLY)
+    for stream in (sys.stdout, sys.stderr):  # what a decoder prints may quote the header
+        os.dup2(silence, stream.fileno())
+
+
+def _attempt(seconds: float, function: Callable[..., _T], *arguments: object) -> _T:
+    # The alarm ends the process even within a decoder's loop, and even if the parent has died.
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        os.write(child.stdin.fileno(), b".")
-    except BrokenPipeError:
-        return False
-    return bool(child.stdout.read(1))
-
-
-def _exchange(child: Child, call: tuple[object, ...]) -> Any:
-    assert child.stdin is not None
-    assert child.stdout is not None
-    pickle.dump(call, child.stdin)
-    child.stdin.flush()
-    return pickle.load(child.stdout)
+        return function(*arguments)
+    except PathotyperError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
+            raise StoreUnavailable(
+                f"A working file could not be written: {error.strerror}."
+            ) from None
+        raise SlideRejected(
+            f"The file cannot be opened ({type(error).__name__}). Make it again."
+        ) from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
