@@ -74,14 +74,14 @@ def _of_slides(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
             message = f"{name} shows no {assay.stain} tissue to analyse, and is left out."
             yield Finding(code="blank_slide", blocking=False, message=message)
             continue
-        if slide.stain not in assay.stains and (slide.stain != "none" or slide.counts.any()):
+        if not assay.reads_stain(slide.stain, has_cells=bool(slide.counts.any())):
             seen = f": it looks like {_STAINS[slide.stain]}" if slide.stain in _STAINS else ""
             wanted = _STAINS["fluorescence"] if assay.fluorescent else f"stained with {assay.stain}"
             message = f"{name} is not {wanted}{seen}."
             yield Finding(code="wrong_stain", blocking=True, message=message)
-        if (mpp := round(slide.mpp, 3)) > limit_mpp:
+        if not assay.resolution.is_evaluable(slide.mpp):
             message = (
-                f"{name} is too coarse to type cells: {mpp:g} µm per pixel, "
+                f"{name} is too coarse to type cells: {round(slide.mpp, 3):g} µm per pixel, "
                 f"where {limit_mpp:g} or finer is needed."
             )
             yield Finding(code="too_coarse", blocking=True, message=message)

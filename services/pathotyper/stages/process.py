@@ -42,7 +42,8 @@ class TaskProcess:
         """Run work that is no part of an analysis, as `run` does. It and its result are pickled."""
 
         def attempt() -> _T:
-            return self._process.call(_run_work, step, work, on_message=on_progress)
+            result: _T = self._process.call(_run_work, step, work, on_message=on_progress)
+            return result
 
         return self._retry(attempt, step, "Memory may be short.")
 

@@ -40,6 +40,18 @@ class Resolution(Record):
     coarsest_mpp: float = Field(default=1.1, gt=0)
     """A coarser slide is refused."""
 
+    def is_evaluable(self, *sides_um: float) -> bool:
+        """Return whether pixels with these sides are fine enough. The longest side decides.
+
+        >>> Resolution().is_evaluable(0.6001, 0.6), Resolution().is_evaluable(0.4, 0.7)
+        (True, False)
+        """
+        return _longest(sides_um) <= self.evaluable_mpp
+
+    def is_readable(self, *sides_um: float) -> bool:
+        """Return whether a slide whose pixels have these sides is analysed at all."""
+        return _longest(sides_um) <= self.coarsest_mpp
+
 
 class Gates(Record):
     """What a biopsy needs in order to be evaluable."""
@@ -84,6 +96,10 @@ class Assay(Record):
     def stains(self) -> tuple[str, ...]:
         return self.accepts or (self.stain,)
 
+    def reads_stain(self, stain: str, *, has_cells: bool) -> bool:
+        """Return whether the survey's stain will do. Only bare glass may show none at all."""
+        return stain in self.stains or (stain == "none" and not has_cells)
+
     @property
     def fluorescent(self) -> bool:
         return "fluorescence" in self.stains
@@ -114,6 +130,11 @@ class Assay(Record):
         if self.models.get("nuclei") == "optional":
             raise ValueError("the nuclei model cannot be optional; leave it out to find no cells")
         return self
+
+
+def _longest(sides_um: tuple[float, ...]) -> float:
+    # A size that was stored as pixels per centimetre comes back a little off.
+    return round(max(sides_um), 3)
 
 
 def _letters(stain: str) -> str:

@@ -38,7 +38,8 @@ class Examiner:
         try:
             process.ensure_running()  # a failure to start is no fault of the slide's
             is_running = True
-            return process.call(_attempt, seconds, function, file, *arguments)
+            result: _T = process.call(_attempt, seconds, function, file, *arguments)
+            return result
         except ProcessEnded:
             if not is_running:
                 raise

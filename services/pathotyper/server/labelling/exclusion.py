@@ -20,8 +20,8 @@ def excluded_fragments(workspace: Workspace, slide: int) -> list[Fragment]:
 def counted_in(workspace: Workspace, slide: int, scene: int) -> Callable[[Floats], Bools]:
     """A function from cells' centres, in micrometres, to whether a model may learn from each."""
     assay, survey = workspace.analysis.assay, workspace.survey(slide)
-    mpp = round(survey.scenes[scene].extent.pixel_size.mpp, 3)
-    if survey.stain not in assay.stains or mpp > assay.resolution.evaluable_mpp:
+    is_fine = assay.resolution.is_evaluable(*survey.scenes[scene].extent.pixel_size)
+    if not (is_fine and assay.reads_stain(survey.stain, has_cells=True)):
         return lambda centres_um: np.zeros(len(centres_um), bool)
     if not (numbers := [fragment.number for fragment in excluded_fragments(workspace, slide)]):
         return lambda centres_um: np.ones(len(centres_um), bool)

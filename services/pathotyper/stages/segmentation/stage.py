@@ -101,8 +101,8 @@ def embed(task: Task, workspace: Workspace) -> None:
 def _min_focus(workspace: Workspace, stain: str, extent: Extent) -> float:
     """None is asked of a scan that is too coarse, or of another stain: its own gate says so."""
     assay = workspace.analysis.assay
-    is_fine = round(max(extent.pixel_size), 3) <= assay.resolution.evaluable_mpp
-    is_wanted = is_fine and stain in (*assay.stains, "none")
+    is_fine = assay.resolution.is_evaluable(*extent.pixel_size)
+    is_wanted = is_fine and assay.reads_stain(stain, has_cells=False)
     return assay.gates.min_focus if is_wanted and "tissue" in workspace.models.by_kind else 0
 
 

@@ -24,7 +24,7 @@ _JPEG_QUALITY = 85
 def survey(task: Task, workspace: Workspace) -> None:
     analysis, slide = workspace.analysis, _last_slide.get(task, workspace)
     assay, given, grid = analysis.assay, analysis.slides[task.slide], analysis.grid
-    check_slide(slide, given, assay.resolution.coarsest_mpp)
+    check_slide(slide, given, assay.resolution)
     if assay.fluorescent and (
         channels := survey_channels(slide.scenes, analysis.settings.panel, grid.mpp)
     ):

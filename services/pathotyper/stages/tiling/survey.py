@@ -10,7 +10,7 @@ from pathotyper.analysis import SceneSurvey, SlideInput, Survey
 from pathotyper.core.arrays import Bools, Rgb
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Block, Box, Extent, Grid
-from pathotyper.models.assays import Assay
+from pathotyper.models.assays import Assay, Resolution
 from pathotyper.slides import Scene, Slide, resample
 from pathotyper.stages.tiling.modality import glows, is_grey_section
 from pathotyper.stages.tiling.signs import CELL_UM, find_signs, may_hold_tissue
@@ -70,13 +70,13 @@ def choose_blocks(
     return tuple(chosen)
 
 
-def check_slide(slide: Slide, given: SlideInput, coarsest_mpp: float) -> None:
+def check_slide(slide: Slide, given: SlideInput, resolution: Resolution) -> None:
     mpp = max(max(scene.extent.pixel_size) for scene in slide.scenes)
-    # A size that was stored as pixels per centimetre comes back a little off.
-    if round(mpp, 3) > coarsest_mpp:
+    if not resolution.is_readable(mpp):
         raise SlideRejected(
-            f"The slide is too coarse to show nuclei: {mpp:.4g} µm/px, where {coarsest_mpp:g} is "
-            "the limit. Use the scan at 20x or 40x, or correct the pixel size with --mpp."
+            f"The slide is too coarse to show nuclei: {mpp:.4g} µm/px, where "
+            f"{resolution.coarsest_mpp:g} is the limit. Use the scan at 20x or 40x, or correct the "
+            "pixel size with --mpp."
         )
     given.check_region([scene.extent for scene in slide.scenes])
 
