@@ -15,7 +15,7 @@ from pathotyper.features import CONTEXT_NAMES, MEASURE_NAMES
 from pathotyper.stages.classification.classifier import margins
 from pathotyper.training.cells.calibration import confusion_by_patient, f1_scores
 from pathotyper.training.cells.trees import fit_committees, fit_trees
-from pathotyper.training.evaluation import with_interval
+from pathotyper.training.metrics.intervals import with_interval
 from pathotyper.training.public.cell_labels import CLASSES, SOURCES
 from tools.starters.cells import collect, collect_lessons, feature_protocol
 

@@ -5,7 +5,7 @@ import pytest
 import shapely
 from PIL import Image, ImageFilter
 
-from pathotyper.training.stains import restained
+from pathotyper.slides.stains import restained
 from tests.support.analyses import analyze_all, changed_share, share
 
 FIELDS = ("test_01", "test_02", "test_03", "test_04", "test_09", "test_10")

@@ -15,6 +15,7 @@ from pathotyper.analysis.protocol import Protocol
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import write_bundle
 from pathotyper.models.bundles.folder import require_unused
+from pathotyper.slides.stains import restained
 from pathotyper.stages.classification.classifier import margins
 from pathotyper.stages.classification.stage import load_features
 from pathotyper.training.cells.calibration import calibrate, f1_scores
@@ -28,8 +29,8 @@ from pathotyper.training.cells.trees import LabelledCells, fit_committees
 from pathotyper.training.evaluation import as_request
 from pathotyper.training.features import feature_protocol, measured
 from pathotyper.training.public.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
-from pathotyper.training.public.datasets import CREDITS, LICENCE, Field, Split, list_fields
-from pathotyper.training.stains import restained
+from pathotyper.training.public.datasets import CREDITS, LICENCE, Field, list_fields
+from pathotyper.training.splits import Split
 
 _COPIES = 2
 _LYMPHOID = [CLASSES.index("lymphocyte"), CLASSES.index("plasma")]

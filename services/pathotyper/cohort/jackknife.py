@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from pathotyper.core.arrays import Bools
+from pathotyper.training.metrics import intervals
 
 _MOST_BLOCKS = 100
 _ROUNDING = 1e-9
@@ -33,11 +34,11 @@ def jackknife(coefficient: Callable[[Bools], float], subjects: pd.Series) -> Coe
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         value = float(coefficient(np.ones(len(blocks), bool)))
         others = [coefficient(blocks != block) for block in range(count)]
-    spread = np.sqrt((count - 1) * np.var(others))
-    if not (spread > _ROUNDING and abs(value) < 1):
+    variance = intervals.jackknife(np.array([value, *others])).variance
+    if not (np.sqrt(variance) > _ROUNDING and abs(value) < 1):
         return Coefficient(value, (np.nan, np.nan), np.nan)
     # The spread goes to Fisher's z by its slope. Taken there, it is endless if one of them is 1.
-    z, error = np.arctanh(value), spread / (1 - value**2)
-    low, high = np.tanh(z + error * stats.t.ppf([0.025, 0.975], count - 1))
-    p = 2 * stats.t.sf(abs(z) / error, count - 1)
+    z = intervals.Estimate(np.arctanh(value), variance / (1 - value**2) ** 2, count - 1)
+    low, high = np.tanh(z.interval)
+    p = 2 * stats.t.sf(abs(z.value) / np.sqrt(z.variance), count - 1)
     return Coefficient(value, (float(low), float(high)), float(p))

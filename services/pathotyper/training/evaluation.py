@@ -2,30 +2,29 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pathotyper.analysis import Biopsy
 from pathotyper.analysis.inputs import BiopsyRequest, SlideRequest
 from pathotyper.analysis.protocol import Protocol, choose_protocol
-from pathotyper.core.arrays import Floats
 from pathotyper.errors import InputRejected
 from pathotyper.local.batch import analyze_biopsies
 from pathotyper.models.assays import Step, load_assay
 from pathotyper.models.bundles import open_bundle
+from pathotyper.training.metrics.intervals import with_interval
 from pathotyper.training.metrics.scores import intersections, rasterise
-from pathotyper.training.public.datasets import Field, Split, list_fields, list_fluorescent_fields
+from pathotyper.training.public.datasets import Field, list_fields, list_fluorescent_fields
 from pathotyper.training.public.truth import read_truth
+from pathotyper.training.splits import Split
 
 _OUTLINED_SOURCES = ("consep", "monuseg")
-_RESAMPLES = 1000
 
 
 def as_request(field: Field) -> BiopsyRequest:
@@ -63,13 +62,6 @@ def analysed_cells(
 ) -> Iterator[tuple[Field, pd.DataFrame]]:
     requests = [as_request(field) for field in fields]
     return zip(fields, analysed_tables(requests, protocol, workers), strict=True)
-
-
-def with_interval(statistic: Callable[[Floats], Any], units: NDArray[Any]) -> dict[str, Any]:
-    """A statistic of the rows of `units`, with a 95% bootstrap interval over those rows."""
-    draws = np.random.default_rng(0).integers(len(units), size=(_RESAMPLES, len(units)))
-    interval = np.nanpercentile([statistic(units[draw]) for draw in draws], [2.5, 97.5])
-    return {"value": round(float(statistic(units)), 3), "interval": interval.round(3).tolist()}
 
 
 def evaluate_outlines(

@@ -6,13 +6,6 @@ from pathlib import Path
 
 from pathotyper.errors import InputRejected
 from pathotyper.slides import Scene, open_slide
-from pathotyper.training.public.datasets import Split
-
-_SPLITS: dict[str, Split] = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "val", "valid"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 
 
 @contextmanager
@@ -35,9 +28,3 @@ def only_scene(path: Path, mpp: float | None) -> Iterator[Scene]:
                 "lie on. Export that scene alone."
             )
         yield slide.scenes[0]
-
-
-def stated_split(text: str | None) -> Split | None:
-    if text is not None and text.casefold() not in _SPLITS:
-        raise InputRejected(f"Its split is {text!r}. Write train, validation or test.")
-    return None if text is None else _SPLITS[text.casefold()]

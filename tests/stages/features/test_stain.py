@@ -6,8 +6,9 @@ from scipy import ndimage, stats
 from skimage import color, draw
 
 from pathotyper.features import STAIN_NAMES
+from pathotyper.slides.stains import EOSIN, HAEMATOXYLIN
 from pathotyper.stages.features.rings import find_rings
-from pathotyper.stages.features.stain import EOSIN, HAEMATOXYLIN, LEVEL, measure_stains
+from pathotyper.stages.features.stain import LEVEL, measure_stains
 
 VECTORS = np.array([HAEMATOXYLIN, EOSIN, np.cross(HAEMATOXYLIN, EOSIN)])
 

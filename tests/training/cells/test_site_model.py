@@ -13,7 +13,7 @@ from pathotyper.training.cells.grid import GRID_POINTS, candidates
 from pathotyper.training.cells.manifest import Origin
 from pathotyper.training.cells.site_model import train_site_model
 from pathotyper.training.cells.trees import LabelledCells
-from pathotyper.training.folds import deal_folds
+from pathotyper.training.splits import deal_folds
 
 NAMES = ("area_um2", "solidity", "within26um_count")
 TYPES = ("lymphocyte", "plasma", "lining")

@@ -13,6 +13,7 @@ from skimage.color import rgb_from_hed
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import open_bundle, select_models
 from pathotyper.models.bundles.network import Network, load_network
+from pathotyper.slides.stains import restained
 from pathotyper.stages.nuclei.detection import Maps
 from pathotyper.training.networks import loop
 from pathotyper.training.networks.loop import Schedule, fit
@@ -21,7 +22,6 @@ from pathotyper.training.nuclei.examples import Example
 from pathotyper.training.nuclei.lessons import lesson
 from pathotyper.training.nuclei.network import OFFSET_UNIT_PX, Exported, Prediction
 from pathotyper.training.nuclei.warm_start import warm_student
-from pathotyper.training.stains import restained
 from tests.support.stained import tissue
 from tools.starters.nuclei import recipes
 from tools.starters.nuclei.train import train_afresh

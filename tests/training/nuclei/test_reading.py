@@ -147,7 +147,7 @@ def test_stated_splits_are_kept(tmp_path):
 
 @pytest.mark.parametrize(
     ("rows", "cause"),
-    [(["a,train", "A,test"], "two splits"), (["a,", "a,"], "two subjects"), (["a,dev"], "'dev'")],
+    [(["a,train", "A,test"], "both splits"), (["a,", "a,"], "two subjects"), (["a,dev"], "'dev'")],
 )
 def test_splits_that_would_leak_or_cannot_tune_are_refused(tmp_path, rows, cause):
     with pytest.raises(InputRejected, match=cause):

@@ -12,6 +12,7 @@ import numpy as np
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.models.bundles import Decoding, NucleiManifest, select_models
 from pathotyper.models.bundles.channels import NUCLEAR, channel_ranges, normalise_channels
+from pathotyper.slides.stains import STAINS
 from pathotyper.training.networks import colour
 from pathotyper.training.nuclei import glow
 from pathotyper.training.nuclei.course import Syllabus
@@ -27,7 +28,6 @@ from pathotyper.training.public.datasets import (
     list_fluorescent_fields,
 )
 from pathotyper.training.public.truth import FINE_TYPES, read_truth
-from pathotyper.training.stains import STAINS
 from tools.starters.nuclei.crowds import crowd, cutouts
 from tools.starters.nuclei.train import train_afresh
 

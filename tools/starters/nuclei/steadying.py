@@ -16,12 +16,12 @@ from torch.nn import functional as F
 
 from pathotyper.core.arrays import Rgb
 from pathotyper.slides import resample
+from pathotyper.slides.stains import restained
 from pathotyper.training.networks import colour
 from pathotyper.training.networks.loop import Schedule, fit, training_device
 from pathotyper.training.nuclei.examples import SHARPNESS, Example
 from pathotyper.training.nuclei.network import TYPE_STRIDE_PX, Prediction, Student
 from pathotyper.training.nuclei.warm_start import fold_norms
-from pathotyper.training.stains import restained
 
 _PAIRS = 8
 _CROP_PX, _OVERHANG_PX = 96, 8

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pathotyper.training.networks import colour
-from pathotyper.training.public.datasets import Split
+from pathotyper.training.splits import Split
 from pathotyper.training.tissue.shapes import Canvas, ramp
 from tools.starters.tissue.network import ARTEFACT, CLASSES, FAT, GLASS, INK, STEP_PX, TISSUE
 from tools.starters.tissue.sources import ink_densities, list_tiles

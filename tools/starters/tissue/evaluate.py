@@ -16,8 +16,8 @@ from pathotyper.stages.segmentation.classes import Labeller
 from pathotyper.stages.segmentation.labels import find_hosts
 from pathotyper.stages.segmentation.views import View
 from pathotyper.training.public import datasets
-from pathotyper.training.public.datasets import Split
 from pathotyper.training.public.truth import read_truth
+from pathotyper.training.splits import Split
 from pathotyper.training.tissue.tiles import WORKING_MPP
 from tools.starters.tissue.compose import Composer
 from tools.starters.tissue.network import CLASSES, MPP, STEP_PX

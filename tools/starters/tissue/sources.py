@@ -10,7 +10,8 @@ from pathotyper.core.arrays import Floats
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import Credit
 from pathotyper.training.public import datasets
-from pathotyper.training.public.datasets import Field, Split, list_fields
+from pathotyper.training.public.datasets import Field, list_fields
+from pathotyper.training.splits import Split
 from tools.starters.tissue.network import FAT, GLASS, TISSUE
 
 CREDITS = (

@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 from statsmodels.stats.proportion import proportion_confint
 
-from pathotyper.cohort.folds import subject_folds
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.roc import Area, area_under_roc
 from pathotyper.core.arrays import Bools, Floats
+from pathotyper.training.splits import subject_folds
 
 LEAST_SUBJECTS = 10
 """On each side. With fewer, a sensitivity of 80% has an interval from under 50% to over 95%."""

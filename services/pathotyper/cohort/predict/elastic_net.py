@@ -12,8 +12,8 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pathotyper.cohort.folds import subject_folds
 from pathotyper.core.arrays import Floats, Ints
+from pathotyper.training.splits import subject_folds
 
 FOLDS = 5
 _INNER_FOLDS = 3

@@ -13,12 +13,12 @@ from lifelines.utils import concordance_index
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.design import design_matrix
 from pathotyper.cohort.figures.curves import draw_hazard_ratios
-from pathotyper.cohort.folds import subject_folds
 from pathotyper.cohort.normality import ALPHA
 from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
 from pathotyper.cohort.output.wording import number_text, p_text
 from pathotyper.cohort.survival.proportionality import proportional_hazards_p
 from pathotyper.errors import InputRejected
+from pathotyper.training.splits import subject_folds
 
 _FOLDS = 5
 _EVENTS_PER_TERM = 10

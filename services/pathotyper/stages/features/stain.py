@@ -7,12 +7,8 @@ import numpy as np
 from pathotyper.core.arrays import Bools, Floats, Ints, Rgb
 from pathotyper.core.kernels import kernel
 from pathotyper.features import STAIN_NAMES, STAIN_STATISTICS
+from pathotyper.slides.stains import EOSIN, HAEMATOXYLIN
 from pathotyper.stages.features.rings import RING_UM, find_rings
-
-# The "H&E" vectors of ImageJ's colour deconvolution, which the study used. They are fixed, so a
-# cell's values do not depend on the block or field in which it lies.
-HAEMATOXYLIN = (0.644211, 0.716556, 0.266844)
-EOSIN = (0.092789, 0.954111, 0.283111)
 
 LEVEL = 0.005
 """Statistics come from histograms with bins of this optical density, about one grey level."""

@@ -11,6 +11,7 @@ from pathotyper.analysis.cells import Types
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.readouts.pathotype.plasma import PLASMA
 from pathotyper.stages.classification.classifier import call_types
+from pathotyper.training.metrics.scores import f1_score
 
 _CALL_WEIGHTS = np.geomspace(1 / 4, 8, 21)
 
@@ -44,7 +45,7 @@ def confusion_by_patient(labels: Ints, called: Ints, patients: Ints, classes: in
 
 def f1_scores(counts: Floats) -> Floats:
     """F1 of each class, from a `confusion`."""
-    return np.asarray(2 * np.diag(counts) / (counts.sum(axis=0) + counts.sum(axis=1)).clip(1e-9))
+    return f1_score(np.diag(counts), counts.sum(axis=0), counts.sum(axis=1))
 
 
 def surprise(scores: Floats, labels: Ints, weights: Floats) -> float:

@@ -13,7 +13,7 @@ from pathotyper.stages.classification.classifier import classify
 from pathotyper.training.cells.calibration import confusion_by_patient, f1_scores
 from pathotyper.training.cells.sufficiency import LEAST_SUBJECTS
 from pathotyper.training.cells.trees import LabelledCells
-from pathotyper.training.metrics.jackknife import jackknife, leaving_each_out
+from pathotyper.training.metrics.intervals import jackknife, leaving_each_out
 
 
 class Comparison(Record):

@@ -14,7 +14,7 @@ from pathotyper.training.cells.calibration import calibrate
 from pathotyper.training.cells.grid import candidates
 from pathotyper.training.cells.search import fits_in_search, search
 from pathotyper.training.cells.trees import LabelledCells, Tuning, fit_trees
-from pathotyper.training.folds import deal_folds
+from pathotyper.training.splits import deal_folds
 
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
 

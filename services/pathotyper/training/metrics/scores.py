@@ -4,9 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 from pathotyper.core.arrays import Floats, Geometries, Ints
+
+
+def f1_score(hits: ArrayLike, found: ArrayLike, labelled: ArrayLike, empty: float = 0) -> Floats:
+    """Return the harmonic mean of precision and recall, or `empty` where both counts are zero.
+
+    With the matches' summed IoU as `hits`, this is the panoptic quality (Kirillov et al., 2019).
+
+    >>> f1_score([6, 0], [8, 0], [12, 0]).tolist()
+    [0.6, 0.0]
+    """
+    both = np.add(found, labelled, dtype=np.float64)
+    scores = np.full_like(both, empty)
+    return np.asarray(np.divide(np.multiply(2, hits), both, out=scores, where=both > 0))
 
 
 class Overlap(NamedTuple):
@@ -19,12 +33,12 @@ class Overlap(NamedTuple):
 
     @property
     def f1(self) -> float:
-        return 2 * self.matched / max(self.found + self.labelled, 1)
+        return float(f1_score(self.matched, self.found, self.labelled))
 
     @property
     def panoptic_quality(self) -> float:
-        """PQ (Kirillov et al., 2019): F1 times the mean IoU of the matches."""
-        return 2 * self.iou_sum / max(self.found + self.labelled, 1)
+        """PQ is F1 times the mean IoU of the matches."""
+        return float(f1_score(self.iou_sum, self.found, self.labelled))
 
 
 class Intersections(NamedTuple):

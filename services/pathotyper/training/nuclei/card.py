@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pathotyper.models.bundles import NucleiManifest
 from pathotyper.models.bundles.folder import CARD_FILE
-from pathotyper.training.public.datasets import Split
+from pathotyper.training.splits import Split
 
 
 class Share(NamedTuple):

@@ -27,7 +27,7 @@ from pathotyper.training.nuclei.outlines.splits import split_images
 from pathotyper.training.nuclei.pixels import network_pixels
 from pathotyper.training.nuclei.targets import Weighting
 from pathotyper.training.nuclei.train import adapt
-from pathotyper.training.public.datasets import Split
+from pathotyper.training.splits import Split
 from pathotyper.training.user_slides import naming, only_scene
 
 _BORDER_WEIGHT = 3

@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -12,8 +11,7 @@ from PIL import Image
 from pathotyper.core.arrays import Rgb
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import Credit
-
-Split = Literal["train", "validation", "test"]
+from pathotyper.training.splits import Split
 
 CREDITS = {
     "consep": Credit(

@@ -14,7 +14,8 @@ from pathotyper.errors import BundleRejected
 from pathotyper.models.bundles import CellsManifest
 from pathotyper.readouts.pathotype.plasma import estimate_share
 from pathotyper.training.cells.calibration import confusion, f1_scores
-from pathotyper.training.evaluation import analysed_cells, with_interval
+from pathotyper.training.evaluation import analysed_cells
+from pathotyper.training.metrics.intervals import with_interval
 from pathotyper.training.public.cell_labels import CLASSES, UNTYPED, Matching, match_labels
 from pathotyper.training.public.datasets import Field
 

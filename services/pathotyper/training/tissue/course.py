@@ -22,7 +22,7 @@ from pathotyper.training.networks.loop import (
     training_device,
 )
 from pathotyper.training.pairing import Say
-from pathotyper.training.public.datasets import Split
+from pathotyper.training.splits import Split
 from pathotyper.training.tissue.drawings import Drawings
 from pathotyper.training.tissue.examples import Example
 from pathotyper.training.tissue.legend import Legend

@@ -19,7 +19,7 @@ from pathotyper.models.bundles import Models
 from pathotyper.models.bundles.folder import require_unused
 from pathotyper.stages.segmentation.classes import load_labeller
 from pathotyper.training.pairing import Say
-from pathotyper.training.public.datasets import Split
+from pathotyper.training.splits import Split
 from pathotyper.training.tissue.baseline import MARGIN_PX, Baseline
 from pathotyper.training.tissue.drawings import UNANNOTATED, check_drawings
 from pathotyper.training.tissue.examples import Example, Sources, collect_examples

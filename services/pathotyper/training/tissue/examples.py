@@ -10,9 +10,9 @@ from pathotyper.errors import InputRejected
 from pathotyper.slides import Scene, slide_sha256
 from pathotyper.training.masks import MASK_SUFFIXES
 from pathotyper.training.pairing import Say, files_by_name, namesake
-from pathotyper.training.public.datasets import Split
+from pathotyper.training.splits import Split, stated_split
 from pathotyper.training.subjects import join_copies, subject_key
-from pathotyper.training.user_slides import naming, only_scene, stated_split
+from pathotyper.training.user_slides import naming, only_scene
 
 
 @dataclass(frozen=True)

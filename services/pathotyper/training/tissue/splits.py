@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pathotyper.errors import InputRejected
-from pathotyper.training.public.datasets import Split
+from pathotyper.training.splits import Split, agreed_splits
 from pathotyper.training.tissue.examples import Example
 
 _HELD_OUT_SHARE = 0.15
@@ -14,22 +14,13 @@ _FEWEST_SPECIMENS: dict[Split, int] = {"validation": 5, "test": 7}
 
 def stated_splits(examples: Sequence[Example], earlier: Mapping[str, Split]) -> dict[str, Split]:
     """The split of each specimen that has one, from the manifest or a model's `earlier` record."""
-    claims: dict[str, tuple[Split, Example]] = {}
     for example in examples:
-        for split in filter(None, (earlier.get(example.sha256), example.split)):
-            claimed, first = claims.setdefault(example.specimen, (split, example))
-            if claimed == split:
-                continue
-            if first is example:
-                raise InputRejected(
-                    f"{example.slide} is in both splits: {claimed} when the model was made, and "
-                    f"{split} in the manifest. Keep it in {claimed}."
-                )
+        if example.split and (was := earlier.get(example.sha256, example.split)) != example.split:
             raise InputRejected(
-                f"The {example.specimen} is in both splits: {first.slide} in {claimed}, and "
-                f"{example.slide} in {split}. Keep a specimen's slides and their copies in one."
+                f"{example.slide} is in both splits: {was} when the model was made, and "
+                f"{example.split} in the manifest. Keep it in {was}."
             )
-    return {specimen: split for specimen, (split, _) in claims.items()}
+    return agreed_splits((e.specimen, earlier.get(e.sha256, e.split), e.slide) for e in examples)
 
 
 def choose_splits(

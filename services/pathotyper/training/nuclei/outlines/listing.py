@@ -11,8 +11,8 @@ from pathotyper.errors import InputRejected
 from pathotyper.slides import find_slides, slide_sha256
 from pathotyper.training.nuclei.outlines.drawings import OUTLINE_SUFFIXES, Layer
 from pathotyper.training.pairing import files_by_name, namesake
-from pathotyper.training.public.datasets import Split
-from pathotyper.training.user_slides import naming, stated_split
+from pathotyper.training.splits import Split, stated_split
+from pathotyper.training.user_slides import naming
 
 _FOLDERS = ("outlines", "annotations", "instances", "labels", "masks")
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pathotyper.core.arrays import Floats
-from pathotyper.training.metrics.jackknife import jackknife, leaving_each_out
+from pathotyper.training.metrics.intervals import jackknife, leaving_each_out
+from pathotyper.training.metrics.scores import f1_score
 
 Draws: TypeAlias = Mapping[str, "Floats | Draws"]
 """Nested scores. Each is its value on all the subjects, then its value without each one."""
@@ -21,15 +22,15 @@ def draw_scores(tallies: pd.DataFrame, classes: Sequence[str]) -> Draws:
     """`tallies` has a row for each subject."""
     sums = {str(name): leaving_each_out(column.to_numpy(float)) for name, column in tallies.items()}
     with np.errstate(invalid="ignore", divide="ignore"):
-        both = sums["found"] + sums["labelled"]
-        missed = sums["labelled"] - sums["covered"]
+        counts = sums["found"], sums["labelled"]
+        sought = sums["covering"] + (sums["labelled"] - sums["covered"])
         return {
-            "detection_f1": 2 * sums["matched"] / both,
-            "panoptic_quality": 2 * sums["iou_sum"] / both,
+            "detection_f1": f1_score(sums["matched"], *counts, empty=np.nan),
+            "panoptic_quality": f1_score(sums["iou_sum"], *counts, empty=np.nan),
             "cover_rule": {
                 "precision": sums["covering"] / sums["found"],
-                "recall": sums["covering"] / (sums["covering"] + missed),
-                "f1": 2 * sums["covering"] / (sums["covering"] + sums["found"] + missed),
+                "recall": sums["covering"] / sought,
+                "f1": f1_score(sums["covering"], sums["found"], sought, empty=np.nan),
                 "iou": sums["iou_um2"] / sums["labelled_um2"],
             },
             "at_iou_0.25": _class_scores(sums, classes),

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from pathotyper.errors import InputRejected
 from pathotyper.training.nuclei.outlines.listing import OutlinedImage
-from pathotyper.training.public.datasets import Split
+from pathotyper.training.splits import Split, agreed_splits
 
 _VALIDATION_SHARE = 0.15
 _TEST_SHARE = 0.2
@@ -14,10 +14,8 @@ _FEWEST_FOR_A_TEST = 5
 
 def split_images(images: Sequence[OutlinedImage]) -> dict[Split, list[OutlinedImage]]:
     """As the table says. Where it names no test or no validation images, some are drawn."""
-    stated: dict[str, Split] = {}
-    for image in images:
-        if image.split and stated.setdefault(image.unit, image.split) != image.split:
-            raise InputRejected(f"The subject of {image.path} is in two splits. Choose one.")
+    named = agreed_splits((f"subject {i.unit}", i.split, i.path) for i in images)
+    stated = {name.removeprefix("subject "): split for name, split in named.items()}
     # In an order that no name or date shows through, and that each run repeats.
     units = sorted({i.unit for i in images}, key=lambda u: hashlib.sha256(u.encode()).digest())
     if not stated and len(units) >= _FEWEST_FOR_A_TEST:

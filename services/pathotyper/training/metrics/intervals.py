@@ -1,14 +1,19 @@
 """Intervals for scores that are pooled over subjects.
 
-There are often only three to ten, for which a percentile bootstrap is far too narrow.
+A lab often has only three to ten subjects, for which a percentile bootstrap is far too narrow. So
+its scores get a jackknife, and only those on the large public sets get a bootstrap.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from pathotyper.core.arrays import Floats
+
+_RESAMPLES = 1000
 
 
 class Estimate(NamedTuple):
@@ -39,8 +44,15 @@ def leaving_each_out(tallies: Floats) -> Floats:
 
 
 def jackknife(scores: Floats) -> Estimate:
-    """From the score of each row of `leaving_each_out`."""
+    """Estimate a score from its value on all subjects, followed by its value without each."""
     others = len(scores) - 2
     return Estimate(
         float(scores[0]), float(others * scores[1:].var() if others else np.nan), others
     )
+
+
+def with_interval(statistic: Callable[[Floats], Any], units: NDArray[Any]) -> dict[str, Any]:
+    """A statistic of the rows of `units`, with a 95% bootstrap interval over those rows."""
+    draws = np.random.default_rng(0).integers(len(units), size=(_RESAMPLES, len(units)))
+    interval = np.nanpercentile([statistic(units[draw]) for draw in draws], [2.5, 97.5])
+    return {"value": round(float(statistic(units)), 3), "interval": interval.round(3).tolist()}
