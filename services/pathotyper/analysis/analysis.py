@@ -86,7 +86,7 @@ class Settings(Record):
             raise InputRejected(
                 f"{assay.name} gives no pathotype, so it has no criterion or threshold."
             )
-        if self.panel and not assay.fluorescent:
+        if self.panel and not assay.image_kind.has_markers:
             raise InputRejected(f"A panel is for fluorescence, which {assay.name} does not read.")
 
 

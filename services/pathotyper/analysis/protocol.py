@@ -17,6 +17,7 @@ from pathotyper.core.schema import first_problem
 from pathotyper.core.store import Store
 from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
 from pathotyper.models.assays import Assay, Gates, load_assay, load_panel
+from pathotyper.models.assays.image_kinds import BRIGHTFIELD, FLUORESCENCE
 from pathotyper.models.bundles import Models, select_models
 from pathotyper.models.bundles.selection import is_starter
 from pathotyper.slides import slide_sha256
@@ -92,11 +93,12 @@ def _check_fit(models: Models, assay: Assay) -> None:
             raise BundleRejected(
                 f"The {name} model reads {mpp:g} µm/px, but the assay works at {working_mpp:g}."
             )
-    if "nuclei" in models.by_kind and bool(models.nuclei.manifest.channels) != assay.fluorescent:
-        made_for = "colour images" if assay.fluorescent else "fluorescence"
-        raise BundleRejected(
-            f"The nucleus model is for {made_for}, which {assay.name} does not read."
-        )
+    if "nuclei" in models.by_kind:
+        made_for = FLUORESCENCE if models.nuclei.manifest.channels else BRIGHTFIELD
+        if made_for.has_markers != assay.image_kind.has_markers:
+            raise BundleRejected(
+                f"The nucleus model is for {made_for.name}, which {assay.name} does not read."
+            )
     for part in load_parts(assay.readouts):
         part.check(assay, models)
 

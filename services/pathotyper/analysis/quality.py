@@ -76,7 +76,7 @@ def _of_slides(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
             continue
         if not assay.reads_stain(slide.stain, has_cells=bool(slide.counts.any())):
             seen = f": it looks like {_STAINS[slide.stain]}" if slide.stain in _STAINS else ""
-            wanted = _STAINS["fluorescence"] if assay.fluorescent else f"stained with {assay.stain}"
+            wanted = assay.image_kind.expected.format(stain=assay.stain)
             message = f"{name} is not {wanted}{seen}."
             yield Finding(code="wrong_stain", blocking=True, message=message)
         if not assay.resolution.is_evaluable(slide.mpp):

@@ -68,7 +68,7 @@ def evaluate_outlines(
     data: Path, split: Split, protocol: Protocol, workers: int | None
 ) -> dict[str, Any]:
     """For each public set, the mean over its fields of PQ and of F1 at an IoU above one half."""
-    if protocol.assay.fluorescent:
+    if protocol.assay.image_kind.has_markers:
         fields = list_fluorescent_fields(data, split)
     else:
         fields = list_fields(data, split, sources=_OUTLINED_SOURCES)

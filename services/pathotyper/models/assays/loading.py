@@ -49,11 +49,11 @@ def _read(path: Path) -> Assay:
     steps = _steps(assay)
     if assay.steps not in ((), steps):
         raise InputRejected("The recipe is wrong: its steps follow from its models; omit them.")
-    channels = () if assay.fluorescent else assay.channels  # A panel names them.
+    channels = () if assay.image_kind.has_markers else assay.channels  # A panel names them.
     return assay.model_copy(update={"steps": steps, "channels": channels})
 
 
 def _steps(assay: Assay) -> tuple[Step, ...]:
     left_out = {step for step, kind in _NEEDS_MODEL.items() if kind not in assay.models}
-    left_out |= set() if assay.fluorescent else {Step.GATE}
+    left_out |= set() if assay.image_kind.has_markers else {Step.GATE}
     return tuple(step for step in Step if step not in left_out)

@@ -7,6 +7,7 @@ from typing import Literal, Self, get_args
 from pydantic import Field, field_validator, model_validator
 
 from pathotyper.core.schema import Record
+from pathotyper.models.assays.image_kinds import BRIGHTFIELD, FLUORESCENCE, ImageKind
 
 Stain = Literal[
     "H&E", "H&E with Orange G", "safranin O", "DAB", "fluorescence", "grey", "other", "none"
@@ -101,8 +102,8 @@ class Assay(Record):
         return stain in self.stains or (stain == "none" and not has_cells)
 
     @property
-    def fluorescent(self) -> bool:
-        return "fluorescence" in self.stains
+    def image_kind(self) -> ImageKind:
+        return FLUORESCENCE if "fluorescence" in self.stains else BRIGHTFIELD
 
     @field_validator("stain", "accepts", mode="before")
     @classmethod
@@ -119,7 +120,7 @@ class Assay(Record):
                 f"the survey cannot recognise {self.stain}; list what it passes for in `accepts`, "
                 'such as ["H&E", "other"]'
             )
-        if self.fluorescent and (set(self.models) != {"nuclei"} or len(self.stains) > 1):
+        if self.image_kind.has_markers and (set(self.models) != {"nuclei"} or len(self.stains) > 1):
             raise ValueError(
                 "a fluorescence assay takes a nuclei model, and no other model or stain"
             )

@@ -59,7 +59,7 @@ def _line(report: MarkerReport) -> str:
 
 
 def _check(assay: Assay, models: Models) -> None:
-    if not assay.fluorescent:
+    if not assay.image_kind.has_markers:
         raise InputRejected("The markers read-out is for a fluorescence assay.")
 
 

@@ -80,7 +80,7 @@ def _stored(
         basis = version_basis(connection, biopsy_id, version) if version else None
     if position >= len(slides):
         raise NotFound("The biopsy has no such slide.")
-    if basis is None or not basis.analysis.assay.fluorescent:
+    if basis is None or not basis.analysis.assay.image_kind.has_markers:
         return slides[position], ()
     return slides[position], basis.objects(records, biopsy_id).survey(position).channels
 

@@ -1,6 +1,8 @@
 """The `measure` and `context` steps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -29,12 +31,17 @@ def measure(task: Task, workspace: Workspace) -> None:
     for box in scan.unreadable.tolist():
         seen[Box(*box).clipped_to(frame.padded).slices_in(frame.padded)] = False
     given = nuclei.outlines_um, scan.pixels, labels, frame.mpp, seen
-    if workspace.analysis.assay.fluorescent:
-        measures = measure_markers(*given, _with_ring(workspace))
-    else:
-        measures = measure_cells(*given)
+    measures = resolve_name(workspace.analysis.assay.image_kind.measurer)(workspace)(*given)
     workspace.save(Centres(nuclei.centres_um), slide, block)
     workspace.save(measures, slide, block)
+
+
+def brightfield_measurer(workspace: Workspace) -> Callable[..., Measures]:
+    return measure_cells
+
+
+def fluorescence_measurer(workspace: Workspace) -> Callable[..., Measures]:
+    return partial(measure_markers, with_ring=_with_ring(workspace))
 
 
 def context(task: Task, workspace: Workspace) -> None:

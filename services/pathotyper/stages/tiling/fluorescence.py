@@ -1,4 +1,4 @@
-"""The survey of a slide for a fluorescence assay."""
+"""Surveying and reading a slide for a fluorescence assay."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,23 +6,35 @@ from functools import partial
 import cv2
 import numpy as np
 
-from pathotyper.analysis import Channel, SceneSurvey, SlideInput, Survey
+from pathotyper.analysis import Analysis, Channel, SceneSurvey, SlideInput, Survey
 from pathotyper.core.arrays import Bools, Floats, Rgb
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box, Grid
 from pathotyper.models.assays import Panel
 from pathotyper.models.bundles.channels import NUCLEAR, channel_ranges
-from pathotyper.slides import Scene, Slide
+from pathotyper.slides import Region, Scene, Slide
 from pathotyper.stages.tiling.channels import coarse_mpp, coarse_view, find_channels
 from pathotyper.stages.tiling.composite import channel_colours, read_composite
 from pathotyper.stages.tiling.modality import is_lit, is_pale
-from pathotyper.stages.tiling.survey import choose_blocks
+from pathotyper.stages.tiling.survey import choose_blocks, survey_slide
 from pathotyper.stages.tiling.view import view_scene
 
 _WHOLE_PX = 2048**2
 _PATCH_PX, _PATCHES = 192, 32
 _LEAST_SIGN = 12
 """In 8-bit levels of the composite. A lone, dim nucleus lights its pixel of the view by more."""
+
+
+def survey(slide: Slide, given: SlideInput, analysis: Analysis) -> tuple[Survey, list[Rgb]]:
+    """Survey the slide. One that does not glow is surveyed only to say what it is instead."""
+    if channels := survey_channels(slide.scenes, analysis.settings.panel, analysis.grid.mpp):
+        return _survey_glowing(slide, given, analysis.grid, channels)
+    found, overviews = survey_slide(slide, given, analysis.grid, analysis.assay)
+    return _without_blocks(found), overviews
+
+
+def read(scene: Scene, channels: Sequence[Channel], box: Box, mpp: float) -> Region:
+    return scene.read_channels(box, mpp, [channel.index for channel in channels])
 
 
 def survey_channels(
@@ -54,7 +66,7 @@ def survey_channels(
     )
 
 
-def survey_fluorescence(
+def _survey_glowing(
     slide: Slide, given: SlideInput, grid: Grid, channels: tuple[Channel, ...]
 ) -> tuple[Survey, list[Rgb]]:
     """The survey, and a composite of each scene."""
@@ -67,17 +79,17 @@ def survey_fluorescence(
         blocks = choose_blocks(number, wanted, scene.extent, grid, given.window_um(scene.extent))
         scenes.append(SceneSurvey(extent=scene.extent, blocks=blocks))
         views.append(view)
-    survey = Survey(
+    found = Survey(
         format=slide.format,
         mpp_source=slide.mpp_source,
         stain="fluorescence",
         scenes=tuple(scenes),
         channels=channels,
     )
-    return survey, [view.overview for view in views]
+    return found, [view.overview for view in views]
 
 
-def without_blocks(brightfield: Survey) -> Survey:
+def _without_blocks(brightfield: Survey) -> Survey:
     """The survey of an image that does not glow, whatever its file says. No channel can be cut."""
     scenes = tuple(scene.model_copy(update={"blocks": ()}) for scene in brightfield.scenes)
     stain = "other" if brightfield.stain == "fluorescence" else brightfield.stain

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from pkgutil import resolve_name
 
 import cv2
 import numpy as np
@@ -10,29 +11,16 @@ from pathotyper.analysis import BlockPixels, Overview, Preview, Task, Workspace
 from pathotyper.core.arrays import Rgb
 from pathotyper.geometry import Box
 from pathotyper.slides import Slide, open_slide
-from pathotyper.stages.tiling.composite import composite
-from pathotyper.stages.tiling.fluorescence import (
-    survey_channels,
-    survey_fluorescence,
-    without_blocks,
-)
-from pathotyper.stages.tiling.survey import check_slide, survey_slide
+from pathotyper.stages.tiling.survey import check_slide
 
 _JPEG_QUALITY = 85
 
 
 def survey(task: Task, workspace: Workspace) -> None:
     analysis, slide = workspace.analysis, _last_slide.get(task, workspace)
-    assay, given, grid = analysis.assay, analysis.slides[task.slide], analysis.grid
+    assay, given = analysis.assay, analysis.slides[task.slide]
     check_slide(slide, given, assay.resolution)
-    if assay.fluorescent and (
-        channels := survey_channels(slide.scenes, analysis.settings.panel, grid.mpp)
-    ):
-        found, overviews = survey_fluorescence(slide, given, grid, channels)
-    else:
-        found, overviews = survey_slide(slide, given, grid, assay)
-        if assay.fluorescent:
-            found = without_blocks(found)
+    found, overviews = resolve_name(assay.image_kind.survey)(slide, given, analysis)
     workspace.save(Overview(jpegs=tuple(map(_jpeg, overviews))), task.slide)
     workspace.save(found, task.slide)
 
@@ -44,14 +32,14 @@ def cut(task: Task, workspace: Workspace) -> None:
     scene = _last_slide.get(task, workspace).scenes[task.blocks[0].scene]
     channels, mpp = workspace.survey(task.slide).channels, workspace.analysis.grid.mpp
     names = tuple(channel.marker for channel in channels) or workspace.analysis.assay.channels
-    indices = [channel.index for channel in channels]
-    region = scene.read_channels(run, mpp, indices) if channels else scene.read(run, mpp)
+    kind = workspace.analysis.assay.image_kind
+    region = resolve_name(kind.read)(scene, channels, run, mpp)
     for block, box in zip(task.blocks, boxes, strict=True):
         pixels = region.pixels[box.slices_in(run)]
         lost = [part for whole in region.unreadable if (part := whole.clipped_to(box)).area]
         unreadable = np.array(lost, np.int64).reshape(-1, 4)
         workspace.save(BlockPixels(names, pixels, unreadable), task.slide, block)
-        shown = composite(pixels, channels) if channels else pixels
+        shown = resolve_name(kind.show)(pixels, channels)
         workspace.save(Preview(jpeg=_jpeg(shown)), task.slide, block)
 
 

@@ -28,16 +28,16 @@ def place_order(
 ) -> Order:
     if "nuclei" not in assay.models:
         raise InputRejected(f"{assay.name} uses no nuclei model.")
-    if panel_file and not assay.fluorescent:
+    if panel_file and not assay.image_kind.has_markers:
         raise InputRejected(f"{assay.name} reads colour images, so it has no panel.")
     if markers and not panel_file:
         raise InputRejected("--channel names a marker of a panel, so give --panel too.")
-    starter = "fluorescence" if assay.fluorescent else "nuclei"
+    starter = assay.image_kind.nuclei_starter
     bundle = select_models({"nuclei": starter}, [start] if start else []).nuclei
-    if bundle.manifest.channels and not assay.fluorescent:
+    if bundle.manifest.channels and not assay.image_kind.has_markers:
         raise BundleRejected("A model for colour images cannot start from one for fluorescence.")
     panel = load_panel(panel_file) if panel_file else None
-    channels = _channels(panel, markers) if assay.fluorescent else ()
+    channels = _channels(panel, markers) if assay.image_kind.has_markers else ()
     return Order(bundle, assay.resolution.working_mpp, panel, channels, whole_cells)
 
 

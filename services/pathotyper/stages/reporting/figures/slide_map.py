@@ -18,9 +18,6 @@ from pathotyper.stages.reporting.figures.pixels import ScenePixels, encode_jpeg
 from pathotyper.stages.reporting.palette import cell_colours, tissue_colours
 
 _LONGEST_PX = 1800
-_DOT_RADIUS_UM = 3.0
-_GLOWING_DOT_RADIUS_UM = 1.5
-"""Smaller, so that the markers around a nucleus still show."""
 _RIM_COLOUR = "#241c30"
 _MOST_LABELS = 40
 
@@ -64,7 +61,7 @@ def draw_slide_map(pixels: ScenePixels, census: SlideCensus, area_px: float) -> 
         _fill(tissue, shapely.transform(outline_um, to_image), [*colours].index(region.tissue) + 1)
 
     cells = census.cells[scene]
-    radius_um = _GLOWING_DOT_RADIUS_UM if workspace.analysis.assay.fluorescent else _DOT_RADIUS_UM
+    radius_um = workspace.analysis.assay.image_kind.dot_radius_um
     radius_px = radius_um / pixels.mpp * scale
     types = cell_colours(workspace.cell_types)
     centres = {
