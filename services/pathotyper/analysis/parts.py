@@ -1,21 +1,19 @@
-"""Finding the read-outs that a recipe names, and the form of a report that holds them."""
+"""What each read-out adds to a report's form, and reading a report that holds any of them."""
 
 import functools
-import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pydantic import create_model
 
+from pathotyper.analysis.readout_packages import known_readouts, load_from_readout
 from pathotyper.analysis.report import Report
 from pathotyper.core.formats import require_known_format
 from pathotyper.core.tables import Value
 from pathotyper.errors import InputRejected
 from pathotyper.models.assays import Assay
 from pathotyper.models.bundles import Models
-
-READOUTS = "pathotyper.readouts"
 
 ReportT = TypeVar("ReportT", bound=Report)
 
@@ -43,17 +41,8 @@ def needing(kind: str, readout: str) -> Callable[[Assay, Models], None]:
     return check
 
 
-def known_readouts() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(pkgutil.resolve_name(READOUTS).__path__)]
-
-
 def load_parts(readouts: Sequence[str]) -> list[Part[Any]]:
-    known = known_readouts()
-    if unknown := [name for name in readouts if name not in known]:
-        raise InputRejected(
-            f"There is no read-out {unknown[0]!r}. Choose from: {', '.join(known)}."
-        )
-    return [pkgutil.resolve_name(f"{READOUTS}.{name}.form:PART") for name in readouts]
+    return [load_from_readout(name, "form:PART") for name in readouts]
 
 
 @functools.cache

@@ -13,6 +13,7 @@ from pathotyper.analysis.codec import Artefact, decode, encode
 from pathotyper.analysis.keys import record_keys
 from pathotyper.analysis.steps import CONTRACTS, SCRATCH, WRITER, step_versions
 from pathotyper.analysis.tasks import Task
+from pathotyper.analysis.tissue_rules import TissueRules, find_tissue_rules
 from pathotyper.core.store import Store
 from pathotyper.errors import ObjectMissing
 from pathotyper.geometry import Block, Extent, Frame
@@ -20,7 +21,6 @@ from pathotyper.models.assays import Panel
 from pathotyper.models.assays.panel import OTHER
 from pathotyper.models.bundles import Models, TissueManifest
 from pathotyper.models.bundles.channels import NUCLEAR
-from pathotyper.models.bundles.marrow import with_marrow_classes
 
 REPORT_PREFIX = "report"
 
@@ -47,8 +47,7 @@ class Workspace:
     def tissues(self) -> TissueManifest:
         """Names the tissue classes. Without a tissue model, all that is scanned is tissue."""
         if "tissue" in self.models.by_kind:
-            given = self.models.tissue.manifest
-            named = with_marrow_classes(given) if self.marrow_rules else given
+            named = (self.tissue_rules or self.models.tissue).manifest
             return named.with_blur() if self.analysis.assay.gates.min_focus else named
         return TissueManifest(
             name="none",
@@ -61,12 +60,9 @@ class Workspace:
             licence="",
         )
 
-    @property
-    def marrow_rules(self) -> bool:
-        """Whether they give the tissue classes. A lab's own model takes their place."""
-        if not self.analysis.assay.marrow_rules or "tissue" not in self.models.by_kind:
-            return False
-        return with_marrow_classes(self.models.tissue.manifest) != self.models.tissue.manifest
+    @cached_property
+    def tissue_rules(self) -> TissueRules | None:
+        return find_tissue_rules(self.analysis.assay, self.models)
 
     @property
     def cell_types(self) -> tuple[str, ...]:

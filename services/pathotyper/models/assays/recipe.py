@@ -102,6 +102,11 @@ class Assay(Record):
         return stain in self.stains or (stain == "none" and not has_cells)
 
     @property
+    def tissue_rules(self) -> str | None:
+        """This names the read-out whose rules part the tissue, if any do."""
+        return "marrow" if self.marrow_rules else None
+
+    @property
     def image_kind(self) -> ImageKind:
         return FLUORESCENCE if "fluorescence" in self.stains else BRIGHTFIELD
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pathotyper.core.arrays import Floats
 from pathotyper.geometry import UM2_PER_MM2
-from pathotyper.models.bundles.marrow import FAT, GREY_TISSUE
 from pathotyper.readouts.marrow.form import Makeup, NucleusMeans
+from pathotyper.readouts.marrow.tissues import FAT, GREY_TISSUE
 from pathotyper.stages.reporting.census import SlideCensus
 
 

@@ -33,7 +33,7 @@ class MarrowReadout(Readout[MarrowReport]):
         super().__init__(workspace)
         self._cores: list[dict[int, str]] = [{} for _ in workspace.analysis.slides]
         """For each slide, the core of each fragment that is in one."""
-        if workspace.marrow_rules:
+        if workspace.tissue_rules:
             self.limitations = wording.RULES_LIMITS
 
     def measure_cells(self, cells: BlockCells) -> list[Floats]:

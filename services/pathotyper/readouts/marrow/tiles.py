@@ -12,8 +12,8 @@ import shapely
 from pathotyper.analysis import TileEmbeddings, Workspace
 from pathotyper.core.arrays import Bytes, Floats, Ints
 from pathotyper.geometry import UM2_PER_MM2, Box
-from pathotyper.models.bundles.marrow import FAT, GREY_TISSUE
 from pathotyper.readouts.marrow.form import EMBEDDING_KEY, TILES_FILE
+from pathotyper.readouts.marrow.tissues import FAT, GREY_TISSUE
 from pathotyper.stages.reporting.blocks import NO_FRAGMENT, FragmentFinder
 from pathotyper.stages.reporting.census import SlideCensus
 from pathotyper.stages.reporting.figures.pixels import ScenePixels, encode_jpeg

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from pathotyper.models.bundles import TissueManifest
-from pathotyper.models.bundles.marrow import FAT, GREY_TISSUE, RED_CELLS, STROMA, WHITE_CELLS
 
 MARK_COLOUR = "#0033cc"
 PAGE_COLOURS = {
@@ -34,11 +33,11 @@ _ANALYSED = (
 )
 _EXCLUDED = "#303030"
 _MARROW = {
-    WHITE_CELLS: "#0072b2",
-    RED_CELLS: "#d55e00",
-    STROMA: "#009e73",
-    FAT: "#f0c800",
-    GREY_TISSUE: "#56b4e9",
+    "white_cells": "#0072b2",
+    "red_cells": "#d55e00",
+    "stroma": "#009e73",
+    "fat": "#f0c800",
+    "grey_tissue": "#56b4e9",
 }
 
 

@@ -1,15 +1,15 @@
 """What a read-out does for the `report` task. `pathotyper.readouts` holds the read-outs."""
 
-import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple
 
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.analysis import Workspace, parts
+from pathotyper.analysis import Workspace
 from pathotyper.analysis.evidence import Evidence
 from pathotyper.analysis.parts import ReportT
+from pathotyper.analysis.readout_packages import load_from_readout
 from pathotyper.analysis.report import Report
 from pathotyper.core.arrays import Floats
 from pathotyper.stages.reporting.blocks import BlockCells
@@ -78,6 +78,6 @@ class Readout(ABC, Generic[ReportT]):
 
 def start_readouts(workspace: Workspace) -> list[Readout[Any]]:
     return [
-        pkgutil.resolve_name(f"{parts.READOUTS}.{name}.readout:READOUT")(workspace)
+        load_from_readout(name, "readout:READOUT")(workspace)
         for name in workspace.analysis.assay.readouts
     ]

@@ -1,6 +1,6 @@
 """From pixels to tissue classes: the tissue model, and then its refiner where that applies."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -14,6 +14,15 @@ from pathotyper.stages.segmentation.windows import Scorer, score
 
 ELEMENT_UM = 4.0
 """The side of the squares that get a class."""
+
+
+class LabelsTissue(Protocol):
+    """A tissue model does this, and so does whatever stands in its place."""
+
+    @property
+    def manifest(self) -> TissueManifest: ...
+
+    def classify(self, view: View, box: Box, rim: int = 0) -> Bytes: ...
 
 
 class Labeller(NamedTuple):

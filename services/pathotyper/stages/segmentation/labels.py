@@ -11,11 +11,9 @@ from pathotyper.geometry import Box, Frame
 from pathotyper.models.bundles import TissueManifest
 from pathotyper.models.bundles.manifest import OUT_OF_FOCUS
 from pathotyper.stages.segmentation.blur import out_of_focus
-from pathotyper.stages.segmentation.classes import Labeller, element_px
-from pathotyper.stages.segmentation.marrow import MarrowLabeller
+from pathotyper.stages.segmentation.classes import LabelsTissue, element_px
 from pathotyper.stages.segmentation.masks import has_class
 from pathotyper.stages.segmentation.views import View
-from pathotyper.stages.segmentation.whole import AllTissue
 
 HOST_REACH_UM = 8.0
 """How far into the glass a nucleus may lie and still belong to the tissue beside it."""
@@ -30,7 +28,7 @@ def label_block(
     frame: Frame,
     scene: Box,
     region_um: BaseGeometry | None,
-    labeller: Labeller | MarrowLabeller | AllTissue,
+    labeller: LabelsTissue,
     min_focus: float = 0,
 ) -> TissueLabels:
     """The labels of a block's core. `scene` is the whole scene, in working pixels.

@@ -17,9 +17,8 @@ from pathotyper.analysis import (
 )
 from pathotyper.geometry import UM2_PER_MM2, Extent
 from pathotyper.models.bundles.network import load_network
-from pathotyper.stages.segmentation.classes import Labeller, load_labeller
+from pathotyper.stages.segmentation.classes import LabelsTissue, load_labeller
 from pathotyper.stages.segmentation.labels import label_block
-from pathotyper.stages.segmentation.marrow import MarrowLabeller
 from pathotyper.stages.segmentation.scene_map import map_scene
 from pathotyper.stages.segmentation.tiles import embed_tiles, is_blank, owned_tiles
 from pathotyper.stages.segmentation.whole import AllTissue, whole_window
@@ -106,10 +105,11 @@ def _min_focus(workspace: Workspace, stain: str, extent: Extent) -> float:
     return assay.gates.min_focus if is_wanted and "tissue" in workspace.models.by_kind else 0
 
 
-def _labeller(workspace: Workspace, is_grey: bool) -> Labeller | MarrowLabeller | AllTissue:
+def _labeller(workspace: Workspace, is_grey: bool) -> LabelsTissue:
     if "tissue" not in workspace.models.by_kind:
         return AllTissue(workspace.tissues)
     general = load_labeller(workspace.models, workspace.device, workspace.analysis.settings.vote)
-    if workspace.marrow_rules:
-        return MarrowLabeller(workspace.tissues, None if is_grey else general)
+    if rules := workspace.tissue_rules:
+        by_rules: LabelsTissue = rules.labeller(workspace.tissues, None if is_grey else general)
+        return by_rules
     return general

@@ -11,7 +11,7 @@ import numpy as np
 from pathotyper.core.arrays import Bools, Bytes, Floats, Rgb
 from pathotyper.geometry import Box
 from pathotyper.models.bundles import TissueManifest
-from pathotyper.models.bundles.marrow import FAT, GREY_TISSUE, RED_CELLS, STROMA, WHITE_CELLS
+from pathotyper.readouts.marrow.tissues import FAT, GREY_TISSUE, RED_CELLS, STROMA, WHITE_CELLS
 from pathotyper.stages.segmentation.classes import Labeller, element_px
 from pathotyper.stages.segmentation.views import View, rescaled_box
 
