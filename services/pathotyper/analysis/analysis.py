@@ -1,13 +1,14 @@
 """An analysis: everything that decides a biopsy's result, frozen before work starts."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import shapely
 from pydantic import Field
 from shapely.affinity import scale
 from shapely.geometry.base import BaseGeometry
 
+from pathotyper.analysis.artefacts import Fragment
 from pathotyper.analysis.review import Review
 from pathotyper.core.formats import FORMATS, AnalysisFormat
 from pathotyper.core.schema import Record
@@ -19,6 +20,7 @@ Criterion = Literal["both", "plasma", "aggregates"]
 
 HALO_PX = 48
 """Covers a nucleus, its ring of cytoplasm and the context that the starter networks use."""
+_SKETCH_UM = 20.0
 
 
 class Biopsy(Record):
@@ -37,6 +39,17 @@ class SlideInput(Record):
     """The user's pixel size, which overrides the file's."""
     region_wkb: bytes | None = None
     """The only part to analyse, in slide pixels."""
+    numbered: tuple[Fragment, ...] = ()
+    """Fragments that were found under earlier regions. Their tissue keeps its numbers."""
+
+    def with_region(self, region_wkb: bytes | None, found: Sequence[Fragment]) -> Self:
+        """Return this slide with another region, under which `found` keep their numbers."""
+        if region_wkb == self.region_wkb:
+            return self
+        known = {fragment.number for fragment in self.numbered}
+        added = (_sketch(fragment) for fragment in found if fragment.number not in known)
+        changes = {"region_wkb": region_wkb, "numbered": (*self.numbered, *added)}
+        return self.model_copy(update=changes)
 
     def region_um(self, extent: Extent) -> BaseGeometry | None:
         if self.region_wkb is None:
@@ -62,6 +75,13 @@ class SlideInput(Record):
             )
 
 
+def _sketch(fragment: Fragment) -> Fragment:
+    """Return the fragment with an outline small enough to store in every later analysis."""
+    parts = shapely.get_parts(shapely.from_wkb(fragment.outline_wkb))
+    solid = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(parts)))
+    return fragment.model_copy(update={"outline_wkb": solid.simplify(_SKETCH_UM).wkb})
+
+
 class Settings(Record):
     criterion: Criterion = "both"
     threshold_percent: float | None = Field(default=None, gt=0, lt=100)
@@ -80,9 +100,7 @@ class Settings(Record):
 
     def require_fit(self, assay: Assay) -> None:
         """Refuse what the assay would ignore."""
-        if "pathotype" not in assay.readouts and (
-            self.criterion != "both" or self.threshold_percent
-        ):
+        if not assay.gives_pathotype and (self.criterion != "both" or self.threshold_percent):
             raise InputRejected(
                 f"{assay.name} gives no pathotype, so it has no criterion or threshold."
             )

@@ -42,10 +42,13 @@ def _slide_keys(analysis: Analysis, slide: int, earlier: Sequence[Analysis]) -> 
 
 def _identity(analysis: Analysis, slide: int, step: Step, keys: Mapping[str, str]) -> object:
     inputs = [keys.get(read) for read in input_steps(step, analysis.assay.steps)]
+    given = analysis.slides[slide]
     identity = {
         "step": step,
         "version": analysis.step_versions.get(step),
         "parameters": CONTRACTS[step].parameters(analysis),
-        "inputs": inputs or (slide, analysis.slides[slide]),
+        "inputs": inputs or (slide, given.model_dump(mode="json", exclude={"numbered"})),
     }
+    if step is Step.MERGE:
+        identity["numbered"] = given.numbered
     return to_jsonable_python(identity, bytes_mode="base64")

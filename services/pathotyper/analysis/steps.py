@@ -64,7 +64,9 @@ CONTRACTS = {
             a.assay.gates.min_focus,
         ),
     ),
-    Step.MERGE: Contract(1, (Step.LABEL,), {TissueMap: "TissueMap"}),
+    Step.MERGE: Contract(
+        2, (Step.LABEL,), {TissueMap: "TissueMap"}, lambda a: a.assay.gives_pathotype
+    ),
     Step.EMBED: Contract(
         1,
         (Step.CUT,),

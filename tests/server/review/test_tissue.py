@@ -66,14 +66,14 @@ def test_gates_see_only_what_is_left(embedded):
     assert "excluded" in nothing["reasons"][0]
 
 
-def test_decision_outlasts_a_region_that_renumbers_the_fragments(biopsy):
+def test_numbers_and_decisions_outlast_a_region(biopsy):
     first = biopsy.latest()
     report = biopsy.decide(confirmed=[2], regions=[{"region": box(0, 430, 400, 640)}])
-    assert [(f["number"], f["confirmed"]) for f in report["fragments"]] == [(1, True)]
+    assert [(f["number"], f["confirmed"]) for f in report["fragments"]] == [(2, True)]
     assert biopsy.cells(2).x.max() < 405
     cleared = biopsy.decide(version=2, regions=[{"region": None}])
     assert cleared["cells"] == first["cells"]
-    assert [f["confirmed"] for f in cleared["fragments"]] == [False, True]
+    assert [(f["number"], f["confirmed"]) for f in cleared["fragments"]] == [(1, False), (2, True)]
 
 
 def test_bad_decisions_are_refused_and_make_no_version(biopsy):

@@ -14,11 +14,12 @@ from pathotyper.stages.segmentation.tracing import trace
 from tests.support.drawn_tissue import ARTEFACT, FAT, GLASS, INK, MANIFEST, TISSUE, labelled_blocks
 
 
-def mapped(drawing, region_um=None, **options):
+def mapped(drawing, region_um=None, lobules_only=False, **options):
     window = shapely.box(0, 0, drawing.shape[1] / 2, drawing.shape[0] / 2)
     blocks = labelled_blocks(drawing, region_um, **options)
     frames = {block: frame for block, (frame, _) in blocks.items()}
-    return map_scene(frames, lambda block: blocks[block][1].classes, region_um or window, MANIFEST)
+    classes = {block: labels.classes for block, (_, labels) in blocks.items()}
+    return map_scene(frames, classes.get, region_um or window, MANIFEST, lobules_only)
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=9), fill=st.nothing()))
@@ -80,13 +81,28 @@ def test_unreadable_strip_does_not_split_a_fragment():
     assert scene.unreadable.area == pytest.approx(80**2, rel=0.003)
 
 
-def test_crumbs_count_as_tissue_but_not_as_fragments_which_are_in_reading_order():
+def test_specks_count_as_tissue_but_not_as_pieces():
     drawing = np.zeros((640, 640), np.uint8)
-    drawing[:160, 400:560] = drawing[:160, :160] = drawing[400:560, 80:240] = TISSUE
-    drawing[400:440, 400:440] = TISSUE
+    drawing[:160, :160] = drawing[400:440, 400:440] = TISSUE
     scene = mapped(drawing)
-    assert [f.bounds[:2] for f in scene.fragments] == [(0, 0), (200, 0), (40, 200)]
-    assert scene.by_class["tissue"].area == pytest.approx(3 * 80**2 + 20**2, rel=0.003)
+    assert [f.bounds for f in scene.fragments] == [(0, 0, 80, 80)]
+    assert scene.by_class["tissue"].area == pytest.approx(80**2 + 20**2, rel=0.003)
+
+
+def test_lobule_is_fat_but_goblet_cells_and_mucus_are_not():
+    drawing = np.zeros((640, 2400), np.uint8)
+    drawing[:, :640], drawing[:, 640:1840] = FAT, TISSUE
+    drawing[240:400, 1360:1520] = FAT  # the goblet cells of a crypt
+    drawing[:, 2080:2160] = FAT  # a strand of mucus
+    by_class = mapped(drawing, lobules_only=True).by_class
+    assert by_class["fat"].area == pytest.approx(320 * 320, rel=0.003)
+    assert by_class["tissue"].area == pytest.approx(600 * 320, rel=0.003)
+
+
+@pytest.mark.parametrize("region_um", [None, shapely.box(20, 20, 70, 70)])
+def test_fat_that_fills_a_small_field_or_region_is_a_lobule(region_um):
+    scene = mapped(np.full((160, 160), FAT, np.uint8), region_um, lobules_only=True)
+    assert scene.by_class["fat"].area == pytest.approx(50**2 if region_um else 80**2, rel=0.003)
 
 
 def test_fragments_far_apart_need_no_raster_between_them():

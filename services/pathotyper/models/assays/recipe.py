@@ -110,6 +110,10 @@ class Assay(Record):
     def image_kind(self) -> ImageKind:
         return FLUORESCENCE if "fluorescence" in self.stains else BRIGHTFIELD
 
+    @property
+    def gives_pathotype(self) -> bool:
+        return "pathotype" in self.readouts
+
     @field_validator("stain", "accepts", mode="before")
     @classmethod
     def _as_the_survey_spells(cls, given: object) -> object:

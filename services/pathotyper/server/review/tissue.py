@@ -47,6 +47,7 @@ def decide_tissue(
         seen = version_basis(connection, biopsy_id, version).objects(records, biopsy_id)
     _check_slides(seen, decisions, regions)
     decided = {slide: _fragments(seen, slide, decisions) for slide, _ in decisions}
+    found = {slide: seen.load(TissueMap, slide).fragments for slide in regions}
 
     with records.writing() as transaction:
         connection = transaction.connection
@@ -58,7 +59,7 @@ def decide_tissue(
         for slide, fragments in decided.items():
             review = review.deciding(slide, fragments)
         slides = tuple(
-            given.model_copy(update={"region_wkb": regions.get(slide, given.region_wkb)})
+            given.with_region(regions[slide], found[slide]) if slide in regions else given
             for slide, given in enumerate(before.slides)
         )
         like = before.model_copy(update={"slides": slides, "review": review})

@@ -12,7 +12,7 @@ from pathotyper.models.bundles import TissueManifest
 from pathotyper.models.bundles.manifest import OUT_OF_FOCUS
 from pathotyper.stages.segmentation.blur import out_of_focus
 from pathotyper.stages.segmentation.classes import LabelsTissue, element_px
-from pathotyper.stages.segmentation.masks import has_class
+from pathotyper.stages.segmentation.masks import has_class, spread_classes
 from pathotyper.stages.segmentation.views import View
 
 HOST_REACH_UM = 8.0
@@ -76,12 +76,7 @@ def find_hosts(classes: Bytes, step_um: float, manifest: TissueManifest) -> Byte
     is_host = has_class(classes, analysed)
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(is_host.view(np.uint8))
     is_host &= stats[np.asarray(pieces, np.int32), cv2.CC_STAT_AREA] * step_um**2 > MAX_SPECK_UM2
-    hosts = np.where(is_host, classes, NO_HOST).astype(np.uint8)
-    for _ in range(round(HOST_REACH_UM / step_um)):
-        # NO_HOST is the greatest value, so the least neighbour is a host wherever there is one.
-        neighbour = cv2.erode(hosts, np.ones((3, 3), np.uint8))
-        np.copyto(hosts, neighbour, where=background & (hosts == NO_HOST))
-    return hosts
+    return spread_classes(classes, is_host, background, round(HOST_REACH_UM / step_um))
 
 
 def _widen_marks(classes: Bytes, step_um: float, manifest: TissueManifest) -> None:

@@ -11,20 +11,22 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.analysis import OUTSIDE, UNREADABLE
+from pathotyper.analysis import NO_HOST, OUTSIDE, UNREADABLE
 from pathotyper.core.arrays import Bools, Bytes, Geometries, Ints
 from pathotyper.geometry import Block, Box, Frame
 from pathotyper.models.bundles import TissueManifest
 from pathotyper.stages.segmentation.masks import (
     MAX_HOLLOW_UM,
     has_class,
+    in_lobules,
     inside_cells,
-    number_fragments,
+    link_pieces,
+    spread_classes,
 )
 from pathotyper.stages.segmentation.tracing import trace
 
-MIN_FRAGMENT_UM2 = 2_500.0
-"""Anything smaller than 50 × 50 µm is a crumb."""
+MIN_PIECE_UM2 = 2_500.0
+"""Anything smaller than 50 × 50 µm is a speck."""
 
 
 class SceneMap(NamedTuple):
@@ -34,7 +36,7 @@ class SceneMap(NamedTuple):
     """For every class but the background."""
     unreadable: shapely.MultiPolygon
     fragments: list[shapely.MultiPolygon]
-    """Ordered by their top edge, and then their left."""
+    """The connected pieces of tissue, crumbs included, in no order."""
 
 
 def map_scene(
@@ -42,8 +44,12 @@ def map_scene(
     classes_of: Callable[[Block], Bytes],
     window_um: BaseGeometry,
     manifest: TissueManifest,
+    lobules_only: bool = False,
 ) -> SceneMap:
-    """Join the classes of blocks' cores, and cut them to the part of the scene to analyse."""
+    """Join the classes of blocks' cores, and cut them to the part of the scene to analyse.
+
+    With `lobules_only`, fat that is in no lobule becomes the tissue or glass that is nearest.
+    """
     shapely.prepare(window_um)
     code = manifest.classes.index
     background = code(manifest.background)
@@ -62,6 +68,8 @@ def map_scene(
         for hollow in map(code, manifest.hollow):
             if (walls := has_class(classes, [hollow, *map(code, manifest.walls)])).any():
                 classes[inside_cells(walls, classes == background, step_um)] = hollow
+                if lobules_only:
+                    _dissolve_stray_fat(classes, hollow, step_um, manifest)
         for value in {*range(len(manifest.classes)), UNREADABLE} - {background}:
             outlines[value] += list(island.outlines(classes == value)[0])
 
@@ -69,10 +77,10 @@ def map_scene(
         obscured = has_class(classes, [UNREADABLE, *map(code, manifest.excluded)])
         pieces, elements = island.outlines(analysed)
         if len(pieces):
-            numbers = number_fragments(analysed, obscured, step_um)[tuple(elements.T)]
+            numbers = link_pieces(analysed, obscured, step_um)[tuple(elements.T)]
             fragments += _grouped(pieces, numbers)
 
-    fragments = [fragment for fragment in fragments if fragment.area >= MIN_FRAGMENT_UM2]
+    fragments = [fragment for fragment in fragments if fragment.area >= MIN_PIECE_UM2]
     specimen = shapely.union_all(shapely.convex_hull(np.array(fragments, dtype=object)))
     for mark in map(code, manifest.marks):
         parts = shapely.get_parts(specimen & shapely.MultiPolygon(outlines[mark]))
@@ -81,8 +89,16 @@ def map_scene(
     return SceneMap(
         {name: shapely.MultiPolygon(outlines[code(name)]) for name in names},
         shapely.MultiPolygon(outlines[UNREADABLE]),
-        sorted(fragments, key=lambda fragment: (fragment.bounds[1], fragment.bounds[0])),
+        fragments,
     )
+
+
+def _dissolve_stray_fat(classes: Bytes, fat: int, step_um: float, manifest: TissueManifest) -> None:
+    others = {*map(manifest.classes.index, [manifest.background, *manifest.analysed])} - {fat}
+    stray = (classes == fat) & ~in_lobules(classes, fat, step_um)
+    steps = math.ceil(MAX_HOLLOW_UM / 2 / step_um)
+    nearest = spread_classes(classes, has_class(classes, others), stray, steps)
+    np.copyto(classes, nearest, where=stray & (nearest != NO_HOST))
 
 
 class _Island(NamedTuple):

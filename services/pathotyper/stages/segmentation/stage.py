@@ -6,7 +6,6 @@ import numpy as np
 from pathotyper.analysis import (
     NO_HOST,
     BlockPixels,
-    Fragment,
     Preview,
     Task,
     TileEmbeddings,
@@ -18,6 +17,7 @@ from pathotyper.analysis import (
 from pathotyper.geometry import UM2_PER_MM2, Extent
 from pathotyper.models.bundles.network import load_network
 from pathotyper.stages.segmentation.classes import LabelsTissue, load_labeller
+from pathotyper.stages.segmentation.fragments import Pieces, absorb_crumbs, number_fragments
 from pathotyper.stages.segmentation.labels import label_block
 from pathotyper.stages.segmentation.scene_map import map_scene
 from pathotyper.stages.segmentation.tiles import embed_tiles, is_blank, owned_tiles
@@ -46,15 +46,17 @@ def merge(task: Task, workspace: Workspace) -> None:
     slide, manifest = task.slide, workspace.tissues
     areas_mm2 = {name: 0.0 for name in manifest.classes if name != manifest.background}
     unreadable_mm2 = 0.0
-    fragments: list[Fragment] = []
+    given, is_biopsy = workspace.analysis.slides[slide], workspace.analysis.assay.gives_pathotype
+    pieces: list[Pieces] = []
     regions: list[TissueRegion] = []
     for number, scene in enumerate(workspace.survey(slide).scenes):
-        window_um = workspace.analysis.slides[slide].window_um(scene.extent)
+        window_um = given.window_um(scene.extent)
         mapped = map_scene(
             {block: workspace.frame(slide, block) for block in scene.blocks},
             lambda block: workspace.load(TissueLabels, slide, block).classes,
             window_um,
             manifest,
+            lobules_only=is_biopsy,
         )
         if scene.blocks and "tissue" not in workspace.models.by_kind:
             mapped = whole_window(mapped, window_um)
@@ -63,18 +65,11 @@ def merge(task: Task, workspace: Workspace) -> None:
             areas_mm2[name] += outline.area / UM2_PER_MM2
             if not outline.is_empty:
                 regions.append(TissueRegion(scene=number, tissue=name, outline_wkb=outline.wkb))
-        for outline in mapped.fragments:
-            fragment = Fragment(
-                number=len(fragments) + 1,
-                scene=number,
-                area_mm2=outline.area / UM2_PER_MM2,
-                outline_wkb=outline.wkb,
-            )
-            fragments.append(fragment)
+        pieces.append(mapped.fragments)
     tissue_map = TissueMap(
         areas_mm2=areas_mm2,
         unreadable_mm2=unreadable_mm2,
-        fragments=tuple(fragments),
+        fragments=number_fragments(absorb_crumbs(pieces) if is_biopsy else pieces, given.numbered),
         regions=tuple(regions),
     )
     workspace.save(tissue_map, slide)
