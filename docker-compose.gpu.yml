@@ -14,3 +14,6 @@ services:
   nuclei:
     <<: *gpu
     build: {context: ., dockerfile: deploy/Dockerfile, target: gpu}
+  api:
+    environment:
+      PATHOTYPER_DEVICE: cuda # What studies are pinned to.

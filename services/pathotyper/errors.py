@@ -48,5 +48,9 @@ class DatabaseUnavailable(PathotyperError):
     """The database did not answer, or cannot be written. The same call may succeed later."""
 
 
+class NewerDatabase(DatabaseUnavailable):
+    """A later release has migrated the database, so this one must leave it alone."""
+
+
 class TaskCrashed(PathotyperError):
     """A task killed the process that ran it, on every try, or ran for too long."""

@@ -108,6 +108,8 @@ def test_each_container_is_given_what_its_command_reads(target, monkeypatch):
         assert container.writable == {str(settings.data), "/tmp"}
         on_gpu = target.endswith("gpu") and name in ("segmentation", "nuclei")
         assert settings.require_cuda == on_gpu
+        if name == "api":
+            assert settings.device == ("cuda" if target.endswith("gpu") else "auto")
         assert container.image == f"pathotyper:{version('pathotyper')}{'-gpu' * on_gpu}"
         if name in SEVEN:
             assert options["host"] == "0.0.0.0"

@@ -4,8 +4,6 @@ import numpy as np
 import onnx
 import pytest
 
-from pathotyper.analysis import Analysis, Settings, Workspace
-from pathotyper.core.store import FolderStore
 from pathotyper.errors import BundleRejected
 from pathotyper.models.assays import load_assay
 from pathotyper.models.bundles import open_bundle, select_models
@@ -73,10 +71,3 @@ def test_a_file_that_is_no_whole_network_is_refused(tmp_path):
     for path in (cut, parted):
         with pytest.raises(BundleRejected, match="cannot load"):
             Network(path, "cpu")
-
-
-@pytest.mark.parametrize(("asked", "used"), [("auto", "cuda"), ("cpu", "cpu")])
-def test_worker_that_promised_a_gpu_does_not_fall_back_to_its_cpu(asked, used, tmp_path):
-    analysis = Analysis.model_construct(settings=Settings(device=asked))
-    workspace = Workspace(analysis, STARTERS, FolderStore(tmp_path), (), require_cuda=True)
-    assert workspace.device == used

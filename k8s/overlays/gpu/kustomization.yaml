@@ -8,5 +8,10 @@ patches:
     target: {kind: Deployment, name: segmentation|nuclei}
   - path: scaling.yaml
     target: {kind: ScaledObject, name: segmentation|nuclei}
+configMapGenerator:
+  - name: settings
+    behavior: merge
+    literals:
+      - PATHOTYPER_DEVICE=cuda # What studies are pinned to.
 images:
   - {name: pathotyper-gpu, newName: pathotyper, newTag: 0.1.0-gpu}

@@ -17,6 +17,7 @@ from pathotyper.geometry import STRIDE_PX, Extent, Grid
 from pathotyper.models.assays import Assay, Panel
 
 Criterion = Literal["both", "plasma", "aggregates"]
+Device = Literal["auto", "cpu", "cuda", "cuda-nuclei"]
 
 HALO_PX = 48
 """Covers a nucleus, its ring of cytoplasm and the context that the starter networks use."""
@@ -93,7 +94,9 @@ class Settings(Record):
     """Label tissue by a majority of nine overlapping patches, in place of one pass."""
     all_features: bool = False
     """Compute every neighbourhood feature, and write them all to `features.parquet`."""
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
+    """What runs the networks. With `cuda-nuclei`, only the nucleus network is on a GPU. `auto` is
+    resolved before work starts, and stands only in what format 1 stored."""
     pdf: bool = False
     """Also write the report as `report.pdf`."""
     panel: Panel | None = Field(default=None, exclude_if=lambda panel: panel is None)

@@ -1,6 +1,6 @@
 """What the biopsies of one call share, and how each becomes a frozen analysis."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pathotyper.analysis import Analysis, Settings, SlideInput, Workspace
+from pathotyper.analysis.devices import resolve_device
 from pathotyper.analysis.halo import halo_px
 from pathotyper.analysis.imported import fitted_to_hovernet
 from pathotyper.analysis.inputs import BiopsyRequest, SlideRequest
@@ -61,9 +62,16 @@ class Protocol:
 
 
 def choose_protocol(
-    assay: str | Path | Assay = "synovium", models: Iterable[Path] = (), **options: Any
+    assay: str | Path | Assay = "synovium",
+    models: Iterable[Path] = (),
+    pinned: Collection[str] = (),
+    **options: Any,
 ) -> Protocol:
-    """`options` are fields of `Settings` or of the assay's `Gates`. None leaves the default."""
+    """`options` are fields of `Settings` or of the assay's `Gates`. None leaves the default.
+
+    `pinned` are the hashes of bundles to which the recipe is fitted already. They add no read-out,
+    so one that was a starter does not pass for a lab's own once a release ships another.
+    """
     recipe = assay if isinstance(assay, Assay) else load_assay(assay)
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(given.get("panel"), Path):
@@ -77,12 +85,14 @@ def choose_protocol(
     recipe = fitted_to_hovernet(recipe, folders)
     chosen = select_models(recipe.models, folders, recipe.training)
     settings.require_fit(recipe)
-    own_tissues = "tissue" in chosen.by_kind and not is_starter(chosen.tissue)
-    if (own_tissues or "refiner" in chosen.by_kind) and "compartments" not in recipe.readouts:
+    labellers = (chosen.by_kind[kind] for kind in ("tissue", "refiner") if kind in chosen.by_kind)
+    own_tissues = any(each.sha256 not in pinned and not is_starter(each) for each in labellers)
+    if own_tissues and "compartments" not in recipe.readouts:
         recipe = recipe.model_copy(update={"readouts": (*recipe.readouts, "compartments")})
     _check_fit(chosen, recipe)
     halo = halo_px(chosen, recipe.resolution.working_mpp, settings.vote)
-    return Protocol(recipe, chosen, settings.model_copy(update={"halo_px": halo}))
+    resolved = {"halo_px": halo, "device": resolve_device(settings.device)}
+    return Protocol(recipe, chosen, settings.model_copy(update=resolved))
 
 
 def _check_fit(models: Models, assay: Assay) -> None:

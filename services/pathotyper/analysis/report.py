@@ -3,13 +3,16 @@
 `slide` and `scene` are indices from 0. Positions are in level-0 pixels of their scene.
 """
 
+import json
 from typing import Any
+
+from pydantic import Field
 
 from pathotyper.analysis import Biopsy, Settings
 from pathotyper.analysis.counts import CountSummary
 from pathotyper.analysis.quality import Quality
 from pathotyper.analysis.review import Signature
-from pathotyper.core.formats import FORMATS
+from pathotyper.core.formats import FORMATS, require_known_format
 from pathotyper.core.schema import Record
 from pathotyper.models.assays import Assay
 
@@ -103,6 +106,8 @@ class Provenance(Record):
     bundles: dict[str, BundleDetails]
     assay: Assay
     settings: Settings
+    steps: dict[str, int] = Field(default_factory=dict)
+    """The version of each step that gave these numbers. Format 1 did not record them."""
     software_version: str
     device: str | None
     """What ran the nucleus network: `cpu`, `cuda` or `cpu+cuda`. Null if it never ran."""
@@ -127,3 +132,10 @@ class Report(Record):
     limitations: tuple[str, ...]
     """What the result rests on."""
     provenance: Provenance
+
+
+def report_content(text: bytes) -> dict[str, Any]:
+    """Return what a `report.json` holds, unless a later release wrote it."""
+    content = dict(json.loads(text))
+    require_known_format("report", content.get("format"))
+    return content

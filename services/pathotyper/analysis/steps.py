@@ -60,6 +60,7 @@ CONTRACTS = {
         lambda a: (
             *map(a.bundle_hashes.get, ("tissue", "refiner")),
             a.settings.vote,
+            a.settings.device,
             a.assay.marrow_rules,
             a.assay.gates.min_focus,
         ),
@@ -95,7 +96,7 @@ CONTRACTS = {
     Step.TYPE: Contract(
         1, (Step.CONTEXT, Step.GATE), {Types: "Types"}, lambda a: a.bundle_hashes.get("cells")
     ),
-    Step.REPORT: Contract(2, (Step.MERGE, Step.TYPE), {}),
+    Step.REPORT: Contract(3, (Step.MERGE, Step.TYPE), {}),
 }
 
 WRITER = {kind: step for step, contract in CONTRACTS.items() for kind in contract.writes}

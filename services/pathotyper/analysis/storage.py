@@ -35,13 +35,21 @@ class Workspace:
     slide_paths: tuple[Path, ...]
     report_folder: str = REPORT_PREFIX
     scratch_folder: str = "scratch"
-    require_cuda: bool = False
 
     @property
     def device(self) -> str:
-        """What must run the networks. A worker that promised a GPU never falls back to its CPU."""
-        asked = self.analysis.settings.device
-        return "cuda" if self.require_cuda and asked == "auto" else asked
+        """Return what must run the networks, other than that for nuclei."""
+        return self.analysis.settings.device.replace("cuda-nuclei", "cpu")
+
+    @property
+    def nucleus_device(self) -> str:
+        return self.analysis.settings.device.replace("cuda-nuclei", "cuda")
+
+    @property
+    def step_versions(self) -> dict[str, int]:
+        """Return the version of each of the assay's steps that gives this analysis's numbers."""
+        versions = self._recorded.step_versions
+        return {step.value: versions[step] for step in self.analysis.assay.steps}
 
     @cached_property
     def tissues(self) -> TissueManifest:

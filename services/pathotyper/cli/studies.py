@@ -1,11 +1,45 @@
 """`pathotyper studies`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pathotyper.cli import operating, options
+
+if TYPE_CHECKING:
+    from pathotyper.server.biopsies.comparing import Comparison, Finding
+
+
+_METHOD_OPTIONS = (
+    click.option(
+        "--model",
+        "models",
+        type=options.EXISTING_FOLDER,
+        multiple=True,
+        metavar="BUNDLE",
+        help="Use this bundle in place of the pinned one of its kind. Can be repeated.",
+    ),
+    options.panel,
+    click.option(
+        "--starters", is_flag=True, help="Take this release's starter bundles and recipe."
+    ),
+    click.option("--criterion", type=click.Choice(["both", "plasma", "aggregates"])),
+    click.option("--threshold", "threshold_percent", type=float, metavar="PERCENT"),
+    click.option("--min-cells", type=int, metavar="N"),
+    click.option("--min-fragments", type=int, metavar="N"),
+    click.option("--vote/--no-vote", default=None),
+    click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "cuda-nuclei"])),
+    click.option("--block-size", "block_px", type=int, metavar="PX"),
+)
+
+
+def _method_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that `pin` and `compare` share."""
+    for option in reversed(_METHOD_OPTIONS):
+        command = option(command)
+    return command
 
 
 @click.group()
@@ -32,34 +66,67 @@ def show(name: str | None, data: Path | None) -> None:
 @click.option("--reason", required=True, help="For the audit trail.")
 @click.option("--assay", metavar="NAME", help="Pin this assay, or .toml recipe, as the default.")
 @click.option("--also", is_flag=True, help="Offer --assay beside the default, not in its place.")
-@click.option(
-    "--model",
-    "models",
-    type=options.EXISTING_FOLDER,
-    multiple=True,
-    metavar="BUNDLE",
-    help="Use this bundle in place of the pinned one of its kind. Can be repeated.",
-)
-@options.panel
-@click.option("--starters", is_flag=True, help="Take this release's starter bundles.")
-@click.option("--criterion", type=click.Choice(["both", "plasma", "aggregates"]))
-@click.option("--threshold", "threshold_percent", type=float, metavar="PERCENT")
-@click.option("--min-cells", type=int, metavar="N")
-@click.option("--min-fragments", type=int, metavar="N")
-@click.option("--vote/--no-vote", default=None)
-@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]))
-@click.option("--block-size", "block_px", type=int, metavar="PX")
+@_method_options
 @operating.data
 def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
-    """Change what is given, keep the rest, and accept this release's steps.
+    """Change a study's models or settings, and accept this release's steps.
 
-    New biopsies and re-analyses use the new pin. No report changes. The options without a text
-    here are those of `pathotyper analyze`.
+    Options that you leave out keep their values. New biopsies and re-analyses use the new pin, and
+    no report changes. The options without a text here are those of `pathotyper analyze`.
     """
     from pathotyper.server.studies.studies import repin_study
 
     pinned = repin_study(operating.connect(data), name, reason, **changes)
     click.echo(pinned.model_dump_json(indent=2))
+
+
+@studies.command()
+@click.argument("name")
+@click.option(
+    "--sample",
+    type=click.IntRange(min=1),
+    default=20,
+    show_default=True,
+    help="How many biopsies to analyse.",
+)
+@click.option("--assay", metavar="NAME", help="Compare this assay, or .toml recipe.")
+@_method_options
+@options.workers
+@operating.data
+def compare(name: str, sample: int, workers: int | None, data: Path | None, **changes: Any) -> None:
+    """Show which calls would change if the study were pinned again, with these options.
+
+    It analyses a sample of the study's biopsies on this machine, with this release, and stores
+    nothing. The other options are those of `pathotyper studies pin`.
+    """
+    from pathotyper.server.biopsies.comparing import compare_sample
+    from pathotyper.server.studies.studies import get_study, proposed_protocol
+
+    records, compared = operating.connect(data), []
+    records.settings.make_data_folder()
+    study = get_study(records, name)
+    with proposed_protocol(records, study, **changes) as protocol:
+        for comparison in compare_sample(records, study.name, protocol, sample, workers):
+            click.echo(_comparison_line(comparison))
+            compared.append(comparison)
+    failed = sum(each.after is None for each in compared)
+    changed = sum(each.changed for each in compared)
+    click.echo(f"The call changed in {changed} of {len(compared) - failed}. Nothing was stored.")
+    if failed:
+        raise click.ClickException(f"{failed} of {len(compared)} could not be analysed.")
+
+
+def _comparison_line(comparison: "Comparison") -> str:
+    def words(finding: "Finding") -> str:
+        percent = finding.plasma_percent
+        plasma = "" if percent is None else f"{percent:.2f}% plasma, "
+        return f"{finding.call} ({plasma}{finding.cells:,} cells)"
+
+    before, after = comparison.before, comparison.after
+    parts = [comparison.biopsy_id, comparison.subject, comparison.visit]
+    if before and after:
+        parts += [f"{words(before)} -> {words(after)}", "CHANGED" if comparison.changed else "same"]
+    return "  ".join(filter(None, [*parts, comparison.note]))
 
 
 @studies.command()

@@ -5,7 +5,6 @@ import csv
 import fcntl
 import hashlib
 import itertools
-import json
 import os
 import re
 import shutil
@@ -18,12 +17,13 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.analysis import Analysis
+from pathotyper.analysis.report import report_content
 from pathotyper.analysis.steps import step_versions
 from pathotyper.analysis.storage import REPORT_PREFIX
 from pathotyper.core.store import FolderStore
 from pathotyper.core.tables import Value
 from pathotyper.errors import InputRejected
-from pathotyper.stages.reporting.summary import write_summary
+from pathotyper.stages.reporting.summary import with_method, write_summary
 
 REPORT_FILE = "report.json"
 _SCRATCH = ".scratch"
@@ -122,7 +122,7 @@ class ResultsFolder:
         digest = hashlib.sha256(f"{analysis.model_dump_json()}{step_versions()}".encode() + report)
         return self.store(name).root / digest.hexdigest()
 
-    def _read_summary(self) -> dict[str, dict[str, str]]:
+    def _read_summary(self) -> dict[str, dict[str, Value]]:
         if not self._summary.exists():
             return {}
         with self._summary.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
@@ -134,7 +134,7 @@ class ResultsFolder:
                 )
             # A name that a spreadsheet would take for a formula was given an apostrophe.
             return {
-                re.sub(r"^'(?=\s*[=+@-])", "", row["biopsy"]): row
+                re.sub(r"^'(?=\s*[=+@-])", "", row["biopsy"]): with_method(row)
                 for row in table
                 if row["status"] == "succeeded"
             }
@@ -144,7 +144,7 @@ class ResultsFolder:
         try:
             if not folder.exists() or not any(folder.iterdir()):
                 return True
-            report = json.loads((folder / REPORT_FILE).read_bytes())
+            report = report_content((folder / REPORT_FILE).read_bytes())
             return reported_specimen(report["provenance"]["slides"]) == specimen
         except (OSError, ValueError, LookupError, TypeError):  # it holds someone else's files
             return False

@@ -15,13 +15,14 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from pathotyper.analysis.analysis import Device
 from pathotyper.errors import InputRejected
 
 _PREFIX = "PATHOTYPER_"
 
 
 class ServiceSettings(BaseSettings):
-    """Nothing here changes a result: whatever does is pinned to the study."""
+    """Nothing here changes the results of a study that is pinned already."""
 
     model_config = SettingsConfigDict(
         env_prefix=_PREFIX, env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
@@ -38,6 +39,8 @@ class ServiceSettings(BaseSettings):
     s3_secret_key: SecretStr = SecretStr("")
 
     cache_gib: PositiveFloat = 20
+    device: Device = "auto"
+    """What a study is pinned to, unless it is told otherwise. `auto` goes by this machine."""
     require_cuda: bool = False
     """A worker refuses to start unless it can run a network on a GPU."""
     webhook_hosts: Annotated[tuple[str, ...], NoDecode] = ()

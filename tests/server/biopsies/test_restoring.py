@@ -46,5 +46,5 @@ def test_release_with_another_step_finds_a_reports_cells_but_cannot_correct_it(
     before = measures_key(records, biopsy.id, version_basis, 1)
     monkeypatch.setitem(CONTRACTS, Step.DETECT, CONTRACTS[Step.DETECT]._replace(version=999))
     assert measures_key(records, biopsy.id, version_basis, 1) == before
-    with pytest.raises(Conflict, match="re-analyse"):
+    with pytest.raises(Conflict, match="studies pin"):
         correct_biopsy(records, admin, biopsy.id, {"visit": "2"}, "Typo")

@@ -3,10 +3,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from pathotyper.errors import DatabaseUnavailable, InputRejected
+from pathotyper.errors import NewerDatabase
 from pathotyper.server.db.schema import check_schema, migrate
 from pathotyper.server.db.tables import metadata
 from pathotyper.server.labelling.records import tables as teaching_tables
+from pathotyper.server.studies.keys import authenticate
+from pathotyper.server.tasks.leases import claim
 
 OTHER_DECLARATIONS = (teaching_tables,)
 """Importing it adds its tables to the metadata."""
@@ -22,7 +24,6 @@ def test_migrations_give_the_declared_tables_and_can_be_repeated(records):
 def test_database_of_a_later_release_is_left_alone(records):
     with records.database.writing() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(DatabaseUnavailable, match="this release's tables"):
-        check_schema(records)
-    with pytest.raises(InputRejected, match="later release"):
-        migrate(records)
+    for act in (check_schema, migrate, lambda r: authenticate(r, "key"), lambda r: claim(r, 1, "")):
+        with pytest.raises(NewerDatabase, match="later release"):
+            act(records)

@@ -1,8 +1,5 @@
-"""`released_analyses.jsonl` holds what commit 5ad0acb stored, and the keys that it worked out."""
-
 import json
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,9 +18,7 @@ from pathotyper.errors import BundleRejected, NewerFormat
 from pathotyper.models.bundles import open_bundle
 from pathotyper.server.db import schema
 from pathotyper.server.studies.pins import Pin
-
-LINES = Path(__file__).with_name("released_analyses.jsonl").read_text("utf-8").splitlines()
-RELEASED = {case["name"]: case for case in map(json.loads, LINES)}
+from tests.support.released import RELEASED
 
 
 def released_analysis(name):

@@ -8,7 +8,15 @@ from pathotyper.cohort.data.labels import some
 from pathotyper.cohort.output.findings import Remarks
 from pathotyper.errors import InputRejected
 
-ORIGINS = ("assay", "model_sha256", "tissue_sha256", "threshold_percent", "criterion")
+ORIGINS = (
+    "assay",
+    "model_sha256",
+    "tissue_sha256",
+    "method_sha256",
+    "device",
+    "threshold_percent",
+    "criterion",
+)
 """The columns in which a summary says how each result was made."""
 
 

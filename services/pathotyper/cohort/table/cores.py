@@ -1,10 +1,10 @@
 """Marrow's samples: each core of a tissue microarray, and each other biopsy."""
 
-import json
 from dataclasses import replace
 
 import pandas as pd
 
+from pathotyper.analysis.report import report_content
 from pathotyper.cohort.table.sources import Source
 from pathotyper.readouts.marrow.form import Marrow
 
@@ -25,7 +25,7 @@ def by_core(source: Source) -> Source:
             rows.append(whole)
             continue
         with source.file(row, "report.json") as path:
-            found = Marrow.model_validate(json.loads(path.read_bytes())["marrow"])
+            found = Marrow.model_validate(report_content(path.read_bytes())["marrow"])
         of_scan = dict.fromkeys(name for name in row.index if str(name).startswith(_OF_SCAN))
         for core in found.cores:
             named = {"core": core.name, "sample": f"{row['biopsy']}/{core.name}"}

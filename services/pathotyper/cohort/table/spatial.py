@@ -1,6 +1,5 @@
 """The spatial read-outs of one biopsy, from its table of cells."""
 
-import json
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 import shapely
 
 from pathotyper.analysis.cells import Outlines
+from pathotyper.analysis.report import report_content
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.readouts.distances.spatial import (
     LEAST_NUCLEI,
@@ -28,7 +28,7 @@ _STRIP_UM = 100
 
 def spatial_columns(report: Path, cells_file: Path, types: Sequence[str]) -> dict[str, float]:
     """Cells are neighbours only within a scene. What a biopsy has too few cells for is NaN."""
-    slides = json.loads(report.read_bytes())["provenance"]["slides"]
+    slides = report_content(report.read_bytes())["provenance"]["slides"]
     columns = ["slide", "scene", "x", "y", "cell_type"]
     cells = pq.read_table(cells_file, columns=columns, read_dictionary=["cell_type"]).to_pandas()
     scenes: dict[Any, Any] = cells.groupby(["slide", "scene"]).indices

@@ -46,14 +46,15 @@ def _read(path: Path) -> Assay:
             f"The recipe is wrong: there is no {unknown[0]!r} model. "
             f"The kinds are {', '.join(_MODEL_KINDS)}."
         )
-    steps = _steps(assay)
+    steps = with_steps(assay).steps
     if assay.steps not in ((), steps):
         raise InputRejected("The recipe is wrong: its steps follow from its models; omit them.")
     channels = () if assay.image_kind.has_markers else assay.channels  # A panel names them.
     return assay.model_copy(update={"steps": steps, "channels": channels})
 
 
-def _steps(assay: Assay) -> tuple[Step, ...]:
+def with_steps(assay: Assay) -> Assay:
+    """Return the recipe with the steps that this release runs for its models."""
     left_out = {step for step, kind in _NEEDS_MODEL.items() if kind not in assay.models}
     left_out |= set() if assay.image_kind.has_markers else {Step.GATE}
-    return tuple(step for step in Step if step not in left_out)
+    return assay.model_copy(update={"steps": tuple(step for step in Step if step not in left_out)})

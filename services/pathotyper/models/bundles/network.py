@@ -48,7 +48,8 @@ class Network:
         if session is None and device == "cuda":
             raise DeviceUnavailable(
                 "CUDA was asked for but cannot be used. Install onnxruntime-gpu in place of "
-                "onnxruntime and check the driver, or pass --device cpu."
+                "onnxruntime and check the driver, or pass --device cpu to `analyze` or "
+                "`studies pin`."
             )
         self._session = session or _on_cpu(int8 or model)
         self.device = "cpu" if session is None else "cuda"

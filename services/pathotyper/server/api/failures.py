@@ -11,6 +11,7 @@ from werkzeug.exceptions import ClientDisconnected, HTTPException
 from pathotyper.errors import (
     DatabaseUnavailable,
     InputRejected,
+    NewerDatabase,
     NewerFormat,
     ObjectMissing,
     SlideRejected,
@@ -75,7 +76,7 @@ def _problem(error: Exception) -> Problem:
             return Problem.of(404, "There is no such route. /docs lists them.")
         case HTTPException(code=int(status), description=str(detail)):
             return Problem.of(status, detail)
-        case StoreUnavailable():
+        case StoreUnavailable() | NewerDatabase():
             _log.warning("%s", error)
             return Problem.of(503, str(error))
         case DatabaseUnavailable():

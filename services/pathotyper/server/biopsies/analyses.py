@@ -11,6 +11,7 @@ from pathotyper.analysis import Analysis, SlideInput, Workspace
 from pathotyper.analysis.counts import Count
 from pathotyper.analysis.keys import record_keys
 from pathotyper.analysis.review import Review
+from pathotyper.models.assays import Step
 from pathotyper.models.bundles import Models
 from pathotyper.server.biopsies.deliveries import announce
 from pathotyper.server.db.access import SYSTEM
@@ -22,6 +23,7 @@ from pathotyper.server.db.layout import biopsy_folder
 from pathotyper.server.db.refusals import Conflict
 from pathotyper.server.db.tables import analyses, biopsies, counts, signatures, tasks
 from pathotyper.server.studies.pins import Pin
+from pathotyper.server.studies.studies import read_study
 from pathotyper.server.tasks.queues import Errand, add_chore, add_plan, admit_analyses, fill_window
 
 Outcome = Literal["succeeded", "failed", "cancelled"]
@@ -53,10 +55,14 @@ def start_analysis(
 ) -> None:
     """The regions and the review are those of `like`, or else of the latest report.
 
-    A biopsy has one analysis under way at most, so its version's number is known now.
+    A biopsy has one analysis under way at most, so its version's number is known now. Once
+    the study has accepted this release, the pin of an earlier one serves to decide again from
+    cells that are stored.
     """
-    pin.require_same_steps()
     connection, analysis_id = transaction.connection, uuid.uuid4().hex
+    if older_steps := pin.changed_steps:
+        read_study(connection, biopsy.study).pins[biopsy.assay].require_same_steps()
+        pin = pin.with_present_report()
     if like is None and biopsy.latest_version:
         like = last_basis(connection, biopsy.id, "succeeded").reviewed()
     sent = tuple(
@@ -79,19 +85,18 @@ def start_analysis(
         supersedes=supersedes,
         review=review,
     )
-    stored = select(analyses.c.frozen).filter_by(biopsy_id=biopsy.id)
-    earlier = connection.scalars(stored.order_by(analyses.c.created_at.desc()))
-    analysis = record_keys(
-        analysis, pin.step_versions, [*map(Analysis.model_validate_json, earlier)]
-    )
+    analysis, has_cells = _with_keys(connection, biopsy.id, analysis, pin)
+    if pin.changed_steps and not has_cells:
+        raise Conflict(
+            "That needs new cells, but the biopsy was analysed with other versions of these "
+            f"steps: {', '.join(older_steps)}. Re-analyse it first."
+        )
     created_at = _after_the_last(connection, biopsy.id)
     row = {"id": analysis_id, "biopsy_id": biopsy.id, "reason": reason, "created_at": created_at}
     texts = {"pin": pin.model_dump_json(), "frozen": analysis.model_dump_json()}
-    used = select(analyses.c.pin).filter_by(biopsy_id=biopsy.id, outcome="succeeded").distinct()
-    same_pin = pin in map(Pin.model_validate_json, connection.scalars(used).all())
     connection.execute(insert(analyses), row | texts)
     set_biopsy(connection, biopsy.id, status="queued", error=None, tasks_done=0, tasks_total=0)
-    if same_pin:  # its cells are stored, and a reviewer is probably waiting
+    if has_cells:  # a reviewer is probably waiting
         add_plan(transaction, biopsy.id, analysis_id, "waiting")
         fill_window(transaction, analysis_id)
     else:
@@ -176,6 +181,23 @@ def begun_counts(connection: Connection, biopsy_id: str) -> tuple[Count, ...]:
         for row in rows
         if row.answers
     )
+
+
+def _with_keys(
+    connection: Connection, biopsy_id: str, analysis: Analysis, pin: Pin
+) -> tuple[Analysis, bool]:
+    """Return the analysis with its keys, and whether all that its report reads is stored."""
+    query = select(analyses.c.frozen, analyses.c.outcome).filter_by(biopsy_id=biopsy_id)
+    rows = connection.execute(query.order_by(analyses.c.created_at.desc())).all()
+    earlier = [Analysis.model_validate_json(row.frozen) for row in rows]
+    analysis = record_keys(analysis, pin.step_versions, earlier)
+    steps = [step for step in analysis.assay.steps if step is not Step.REPORT]
+
+    def inputs(each: Analysis) -> list[str | None]:
+        return [keys.get(step) for keys in each.keys for step in steps]
+
+    reported = (old for old, row in zip(earlier, rows, strict=True) if row.outcome == "succeeded")
+    return analysis, inputs(analysis) in map(inputs, reported)
 
 
 def _after_the_last(connection: Connection, biopsy_id: str) -> datetime:

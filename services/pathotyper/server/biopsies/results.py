@@ -9,6 +9,7 @@ from pathotyper.core.tables import Value
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.tables import biopsies, versions
+from pathotyper.stages.reporting.summary import with_method
 
 _OWN = (*Biopsy.model_fields, "assay", "status", "error", "version")
 
@@ -28,6 +29,10 @@ def list_results(
     unreported: Mapping[str, Value] = {"evaluable": None, "reasons": None}
     with records.database.reading() as connection:
         return [
-            {"biopsy": biopsy_id, **(summary or unreported), **dict(zip(_OWN, own, strict=True))}
+            {
+                "biopsy": biopsy_id,
+                **(with_method(summary) if summary else unreported),
+                **dict(zip(_OWN, own, strict=True)),
+            }
             for biopsy_id, summary, *own in connection.execute(query)
         ]

@@ -8,7 +8,7 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, column, inspect, select, table
 
-from pathotyper.errors import DatabaseUnavailable, InputRejected
+from pathotyper.errors import DatabaseUnavailable, NewerDatabase
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.database import hold_lock
 
@@ -22,8 +22,7 @@ def migrate(records: Records) -> None:
         records.settings.make_data_folder()
     with records.database.writing() as connection:
         hold_lock(connection, "migration")
-        if _revision(connection) not in (None, *_revisions()):
-            raise InputRejected("A later release made this database. Upgrade Pathotyper.")
+        _refuse_unknown(_revision(connection))
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
         command.upgrade(config, "head")
@@ -32,10 +31,21 @@ def migrate(records: Records) -> None:
 def check_schema(records: Records) -> None:
     """Raise `DatabaseUnavailable` unless the database answers and has this release's tables."""
     with records.database.reading() as connection:
-        if _revision(connection) != _revisions()[0]:
+        _refuse_unknown(revision := _revision(connection))
+        if revision != _revisions()[0]:
             raise DatabaseUnavailable(
                 "The database does not have this release's tables. Run `pathotyper migrate`."
             )
+
+
+def refuse_newer_database(connection: Connection) -> None:
+    """Stop a process that was left running through an upgrade, before it reads or writes."""
+    _refuse_unknown(connection.scalar(select(_VERSION.c.version_num)))
+
+
+def _refuse_unknown(revision: str | None) -> None:
+    if revision not in (None, *_revisions()):
+        raise NewerDatabase("A later release made this database. Upgrade Pathotyper.")
 
 
 def _revision(connection: Connection) -> str | None:

@@ -12,7 +12,7 @@ from pathotyper.training.cells.embedding import embed_cells, sample_for_map
 
 
 def draw_map(lesson: Lesson, cache: DiskCache, progress: Progress) -> list[Point]:
-    model, (quick, labels, cells) = lesson.model, teach(lesson, cache, progress)
+    model, (quick, labels, cells, columns) = lesson.model, teach(lesson, cache, progress)
     if not cells:
         return []
     ends = np.cumsum(list(cells.values()))
@@ -23,7 +23,7 @@ def draw_map(lesson: Lesson, cache: DiskCache, progress: Progress) -> list[Point
 
     places, tables = [], []
     for source in lesson.sources:
-        with open_cells(cache, source) as scenes:
+        with open_cells(cache, source, columns) as scenes:
             for scene in scenes:
                 rows, own = sample - starts[scene.key], labels[scene.key]
                 rows = rows[(rows >= 0) & (rows < cells[scene.key])]

@@ -22,7 +22,7 @@ from pathotyper.server.labelling.exclusion import counted_in
 from pathotyper.server.labelling.readiness import subjects_by_biopsy
 from pathotyper.server.labelling.records.jobs import Label, Lesson
 from pathotyper.server.studies.pins import fetched_bundles
-from pathotyper.stages.classification.classifier import feature_columns
+from pathotyper.stages.classification.classifier import feature_columns, select
 from pathotyper.stages.features.stage import describe_cells
 from pathotyper.stages.process import Progress
 from pathotyper.training.cells.manifest import Origin
@@ -86,7 +86,10 @@ def _measure(
             )
     if not labels:
         raise InputRejected("No label lies on a nucleus that the study's nucleus model finds.")
-    return Measures(tables[0].names, np.vstack([table.values for table in tables])), labels
+    # A later release may measure more than the one that analysed some of these biopsies.
+    shared = set.intersection(*(set(table.names) for table in tables))
+    names = tuple(name for name in tables[0].names if name in shared)
+    return Measures(names, np.vstack([select(table, names) for table in tables])), labels
 
 
 def _patients(lesson: Lesson, labels: Sequence[Label]) -> tuple[Ints, list[list[str]]]:

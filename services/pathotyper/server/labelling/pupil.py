@@ -1,13 +1,15 @@
 """The quick model, as a model's present labels make it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pathotyper.core.store.cache import DiskCache
 from pathotyper.server.labelling.anchors import SceneKey, by_scene, labels_by_row
-from pathotyper.server.labelling.pool import open_cells
+from pathotyper.server.labelling.pool import open_cells, shared_columns
 from pathotyper.server.labelling.records.jobs import Label, Lesson
+from pathotyper.server.labelling.records.sources import Source
 from pathotyper.stages.process import Progress
 from pathotyper.training.cells.rounds import QuickModel, fit_quick_model
 
@@ -18,16 +20,24 @@ class Pupil(NamedTuple):
     labels: dict[SceneKey, dict[int, Label]]
     """For every scene that has cells, its labels by row."""
     cells: dict[SceneKey, int]
+    columns: list[str]
+    """The features that it reads."""
 
 
 def teach(lesson: Lesson, cache: DiskCache, progress: Progress) -> Pupil:
     """It reports the first half of a job's progress."""
     given, types = by_scene(lesson.labels), lesson.model.type_names
+
+    def reading() -> Iterator[Source]:
+        for done, source in enumerate(lesson.sources):
+            progress("Reading the cells' features", done / len(lesson.sources) / 2)
+            yield source
+
+    columns = shared_columns(cache, reading())
     labels, cells, values = {}, {}, []
     numbers: list[int] = []
-    for done, source in enumerate(lesson.sources):
-        progress("Reading the cells' features", done / len(lesson.sources) / 2)
-        with open_cells(cache, source) as scenes:
+    for source in lesson.sources:
+        with open_cells(cache, source, columns) as scenes:
             for key, extent, centres_um, table in scenes:
                 labels[key] = labels_by_row(given[key], centres_um, extent.pixel_size)
                 cells[key] = len(centres_um)
@@ -35,5 +45,6 @@ def teach(lesson: Lesson, cache: DiskCache, progress: Progress) -> Pupil:
                 values.append(table[list(typed)])
                 numbers += map(types.index, typed.values())
     if len(set(numbers)) < 2:
-        return Pupil(None, labels, cells)
-    return Pupil(fit_quick_model(np.vstack(values), np.array(numbers), len(types)), labels, cells)
+        return Pupil(None, labels, cells, columns)
+    quick = fit_quick_model(np.vstack(values), np.array(numbers), len(types))
+    return Pupil(quick, labels, cells, columns)

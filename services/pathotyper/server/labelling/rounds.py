@@ -40,12 +40,12 @@ def run_round(
     lesson: Lesson, cache: DiskCache, progress: Progress
 ) -> tuple[list[Offer], list[Scoring], set[Place]]:
     """Also gives the labels that lie on none of the cells."""
-    model, (quick, labels, _) = lesson.model, teach(lesson, cache, progress)
+    model, (quick, labels, _, columns) = lesson.model, teach(lesson, cache, progress)
     each = max(_LINED_UP, math.ceil(_CANDIDATES / max(len(labels), 1)))
     draws, candidates, scorings = [], [], []
     for done, source in enumerate(lesson.sources):
         progress("Scoring every cell", (1 + done / len(lesson.sources)) / 2)
-        with open_cells(cache, source) as scenes:
+        with open_cells(cache, source, columns) as scenes:
             seed = model.id + source.biopsy_id + fingerprint(source)
             draws += next_draws(seed, scenes, labels, _LINED_UP)
             for scene in scenes:

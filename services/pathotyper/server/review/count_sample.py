@@ -1,11 +1,11 @@
 """The cells that a guided count is drawn from, and the draw."""
 
-import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from pathotyper.analysis.report import report_content
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.core.store import Store
 from pathotyper.local.results import REPORT_FILE
@@ -77,7 +77,7 @@ def find_population(records: Records, caller: Caller, biopsy_id: str) -> Populat
     caller.require("reviewer")
     latest = get_biopsy(records, caller, biopsy_id).latest_version
     version, files = open_version(records, caller, biopsy_id, latest)
-    report = json.loads(files.read(REPORT_FILE))
+    report = report_content(files.read(REPORT_FILE))
     if "plasma" not in report:
         raise Conflict("This assay has no plasma check to count for.")
     if report["plasma"]["call"] is None:

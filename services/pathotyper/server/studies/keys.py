@@ -13,6 +13,7 @@ from pathotyper.server.db.audit import note
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import NotFound
+from pathotyper.server.db.schema import refuse_newer_database
 from pathotyper.server.db.tables import keys
 from pathotyper.server.db.text import clean, required
 from pathotyper.server.studies.studies import ensure_study
@@ -55,6 +56,7 @@ def authenticate(records: Records, key: str) -> Caller | None:
 def holder_where(records: Records, which: ColumnElement[bool]) -> Caller | None:
     query = select(keys).where(which, keys.c.revoked_at.is_(None))
     with records.database.reading() as connection:
+        refuse_newer_database(connection)
         row = connection.execute(query).first()
     return None if row is None else Caller(row.id, row.study, row.role, row.user, row.site)
 

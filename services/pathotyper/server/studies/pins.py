@@ -12,7 +12,7 @@ from pathotyper.analysis.steps import step_versions
 from pathotyper.core.formats import FORMATS, PinFormat
 from pathotyper.core.schema import Record
 from pathotyper.core.store import Store
-from pathotyper.models.assays import Assay, Panel
+from pathotyper.models.assays import Assay, Panel, Step
 from pathotyper.models.bundles.folder import MANIFEST_FILE
 from pathotyper.server.db.layout import bundle_folder
 from pathotyper.server.db.refusals import Conflict
@@ -39,10 +39,15 @@ class Pin(Record):
     def require_same_steps(self) -> None:
         if steps := self.changed_steps:
             raise Conflict(
-                f"The study is pinned to another version of these steps: {', '.join(steps)}. Run "
-                "the release that it was pinned with, or accept this one with "
-                "`pathotyper studies pin` and re-analyse."
+                f"This release has other versions of these steps: {', '.join(steps)}. The study "
+                "computes no new numbers until its operator accepts them with "
+                "`pathotyper studies pin`. `pathotyper studies compare` shows what they change."
             )
+
+    def with_present_report(self) -> Self:
+        """Return the pin under which this release decides again from the cells of this one."""
+        versions = self.step_versions | {Step.REPORT.value: step_versions()[Step.REPORT]}
+        return self.model_copy(update={"step_versions": versions})
 
 
 def make_pin(store: Store, protocol: Protocol) -> Pin:

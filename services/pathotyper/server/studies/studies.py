@@ -2,17 +2,19 @@
 
 import base64
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
-from pathotyper.analysis.protocol import choose_protocol
+from pathotyper.analysis.protocol import Protocol, choose_protocol
 from pathotyper.core.schema import Record
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.models.assays import load_assay, shipped_assays
+from pathotyper.models.assays.loading import with_steps
 from pathotyper.models.bundles import open_bundle
 from pathotyper.server.db.access import OPERATOR, SYSTEM
 from pathotyper.server.db.audit import note
@@ -48,7 +50,7 @@ def ensure_study(records: Records, name: str) -> str:
     with records.database.reading() as connection:
         if _exists(connection, name):
             return name
-    pin = make_pin(records.store, choose_protocol(pdf=True))
+    pin = make_pin(records.store, choose_protocol(pdf=True, device=records.settings.device))
     with records.database.writing() as connection:
         lock_study(connection, name)
         if not _exists(connection, name):
@@ -82,37 +84,53 @@ def renew_webhook_secret(records: Records, name: str) -> None:
 
 
 def repin_study(
+    records: Records, name: str, reason: str, *, also: bool = False, **changes: Any
+) -> Pin:
+    """Pin what `proposed_protocol` makes of the changes, with this release's step versions.
+
+    Its assay becomes the default unless `also` is set. No report changes.
+    """
+    reason, study = required("reason", reason, MAX_REASON), get_study(records, name)
+    with proposed_protocol(records, study, **changes) as protocol:
+        new = make_pin(records.store, protocol)
+    default = study.pin if also else new
+    _replace_pin(records, study, new, default.assay.name, OPERATOR, reason)
+    return new
+
+
+@contextmanager
+def proposed_protocol(
     records: Records,
-    name: str,
-    reason: str,
+    study: Study,
     *,
     assay: str | None = None,
-    also: bool = False,
     models: Sequence[Path] = (),
     starters: bool = False,
     **options: Any,
-) -> Pin:
-    """Change what is given, and accept this release's step versions. The rest stays as pinned.
+) -> Iterator[Protocol]:
+    """Yield one of the study's protocols with what is given changed, and the rest as pinned.
 
-    `assay` names a shipped recipe, a recipe file, or an assay of the study. It becomes the default
-    unless `also` is set. `starters` takes this release's starter bundles for the kinds that are not
-    in `models`. `options` are as for `choose_protocol`. No report changes.
+    `assay` names an assay of the study, a shipped recipe or a recipe file. `starters` takes this
+    release's starter bundles for the kinds that are not in `models`, and its recipe if it ships
+    one. `options` are as for `choose_protocol`.
     """
-    reason, study = required("reason", reason, MAX_REASON), get_study(records, name)
-    own = {name: pin for name, pin in study.pins.items() if name not in shipped_assays()}
-    pinned = study.pin if assay is None else own.get(assay)
-    recipe = pinned.assay if pinned else load_assay(str(assay))
+    named = study.pin if assay is None else study.pins.get(assay)
+    recipe = named.assay if named else load_assay(str(assay))
     old = study.pins.get(recipe.name)
-    kept = old.settings.model_dump() if old else {"pdf": True}
-    given = {option: value for option, value in options.items() if value is not None}
+    chosen = old.settings.model_dump() if old else _first_options(study)
+    if named and starters and recipe.name in shipped_assays():
+        chosen |= recipe.gates.model_dump(include={"min_cells", "min_fragments"})
+        recipe = load_assay(recipe.name)
+    chosen |= {option: value for option, value in options.items() if value is not None}
+    if chosen["device"] == "auto":
+        chosen["device"] = records.settings.device
     replaced = {open_bundle(folder).manifest.kind for folder in models}
     hashes = old.bundle_hashes if old and not starters else {}
-    with fetched_bundles(records.store, [hashes[k] for k in hashes.keys() - replaced]) as stored:
-        new = make_pin(records.store, choose_protocol(recipe, [*models, *stored], **kept | given))
-    _replace_pin(
-        records, study, new, study.pin.assay.name if also else recipe.name, OPERATOR, reason
-    )
-    return new
+    kept = [sha256 for kind, sha256 in hashes.items() if kind not in replaced]
+    # A recipe from a file has yet to be fitted to a lab's own tissue model.
+    fitted = kept if named or (old and "compartments" not in old.assay.readouts) else ()
+    with fetched_bundles(records.store, kept) as stored:
+        yield choose_protocol(with_steps(recipe), [*models, *stored], fitted, **chosen)
 
 
 def pin_bundle(
@@ -122,7 +140,8 @@ def pin_bundle(
     reason, study = required("reason", reason, MAX_REASON), get_study(records, name)
     (old := study.pins[assay]).require_same_steps()
     with fetched_bundles(records.store, (old.bundle_hashes | {kind: sha256}).values()) as stored:
-        protocol = choose_protocol(old.assay, stored, **old.settings.model_dump())
+        fitted = old.bundle_hashes.values()
+        protocol = choose_protocol(old.assay, stored, fitted, **old.settings.model_dump())
         new = make_pin(records.store, protocol)
     _replace_pin(records, study, new, study.pin.assay.name, actor, reason)
 
@@ -135,7 +154,8 @@ def ensure_assay(records: Records, name: str, assay: str) -> None:
         names = ", ".join(study.assays)
         raise InputRejected(f"The study has no such assay. Choose from: {names}.")
     try:
-        pin = make_pin(records.store, choose_protocol(assay, pdf=True))
+        with proposed_protocol(records, study, assay=assay) as protocol:
+            pin = make_pin(records.store, protocol)
     except BundleRejected as error:
         raise InputRejected(
             f"{error} The operator then pins it with "
@@ -151,6 +171,11 @@ def read_study(connection: Connection, name: str) -> Study:
     row = _row(connection, name)
     pin = Pin.model_validate_json(row.pin)
     return Study(name=name, pin=pin, other_pins=row.other_pins, created_at=row.created_at)
+
+
+def _first_options(study: Study) -> dict[str, Any]:
+    """Return the options of an assay that is new to the study."""
+    return {"pdf": True, "device": study.pin.settings.device}
 
 
 def _replace_pin(

@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, delete, or_, select, update
 from pathotyper.server.db.biopsies import BiopsyState, lock_biopsy
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records, Transaction
+from pathotyper.server.db.schema import refuse_newer_database
 from pathotyper.server.db.tables import analyses, tasks
 from pathotyper.server.tasks.queues import JOBS, SLOW, Errand, add_chore, enqueue
 
@@ -56,6 +57,7 @@ def claim(records: Records, task_id: int, token: str) -> Lease | None:
     """Take a queued task. With the same token it can be repeated, should the answer be lost."""
     values = {"task": task_id, "token": token, "due_at": now(records.settings.lease_seconds)}
     with records.database.writing() as connection:
+        refuse_newer_database(connection)
         row = connection.execute(_CLAIM, values).first()
     return None if row is None else Lease._make(row)
 

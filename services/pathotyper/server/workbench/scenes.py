@@ -1,11 +1,11 @@
 """One scene of one report version, which is what the viewer shows at a time."""
 
-import json
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from pathotyper.analysis import Workspace
+from pathotyper.analysis.report import report_content
 from pathotyper.core.schema import Record
 from pathotyper.core.store import Store
 from pathotyper.geometry import Extent, PixelSize
@@ -92,4 +92,4 @@ def _reported(
     records: Records, caller: Caller, biopsy_id: str, version: int
 ) -> tuple[Store, dict[str, Any]]:
     _, files = open_version(records, caller, biopsy_id, version)
-    return files, json.loads(files.read(REPORT_FILE))
+    return files, report_content(files.read(REPORT_FILE))

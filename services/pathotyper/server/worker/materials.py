@@ -52,8 +52,7 @@ class Materials:
                 # A task opens its own slide only, so the other places need no file.
                 paths = (held.enter_context(self._cache.fetch(name, fill)) / SLIDE,)
                 paths *= len(order.slides)
-            cuda = self._records.settings.require_cuda
-            yield replace(workspace, models=Models(bundles), slide_paths=paths, require_cuda=cuda)
+            yield replace(workspace, models=Models(bundles), slide_paths=paths)
 
     def cached(self, kind: str) -> dict[str, str]:
         """The biopsy of each entry of a kind in the disk cache, by the entry's name."""

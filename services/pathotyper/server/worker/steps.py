@@ -20,7 +20,7 @@ from pathotyper.models.assays import Step
 from pathotyper.server.biopsies.progress import Order, complete_plan, complete_report, complete_step
 from pathotyper.server.biopsies.tallies import readings
 from pathotyper.server.biopsies.versions import Draft
-from pathotyper.server.db import Records
+from pathotyper.server.db import Conflict, Records
 from pathotyper.server.db.layout import report_folder
 from pathotyper.server.tasks.leases import Lease
 from pathotyper.server.tasks.queues import Errand, named_task
@@ -38,9 +38,9 @@ _log = logging.getLogger(__name__)
 def do_step(records: Records, materials: Materials, lease: Lease, slot: Slot) -> Settle:
     assert lease.analysis_id is not None
     order = materials.order(lease.analysis_id)
-    order.pin.require_same_steps()
     if lease.kind == Errand.PLAN:
         return _plan(records, materials, lease, order)
+    _require_same_method(order, Step(lease.kind))
     if lease.kind == Step.REPORT:
         return _report(records, materials, lease, order, slot)
     task = named_task(lease.name)
@@ -61,6 +61,16 @@ def do_step(records: Records, materials: Materials, lease: Lease, slot: Slot) ->
                 workspace.release_scratch(task.slide, task.block)
 
     return settle
+
+
+def _require_same_method(order: Order, step: Step) -> None:
+    """Refuse to go on with another release's work. A report may rest on any release's cells."""
+    changed = order.pin.changed_steps
+    if step in changed or (changed and step is not Step.REPORT):
+        raise Conflict(
+            "The analysis began under a release with other versions of these steps: "
+            f"{', '.join(changed)}. Re-analyse the biopsy once the study has accepted this release."
+        )
 
 
 def _plan(records: Records, materials: Materials, lease: Lease, order: Order) -> Settle:

@@ -30,7 +30,7 @@ def detect(task: Task, workspace: Workspace) -> None:
     if bundle.manifest.channels:
         pixels = normalised(pixels, workspace.survey(slide).channels, bundle.manifest.channels)
     hosts = workspace.load(TissueLabels, slide, block).hosts
-    network = load_network(bundle, workspace.device)
+    network = load_network(bundle, workspace.nucleus_device)
 
     boxes = (tile if network.batch_px else cover)(_wanted(hosts, frame.core), frame.core[:2])
     if bundle.manifest.hovernet:

@@ -100,6 +100,7 @@ def _common_report(
             },
             assay=analysis.assay,
             settings=analysis.settings,
+            steps=workspace.step_versions,
             software_version=_SOFTWARE_VERSION,
             device="+".join(sorted(devices)) or None,
         ),

@@ -1,5 +1,7 @@
 """`summary.csv`: one row for each biopsy."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -21,6 +23,8 @@ _LAST_COLUMNS = (
     "error",
     "tissue_sha256",
     "model_sha256",
+    "method_sha256",
+    "device",
 )
 
 
@@ -49,6 +53,7 @@ def result_columns(report: Report) -> dict[str, Value]:
     assay, bundles = report.provenance.assay, report.provenance.bundles
     for part in load_parts(assay.readouts):
         row |= part.columns(report)
+    device = report.provenance.settings.device
     signature = report.review.signature if report.review else None
     last_model = next((bundles[k] for k in ("cells", "nuclei", "tissue") if k in bundles), None)
     return row | {
@@ -63,7 +68,20 @@ def result_columns(report: Report) -> dict[str, Value]:
         "reasons": " ".join(report.reasons),
         "tissue_sha256": bundles["tissue"].sha256 if "tissue" in bundles else None,
         "model_sha256": last_model.sha256 if last_model else None,
+        "method_sha256": _method_sha256(report.provenance.steps),
+        "device": report.provenance.device if device == "auto" else device,
     }
+
+
+def with_method(row: Mapping[str, Value]) -> dict[str, Value]:
+    """Return a result's row, whichever release made it, with a method that is never blank."""
+    return {**row, "method_sha256": row.get("method_sha256") or _method_sha256({})}
+
+
+def _method_sha256(steps: Mapping[str, int]) -> str:
+    """A report of format 1 names no steps, and a blank would be pooled with any method."""
+    text = json.dumps(steps, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest() if steps else "unrecorded"
 
 
 def write_summary(path: Path, rows: Iterable[Mapping[str, Value]]) -> None:

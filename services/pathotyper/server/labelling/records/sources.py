@@ -60,8 +60,6 @@ def basis_of(sources: Iterable[Source]) -> str:
 
 
 def _alike(theirs: Pin, pin: Pin) -> bool:
-    return (
-        not theirs.changed_steps
-        and all(step in theirs.assay.steps for step in _FEATURE_STEPS)
-        and theirs.bundle_hashes.get("nuclei") == pin.bundle_hashes.get("nuclei")
-    )
+    return all(step in theirs.assay.steps for step in _FEATURE_STEPS) and theirs.bundle_hashes.get(
+        "nuclei"
+    ) == pin.bundle_hashes.get("nuclei")

@@ -93,6 +93,8 @@ def _sources(report: Report) -> list[Source]:
     analysis = [f"Pathotyper {made.software_version}", f"assay: {made.assay.name}"]
     analysis += [f"criterion: {made.settings.criterion}"] if _has_call(report) else []
     analysis += [f"device: {made.device}"] if made.device else []
+    steps = ", ".join(f"{step} {version}" for step, version in made.steps.items())
+    analysis += [f"steps: {steps}"] if steps else []
     return [*slides, *models, Source("Analysis", "; ".join(analysis))]
 
 

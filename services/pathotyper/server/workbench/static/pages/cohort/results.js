@@ -7,7 +7,13 @@ import { link } from "../../lib/router.js";
 export const PLASMA = "plasma_percent";
 export const GROUPINGS = { pathotype: "Result", visit: "Visit", site: "Site", batch: "Batch", joint: "Joint", assay: "Assay" };
 
-const ORIGINS = { model_sha256: "their model", tissue_sha256: "their tissue model", threshold_percent: "their threshold" };
+const ORIGINS = {
+  model_sha256: "their model",
+  tissue_sha256: "their tissue model",
+  method_sha256: "their steps’ versions",
+  device: "their device",
+  threshold_percent: "their threshold",
+};
 const OF_PLASMA = ["plasma_low_percent", "plasma_high_percent", "plasma_decisive", "plasma_basis"];
 const MOST_LANES = 12;
 
