@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 
 import pandas as pd
 import pytest
@@ -6,12 +7,14 @@ from PIL import Image, ImageDraw
 from pypdf import PdfReader
 
 from pathotyper.analysis.protocol import choose_protocol
-from pathotyper.errors import InputRejected
+from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.models.assays import Step, load_assay
+from pathotyper.models.bundles import open_bundle, write_bundle
 from pathotyper.models.bundles.selection import STARTERS
 from tests.support.assay_runs import analyse
 
 HEAD = 'name = "mine"\nstain = "H&E"\n'
+SIZES = HEAD + 'readouts = ["sizes"]\n[models]\nnuclei = "nuclei"\n'
 
 
 def recipe(folder, text):
@@ -44,6 +47,8 @@ def spots(tmp_path):
         (HEAD + '[models]\ntissue = "required"', "pathotyper train tissue"),
         (HEAD + 'readouts = ["size"]\n[models]', "no read-out 'size'.*pathotype"),
         (HEAD + 'readouts = ["pathotype"]\n[models]\nnuclei = "nuclei"', "needs a cells model"),
+        (HEAD + "[models]\n[parameters.sizes]\nbins = 3", "not among the readouts"),
+        (SIZES + "[parameters.sizes]\nbins = 3", r"under .parameters.sizes.: bins"),
         (HEAD + 'steps = ["type"]\n[models]', "steps follow from its models"),
         (HEAD + "[models]\n[resolution]\nworking_mpp = 0", "working_mpp"),
         ('name = "mine"\nstain = "PAS"\n[models]', "accepts"),
@@ -70,6 +75,24 @@ def test_recipe_saved_by_notepad_reads_the_same(tmp_path):
 def test_what_an_assay_cannot_use_is_refused(tmp_path, options, cause):
     with pytest.raises(InputRejected, match=cause):
         choose_protocol(recipe(tmp_path, HEAD + '[models]\nnuclei = "nuclei"'), **options)
+
+
+@pytest.mark.parametrize(
+    ("head", "fits"),
+    [
+        ('stain = "H&E"', False),
+        ('stain = "Safranin-O"', True),
+        ('stain = "toluidine blue"\naccepts = ["safranin O", "other"]', True),
+    ],
+)
+def test_bundle_serves_only_the_stain_that_it_was_made_for(tmp_path, head, fits):
+    starter = open_bundle(STARTERS / "nuclei")
+    manifest = starter.manifest.model_copy(update={"stain": "safranin O"})
+    write_bundle(tmp_path / "own", manifest, starter.model_path.read_bytes())
+    assert json.loads((tmp_path / "own/manifest.json").read_bytes())["format"] == 2
+    mine = recipe(tmp_path, f'name = "mine"\n{head}\n[models]\nnuclei = "required"')
+    with nullcontext() if fits else pytest.raises(BundleRejected, match="is for safranin O"):
+        choose_protocol(mine, [tmp_path / "own"])
 
 
 def test_nucleus_model_alone_counts_untyped_cells_over_the_whole_image(tmp_path, spots):

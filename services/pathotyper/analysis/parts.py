@@ -5,17 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from pydantic import create_model
+from pydantic import ValidationError, create_model
 
 from pathotyper.analysis.readout_packages import known_readouts, load_from_readout
 from pathotyper.analysis.report import Report
 from pathotyper.core.formats import require_known_format
+from pathotyper.core.schema import Record, first_problem
 from pathotyper.core.tables import Value
 from pathotyper.errors import InputRejected
 from pathotyper.models.assays import Assay
 from pathotyper.models.bundles import Models
 
 ReportT = TypeVar("ReportT", bound=Report)
+ParametersT = TypeVar("ParametersT", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Part(Generic[ReportT]):
     """Raises `InputRejected` if these cannot give the read-out."""
     leading_columns: tuple[str, ...] = ()
     """Those that `summary.csv` has even if every biopsy failed."""
+    parameters: type[Record] = Record
+    """What a recipe may give it under `[parameters.NAME]`. By default that is nothing."""
 
 
 def needing(kind: str, readout: str) -> Callable[[Assay, Models], None]:
@@ -39,6 +43,16 @@ def needing(kind: str, readout: str) -> Callable[[Assay, Models], None]:
             raise InputRejected(f"The {readout} read-out needs a {kind} model, and has none.")
 
     return check
+
+
+def read_parameters(assay: Assay, readout: str, form: type[ParametersT]) -> ParametersT:
+    """Return what the recipe gives a read-out, with the form's defaults for the rest."""
+    try:
+        return form.model_validate(assay.parameters.get(readout, {}))
+    except ValidationError as error:
+        raise InputRejected(
+            f"The recipe is wrong under [parameters.{readout}]: {first_problem(error)}."
+        ) from None
 
 
 def load_parts(readouts: Sequence[str]) -> list[Part[Any]]:

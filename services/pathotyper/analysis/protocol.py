@@ -12,7 +12,7 @@ from pathotyper.analysis.devices import resolve_device
 from pathotyper.analysis.halo import halo_px
 from pathotyper.analysis.imported import fitted_to_hovernet
 from pathotyper.analysis.inputs import BiopsyRequest, SlideRequest
-from pathotyper.analysis.parts import load_parts
+from pathotyper.analysis.parts import load_parts, read_parameters
 from pathotyper.annotations import read_region
 from pathotyper.core.schema import first_problem
 from pathotyper.core.store import Store
@@ -109,7 +109,14 @@ def _check_fit(models: Models, assay: Assay) -> None:
             raise BundleRejected(
                 f"The nucleus model is for {made_for.name}, which {assay.name} does not read."
             )
-    for part in load_parts(assay.readouts):
+    for kind, bundle in models.by_kind.items():
+        if (stain := bundle.manifest.stain) and not assay.takes_model_for(stain):
+            raise BundleRejected(
+                f"The {kind} model is for {stain}, but {assay.name} reads {assay.stain}. "
+                f"Train one on that stain, with --assay {assay.name}."
+            )
+    for name, part in zip(assay.readouts, load_parts(assay.readouts), strict=True):
+        read_parameters(assay, name, part.parameters)
         part.check(assay, models)
 
 

@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 from typing import Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from pathotyper.core.schema import Record
 from pathotyper.models.assays.image_kinds import BRIGHTFIELD, FLUORESCENCE, ImageKind
@@ -84,6 +84,10 @@ class Assay(Record):
     marrow_rules: bool = False
     """Part the tissue into white cells, red cells, stroma and fat, by colour and shape."""
     readouts: tuple[str, ...] = ()
+    parameters: dict[str, dict[str, JsonValue]] = Field(
+        default_factory=dict, exclude_if=lambda given: not given
+    )
+    """For each read-out that takes any, by name."""
     resolution: Resolution = Resolution()
     models: dict[str, str]
     """For each kind of model that is used: a starter's name, `required` or `optional`."""
@@ -96,6 +100,10 @@ class Assay(Record):
     @property
     def stains(self) -> tuple[str, ...]:
         return self.accepts or (self.stain,)
+
+    def takes_model_for(self, stain: str) -> bool:
+        """Return whether a model that was made for this stain may serve the assay."""
+        return _letters(stain) in map(_letters, (self.stain, *self.accepts))
 
     def reads_stain(self, stain: str, *, has_cells: bool) -> bool:
         """Return whether the survey's stain will do. Only bare glass may show none at all."""
@@ -135,6 +143,8 @@ class Assay(Record):
             )
         if len(set(self.readouts)) < len(self.readouts):
             raise ValueError("a read-out is named twice")
+        if spare := [name for name in self.parameters if name not in self.readouts]:
+            raise ValueError(f"{spare[0]!r} has parameters, but is not among the readouts")
         if "cells" in self.models and "nuclei" not in self.models:
             raise ValueError("a cells model needs a nuclei model")
         if self.models.get("nuclei") == "optional":

@@ -33,7 +33,7 @@ def describe(manifest: Manifest, more: Mapping[str, str] = {}) -> list[str]:
     topics = {
         "Name": [f"{manifest.name}, version {manifest.version}"],
         "Kind": [manifest.kind],
-        "Reads": [f"{manifest.mpp:g} µm/px"],
+        "Reads": [" at ".join(filter(None, (manifest.stain, f"{manifest.mpp:g} µm/px")))],
         "Classes": [f"{name} ({role})" if role else name for name, role in roles.items()],
         "Needs": _needs(manifest),
         "Learnt from": [f"{c.name}: {c.source} ({c.licence})" for c in manifest.training_data],

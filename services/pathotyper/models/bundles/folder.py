@@ -89,7 +89,8 @@ def require_unused(folder: Path, *leftovers: str) -> None:
 
 def write_bundle(folder: Path, manifest: Manifest, model: bytes, int8: bytes | None = None) -> None:
     hashes = {"sha256": _sha256(model), "int8_sha256": int8 and _sha256(int8)}
-    manifest = manifest.model_copy(update=hashes)
+    oldest_format = max(manifest.format, 1 if manifest.stain is None else 2)
+    manifest = manifest.model_copy(update={**hashes, "format": oldest_format})
     folder.mkdir(parents=True, exist_ok=True)
     (folder / manifest.model_file).write_bytes(model)
     if int8:

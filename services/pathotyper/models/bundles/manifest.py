@@ -37,6 +37,8 @@ class Manifest(Record):
     """Of the model file. `write_bundle` fills it in."""
     mpp: float = Field(ge=0.1, le=40)
     """The pixel size of the model's input, in micrometres."""
+    stain: str | None = Field(default=None, exclude_if=lambda stain: stain is None)
+    """An assay of any other stain refuses the bundle. Without one, it serves any stain."""
     classes: tuple[str, ...] = Field(min_length=1, max_length=250)
     training_data: tuple[Credit, ...]
     licence: str

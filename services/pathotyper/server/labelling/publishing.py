@@ -56,7 +56,14 @@ def publish(lesson: Lesson, version: int, store: Store, progress: Progress) -> P
             LabelledCells(features, numbers, patients),
             types,
             np.array([label.drawn for label in labels]),
-            Origin(lesson.model.name, str(version), models.nuclei.manifest, recall, slides=slides),
+            Origin(
+                lesson.model.name,
+                str(version),
+                models.nuclei.manifest,
+                recall,
+                slides=slides,
+                stain=lesson.pin.assay.stain,
+            ),
             current=current,
             on_progress=validating,
         )

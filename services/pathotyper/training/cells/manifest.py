@@ -35,6 +35,7 @@ class Origin:
     )
     slides: Sequence[Collection[str]] = ()
     """The hashes of each patient's slides, by the patient's number."""
+    stain: str | None = None
 
 
 def cells_manifest(
@@ -51,6 +52,7 @@ def cells_manifest(
         name=origin.name,
         version=origin.version,
         mpp=origin.nuclei.mpp,
+        stain=origin.stain,
         classes=tuple(types),
         training_data=origin.training_data,
         licence=origin.nuclei.licence,

@@ -13,6 +13,7 @@ from pathotyper.models.bundles.channels import NUCLEAR, marker_positions
 @dataclass(frozen=True)
 class Order:
     start: Bundle[NucleiManifest]
+    stain: str
     mpp: float
     panel: Panel | None
     channels: tuple[str, ...]
@@ -38,7 +39,7 @@ def place_order(
         raise BundleRejected("A model for colour images cannot start from one for fluorescence.")
     panel = load_panel(panel_file) if panel_file else None
     channels = _channels(panel, markers) if assay.image_kind.has_markers else ()
-    return Order(bundle, assay.resolution.working_mpp, panel, channels, whole_cells)
+    return Order(bundle, assay.stain, assay.resolution.working_mpp, panel, channels, whole_cells)
 
 
 def _channels(panel: Panel | None, markers: Sequence[str]) -> tuple[str, ...]:

@@ -69,6 +69,7 @@ def train_on_outlines(
         name=out.absolute().name,
         version="1",
         mpp=order.mpp,
+        stain=order.stain,
         classes=tuple(classes) or (outlines,),
         training_data=(own, *before.training_data),
         licence=before.licence,

@@ -53,7 +53,9 @@ def train_site_cells(
 
     nuclei = protocol.models.nuclei.manifest
     today = f"{datetime.now(UTC):%Y-%m-%d}"
-    origin = Origin(out.resolve().name, today, nuclei, recall, slides=slides)
+    origin = Origin(
+        out.resolve().name, today, nuclei, recall, slides=slides, stain=protocol.assay.stain
+    )
     shown = "Cross-validating: {percentage:3.0f}%|{bar}| {elapsed} gone"
     with tqdm(total=1.0, bar_format=shown, disable=None, leave=False) as bar:
 
