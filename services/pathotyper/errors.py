@@ -40,6 +40,14 @@ class ObjectMissing(PathotyperError):
         super().__init__(message)
 
 
+class ObjectDamaged(PathotyperError):
+    """The store holds other bytes under that key than were written."""
+
+    @classmethod
+    def naming(cls, what: str) -> "ObjectDamaged":
+        return cls(f"The stored {what} no longer matches its hash. Restore it from a backup.")
+
+
 class BrokerUnavailable(PathotyperError):
     """The broker did not take or give a message. The same call may succeed later."""
 

@@ -111,6 +111,15 @@ class Settings(Record):
             raise InputRejected(f"A panel is for fluorescence, which {assay.name} does not read.")
 
 
+class Original(Record):
+    """The stored version whose numbers a signed or corrected copy carries."""
+
+    version: int
+    keys: dict[str, str]
+    """Where each of its files is stored, by name."""
+    report_sha256: str
+
+
 class Analysis(Record):
     """It holds no file names, so any part of it may be shown in a report or a log."""
 
@@ -124,6 +133,8 @@ class Analysis(Record):
     """Of the report that it will give."""
     supersedes: int | None = None
     review: Review = Field(default_factory=Review)
+    original: Original | None = None
+    """If there is one, nothing is decided: its report is copied, and only the pages are new."""
     step_versions: dict[str, int] = Field(default_factory=dict)
     keys: tuple[dict[str, str], ...] = ()
     """For each slide and step, the prefix of the keys of its artefacts. `record_keys` fills in this

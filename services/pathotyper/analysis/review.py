@@ -41,6 +41,9 @@ class Signature(Record):
     """The reviewer's own result, if it overrules that of the checks."""
     reason: str | None = None
     """For overruling."""
+    comment: str | None = None
+    passed_over: tuple[int, ...] = ()
+    """The later versions that the reviewer knew of, and did not sign."""
     later_counts: tuple[int, ...] = ()
     """The guided counts that had got further by then than that version shows."""
     corrected_by: str | None = None

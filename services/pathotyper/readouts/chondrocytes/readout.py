@@ -17,7 +17,7 @@ from pathotyper.readouts.chondrocytes.form import (
     RegionCellularity,
 )
 from pathotyper.readouts.chondrocytes.wording import list_regions, word_result
-from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.census import SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.readout import Readout, Sections
 from pathotyper.stages.reporting.spread import spread_of
@@ -59,7 +59,7 @@ class ChondrocyteReadout(Readout[ChondrocyteReport]):
     def sections(
         self,
         report: ChondrocyteReport,
-        slides: Sequence[SlideCensus],
+        slides: Sequence[SlideContents],
         scenes: Sequence[ScenePixels],
     ) -> Sections:
         if (found := report.chondrocytes) is None:

@@ -13,7 +13,7 @@ from pathotyper.core.arrays import Ints
 from pathotyper.geometry import UM2_PER_MM2
 from pathotyper.readouts.compartments.form import CompartmentReport
 from pathotyper.readouts.compartments.measures import Level, count_by_tissue, join_levels
-from pathotyper.stages.reporting.census import SceneCensus, SlideCensus
+from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.palette import tissue_colours
 from pathotyper.stages.reporting.readout import Readout, Sections
@@ -45,7 +45,7 @@ class CompartmentReadout(Readout[CompartmentReport]):
     def sections(
         self,
         report: CompartmentReport,
-        slides: Sequence[SlideCensus],
+        slides: Sequence[SlideContents],
         scenes: Sequence[ScenePixels],
     ) -> Sections:
         colours = tissue_colours(self.workspace.tissues)

@@ -15,7 +15,7 @@ from pathotyper.geometry import Block
 from pathotyper.readouts.distances.form import DistanceReport
 from pathotyper.readouts.distances.spatial import nearest_distances_um
 from pathotyper.stages.reporting.blocks import BlockCells
-from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.census import SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.palette import cell_colours
 from pathotyper.stages.reporting.readout import Readout, Sections
@@ -56,7 +56,7 @@ class DistanceReadout(Readout[DistanceReport]):
         return {"distances_um": by_source}
 
     def sections(
-        self, report: DistanceReport, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+        self, report: DistanceReport, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
     ) -> Sections:
         colours = cell_colours(self._types)
         present = [name for name in self._types if report.cells.by_type[name]]

@@ -12,7 +12,7 @@ from pathotyper.core.arrays import Floats
 from pathotyper.readouts.markers.form import Marker, MarkerReport
 from pathotyper.readouts.markers.wording import list_markers, word_result
 from pathotyper.stages.reporting.blocks import BlockCells
-from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.census import SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.closeups import fullest_fields
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.readout import Readout, Sections
@@ -47,7 +47,7 @@ class MarkerReadout(Readout[MarkerReport]):
         }
 
     def sections(
-        self, report: MarkerReport, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+        self, report: MarkerReport, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
     ) -> Sections:
         types = self.workspace.cell_types
         wanted = {f"Most {name}": [index] for index, name in enumerate(types) if len(types) > 1}

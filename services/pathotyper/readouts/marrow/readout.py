@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from pathotyper.analysis import TissueMap, Workspace
 from pathotyper.analysis.evidence import Evidence
@@ -16,7 +17,7 @@ from pathotyper.readouts.marrow.form import Core, Marrow, MarrowReport
 from pathotyper.readouts.marrow.makeup import describe, fragment_areas_mm2
 from pathotyper.readouts.marrow.tiles import write_tiles
 from pathotyper.stages.reporting.blocks import BlockCells
-from pathotyper.stages.reporting.census import SceneCensus, SlideCensus
+from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.geojson import Annotation
 from pathotyper.stages.reporting.palette import tissue_colours
@@ -50,10 +51,7 @@ class MarrowReadout(Readout[MarrowReport]):
                 name = self._prefix(census) + place
                 self._cores[census.slide] |= {fragments[index].number: name for index in own}
                 hull = shapely.GeometryCollection(list(outlines_um[own])).convex_hull
-                outline_um = hull.buffer(_MARGIN_UM).simplify(2)
-                marks.append(
-                    Annotation(outline_um, "core", f"Core {name}", place, always_tagged=True)
-                )
+                marks.append(_mark(hull.buffer(_MARGIN_UM).simplify(2), name))
         return marks
 
     def fields(
@@ -76,8 +74,11 @@ class MarrowReadout(Readout[MarrowReport]):
             "cells": uncounted if whole.nuclei is None and not common.cells.total else common.cells,
         }
 
+    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> Annotation | None:
+        return _mark(outline_um, name.removeprefix("Core ")) if kind == "core" else None
+
     def sections(
-        self, report: MarrowReport, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+        self, report: MarrowReport, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
     ) -> Sections:
         if (found := report.marrow) is None:
             return Sections()
@@ -107,6 +108,11 @@ class MarrowReadout(Readout[MarrowReport]):
             own = cells[np.isin(cells["fragment"], numbers)]
             makeup = describe(dict(zip(classes, own_mm2, strict=True)), own)
             yield Core(**dict(makeup), name=name, slide=index, fragments=numbers)
+
+
+def _mark(outline_um: BaseGeometry, core: str) -> Annotation:
+    place = core.rpartition("-")[2]
+    return Annotation(outline_um, "core", f"Core {core}", place, always_tagged=True)
 
 
 READOUT = MarrowReadout

@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from shapely.geometry.base import BaseGeometry
 
 from pathotyper.analysis import Fragment, Workspace
 from pathotyper.analysis.counts import standing_count
 from pathotyper.analysis.evidence import Evidence, immune_recall, immune_types
 from pathotyper.analysis.report import Report
-from pathotyper.analysis.review import Signature
+from pathotyper.analysis.review import Ruling
 from pathotyper.readouts.pathotype.aggregates import Aggregate, find_aggregates
 from pathotyper.readouts.pathotype.form import (
     AggregateItem,
@@ -20,9 +21,9 @@ from pathotyper.readouts.pathotype.form import (
 )
 from pathotyper.readouts.pathotype.reasons import explain_overruling
 from pathotyper.readouts.pathotype.tables import list_aggregates, list_fragments
-from pathotyper.readouts.pathotype.verdict import Verdict, decide
+from pathotyper.readouts.pathotype.verdict import decide
 from pathotyper.readouts.pathotype.wording import word_gallery, word_result
-from pathotyper.stages.reporting.census import SceneCensus, SlideCensus
+from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.closeups import Field, fullest_fields
 from pathotyper.stages.reporting.figures.gallery import draw_gallery
 from pathotyper.stages.reporting.figures.gauge import draw_gauge
@@ -58,10 +59,7 @@ class PathotypeReadout(Readout[PathotypeReport]):
             aggregates = find_aggregates(centres_um[np.isin(called, immune)], outline_um, recall)
             found += [_Found(census.slide, fragment, aggregate) for aggregate in aggregates]
         self._found += found
-        return [
-            Annotation(each.outline_um, "aggregate", f"Grade {each.grade}", f"G{each.grade}")
-            for _, _, each in _largest_first(found)
-        ]
+        return [_mark(each.outline_um, str(each.grade)) for _, _, each in _largest_first(found)]
 
     def fields(
         self, common: Report, slides: Sequence[SlideCensus], evidence: Evidence
@@ -86,7 +84,6 @@ class PathotypeReadout(Readout[PathotypeReport]):
             settings.threshold_percent,
             count.result if count else None,
         )
-        verdict = _as_signed(verdict, review.signature)
         items = tuple(map(self._item, _largest_first(self._found)))
         return {
             "plasma": verdict.plasma,
@@ -103,8 +100,23 @@ class PathotypeReadout(Readout[PathotypeReport]):
             ),
         }
 
+    def overruled(self, report: PathotypeReport, ruling: Ruling) -> dict[str, Any]:
+        # The checks' own reasons stay, but not the sentence that drew their result.
+        checks = report.reasons[1:] if report.evaluable else report.reasons
+        return {
+            "pathotype": ruling,
+            "evaluable": report.evaluable and ruling != "not_evaluable",
+            "reasons": [explain_overruling(ruling, report.pathotype), *checks],
+        }
+
+    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> Annotation | None:
+        return _mark(outline_um, name.removeprefix("Grade ")) if kind == "aggregate" else None
+
     def sections(
-        self, report: PathotypeReport, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+        self,
+        report: PathotypeReport,
+        slides: Sequence[SlideContents],
+        scenes: Sequence[ScenePixels],
     ) -> Sections:
         immune, plasma, gauge, portraits = immune_types(self._manifest), report.plasma, None, []
         if plasma.percent is not None and plasma.interval is not None:
@@ -115,7 +127,7 @@ class PathotypeReadout(Readout[PathotypeReport]):
             opening=word_result(report),
             gauge=gauge,
             layers_on=immune._fields,
-            fields=[*self._aggregate_fields(scenes), *fullest_fields(scenes, slides, densest)],
+            fields=[*_aggregate_fields(report, scenes), *fullest_fields(scenes, slides, densest)],
             gallery=word_gallery(report, portraits) if portraits else None,
             tables=[list_fragments(report), list_aggregates(report)],
         )
@@ -136,21 +148,17 @@ class PathotypeReadout(Readout[PathotypeReport]):
             grade=aggregate.grade,
         )
 
-    def _aggregate_fields(self, scenes: Sequence[ScenePixels]) -> Iterator[Field]:
-        by_place = {(pixels.slide, pixels.scene): pixels for pixels in scenes}
-        for slide, fragment, aggregate in _largest_first(self._found)[:2]:
-            title = f"Grade {aggregate.grade} aggregate in fragment {fragment.number}"
-            yield Field(by_place[slide, fragment.scene], title, np.array(aggregate.centre_um))
+
+def _mark(outline_um: BaseGeometry, grade: str) -> Annotation:
+    return Annotation(outline_um, "aggregate", f"Grade {grade}", f"G{grade}")
 
 
-def _as_signed(verdict: Verdict, signature: Signature | None) -> Verdict:
-    if signature is None or signature.pathotype in (None, verdict.pathotype):
-        return verdict
-    assert signature.pathotype is not None
-    # The checks' own reasons stay, but not the sentence that drew their result.
-    checks = verdict.reasons if verdict.quality.obstacles else verdict.reasons[1:]
-    reasons = explain_overruling(signature.pathotype, verdict.pathotype), *checks
-    return verdict._replace(pathotype=signature.pathotype, reasons=reasons)
+def _aggregate_fields(report: PathotypeReport, scenes: Sequence[ScenePixels]) -> Iterator[Field]:
+    by_place = {(pixels.slide, pixels.scene): pixels for pixels in scenes}
+    for item in report.aggregates.items[:2]:
+        pixel_um = report.provenance.slides[item.slide].scenes[item.scene].pixel_size_um
+        title = f"Grade {item.grade} aggregate in fragment {item.fragment}"
+        yield Field(by_place[item.slide, item.scene], title, np.array([item.x, item.y]) * pixel_um)
 
 
 def _largest_first(found: Sequence[_Found]) -> list[_Found]:

@@ -10,7 +10,7 @@ from pathotyper.analysis.report import Report
 from pathotyper.core.arrays import Floats
 from pathotyper.readouts.sizes.form import SizeReport, Sizes
 from pathotyper.stages.reporting.blocks import BlockCells
-from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.census import SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.palette import cell_colours
 from pathotyper.stages.reporting.readout import Readout, Sections
@@ -38,7 +38,7 @@ class SizeReadout(Readout[SizeReport]):
         return {"sizes": Sizes(outlines=outlines, area_um2=area, perimeter_um=perimeter)}
 
     def sections(
-        self, report: SizeReport, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+        self, report: SizeReport, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
     ) -> Sections:
         sizes, colours = report.sizes, cell_colours(self.workspace.cell_types)
         rows = [

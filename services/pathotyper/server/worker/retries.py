@@ -8,6 +8,7 @@ from pathotyper.errors import (
     DatabaseUnavailable,
     DeviceUnavailable,
     InputRejected,
+    ObjectDamaged,
     PathotyperError,
     StoreUnavailable,
     TaskCrashed,
@@ -21,7 +22,7 @@ from pathotyper.server.worker.failing import fail
 TRIES = 3
 STORE_TRIES = 7
 _LONGEST_WAIT_SECONDS = 30
-_FINAL = (InputRejected, Conflict, DeviceUnavailable, TaskCrashed)
+_FINAL = (InputRejected, Conflict, DeviceUnavailable, ObjectDamaged, TaskCrashed)
 
 
 def back_off(settings: ServiceSettings, earlier: int, longest_seconds: float) -> float:

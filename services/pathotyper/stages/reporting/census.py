@@ -88,16 +88,24 @@ class SceneCensus(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SlideCensus:
+class SlideContents:
+    """What the pictures of a slide are drawn from."""
+
     survey: Survey
     tissue: TissueMap
     cells: list[NDArray[np.void]]
     """For each scene, its `CELL` records in the order of their blocks."""
     fragments: list[FragmentCensus]
-    pieces: list[int]
-    """For each fragment, the index of the first that is a section of the same piece."""
     annotations: list[list[Annotation]]
     """For each scene, what the read-outs found there."""
+
+
+@dataclass(frozen=True)
+class SlideCensus(SlideContents):
+    """What a slide's numbers are decided from."""
+
+    pieces: list[int]
+    """For each fragment, the index of the first that is a section of the same piece."""
     excluded: list[Fragment]
     """By a reviewer. Nothing else here holds any part of them."""
     soft_counts: Floats

@@ -86,7 +86,7 @@ class _Exporter:
         )
         cells, annotations = [census.cells for census, _ in scenes], [found for _, found in scenes]
         soft = self._soft_counts[slide]
-        return SlideCensus(survey, tissue, cells, fragments, pieces, annotations, excluded, soft)
+        return SlideCensus(survey, tissue, cells, fragments, annotations, pieces, excluded, soft)
 
     def _scene(
         self, slide: int, scene: int, tissue: TissueMap, excluded: Sequence[Fragment]

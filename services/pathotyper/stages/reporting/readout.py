@@ -11,9 +11,10 @@ from pathotyper.analysis.evidence import Evidence
 from pathotyper.analysis.parts import ReportT
 from pathotyper.analysis.readout_packages import load_from_readout
 from pathotyper.analysis.report import Report
+from pathotyper.analysis.review import Ruling
 from pathotyper.core.arrays import Floats
 from pathotyper.stages.reporting.blocks import BlockCells
-from pathotyper.stages.reporting.census import SceneCensus, SlideCensus
+from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.closeups import Field
 from pathotyper.stages.reporting.figures.gauge import Gauge
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
@@ -41,7 +42,11 @@ class Sections(NamedTuple):
 
 
 class Readout(ABC, Generic[ReportT]):
-    """One is made for each report, and its methods are called in the order that they stand in."""
+    """One instance decides, through the methods up to `fields`, in the order that they stand in.
+
+    A fresh one renders, through the methods after that. It computes no number, and its report may
+    be of any earlier format.
+    """
 
     limitations: tuple[str, ...] = ()
     cell_columns: tuple[str, ...] = ()
@@ -70,9 +75,17 @@ class Readout(ABC, Generic[ReportT]):
     ) -> dict[str, Any]:
         """Its fields of the report, given those that every report has."""
 
+    def overruled(self, report: ReportT, ruling: Ruling) -> dict[str, Any]:
+        """Return, as JSON, the fields that change when a reviewer signs another result."""
+        return {}
+
+    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> Annotation | None:
+        """Return an outline from a stored GeoJSON file as `annotate` gave it, if it did."""
+        return None
+
     @abstractmethod
     def sections(
-        self, report: ReportT, slides: Sequence[SlideCensus], scenes: Sequence[ScenePixels]
+        self, report: ReportT, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
     ) -> Sections: ...
 
 

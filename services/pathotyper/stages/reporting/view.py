@@ -1,11 +1,11 @@
 """Everything that a rendering of the report shows, whatever its format."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pathotyper.analysis import Workspace
 from pathotyper.analysis.report import Report
-from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.census import SlideContents
 from pathotyper.stages.reporting.figures.closeups import draw_closeups, fullest_fields
 from pathotyper.stages.reporting.figures.gauge import Gauge
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
@@ -16,7 +16,7 @@ from pathotyper.stages.reporting.palette import (
     cell_colours,
     tissue_colours,
 )
-from pathotyper.stages.reporting.readout import Readout
+from pathotyper.stages.reporting.readout import start_readouts
 from pathotyper.stages.reporting.wording.opening import (
     Masthead,
     Opening,
@@ -56,8 +56,7 @@ class View(NamedTuple):
 
 def build_view(
     report: Report,
-    readouts: Sequence[Readout[Any]],
-    slides: Sequence[SlideCensus],
+    slides: Sequence[SlideContents],
     workspace: Workspace,
 ) -> View:
     scenes = [
@@ -65,7 +64,7 @@ def build_view(
         for slide, census in enumerate(slides)
         for scene in range(len(census.survey.scenes))
     ]
-    added = [readout.sections(report, slides, scenes) for readout in readouts]
+    added = [each.sections(report, slides, scenes) for each in start_readouts(workspace)]
     opening, gauge = next(
         ((each.opening, each.gauge) for each in added if each.opening), (word_opening(report), None)
     )

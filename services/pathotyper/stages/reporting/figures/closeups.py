@@ -8,7 +8,7 @@ import numpy as np
 from pathotyper.analysis.cells import Nuclei, Types
 from pathotyper.core.arrays import Floats
 from pathotyper.geometry import Box
-from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.census import SlideContents
 from pathotyper.stages.reporting.figures.marks import Canvas
 from pathotyper.stages.reporting.figures.pixels import ScenePixels, encode_jpeg
 
@@ -44,7 +44,7 @@ def draw_closeups(candidates: Iterable[Field]) -> list[Closeup]:
 
 def fullest_fields(
     scenes: Sequence[ScenePixels],
-    slides: Sequence[SlideCensus],
+    slides: Sequence[SlideContents],
     wanted: Mapping[str, Sequence[int]],
 ) -> Iterator[Field]:
     """For each title, the field with most cells of its types, if there are any."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from pathotyper.core.arrays import Ints
 from pathotyper.geometry import Block, Box
-from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.census import SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels, encode_jpeg
 
 PORTRAIT_UM = 28
@@ -39,7 +39,7 @@ def sample_cells(blocks: Ints) -> Ints:
 
 
 def draw_gallery(
-    scenes: Sequence[ScenePixels], slides: Sequence[SlideCensus], called: int
+    scenes: Sequence[ScenePixels], slides: Sequence[SlideContents], called: int
 ) -> list[Portrait]:
     """The sample, the most probable first."""
     by_scene = [slides[pixels.slide].cells[pixels.scene] for pixels in scenes]

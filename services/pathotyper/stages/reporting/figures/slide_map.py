@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.core.arrays import Bytes, Floats
 from pathotyper.geometry import Box
-from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.census import SlideContents
 from pathotyper.stages.reporting.figures.marks import Canvas, encode_layer
 from pathotyper.stages.reporting.figures.pixels import ScenePixels, encode_jpeg
 from pathotyper.stages.reporting.palette import cell_colours, tissue_colours
@@ -41,7 +41,7 @@ class SlideMap(NamedTuple):
     mark_labels: list[Label]
 
 
-def draw_slide_map(pixels: ScenePixels, census: SlideCensus, area_px: float) -> SlideMap:
+def draw_slide_map(pixels: ScenePixels, census: SlideContents, area_px: float) -> SlideMap:
     """The picture has at most `area_px` pixels."""
     workspace, scene = pixels.workspace, pixels.scene
     regions = [region for region in census.tissue.regions if region.scene == scene]

@@ -26,6 +26,8 @@ def word_review(report: Report) -> list[str]:
     if (review := report.review) is None:
         return []
     remarks = [_signature(review.signature)] if review.signature else []
+    if review.signature and review.signature.comment:
+        remarks.append(f"The signer’s comment: {review.signature.comment}")
     remarks += map(_count, review.counts)
     if excluded := review.excluded_fragments:
         names = [
@@ -41,6 +43,8 @@ def word_review(report: Report) -> list[str]:
 def _signature(signature: Signature) -> str:
     text = f"Signed by {signature.signed_by} on {_moment(signature.signed_at)}"
     text += f", on reading version {signature.version}."
+    for number in signature.passed_over:
+        text += f" Version {number} had been made by then, and was not the one chosen."
     for number in signature.later_counts:
         text += f" Guided count {number} had answers by then that this result does not use."
     if signature.corrected_by:
