@@ -1,10 +1,10 @@
 """An analysis as a graph of tasks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pathotyper.analysis import Analysis, Survey, Task
-from pathotyper.analysis.steps import input_steps
+from pathotyper.analysis.steps import CONTRACTS, input_steps
 from pathotyper.geometry import Block
 from pathotyper.models.assays import Step
 
@@ -27,13 +27,11 @@ def plan_surveys(analysis: Analysis) -> Plan:
 
 def plan_analysis(analysis: Analysis, surveys: Sequence[Survey]) -> Plan:
     """Every task of the assay's steps, given the survey of each slide."""
-    embeds = "embedding" in analysis.bundle_hashes
-    steps = [step for step in analysis.assay.steps if embeds or step is not Step.EMBED]
+    steps = [step for step in analysis.assay.steps if _can_run(step, analysis)]
     needs = {
         task: before
         for slide, survey in enumerate(surveys)
         for task, before in _slide_tasks(slide, survey.blocks, steps)
-        if task.step in steps
     }
     if Step.REPORT in steps:
         awaited = {task for before in needs.values() for task in before}
@@ -41,34 +39,46 @@ def plan_analysis(analysis: Analysis, surveys: Sequence[Survey]) -> Plan:
     return _plan(needs)
 
 
+def _can_run(step: Step, analysis: Analysis) -> bool:
+    """An optional model may be missing. Only `embed` is then of no use."""
+    return step is not Step.EMBED or step.model in analysis.bundle_hashes
+
+
 def _slide_tasks(
     slide: int, blocks: Sequence[Block], steps: Sequence[Step]
 ) -> Iterator[tuple[Task, tuple[Task, ...]]]:
-    survey = Task(Step.SURVEY, slide)
-    yield survey, ()
-
+    """Yield each task of one slide, upstream first, with those that it waits for."""
     runs: dict[tuple[int, int, int], list[Block]] = {}
     for block in blocks:
         square = (block.scene, block.row // _RUN_SIDE, block.column // _RUN_SIDE)
         runs.setdefault(square, []).append(block)
-    cuts = [Task(Step.CUT, slide, tuple(run)) for run in runs.values()]
-    yield from ((cut, (survey,)) for cut in cuts)
-    cut_of = {block: cut for cut in cuts for block in cut.blocks}
+    run_of = {block: run for run in map(tuple, runs.values()) for block in run}
 
     def on(block: Block, step: Step) -> Task:
-        if step is Step.CUT:
-            return cut_of[block]
-        return Task(step, slide, () if step is Step.GATE else (block,))
+        per = CONTRACTS[step].per
+        return Task(
+            step, slide, () if per == "slide" else run_of[block] if per == "run" else (block,)
+        )
 
-    for step in (Step.LABEL, Step.EMBED, Step.DETECT, Step.MEASURE, Step.CONTEXT, Step.TYPE):
-        if step is Step.TYPE:
-            yield Task(Step.GATE, slide), (survey, *(on(block, Step.MEASURE) for block in blocks))
-        reads = list(dict.fromkeys(input_steps(step, steps)))
-        for block in blocks:
-            around = block.neighbours() if step is Step.CONTEXT else []
-            sources = [block, *(neighbour for neighbour in around if neighbour in cut_of)]
-            yield on(block, step), tuple(on(source, read) for source in sources for read in reads)
-    yield Task(Step.MERGE, slide), (survey, *(on(block, Step.LABEL) for block in blocks))
+    def inputs(step: Step, sources: Iterable[Block]) -> tuple[Task, ...]:
+        return tuple(dict.fromkeys(on(block, read) for block in sources for read in reads[step]))
+
+    reads = {step: tuple(input_steps(step, steps)) for step in steps}
+    for step in steps:
+        match CONTRACTS[step].per:
+            case "slide":  # It waits for the survey even if that found no blocks.
+                survey = () if step is Step.SURVEY else (Task(Step.SURVEY, slide),)
+                yield Task(step, slide), (*survey, *inputs(step, blocks))
+            case "run":
+                for run in runs.values():
+                    yield on(run[0], step), inputs(step, run)
+            case "block":
+                for block in blocks:
+                    yield on(block, step), inputs(step, [block])
+            case "neighbourhood":
+                for block in blocks:
+                    around = (other for other in block.neighbours() if other in run_of)
+                    yield on(block, step), inputs(step, [block, *around])
 
 
 def _plan(needs: Mapping[Task, tuple[Task, ...]]) -> Plan:

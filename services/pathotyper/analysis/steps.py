@@ -1,7 +1,7 @@
-"""What each step reads and writes."""
+"""Each step is declared here. The plan, the queues and the keys all follow from this table."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pathotyper.analysis.analysis import Analysis
 from pathotyper.analysis.artefacts import (
@@ -20,6 +20,13 @@ from pathotyper.models.assays import Step
 
 
 class Contract(NamedTuple):
+    stage: str
+    """The folder in `stages/` that holds it, and so the service that runs it."""
+    function: str
+    """In that folder's `stage.py`. It takes the task and the workspace."""
+    per: Literal["biopsy", "slide", "run", "block", "neighbourhood"]
+    """What one task covers. A run is a square of blocks. A neighbourhood's task covers one block,
+    and also reads those around it."""
     version: int
     """Raised whenever the step would give another output for the same input."""
     reads: tuple[Step, ...]
@@ -41,10 +48,13 @@ def _gates(analysis: Analysis) -> object:
 
 CONTRACTS = {
     Step.SURVEY: Contract(
-        3,
-        (),
-        {Survey: "Survey", Overview: "Overview"},
-        lambda a: (
+        stage="tiling",
+        function="survey",
+        per="slide",
+        version=3,
+        reads=(),
+        writes={Survey: "Survey", Overview: "Overview"},
+        parameters=lambda a: (
             a.grid,
             a.assay.resolution,
             a.assay.stain,
@@ -52,12 +62,22 @@ CONTRACTS = {
             _of_panel(a, "channels", "markers"),
         ),
     ),
-    Step.CUT: Contract(2, (Step.SURVEY,), {BlockPixels: "BlockPixels", Preview: "Preview"}),
+    Step.CUT: Contract(
+        stage="tiling",
+        function="cut",
+        per="run",
+        version=2,
+        reads=(Step.SURVEY,),
+        writes={BlockPixels: "BlockPixels", Preview: "Preview"},
+    ),
     Step.LABEL: Contract(
-        2,
-        (Step.CUT,),
-        {TissueLabels: "TissueLabels"},
-        lambda a: (
+        stage="segmentation",
+        function="label",
+        per="block",
+        version=2,
+        reads=(Step.CUT,),
+        writes={TissueLabels: "TissueLabels"},
+        parameters=lambda a: (
             *map(a.bundle_hashes.get, ("tissue", "refiner")),
             a.settings.vote,
             a.settings.device,
@@ -66,37 +86,80 @@ CONTRACTS = {
         ),
     ),
     Step.MERGE: Contract(
-        2, (Step.LABEL,), {TissueMap: "TissueMap"}, lambda a: a.assay.gives_pathotype
+        stage="segmentation",
+        function="merge",
+        per="slide",
+        version=2,
+        reads=(Step.LABEL,),
+        writes={TissueMap: "TissueMap"},
+        parameters=lambda a: a.assay.gives_pathotype,
     ),
     Step.EMBED: Contract(
-        1,
-        (Step.CUT,),
-        {TileEmbeddings: "TileEmbeddings"},
-        lambda a: (a.bundle_hashes.get("embedding"), a.settings.device),
+        stage="segmentation",
+        function="embed",
+        per="block",
+        version=1,
+        reads=(Step.CUT,),
+        writes={TileEmbeddings: "TileEmbeddings"},
+        parameters=lambda a: (a.bundle_hashes.get("embedding"), a.settings.device),
     ),
     Step.DETECT: Contract(
-        1,
-        (Step.CUT, Step.LABEL),
-        {Nuclei: "Nuclei", NucleusLabels: "NucleusLabels"},
-        lambda a: (a.bundle_hashes.get("nuclei"), a.settings.device, a.assay.min_nucleus_um2),
+        stage="nuclei",
+        function="detect",
+        per="block",
+        version=1,
+        reads=(Step.CUT, Step.LABEL),
+        writes={Nuclei: "Nuclei", NucleusLabels: "NucleusLabels"},
+        parameters=lambda a: (
+            a.bundle_hashes.get("nuclei"),
+            a.settings.device,
+            a.assay.min_nucleus_um2,
+        ),
     ),
     Step.MEASURE: Contract(
-        1,
-        (Step.CUT, Step.DETECT),
-        {Measures: "Measures", Centres: "Centres"},
-        lambda a: _of_panel(a, "in_nucleus"),
+        stage="features",
+        function="measure",
+        per="block",
+        version=1,
+        reads=(Step.CUT, Step.DETECT),
+        writes={Measures: "Measures", Centres: "Centres"},
+        parameters=lambda a: _of_panel(a, "in_nucleus"),
     ),
     Step.CONTEXT: Contract(
-        1,
-        (Step.MEASURE,),
-        {Context: "Context"},
-        lambda a: a.settings.all_features or a.bundle_hashes.get("cells"),
+        stage="features",
+        function="context",
+        per="neighbourhood",
+        version=1,
+        reads=(Step.MEASURE,),
+        writes={Context: "Context"},
+        parameters=lambda a: a.settings.all_features or a.bundle_hashes.get("cells"),
     ),
-    Step.GATE: Contract(1, (Step.MEASURE,), {MarkerGates: "MarkerGates"}, _gates),
+    Step.GATE: Contract(
+        stage="classification",
+        function="gate",
+        per="slide",
+        version=1,
+        reads=(Step.MEASURE,),
+        writes={MarkerGates: "MarkerGates"},
+        parameters=_gates,
+    ),
     Step.TYPE: Contract(
-        1, (Step.CONTEXT, Step.GATE), {Types: "Types"}, lambda a: a.bundle_hashes.get("cells")
+        stage="classification",
+        function="assign_types",
+        per="block",
+        version=1,
+        reads=(Step.CONTEXT, Step.GATE),
+        writes={Types: "Types"},
+        parameters=lambda a: a.bundle_hashes.get("cells"),
     ),
-    Step.REPORT: Contract(3, (Step.MERGE, Step.TYPE), {}),
+    Step.REPORT: Contract(
+        stage="reporting",
+        function="report",
+        per="biopsy",
+        version=3,
+        reads=(Step.MERGE, Step.TYPE),
+        writes={},
+    ),
 }
 
 WRITER = {kind: step for step, contract in CONTRACTS.items() for kind in contract.writes}
@@ -112,6 +175,10 @@ def input_steps(step: Step, steps: Sequence[Step]) -> Iterator[Step]:
     """Yield the steps that this one reads. One that is not among `steps` is replaced by its own."""
     for read in CONTRACTS[step].reads:
         yield from [read] if read in steps else input_steps(read, steps)
+
+
+def steps_of(stage: str) -> tuple[Step, ...]:
+    return tuple(step for step, contract in CONTRACTS.items() if contract.stage == stage)
 
 
 def step_versions() -> dict[str, int]:

@@ -7,14 +7,6 @@ from pathotyper.models.assays.recipe import Assay, Step
 from pathotyper.models.assays.toml_files import parse_toml, read_text
 
 _MODEL_KINDS = ("tissue", "nuclei", "cells", "embedding")
-_NEEDS_MODEL = {
-    Step.EMBED: "embedding",
-    Step.DETECT: "nuclei",
-    Step.MEASURE: "nuclei",
-    Step.CONTEXT: "cells",
-    Step.GATE: "nuclei",
-    Step.TYPE: "nuclei",
-}
 
 
 def shipped_assays() -> dict[str, Path]:
@@ -55,6 +47,6 @@ def _read(path: Path) -> Assay:
 
 def with_steps(assay: Assay) -> Assay:
     """Return the recipe with the steps that this release runs for its models."""
-    left_out = {step for step, kind in _NEEDS_MODEL.items() if kind not in assay.models}
+    left_out = {step for step in Step if step.model and step.model not in assay.models}
     left_out |= set() if assay.image_kind.has_markers else {Step.GATE}
     return assay.model_copy(update={"steps": tuple(step for step in Step if step not in left_out)})

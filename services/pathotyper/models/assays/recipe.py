@@ -18,17 +18,25 @@ Stain = Literal[
 class Step(StrEnum):
     """The kinds of task, upstream first."""
 
+    # A recipe has a step only if it lists this kind of model. `analysis/steps.py` says the rest.
+    model: str | None
+
     SURVEY = "survey"
     CUT = "cut"
     LABEL = "label"
     MERGE = "merge"
-    EMBED = "embed"
-    DETECT = "detect"
-    MEASURE = "measure"
-    CONTEXT = "context"
-    GATE = "gate"
-    TYPE = "type"
+    EMBED = "embed", "embedding"
+    DETECT = "detect", "nuclei"
+    MEASURE = "measure", "nuclei"
+    CONTEXT = "context", "cells"
+    GATE = "gate", "nuclei"
+    TYPE = "type", "nuclei"
     REPORT = "report"
+
+    def __new__(cls, name: str, model: str | None = None) -> Self:
+        step = str.__new__(cls, name)
+        step._value_, step.model = name, model
+        return step
 
 
 class Resolution(Record):

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, and_, bindparam, func, insert, or_, select
 
 from pathotyper.analysis import Task
 from pathotyper.analysis.scheduler import urgency
+from pathotyper.analysis.steps import steps_of
 from pathotyper.geometry import Block
 from pathotyper.models.assays import Step
 from pathotyper.server.db.columns import now
@@ -48,12 +49,11 @@ ROUNDS, TRAINING = "rounds", "training"
 neither behind analyses nor behind minutes of training."""
 
 QUEUES: dict[str, tuple[Step | Errand, ...]] = {
-    "tiling": (Errand.PLAN, Step.SURVEY, Step.CUT),
-    "segmentation": (Step.LABEL, Step.MERGE, Step.EMBED),
-    "nuclei": (Step.DETECT,),
-    "features": (Step.MEASURE, Step.CONTEXT),
-    "classification": (Step.GATE, Step.TYPE),
-    "reporting": (Step.REPORT,),
+    "tiling": (Errand.PLAN, *steps_of("tiling")),
+    **{
+        stage: steps_of(stage)
+        for stage in ("segmentation", "nuclei", "features", "classification", "reporting")
+    },
     SLOW: (),
     CHORES: (Errand.WEBHOOK, Errand.TIDY, Errand.EXPIRE),
     ROUNDS: (Errand.ROUND,),
