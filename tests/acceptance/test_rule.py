@@ -61,22 +61,20 @@ def test_lymphoid_tissue_in_stroma_is_graded_as_its_radius_says(reports, grade):
     assert found["grade"] == grade
     assert found["radius_um"] == pytest.approx(RADII_UM[grade], rel=0.2)
     assert math.dist((found["x"], found["y"]), (675, 675)) * MPP < 0.3 * RADII_UM[grade]
-    assert aggregates["call"] == ("diffuse" if grade == 1 else "lymphoid")
+    assert (aggregates["call"] == "lymphoid") == (grade > 1)
 
 
-@pytest.mark.parametrize("name", ["stroma", "tumour"])
-def test_other_tissue_makes_no_aggregate(reports, name):
+@pytest.mark.parametrize(("name", "call"), [("stroma", "pauci_immune"), ("tumour", "diffuse")])
+def test_other_tissue_makes_no_aggregate(reports, name, call):
     assert reports[name]["aggregates"]["items"] == []
-    assert reports[name]["aggregates"]["call"] == "diffuse"
-
-
-def test_stroma_alone_is_diffuse(reports):
-    assert reports["stroma"]["pathotype"] == "diffuse"
-
-
-@pytest.mark.parametrize(
-    ("name", "call"), [("two-pieces", "lymphoid"), ("two-sections", "diffuse")]
-)
-def test_two_small_aggregates_count_only_in_different_pieces(reports, name, call):
-    assert [item["grade"] for item in reports[name]["aggregates"]["items"]] == [1, 1]
     assert reports[name]["aggregates"]["call"] == call
+
+
+def test_stroma_alone_is_pauci_immune(reports):
+    assert reports["stroma"]["pathotype"] == "pauci_immune"
+
+
+@pytest.mark.parametrize(("name", "lymphoid"), [("two-pieces", True), ("two-sections", False)])
+def test_two_small_aggregates_count_only_in_different_pieces(reports, name, lymphoid):
+    assert [item["grade"] for item in reports[name]["aggregates"]["items"]] == [1, 1]
+    assert (reports[name]["aggregates"]["call"] == "lymphoid") == lymphoid

@@ -48,6 +48,8 @@ def out(slide):
     done = run("analyze", slide, "--out", slide.parent / "out", "--min-cells", 10)
     assert (done.returncode, done.stderr) == (0, "")
     assert str(slide.parent / "out" / "Doe_Jane" / "report.html") in done.stdout
+    report = read_result(slide.parent / "out" / "Doe_Jane").report
+    assert all(said in done.stdout for said in (report["reasons"][0], report["next_step"]))
     return slide.parent / "out"
 
 

@@ -60,6 +60,43 @@ def test_infiltrate_cut_off_parts_pauci_immune_from_diffuse(tmp_path):
     assert open_bundle(tmp_path / "cells").manifest.infiltrate_cutoff_per_mm2 == 500
 
 
+def results():
+    """The study's 58, with five pauci-immune subjects and a diffuse one rich in macrophages."""
+    reads = np.repeat(["lymphoid", "diffuse", "pauci-immune"], [26, 27, 5])
+    plasma = np.r_[np.linspace(4, 9, 26), np.full(3, 2.0), np.full(29, 0.2)]
+    return {
+        "biopsy": [f"B{i}" for i in range(58)],
+        "subject": range(58),
+        "pathologist": reads,
+        "plasma_percent": plasma,
+        "plasma_low_percent": 0.8 * plasma,
+        "plasma_high_percent": 1.2 * plasma,
+        "aggregates_call": np.where(reads == "lymphoid", "lymphoid", "diffuse"),
+        "infiltrate_per_mm2": np.r_[np.full(48, 2000), 700, 800, 900, 950, 100, 100:500:5j],
+        "cellularity_per_mm2": np.r_[np.full(52, 3000), 6000, np.full(5, 2000)],
+    }
+
+
+def test_five_pauci_immune_subjects_give_a_cutoff_and_the_changed_calls_are_named(tmp_path):
+    calls = run(f"calibrate {saved(tmp_path, **results())}", tmp_path)["calls"]
+    new = open_bundle(tmp_path / "cells").manifest
+    assert (new.threshold_percent, new.infiltrate_cutoff_per_mm2) == (3, 600)
+    assert [(row["biopsy"], row["before"], row["after"]) for row in calls["changed"]] == [
+        *((f"B{i}", "indeterminate", "diffuse") for i in (26, 27, 28)),
+        *((f"B{i}", "pauci_immune", "diffuse") for i in (48, 49, 50, 51)),
+    ]
+    assert (calls["before"]["as_read"], calls["after"]["as_read"]) == (51, 58)
+    assert "7 of 58 calls would change" in (tmp_path / "calibrate.html").read_text()
+
+
+def test_four_pauci_immune_subjects_leave_the_cutoff_and_an_unread_result_is_called(tmp_path):
+    rows = results()
+    rows["pathologist"] = [*rows["pathologist"][:-1], ""]
+    found = run(f"calibrate {saved(tmp_path, **rows)}", tmp_path)
+    assert open_bundle(tmp_path / "cells").manifest.infiltrate_cutoff_per_mm2 is None
+    assert (found["infiltrate"], found["biopsies"], found["calls"]["biopsies"]) == (None, 57, 58)
+
+
 def test_shuffled_reads_score_as_chance_and_give_no_bundle(tmp_path):
     rng, rows = np.random.default_rng(0), study()
     shuffles = [rng.permutation(rows["pathologist"]) for _ in range(20)]

@@ -87,6 +87,8 @@ class Settings(Record):
     criterion: Criterion = "both"
     threshold_percent: float | None = Field(default=None, gt=0, lt=100)
     """Overrides the cell bundle's threshold."""
+    infiltrate_cutoff_per_mm2: float | None = Field(default=None, gt=0)
+    """Overrides the cell bundle's cut-off, or the provisional one."""
     block_px: int = Field(default=1024, ge=256, le=4096, multiple_of=STRIDE_PX)
     halo_px: int = Field(default=HALO_PX, ge=HALO_PX, multiple_of=STRIDE_PX)
     """Follows from the models: wider for one that needs more context."""
@@ -103,9 +105,10 @@ class Settings(Record):
 
     def require_fit(self, assay: Assay) -> None:
         """Refuse what the assay would ignore."""
-        if not assay.gives_pathotype and (self.criterion != "both" or self.threshold_percent):
+        cut = self.threshold_percent or self.infiltrate_cutoff_per_mm2
+        if not assay.gives_pathotype and (self.criterion != "both" or cut):
             raise InputRejected(
-                f"{assay.name} gives no pathotype, so it has no criterion or threshold."
+                f"{assay.name} gives no pathotype, so it has no criterion, threshold or cut-off."
             )
         if self.panel and not assay.image_kind.has_markers:
             raise InputRejected(f"A panel is for fluorescence, which {assay.name} does not read.")

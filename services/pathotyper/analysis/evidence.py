@@ -71,6 +71,8 @@ class SlideEvidence:
     excluded_fragments: int = 0
     blurred_mm2: float = 0
     """The part of `artefact_mm2` that is out of focus."""
+    fat_mm2: float = 0
+    """The part of `tissue_mm2` that is fat."""
 
 
 @dataclass(frozen=True)

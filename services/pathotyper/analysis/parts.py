@@ -33,6 +33,8 @@ class Part(Generic[ReportT]):
     """Those that `summary.csv` has even if every biopsy failed."""
     parameters: type[Record] = Record
     """What a recipe may give it under `[parameters.NAME]`. By default that is nothing."""
+    next_step: Callable[[ReportT], str] | None = None
+    """What to do with an evaluable result that is not signed, in one sentence."""
 
 
 def needing(kind: str, readout: str) -> Callable[[Assay, Models], None]:

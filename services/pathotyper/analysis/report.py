@@ -119,6 +119,10 @@ class Report(Record):
     evaluable: bool
     reasons: tuple[str, ...]
     """Why the biopsy is not evaluable; or else why a read-out made its call."""
+    doubt: str | None = None
+    """What speaks against the call or leaves it open, if anything does. Format 1 does not say."""
+    next_step: str | None = None
+    """What to do now, in one sentence. Only a report of format 1 has none."""
     version: int = 1
     supersedes: int | None = None
     review: ReviewDetails | None = None

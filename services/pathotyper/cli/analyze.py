@@ -19,7 +19,7 @@ from pathotyper.cli import options
 @click.option(
     "--criterion",
     type=click.Choice(["both", "plasma", "aggregates"]),
-    help="What decides the pathotype.  [default: both must agree]",
+    help="What decides the pathotype.  [default: both]",
 )
 @click.option(
     "--threshold",
@@ -28,6 +28,7 @@ from pathotyper.cli import options
     metavar="PERCENT",
     help="Plasma cells at or above this are lymphoid.  [default: the model's, 0.82]",
 )
+@options.infiltrate_cutoff
 @click.option(
     "--min-cells", type=int, metavar="N", help="Fewer is not evaluable.  [default: the assay's]"
 )

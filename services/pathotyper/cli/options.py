@@ -68,6 +68,14 @@ assay = click.option(
 panel = click.option(
     "--panel", type=EXISTING_FILE, help="For fluorescence: the markers, cell types and gates."
 )
+infiltrate_cutoff = click.option(
+    "--infiltrate-cutoff",
+    "infiltrate_cutoff_per_mm2",
+    type=float,
+    metavar="PER_MM2",
+    help="A pauci-immune biopsy has fewer lymphocytes and plasma cells than this.  "
+    "[default: the model's, 1000]",
+)
 workers = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one per core]"
 )

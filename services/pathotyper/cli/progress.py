@@ -55,13 +55,20 @@ class Progress:
                 click.echo(click.format_filename(f"Error: {outcome.message}"), err=True)
             else:
                 page = click.format_filename(out / name / "report.html")
-                click.echo(f"{name}: {_headline(outcome.report)}\n  {page}")
+                lines = [f"{name}: {_headline(outcome.report)}", *_advice(outcome.report), page]
+                click.echo("\n  ".join(lines))
         self._show()
 
     def _show(self) -> None:
         if not self._bar.disable:
             self._bar.set_postfix_str(f"{self._ended} of {self._bar.total} done", refresh=False)
             self._bar.update(self._ended + sum(self._shares.values()) - self._bar.n)
+
+
+def _advice(report: Report) -> list[str]:
+    reason = report.reasons[:1] if report.evaluable else ()
+    step = report.next_step and f"Next: {report.next_step}"
+    return [line for line in (*reason, report.doubt, step) if line]
 
 
 def _headline(report: Report) -> str:

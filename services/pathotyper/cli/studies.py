@@ -27,6 +27,7 @@ _METHOD_OPTIONS = (
     ),
     click.option("--criterion", type=click.Choice(["both", "plasma", "aggregates"])),
     click.option("--threshold", "threshold_percent", type=float, metavar="PERCENT"),
+    options.infiltrate_cutoff,
     click.option("--min-cells", type=int, metavar="N"),
     click.option("--min-fragments", type=int, metavar="N"),
     click.option("--vote/--no-vote", default=None),

@@ -56,7 +56,9 @@ def test_copy_decides_nothing_and_shows_the_same_pictures(first, monkeypatch):
     workspace, report, page = first
     monkeypatch.delattr(stage, "compose_report")
     copy, copied_page = copied(workspace, comment="Fit <to> sign")
-    assert {name for name in copy if copy[name] != report[name]} == {"version", "biopsy", "review"}
+    changed = {name for name in copy if copy[name] != report[name]}
+    assert changed == {"version", "biopsy", "review", "next_step"}
+    assert copy["next_step"] == "Nothing more is needed, since the result is signed."
     assert copy["review"] | {"signature": None} == report["review"]
     assert workspace.store.within("copy").keys() == {"report.json", "report.html"}
     pictures = re.compile(r'src="data:[^"]+"|<b style[^>]+>G?\d</b>')
@@ -75,6 +77,7 @@ def test_overruling_as_not_evaluable_keeps_the_numbers_and_is_applied_once(first
     overruled, _ = copied(workspace, **ruling)
     assert (overruled["pathotype"], overruled["evaluable"]) == ("not_evaluable", False)
     assert overruled["plasma"] == report["plasma"]
+    assert overruled["next_step"].startswith("Ask for a new section or biopsy")
     corrected, _ = copied(workspace, "corrected", of="copy", **ruling, corrected_by="Reviewer B")
     assert corrected["reasons"] == overruled["reasons"]
 

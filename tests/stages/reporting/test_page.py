@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 import shapely
 from PIL import Image, ImageDraw
+from scipy.stats import kstest
 
 from pathotyper.analysis import Biopsy
 from pathotyper.geometry import Box
-from pathotyper.stages.reporting.figures.gallery import sample_cells
+from pathotyper.stages.reporting.figures.gallery import choose_cells
+from pathotyper.stages.reporting.figures.gauge import draw_gauge
 from pathotyper.stages.reporting.figures.marks import Canvas
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from tests.support.synthetic import Scene, build_workspace, run_report, scatter
@@ -49,31 +51,51 @@ def test_page_needs_no_network_and_shows_the_users_text_as_text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("scene", "reason"), [(Scene(), "No tissue was found"), (spotted_scene(0), "DAB immunostain")]
+    ("scene", "reason", "step"),
+    [
+        (Scene(), "No tissue was found", "Check that the scan"),
+        (spotted_scene(0), "DAB immunostain", "Check that this is the right slide"),
+    ],
 )
-def test_not_evaluable_page_says_why_and_shows_no_percentage(tmp_path, scene, reason):
+def test_not_evaluable_page_says_why_and_shows_no_percentage(tmp_path, scene, reason, step):
     text = visible_text(page(tmp_path, scene, stain="DAB"))
     assert "Not evaluable" in text
     assert reason in text
+    assert f"Next step {step}" in text
     assert re.findall(r"[\d.]+%", text) == ["0.82%"]
 
 
-def test_every_portrait_is_centred_on_a_plasma_cell(tmp_path):
-    markup = page(tmp_path, spotted_scene(plasma=30), block_px=256)
+@pytest.mark.parametrize(("plasma", "shown"), [(20, 20), (60, 27)])
+def test_every_portrait_is_centred_on_a_plasma_cell(tmp_path, plasma, shown):
+    markup = page(tmp_path, spotted_scene(plasma), block_px=256)
+    assert ("The surest plasma cells" in markup) == (shown < plasma)
     portraits = re.findall(r'base64,([^"]*)" alt="A cell called plasma"', markup)
-    assert len(portraits) == 30
+    assert len(portraits) == shown
     for portrait in portraits:
         image = Image.open(io.BytesIO(base64.b64decode(portrait)))
         assert image.size == (56, 56)
         assert image.getpixel((28, 28)) == pytest.approx((255, 0, 0), abs=40)
 
 
-def test_gallery_samples_blocks_by_their_cells_and_decodes_few():
-    blocks = np.r_[np.zeros(1000, int), 1 + np.arange(1000) // 10]
-    sample = sample_cells(blocks)
-    assert len(set(sample)) == 36
-    assert np.mean(blocks[sample] == 0) == 0.5
-    assert len(set(blocks[sample])) <= 12
+def test_gallery_has_the_surest_cells_and_a_sample_that_ignores_confidence():
+    probabilities = np.random.default_rng(1).permutation(1000) / 1000
+    surest, sample = choose_cells(probabilities)
+    assert probabilities[surest] == pytest.approx(np.arange(999, 990, -1) / 1000)
+    assert len(set(sample)) == 18
+    assert kstest(probabilities[sample], "uniform").pvalue > 0.05
+
+
+def test_first_screen_gives_the_reports_reason_doubt_and_next_step(tmp_path):
+    report, folder = run_report(tmp_path, [[spotted_scene()]])
+    text = visible_text((folder / "report.html").read_text("utf-8"))
+    said = f"{report['reasons'][0]} How sure {report['doubt']} Next step {report['next_step']}"
+    assert said in text[:1000]
+
+
+def test_gauge_has_one_scale_whatever_it_shows():
+    low, high = draw_gauge(0.1, (0, 0.2), 0.82), draw_gauge(40, (30, 50), 0.82)
+    assert (low.ticks, low.threshold) == (high.ticks, high.threshold)
+    assert (low.estimate, high.low) == (low.ticks["0.1%"], low.ticks["30%"])
 
 
 @pytest.mark.parametrize("scale", [1, 0.4])

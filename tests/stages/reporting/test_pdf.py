@@ -40,13 +40,13 @@ def test_pdf_says_all_that_the_page_says(tmp_path, scenes, stain):
 
 
 def test_pdf_holds_the_slide_and_each_portrait(tmp_path):
-    folder = publish(tmp_path, [spotted_scene(plasma=30)])
+    folder = publish(tmp_path, [spotted_scene(plasma=25)])
     images = [
         image.image for page in PdfReader(folder / "report.pdf").pages for image in page.images
     ]
     portraits = [image.convert("RGB") for image in images if image.size == (56, 56)]
     assert max(image.width for image in images) > 1000
-    assert len(portraits) >= 30
+    assert len(portraits) >= 25
     for portrait in portraits:
         assert portrait.getpixel((28, 28)) == pytest.approx((255, 0, 0), abs=40)
 

@@ -5,9 +5,23 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pathotyper.cohort.calibrate.biopsies import INFILTRATE, PLASMA, READ, Basis, read_biopsies
+from pathotyper.cohort.calibrate.biopsies import (
+    CELLULARITY,
+    INFILTRATE,
+    PLASMA,
+    READ,
+    Basis,
+    read_biopsies,
+)
 from pathotyper.cohort.calibrate.bundle import calibrated_manifest
-from pathotyper.cohort.calibrate.cutoff import FOLDS, LEAST_SUBJECTS, REPEATS, Split
+from pathotyper.cohort.calibrate.changes import describe_changes
+from pathotyper.cohort.calibrate.cutoff import (
+    FOLDS,
+    LEAST_FOR_INFILTRATE,
+    LEAST_SUBJECTS,
+    REPEATS,
+    Split,
+)
 from pathotyper.cohort.data import Dataset, Selection
 from pathotyper.cohort.figures.curves import draw_rocs
 from pathotyper.cohort.figures.groups import draw_cut
@@ -17,6 +31,9 @@ from pathotyper.cohort.roc import roc_points
 from pathotyper.core.tables import Table
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import Bundle, CellsManifest
+from pathotyper.readouts.pathotype.infiltrate import PROVISIONAL_CUTOFF_PER_MM2, infiltrate_score
+
+_SCORE = "infiltrate_score_per_mm2"
 
 
 def calibrate(
@@ -43,33 +60,54 @@ def calibrate(
         "biopsies": len(biopsies),
         "basis": basis,
     }
-    numbers |= {"plasma": part.numbers, "infiltrate": None}
+    numbers["plasma"] = part.numbers
     summary, sections = part.summary, part.sections
 
+    infiltrate, part = _fit_infiltrate(data, biopsies, bundle.manifest)
+    numbers["infiltrate"] = part.numbers or None
+    summary, sections = summary + part.summary, sections + part.sections
+    manifest, numbers["calls"] = None, None
+    if plasma.separates:
+        manifest = calibrated_manifest(bundle, biopsies, plasma, infiltrate, basis)
+        part = describe_changes(data, biopsies[READ], bundle.manifest, manifest)
+        numbers["calls"] = part.numbers
+        summary, sections = summary + part.summary, part.sections + sections
+    numbers["bundle"] = manifest and {"name": manifest.name, "version": manifest.version}
+    return Findings("Calibration", summary, numbers, sections, data.remarks), manifest
+
+
+def _fit_infiltrate(
+    data: Dataset, biopsies: pd.DataFrame, manifest: CellsManifest
+) -> tuple[Split | None, Part]:
+    """Return the split between diffuse and pauci-immune if its cut is adopted, and its report."""
+    present = manifest.infiltrate_cutoff_per_mm2 or PROVISIONAL_CUTOFF_PER_MM2
     scant = biopsies[biopsies[READ] != "lymphoid"]
     if (lacking := scant[INFILTRATE].isna()).all():
         scant = scant[:0]
     else:
         scant = data.without(scant, lacking, f"no {INFILTRATE} (for its cut-off only)")
-    infiltrate = _split(data, scant, INFILTRATE, "diffuse")
-    if enough := min(counts := infiltrate.subject_counts) >= LEAST_SUBJECTS:
-        present = bundle.manifest.infiltrate_cutoff_per_mm2
-        names = "Infiltrate cut-off", " per mm²", "diffuse", "pauci-immune"
-        part = _describe(infiltrate, scant[INFILTRATE], scant[READ], present, *names)
-        numbers["infiltrate"] = part.numbers
-        summary, sections = summary + part.summary, sections + part.sections
-    else:
-        summary.append(
-            f"No infiltrate cut-off is fitted, so no biopsy will be called pauci-immune: "
-            f"{counts[0]} diffuse and {counts[1]} pauci-immune subjects have {INFILTRATE}, and "
-            f"{LEAST_SUBJECTS} of each are needed."
+    scores = infiltrate_score(scant[INFILTRATE].to_numpy(), scant[CELLULARITY].to_numpy())
+    scant = scant.assign(**{_SCORE: scores})
+    split = _split(data, scant, _SCORE, "diffuse")
+    if min(counts := split.subject_counts) < LEAST_FOR_INFILTRATE:
+        text = (
+            f"The infiltrate cut-off stays at {present:g} per mm²: {counts[0]} diffuse and "
+            f"{counts[1]} pauci-immune subjects have {INFILTRATE}, and {LEAST_FOR_INFILTRATE} of "
+            "each are needed to fit it."
         )
-    manifest = None
-    if plasma.separates:
-        fitted = infiltrate if enough and infiltrate.separates else None
-        manifest = calibrated_manifest(bundle, biopsies, plasma, fitted, basis)
-    numbers["bundle"] = manifest and {"name": manifest.name, "version": manifest.version}
-    return Findings("Calibration", summary, numbers, sections, data.remarks), manifest
+        return None, Part([text], {}, [])
+    if unknown := scant[CELLULARITY].isna().sum():
+        data.remarks.note(
+            f"{unknown:,} biopsies have no {CELLULARITY}, so only their infiltrate counts."
+        )
+    names = "Infiltrate cut-off", " per mm²", "diffuse", "pauci-immune"
+    part = _describe(split, scant[_SCORE], scant[READ], present, *names)
+    if min(counts) < LEAST_SUBJECTS:
+        part.summary.append(
+            f"That rests on {counts[0]} diffuse and {counts[1]} pauci-immune subjects, so it is "
+            "rough. Calibrate again as the cohort grows."
+        )
+    return split if split.separates else None, part
 
 
 def _split(data: Dataset, biopsies: pd.DataFrame, measure: str, high: str) -> Split:
@@ -81,14 +119,14 @@ def _describe(
     split: Split,
     values: pd.Series,
     reads: pd.Series,
-    present: float | None,
+    present: float,
     title: str,
     unit: str,
     high: str,
     low: str,
 ) -> Part:
     area, rates = split.area, split.cross_validated
-    cuts = {"fitted": split.cut} | ({} if present is None else {"present": present})
+    cuts = {"fitted": split.cut, "present": present}
     counts = {name: {"cut": cut, **split.counts(cut)} for name, cut in cuts.items()}
     right = "{true_positives:,} of {positives:,} {0} and {true_negatives:,} of {negatives:,} {1}"
     rows = [

@@ -13,9 +13,11 @@ from pathotyper.models.bundles import Bundle, CellsManifest
 Basis = Literal["model", "count"]
 PLASMA, INFILTRATE, READ = "plasma_percent", "infiltrate_per_mm2", "pathologists’ pathotype"
 
+CELLULARITY, CUTOFF = "cellularity_per_mm2", "infiltrate_cutoff_per_mm2"
+
 _READS = ("read_pathotype", "clinical_pathotype", "pathologist", "pathologist_pathotype")
 _MORE_READS = ("read", "blind read", "reference", "label", "truth")
-_OF_THE_CALL = ("model_sha256", "threshold_percent", "criterion")
+_OF_THE_CALL = ("model_sha256", "threshold_percent", CUTOFF, "criterion")
 """The first is checked here, and the others do not change what is measured."""
 
 
@@ -26,7 +28,10 @@ def read_biopsies(
     bundle: Bundle[CellsManifest],
     basis: Basis | None,
 ) -> tuple[Dataset, pd.DataFrame, Basis]:
-    """A row for each specimen, with `PLASMA`, `READ` and `INFILTRATE`, which may be empty."""
+    """A row for each specimen, with `PLASMA`, `READ`, `INFILTRATE` and `CELLULARITY`.
+
+    The last two may be empty.
+    """
     column = column or _read_column(table)
     used = [name for name in (PLASMA, column, *_OF_THE_CALL) if table.find(name) is not None]
     data = Dataset(table, used, selection)
@@ -35,8 +40,16 @@ def read_biopsies(
     _check_bundle(data, frame.index, bundle)
     if (wild := ~frame[PLASMA].between(0, 100)).any():
         raise InputRejected(f"Line {frame.index[wild][0]} gives a {PLASMA} outside 0 to 100.")
-    frame[INFILTRATE] = float("nan") if table.find(INFILTRATE) is None else data.numbers(INFILTRATE)
+    for name in INFILTRATE, CELLULARITY:
+        frame[name] = optional_numbers(data, name)
     return data, merge_repeats(data, frame, data.specimen_columns), basis
+
+
+def optional_numbers(data: Dataset, name: str) -> pd.Series:
+    """Return a column's numbers, which are all NaN if the table lacks it."""
+    return (
+        pd.Series(float("nan"), data.lines) if data.table.find(name) is None else data.numbers(name)
+    )
 
 
 def _read_column(table: Table) -> str:

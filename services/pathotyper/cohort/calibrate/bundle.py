@@ -44,7 +44,9 @@ def calibrated_manifest(
         "version": f"{manifest.version.partition('+calibrated')[0]}+calibrated.{len(earlier)}",
         "threshold_percent": plasma.cut,
         "threshold_provisional": False,
-        "infiltrate_cutoff_per_mm2": None if infiltrate is None else infiltrate.cut,
+        "infiltrate_cutoff_per_mm2": infiltrate.cut
+        if infiltrate
+        else manifest.infiltrate_cutoff_per_mm2,
         "calibration": calibration,
     }
     return manifest.model_copy(update=changes)

@@ -15,6 +15,7 @@ ORIGINS = (
     "method_sha256",
     "device",
     "threshold_percent",
+    "infiltrate_cutoff_per_mm2",
     "criterion",
 )
 """The columns in which a summary says how each result was made."""

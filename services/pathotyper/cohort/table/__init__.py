@@ -27,6 +27,9 @@ _ADMINISTRATIVE = {
     "signed_by",
     "evaluable",
     "reasons",
+    "main_reason",
+    "doubt",
+    "next_step",
     "error",
 }
 _SPECIMEN = ["subject", "visit", "joint"]

@@ -230,7 +230,7 @@ class CellsManifest(Manifest):
     threshold_percent: float = Field(gt=0, lt=100)
     threshold_provisional: bool
     infiltrate_cutoff_per_mm2: PositiveFloat | None = None
-    """Without a calibrated cut-off, no biopsy is called pauci-immune."""
+    """Fitted by `calibrate`. Without one, the provisional cut-off holds."""
     calibration: Calibration | None = None
     learnt_from: tuple[str, ...] = ()
     """Hashes of the slides of a site's subjects, on whom no later model is compared with it."""

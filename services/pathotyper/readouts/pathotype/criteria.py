@@ -1,15 +1,18 @@
 """The two criteria of the pathotype: the plasma check and the pathologists' aggregate rule."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pathotyper.analysis.count_result import CountedShare, is_decisive
 from pathotyper.analysis.evidence import Evidence, immune_recall, immune_types
 from pathotyper.core.schema import Record
 from pathotyper.models.bundles import Calibration, CellsManifest
+from pathotyper.readouts.pathotype.infiltrate import (
+    PROVISIONAL_CUTOFF_PER_MM2,
+    cellularity_limit,
+    cellularity_per_mm2,
+)
 from pathotyper.readouts.pathotype.plasma import estimate_share
-
-LOW_INFILTRATE_PER_MM2 = 300.0
-"""Provisional: about a tenth of the cells of quiet stroma. It sets a flag, and never a call."""
 
 
 class PlasmaCheck(Record):
@@ -35,15 +38,34 @@ class PlasmaCheck(Record):
     """The classifier's corrected estimate, whatever the basis."""
 
 
-class AggregateRule(Record):
-    """Only the cut-off is given when the biopsy is not evaluable."""
+class AggregateItem(Record):
+    slide: int
+    scene: int
+    fragment: int
+    x: float
+    y: float
+    radius_um: float
+    cell_count: int
+    radial_count: int
+    grade: int
+
+
+class Aggregates(Record):
+    """The pathologists' rule. A biopsy that is not evaluable has no call and no densities."""
 
     call: Literal["lymphoid", "diffuse", "pauci_immune"] | None = None
     low_infiltrate: bool | None = None
+    """Whether `infiltrate_per_mm2` is under its cut-off."""
     infiltrate_per_mm2: float | None = None
     """Lymphocytes and plasma cells, corrected for those that are missed or mistyped."""
     infiltrate_cutoff_per_mm2: float
     infiltrate_cutoff_provisional: bool
+    cellularity_per_mm2: float | None = None
+    """Cells of every type, with fat counted at a fifth of its area. Format 1 has none."""
+    cellularity_limit_per_mm2: float | None = None
+    """A biopsy that is at least this cellular is not pauci-immune."""
+    items: tuple[AggregateItem, ...]
+    """The largest first."""
 
 
 def plasma_threshold(manifest: CellsManifest, override_percent: float | None) -> PlasmaCheck:
@@ -63,14 +85,14 @@ def check_plasma(check: PlasmaCheck, evidence: Evidence, manifest: CellsManifest
     percent, low, high = (round(value, 6) for value in (share.percent, *share.interval))
     counted_percent = round(100 * int(evidence.counts[plasma]) / cells, 6)
     model = {"counted_percent": counted_percent, "model_percent": percent}
-    return _judged(check, percent, (low, high), "model").model_copy(update=model)
+    return judge_share(check, percent, (low, high), "model").model_copy(update=model)
 
 
 def rest_on_count(check: PlasmaCheck, count: CountedShare) -> PlasmaCheck:
-    return _judged(check, count.percent, count.interval, "count")
+    return judge_share(check, count.percent, count.interval, "count")
 
 
-def _judged(
+def judge_share(
     check: PlasmaCheck, percent: float, interval: tuple[float, float], basis: str
 ) -> PlasmaCheck:
     return check.model_copy(
@@ -84,25 +106,48 @@ def _judged(
     )
 
 
-def infiltrate_cutoff(manifest: CellsManifest) -> AggregateRule:
-    """The rule before any cell is counted."""
-    return AggregateRule(
-        infiltrate_cutoff_per_mm2=manifest.infiltrate_cutoff_per_mm2 or LOW_INFILTRATE_PER_MM2,
-        infiltrate_cutoff_provisional=manifest.infiltrate_cutoff_per_mm2 is None,
+def contradicts(plasma: PlasmaCheck, rule_call: str | None) -> bool:
+    """Say whether the plasma check is decisive, and on the other side from the rule."""
+    return bool(plasma.decisive) and (plasma.call == "lymphoid") != (rule_call == "lymphoid")
+
+
+def infiltrate_cutoff(
+    manifest: CellsManifest, override_per_mm2: float | None, items: Sequence[AggregateItem]
+) -> Aggregates:
+    """Return the rule before it has made a call."""
+    chosen = override_per_mm2 or manifest.infiltrate_cutoff_per_mm2
+    cutoff = chosen or PROVISIONAL_CUTOFF_PER_MM2
+    return Aggregates(
+        infiltrate_cutoff_per_mm2=cutoff,
+        infiltrate_cutoff_provisional=chosen is None,
+        cellularity_limit_per_mm2=cellularity_limit(cutoff),
+        items=tuple(items),
     )
 
 
-def apply_rule(rule: AggregateRule, evidence: Evidence, manifest: CellsManifest) -> AggregateRule:
+def apply_rule(rule: Aggregates, evidence: Evidence, manifest: CellsManifest) -> Aggregates:
     immune_cells = int(evidence.counts[list(immune_types(manifest))].sum())
     density = round(immune_cells / immune_recall(manifest) / evidence.searched_mm2, 1)
-    low = density < rule.infiltrate_cutoff_per_mm2
-    if any(is_lymphoid(slide.piece_grades) for slide in evidence.used.values()):
-        call = "lymphoid"
-    else:
-        call = "pauci_immune" if low and not rule.infiltrate_cutoff_provisional else "diffuse"
-    return rule.model_copy(
-        update={"call": call, "low_infiltrate": low, "infiltrate_per_mm2": density}
+    cells, fat_mm2 = int(evidence.counts.sum()), sum(slide.fat_mm2 for slide in evidence.slides)
+    rule = rule.model_copy(
+        update={
+            "low_infiltrate": density < rule.infiltrate_cutoff_per_mm2,
+            "infiltrate_per_mm2": density,
+            "cellularity_per_mm2": cellularity_per_mm2(cells, evidence.searched_mm2, fat_mm2),
+        }
     )
+    if any(is_lymphoid(slide.piece_grades) for slide in evidence.used.values()):
+        return rule.model_copy(update={"call": "lymphoid"})
+    return rule.model_copy(update={"call": "diffuse" if is_diffuse(rule) else "pauci_immune"})
+
+
+def is_diffuse(rule: Aggregates, factor: float = 1) -> bool:
+    """Say whether the densities, times `factor`, are too high for a pauci-immune biopsy."""
+    assert rule.infiltrate_per_mm2 is not None
+    assert rule.cellularity_per_mm2 is not None
+    cutoff = rule.infiltrate_cutoff_per_mm2
+    cellular = factor * rule.cellularity_per_mm2 >= cellularity_limit(cutoff)
+    return cellular or factor * rule.infiltrate_per_mm2 >= cutoff
 
 
 def is_lymphoid(piece_grades: tuple[int, ...]) -> bool:

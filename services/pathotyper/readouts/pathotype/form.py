@@ -8,25 +8,9 @@ from pathotyper.core.tables import Value
 from pathotyper.errors import InputRejected
 from pathotyper.models.assays import Assay
 from pathotyper.models.bundles import Models
-from pathotyper.readouts.pathotype.criteria import AggregateRule, PlasmaCheck
+from pathotyper.readouts.pathotype.advice import advise
+from pathotyper.readouts.pathotype.criteria import Aggregates, PlasmaCheck
 from pathotyper.readouts.pathotype.verdict import Pathotype
-
-
-class AggregateItem(Record):
-    slide: int
-    scene: int
-    fragment: int
-    x: float
-    y: float
-    radius_um: float
-    cell_count: int
-    radial_count: int
-    grade: int
-
-
-class Aggregates(AggregateRule):
-    items: tuple[AggregateItem, ...]
-    """The largest first."""
 
 
 class GradedFragment(FragmentItem):
@@ -66,6 +50,8 @@ def _columns(report: PathotypeReport) -> dict[str, Value]:
         "aggregates": len(aggregates.items) if aggregates.call else None,
         "low_infiltrate": aggregates.low_infiltrate,
         "infiltrate_per_mm2": aggregates.infiltrate_per_mm2,
+        "infiltrate_cutoff_per_mm2": aggregates.infiltrate_cutoff_per_mm2,
+        "cellularity_per_mm2": aggregates.cellularity_per_mm2,
         "plasma_basis": plasma.basis,
         "plasma_model_percent": plasma.model_percent,
         "criterion": report.provenance.settings.criterion,
@@ -84,6 +70,14 @@ def _line(report: PathotypeReport) -> str:
     )
 
 
+def _next_step(report: PathotypeReport) -> str:
+    criterion = report.provenance.settings.criterion
+    if report.pathotype == "indeterminate" and not report.plasma.decisive:
+        # Only a report of format 1 is so.
+        return "Have a pathologist sign a pathotype, or analyse the biopsy again with this release."
+    return advise(report.plasma, report.aggregates, criterion, report.synovium_confirmed)
+
+
 def _check(assay: Assay, models: Models) -> None:
     if "cells" not in models.by_kind:
         raise InputRejected("The pathotype needs a cells model, and the recipe gives none.")
@@ -91,5 +85,10 @@ def _check(assay: Assay, models: Models) -> None:
 
 
 PART = Part(
-    PathotypeReport, _columns, _line, _check, ("plasma_percent", "threshold_percent", "pathotype")
+    PathotypeReport,
+    _columns,
+    _line,
+    _check,
+    ("plasma_percent", "threshold_percent", "pathotype"),
+    next_step=_next_step,
 )

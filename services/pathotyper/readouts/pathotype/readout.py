@@ -13,16 +13,12 @@ from pathotyper.analysis.evidence import Evidence, immune_recall, immune_types
 from pathotyper.analysis.report import Report
 from pathotyper.analysis.review import Ruling
 from pathotyper.readouts.pathotype.aggregates import Aggregate, find_aggregates
-from pathotyper.readouts.pathotype.form import (
-    AggregateItem,
-    Aggregates,
-    GradedFragment,
-    PathotypeReport,
-)
+from pathotyper.readouts.pathotype.criteria import AggregateItem
+from pathotyper.readouts.pathotype.form import GradedFragment, PathotypeReport
 from pathotyper.readouts.pathotype.reasons import explain_overruling
 from pathotyper.readouts.pathotype.tables import list_aggregates, list_fragments
 from pathotyper.readouts.pathotype.verdict import decide
-from pathotyper.readouts.pathotype.wording import word_gallery, word_result
+from pathotyper.readouts.pathotype.wording import word_galleries, word_result
 from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.closeups import Field, fullest_fields
 from pathotyper.stages.reporting.figures.gallery import draw_gallery
@@ -78,20 +74,20 @@ class PathotypeReadout(Readout[PathotypeReport]):
         count = standing_count(review.counts, common.provenance.cells_sha256)
         verdict = decide(
             Evidence(graded),
+            tuple(map(self._item, _largest_first(self._found))),
             assay,
             self._manifest,
-            settings.criterion,
-            settings.threshold_percent,
+            settings,
             count.result if count else None,
         )
-        items = tuple(map(self._item, _largest_first(self._found)))
         return {
             "plasma": verdict.plasma,
             "pathotype": verdict.pathotype,
             "model_pathotype": verdict.model_pathotype,
             "synovium_confirmed": {item.confirmed for item in common.fragments} == {True},
             "reasons": verdict.reasons,
-            "aggregates": Aggregates(**verdict.rule.model_dump(), items=items),
+            "doubt": verdict.doubt,
+            "aggregates": verdict.rule,
             "fragments": tuple(
                 GradedFragment(
                     **dict(item), aggregate_grade=grades.get((item.slide, item.number), 0)
@@ -118,17 +114,17 @@ class PathotypeReadout(Readout[PathotypeReport]):
         slides: Sequence[SlideContents],
         scenes: Sequence[ScenePixels],
     ) -> Sections:
-        immune, plasma, gauge, portraits = immune_types(self._manifest), report.plasma, None, []
+        immune, plasma, gauge, galleries = immune_types(self._manifest), report.plasma, None, []
         if plasma.percent is not None and plasma.interval is not None:
             gauge = draw_gauge(plasma.percent, plasma.interval, plasma.threshold_percent)
-            portraits = draw_gallery(scenes, slides, immune.plasma)
+            galleries = word_galleries(report, draw_gallery(scenes, slides, immune.plasma))
         densest = {"Densest infiltrate": list(immune), "Most plasma-cell calls": [immune.plasma]}
         return Sections(
             opening=word_result(report),
             gauge=gauge,
             layers_on=immune._fields,
             fields=[*_aggregate_fields(report, scenes), *fullest_fields(scenes, slides, densest)],
-            gallery=word_gallery(report, portraits) if portraits else None,
+            galleries=galleries,
             tables=[list_fragments(report), list_aggregates(report)],
         )
 

@@ -2,7 +2,17 @@
 
 from pathotyper.analysis.evidence import Evidence
 from pathotyper.models.bundles import Calibration
-from pathotyper.readouts.pathotype.criteria import AggregateRule, PlasmaCheck
+from pathotyper.readouts.pathotype.criteria import Aggregates, PlasmaCheck, contradicts
+
+RESULTS = {
+    "lymphoid": "Lymphoid",
+    "diffuse": "Diffuse",
+    "pauci_immune": "Pauci-immune",
+    "indeterminate": "Indeterminate",
+    "not_evaluable": "Not evaluable",
+}
+_TOO_FEW = {False: "there is no aggregate", True: "the aggregates are too small and few"}
+"""By whether a biopsy that is not lymphoid has any."""
 
 
 def percent_text(percent: float, threshold_percent: float) -> str:
@@ -48,41 +58,72 @@ def explain_calibration(calibration: Calibration) -> str:
     )
 
 
-def explain_rule(rule: AggregateRule, evidence: Evidence) -> str:
-    slides = evidence.used.values()
-    highest = max(max(slide.piece_grades, default=0) for slide in slides)
-    pieces = max(slide.piece_grades.count(1) for slide in slides)
-    if highest >= 2:
-        text = f"There is a grade {highest} aggregate; one of grade 2 or 3 meets the lymphoid rule."
-    elif pieces >= 2:
-        text = f"Grade 1 aggregates lie in {pieces} distinct fragments; two meet the lymphoid rule."
-    elif pieces:
-        text = (
-            "Aggregates reach only grade 1, and in only one distinct fragment of a slide; "
-            "the lymphoid rule needs two."
+def explain_result(
+    plasma: PlasmaCheck, rule: Aggregates, evidence: Evidence, criterion: str
+) -> str:
+    """Say in one sentence what the result is, and why."""
+    assert plasma.call
+    assert plasma.percent is not None
+    assert rule.call
+    side = "at or above" if plasma.call == "lymphoid" else "below"
+    share = f"{side} the threshold, at {percent_text(plasma.percent, plasma.threshold_percent)}"
+    if criterion == "plasma":
+        return (
+            f"{RESULTS[plasma.call]}, because plasma cells are {share}, and the plasma check "
+            "alone was asked to decide."
         )
-    else:
-        text = "No aggregate of lymphocytes and plasma cells reaches grade 1."
+    if criterion == "both" and contradicts(plasma, rule.call):
+        found = (
+            _aggregates(rule, evidence) if rule.call == "lymphoid" else _TOO_FEW[bool(rule.items)]
+        )
+        return (
+            f"Indeterminate, because {found}, which gives {RESULTS[rule.call].lower()}, but "
+            f"plasma cells are decisively {share}."
+        )
+    return f"{RESULTS[rule.call]}, because {_cause(rule, evidence)}."
+
+
+def explain_rule(rule: Aggregates, evidence: Evidence) -> str:
+    """Give the figures that the rule's call rests on."""
+    found = _aggregates(rule, evidence)
+    text = found[0].upper() + found[1:]
+    if rule.call == "lymphoid":
+        return f"{text}. The rule asks for one of grade 2 or 3, or for grade 1 in two fragments."
+    kind = "provisional cut-off" if rule.infiltrate_cutoff_provisional else "cut-off"
+    assert rule.cellularity_per_mm2 is not None
+    assert rule.cellularity_limit_per_mm2 is not None
+    cellular = rule.cellularity_per_mm2 >= rule.cellularity_limit_per_mm2
+    return (
+        f"{text}. There are {rule.infiltrate_per_mm2:,.0f} lymphocytes and plasma cells per mm², "
+        f"{'under' if rule.low_infiltrate else 'at or over'} the {kind} of "
+        f"{rule.infiltrate_cutoff_per_mm2:,g}, and {rule.cellularity_per_mm2:,.0f} cells of all "
+        f"types, {'at or over' if cellular else 'under'} the limit of "
+        f"{rule.cellularity_limit_per_mm2:,g}. A pauci-immune biopsy is under both."
+    )
+
+
+def _cause(rule: Aggregates, evidence: Evidence) -> str:
+    if rule.call == "lymphoid":
+        return _aggregates(rule, evidence)
+    found = _TOO_FEW[bool(rule.items)]
+    if rule.call == "pauci_immune":
+        return f"{found}, the infiltrate is scant, and the tissue has few cells"
     if rule.low_infiltrate:
-        kind = "provisional" if rule.infiltrate_cutoff_provisional else "calibrated"
-        text += (
-            f" The infiltrate is low: {rule.infiltrate_per_mm2:,.0f} cells per mm², under the "
-            f"{kind} cut-off of {rule.infiltrate_cutoff_per_mm2:,.0f}."
-        )
-        if rule.call == "diffuse":
-            text += " Without a calibrated cut-off, no biopsy is called pauci-immune."
-    return text
+        density = f"is cellular, with {rule.cellularity_per_mm2:,.0f} cells"
+    else:
+        density = f"holds {rule.infiltrate_per_mm2:,.0f} lymphocytes and plasma cells"
+    return f"{found}, but the tissue {density} per mm²"
 
 
-def explain_result(criterion: str, agree: bool) -> str:
-    if criterion == "both":
-        if agree:
-            return "The plasma check and the aggregate rule agree."
-        return "The plasma check and the aggregate rule disagree, so a pathologist must decide."
-    names = ["the plasma check", "the aggregate rule"]
-    chosen, other = names if criterion == "plasma" else reversed(names)
-    stance = "agrees" if agree else "disagrees"
-    return f"The result rests on {chosen} alone, as was asked; {other} {stance}."
+def _aggregates(rule: Aggregates, evidence: Evidence) -> str:
+    if not rule.items:
+        return _TOO_FEW[False]
+    if (largest := rule.items[0]).grade >= 2:
+        slide = f" of slide {largest.slide + 1}" if len(evidence.slides) > 1 else ""
+        return f"fragment {largest.fragment}{slide} has a grade {largest.grade} aggregate"
+    if (pieces := max(slide.piece_grades.count(1) for slide in evidence.used.values())) >= 2:
+        return f"{pieces} distinct fragments have grade 1 aggregates"
+    return "only one distinct fragment of a slide has an aggregate, and none is above grade 1"
 
 
 def explain_overruling(signed: str, computed: str) -> str:
@@ -90,7 +131,5 @@ def explain_overruling(signed: str, computed: str) -> str:
     >>> explain_overruling("pauci_immune", "not_evaluable")
     'A reviewer signed this biopsy as pauci-immune. The checks gave not evaluable.'
     """
-    signed, computed = (
-        name.replace("pauci_", "pauci-").replace("_", " ") for name in (signed, computed)
-    )
+    signed, computed = RESULTS[signed].lower(), RESULTS[computed].lower()
     return f"A reviewer signed this biopsy as {signed}. The checks gave {computed}."

@@ -1,17 +1,22 @@
 """From the evidence to the pathotype."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from pathotyper.analysis import Settings
 from pathotyper.analysis.count_result import CountedShare
 from pathotyper.analysis.evidence import Evidence
 from pathotyper.analysis.quality import Quality, assess_quality
 from pathotyper.models.assays import Assay
 from pathotyper.models.bundles import CellsManifest
+from pathotyper.readouts.pathotype.advice import explain_doubt
 from pathotyper.readouts.pathotype.criteria import (
-    AggregateRule,
+    AggregateItem,
+    Aggregates,
     PlasmaCheck,
     apply_rule,
     check_plasma,
+    contradicts,
     infiltrate_cutoff,
     plasma_threshold,
     rest_on_count,
@@ -25,8 +30,9 @@ class Verdict(NamedTuple):
     pathotype: Pathotype
     reasons: tuple[str, ...]
     """Why the biopsy is not evaluable; or else the result, the plasma check and the rule."""
+    doubt: str | None
     plasma: PlasmaCheck
-    rule: AggregateRule
+    rule: Aggregates
     quality: Quality
     model_pathotype: Pathotype
     """What it would be without a guided count."""
@@ -34,33 +40,36 @@ class Verdict(NamedTuple):
 
 def decide(
     evidence: Evidence,
+    aggregates: Sequence[AggregateItem],
     assay: Assay,
     manifest: CellsManifest,
-    criterion: Literal["both", "plasma", "aggregates"] = "both",
-    threshold_percent: float | None = None,
+    settings: Settings,
     count: CountedShare | None = None,
 ) -> Verdict:
-    """The pathotype of a biopsy. `threshold_percent` overrides the manifest's."""
-    quality = assess_quality(evidence, assay)
-    plasma, rule = plasma_threshold(manifest, threshold_percent), infiltrate_cutoff(manifest)
-    if quality.obstacles:
-        return Verdict("not_evaluable", quality.obstacles, plasma, rule, quality, "not_evaluable")
+    """Return the pathotype of a biopsy, given its aggregates with the largest first."""
+    quality, criterion = assess_quality(evidence, assay), settings.criterion
+    plasma = plasma_threshold(manifest, settings.threshold_percent)
+    rule = infiltrate_cutoff(manifest, settings.infiltrate_cutoff_per_mm2, aggregates)
+    if obstacles := quality.obstacles:
+        return Verdict("not_evaluable", obstacles, None, plasma, rule, quality, "not_evaluable")
 
     plasma, rule = check_plasma(plasma, evidence, manifest), apply_rule(rule, evidence, manifest)
-    model_pathotype = _result(plasma, rule, criterion)
+    assert rule.call
+    model_pathotype = combine(plasma, rule.call, criterion)
     plasma = plasma if count is None else rest_on_count(plasma, count)
-    result = explain_result(criterion, _agree(plasma, rule))
-    reasons = result, explain_plasma(plasma), explain_rule(rule, evidence)
-    return Verdict(
-        _result(plasma, rule, criterion), reasons, plasma, rule, quality, model_pathotype
+    pathotype = combine(plasma, rule.call, criterion)
+    reasons = (
+        explain_result(plasma, rule, evidence, criterion),
+        explain_plasma(plasma),
+        explain_rule(rule, evidence),
     )
+    doubt = explain_doubt(plasma, rule, criterion, evidence.tissue_mm2)
+    return Verdict(pathotype, reasons, doubt, plasma, rule, quality, model_pathotype)
 
 
-def _agree(plasma: PlasmaCheck, rule: AggregateRule) -> bool:
-    return (plasma.call == "lymphoid") == (rule.call == "lymphoid")
-
-
-def _result(plasma: PlasmaCheck, rule: AggregateRule, criterion: str) -> Pathotype:
-    call = plasma.call if criterion == "plasma" else rule.call
-    assert call is not None
-    return call if _agree(plasma, rule) or criterion != "both" else "indeterminate"
+def combine(plasma: PlasmaCheck, rule_call: Pathotype, criterion: str) -> Pathotype:
+    """Return the rule's call, unless the plasma check is to decide or is decisively against it."""
+    assert plasma.call
+    if criterion == "plasma":
+        return plasma.call
+    return "indeterminate" if criterion == "both" and contradicts(plasma, rule_call) else rule_call

@@ -1,22 +1,13 @@
 """The call and why it was made, and the words of the gallery."""
 
-from collections.abc import Sequence
-
+from pathotyper.readouts.pathotype.criteria import contradicts
 from pathotyper.readouts.pathotype.form import PathotypeReport
-from pathotyper.readouts.pathotype.reasons import percent_text
-from pathotyper.stages.reporting.figures.gallery import PORTRAIT_UM, Portrait
+from pathotyper.readouts.pathotype.reasons import RESULTS, percent_text
+from pathotyper.stages.reporting.figures.gallery import PORTRAIT_UM, Gallery
 from pathotyper.stages.reporting.palette import cell_colours
 from pathotyper.stages.reporting.wording.opening import Criterion, Headline, Opening
 from pathotyper.stages.reporting.wording.phrases import whole
 from pathotyper.stages.reporting.wording.pictures import GallerySection
-
-RESULTS = {
-    "lymphoid": "Lymphoid",
-    "diffuse": "Diffuse",
-    "pauci_immune": "Pauci-immune",
-    "indeterminate": "Indeterminate",
-    "not_evaluable": "Not evaluable",
-}
 
 
 def word_result(report: PathotypeReport) -> Opening:
@@ -40,16 +31,37 @@ def word_result(report: PathotypeReport) -> Opening:
         Headline("Threshold", f"{threshold:g}%", standing),
         Headline("Result", RESULTS[report.pathotype], tissue),
     ]
-    return Opening(headlines, lead, note, report.pathotype, criteria)
+    return Opening(headlines, lead, note, report.pathotype, criteria, _support(report))
+
+
+def _support(report: PathotypeReport) -> str:
+    """Say how sure a result is that has no doubt. A report of format 1 never has one."""
+    plasma, rule = report.plasma, report.aggregates
+    if plasma.call is None:
+        return "Neither check was made, so they say nothing of the pathotype."
+    if not plasma.decisive:
+        return "The plasma check is not decisive."
+    if contradicts(plasma, rule.call):
+        return "The plasma check is decisive, and contradicts the aggregate rule."
+    text = "The plasma check is decisive, and agrees with the aggregate rule."
+    if rule.call == "lymphoid":
+        return text
+    provisional = (
+        ", and the cut-off between them is provisional"
+        if rule.infiltrate_cutoff_provisional
+        else ""
+    )
+    return f"{text} It cannot tell diffuse from pauci-immune{provisional}."
 
 
 def _plasma_check(report: PathotypeReport) -> Criterion:
     plasma = report.plasma
     assert plasma.call
+    side = "Lymphoid" if plasma.call == "lymphoid" else "Not lymphoid"
     return Criterion(
         name="Plasma check",
-        call=plasma.call,
-        verdict=RESULTS[plasma.call] + ("" if plasma.decisive else ", not decisive"),
+        call=plasma.call if plasma.decisive else "undecided",
+        verdict=side if plasma.decisive else "Not decisive",
         reason=report.reasons[1],
         note=_count_note(report) if plasma.basis == "count" else _classifier_note(report),
     )
@@ -94,16 +106,33 @@ def _aggregate_rule(report: PathotypeReport) -> Criterion:
     )
 
 
-def word_gallery(report: PathotypeReport, portraits: Sequence[Portrait]) -> GallerySection:
-    called = report.cells.by_type["plasma"]
-    sample = f"A sample of {len(portraits)}, drawn without regard to confidence from all"
-    return GallerySection(
-        title="Cells called plasma",
-        note=f"{'All' if len(portraits) == called else sample} {whole(called)}. Each square is "
-        f"{PORTRAIT_UM} µm wide, and the ring marks the cell. Beneath is the classifier’s "
-        "probability. Some will be other cells; the estimate allows for that.",
-        description="A cell called plasma",
-        pictures=portraits,
-        captions=[f"{portrait.probability:.2f}" for portrait in portraits],
-        colour=cell_colours(list(report.cells.by_type))["plasma"],
+def word_galleries(report: PathotypeReport, gallery: Gallery) -> list[GallerySection]:
+    called = whole(report.cells.by_type["plasma"])
+    key = (
+        f"Each square is {PORTRAIT_UM} µm wide, and the ring marks the cell. Beneath is the "
+        "classifier’s probability."
     )
+    rows = [("Cells called plasma", f"All {called}, the surest first. {key}", gallery.surest)]
+    if gallery.random:
+        surest = f"If these are not plasma cells, do not trust the estimate. {key}"
+        random = (
+            f"Drawn from all {called}, without regard to confidence. Some will be other cells, "
+            "which the estimate allows for."
+        )
+        rows = [
+            ("The surest plasma cells", surest, gallery.surest),
+            ("A random sample of the cells called plasma", random, gallery.random),
+        ]
+    colour = cell_colours(list(report.cells.by_type))["plasma"]
+    return [
+        GallerySection(
+            title=title,
+            note=note,
+            description="A cell called plasma",
+            pictures=portraits,
+            captions=[f"{portrait.probability:.2f}" for portrait in portraits],
+            colour=colour,
+        )
+        for title, note, portraits in rows
+        if portraits
+    ]

@@ -16,11 +16,17 @@ from pathotyper.server.db.access import Caller
 from pathotyper.server.db.columns import Moment
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import NotFound
-from pathotyper.server.db.tables import biopsies, slides
+from pathotyper.server.db.tables import biopsies, slides, versions
 from pathotyper.server.db.text import clean, is_id
 from pathotyper.server.db.work_list import Need, needing
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+_SUMMARY = select(versions.c.summary).where(
+    versions.c.biopsy_id == biopsies.c.id, versions.c.version == biopsies.c.version
+)
+_STATES = select(biopsies, _SUMMARY.scalar_subquery().label("summary"))
+_FROM_SUMMARY = ("main_reason", "doubt", "next_step")
 
 
 class BiopsyState(Biopsy):
@@ -39,11 +45,15 @@ class BiopsyState(Biopsy):
     """The current report: the one signed last or, with none signed, the latest."""
     latest_version: int | None
     pathotype: Pathotype | None
-    """Of the current report, if its assay gives one. So are the next four."""
+    """Of the current report, if its assay gives one. So are the next seven."""
     plasma_percent: float | None
     signed: bool | None
     evaluable: bool | None
     synovium_confirmed: bool | None
+    main_reason: str | None = None
+    """The first of the report's `reasons`. This and the next two are null for format 1."""
+    doubt: str | None = None
+    next_step: str | None = None
     created_at: datetime
     updated_at: datetime
 
@@ -87,7 +97,7 @@ def list_biopsies(
 ) -> Page:
     """The newest first. `filters` gives exact values for any of `tables.FILTERS`."""
     order = (biopsies.c.created_at, biopsies.c.id)
-    query = select(biopsies).where(caller.sees(biopsies))
+    query = _STATES.where(caller.sees(biopsies))
     for name, value in filters.items():
         if value is not None:
             query = query.where(biopsies.c[name] == clean(name, value))
@@ -113,7 +123,7 @@ def find_biopsy(
     connection: Connection, caller: Caller, biopsy_id: str, *, lock: bool = False
 ) -> BiopsyState:
     """The biopsy, or `NotFound` if the caller may not see it."""
-    query = select(biopsies).where(biopsies.c.id == biopsy_id, caller.sees(biopsies))
+    query = _STATES.where(biopsies.c.id == biopsy_id, caller.sees(biopsies))
     query = query.with_for_update() if lock else query
     if not is_id(biopsy_id) or (row := connection.execute(query).first()) is None:
         raise NotFound("There is no such biopsy.")
@@ -122,7 +132,7 @@ def find_biopsy(
 
 def lock_biopsy(connection: Connection, biopsy_id: str) -> BiopsyState | None:
     """For workers. Whoever changes a biopsy, its analyses or their tasks holds this lock."""
-    query = select(biopsies).where(biopsies.c.id == biopsy_id).with_for_update()
+    query = _STATES.where(biopsies.c.id == biopsy_id).with_for_update()
     row = connection.execute(query).first()
     return None if row is None else _state(row)
 
@@ -143,7 +153,8 @@ def own_panel(connection: Connection, biopsy_id: str) -> Panel | None:
 
 
 def _state(row: Row[Any]) -> BiopsyState:
-    state = {name: getattr(row, name) for name in BiopsyState.model_fields}
+    values = row._asdict() | {name: (row.summary or {}).get(name) for name in _FROM_SUMMARY}
+    state = {name: values[name] for name in BiopsyState.model_fields}
     # Moved to another site, it sends the old one no result, and shows the new one no token.
     if row.callback_site not in (None, row.site):
         state["callback_url"] = None

@@ -125,4 +125,5 @@ class SlideCensus(SlideContents):
             piece_grades=(0,) * len(set(self.pieces)),
             excluded_fragments=len(self.excluded),
             blurred_mm2=areas_mm2.get(OUT_OF_FOCUS, 0),
+            fat_mm2=sum(areas_mm2[name] for name in tissues.analysed if name in tissues.hollow),
         )

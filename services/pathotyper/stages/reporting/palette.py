@@ -13,12 +13,13 @@ PAGE_COLOURS = {
     "ink": "#1d1b22",
     "soft": "#625e6b",
     "rule": "#dedbe2",
+    "wash": "#f5f3f7",
     "finding": "#c98a1b",
     "below_threshold": "#dcecee",
     "above_threshold": "#ebe2f3",
     "lymphoid": "#5b2a86",
     "diffuse": "#0b6672",
-    "pauci_immune": "#0b6672",
+    "pauci_immune": "#3d6b1f",
     "indeterminate": "#935700",
     "call": "#4a4753",  # Any other result.
 }

@@ -34,7 +34,7 @@ class Sections(NamedTuple):
     """The cell types that the maps open with; `tissue` stands for the tissue classes."""
     fields: Sequence[Field] = ()
     """Candidates for the close-ups, the best first."""
-    gallery: GallerySection | None = None
+    galleries: Sequence[GallerySection] = ()
     findings: Sequence[Table] = ()
     """Tables that follow the opening."""
     tables: Sequence[Table] = ()

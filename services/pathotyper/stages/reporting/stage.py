@@ -6,6 +6,7 @@ from typing import Any
 import pydantic_core
 
 from pathotyper.analysis import Task, Workspace
+from pathotyper.analysis.next_step import next_step
 from pathotyper.analysis.parts import read_report
 from pathotyper.stages.reporting.census import SlideContents
 from pathotyper.stages.reporting.compose import compose_report
@@ -38,6 +39,8 @@ def _decide(workspace: Workspace) -> tuple[dict[str, Any], Sequence[SlideContent
 
 
 def _render(workspace: Workspace, content: dict[str, Any], slides: Sequence[SlideContents]) -> None:
+    if "next_step" in content:  # The copy of a report of format 1 keeps its form.
+        content = content | {"next_step": next_step(read_report(content))}
     view = build_view(read_report(content), slides, workspace)
     with workspace.publish("report.html") as stream:
         stream.write(render_page(view).encode())

@@ -20,6 +20,7 @@ from pathotyper.stages.reporting.readout import start_readouts
 from pathotyper.stages.reporting.wording.opening import (
     Masthead,
     Opening,
+    word_advice,
     word_facts,
     word_masthead,
     word_opening,
@@ -43,6 +44,7 @@ class View(NamedTuple):
     masthead: Masthead
     result: Opening
     gauge: Gauge | None
+    advice: dict[str, str]
     review: list[str]
     facts: dict[str, str]
     findings: list[Table]
@@ -83,12 +85,13 @@ def build_view(
         masthead=word_masthead(report, opening),
         result=opening,
         gauge=gauge,
+        advice=word_advice(report, opening),
         review=word_review(report),
         facts=word_facts(report),
         findings=[table for each in added for table in each.findings if table.rows],
         maps=maps,
         closeups=word_closeups(report, draw_closeups(fields), cells),
-        galleries=[each.gallery for each in added if each.gallery],
+        galleries=[gallery for each in added for gallery in each.galleries],
         details=word_details(report, cells, [table for each in added for table in each.tables]),
         cell_colours=cells,
     )

@@ -1,11 +1,10 @@
-"""The plasma percentage, its interval and the threshold on one scale."""
+"""The plasma percentage, its interval and the threshold, on the one scale of all reports."""
 
 import math
 from typing import NamedTuple
 
-_ENDS = (1, 2, 5, 10, 20, 50, 100)
-_TICKS = (0, 0.1, 0.2, 0.5, *_ENDS)
-_LEAST_GAP = 9
+_TICKS = (0, 0.1, 0.3, 1, 3, 10, 30, 100)
+_LINEAR_BELOW_PERCENT = 0.1
 
 
 class Gauge(NamedTuple):
@@ -19,20 +18,16 @@ class Gauge(NamedTuple):
 
 
 def draw_gauge(percent: float, interval: tuple[float, float], threshold_percent: float) -> Gauge:
-    """The scale is a square root, which shows both 0 and a threshold far below the estimate.
+    """Place the figures on a scale from 0 to 100% that is logarithmic, but for its very start.
 
-    >>> draw_gauge(5.0, (1.25, 11.25), 0.8)[:4]
-    (50.0, 25.0, 75.0, 20.0)
+    >>> draw_gauge(9.9, (0, 100), 0.9)[:4]
+    (66.66, 0.0, 100.0, 33.33)
     """
-    reach = max(1.05 * interval[1], 4 * threshold_percent)
-    end = next((end for end in _ENDS if end >= reach), 100)
-
-    def place(value: float) -> float:
-        return round(100 * math.sqrt(value / end), 2)
-
-    ticks = {"0": 0.0}
-    for tick in _TICKS:
-        if tick <= end and place(tick) - max(ticks.values()) >= _LEAST_GAP:
-            ticks[f"{tick:g}%"] = place(tick)
+    ticks = {f"{tick:g}%" if tick else "0": _place(tick) for tick in _TICKS}
     low, high = interval
-    return Gauge(place(percent), place(low), place(high), place(threshold_percent), ticks)
+    return Gauge(_place(percent), _place(low), _place(high), _place(threshold_percent), ticks)
+
+
+def _place(percent: float) -> float:
+    end = math.log1p(100 / _LINEAR_BELOW_PERCENT)
+    return round(100 * math.log1p(percent / _LINEAR_BELOW_PERCENT) / end, 2)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pathotyper.analysis.next_step import next_step
 from pathotyper.analysis.report import Report
 from pathotyper.stages.reporting.wording.phrases import area, per_slide, several_slides, whole
 from pathotyper.stages.reporting.wording.review import word_status
@@ -37,6 +38,8 @@ class Opening(NamedTuple):
     call: str = "call"
     """It chooses the result's colour."""
     criteria: Sequence[Criterion] = ()
+    support: str | None = None
+    """How sure the result is, if the report has no doubt."""
 
 
 def word_masthead(report: Report, opening: Opening) -> Masthead:
@@ -60,6 +63,12 @@ def word_opening(report: Report) -> Opening:
     if report.cells.by_type:
         headlines.append(Headline("Cells", whole(report.cells.total), None))
     return Opening(headlines)
+
+
+def word_advice(report: Report, opening: Opening) -> dict[str, str]:
+    """Say how sure the result is and what to do next, each under its heading."""
+    sureness = report.doubt or opening.support
+    return ({"How sure": sureness} if sureness else {}) | {"Next step": next_step(report)}
 
 
 def word_facts(report: Report) -> dict[str, str]:

@@ -79,7 +79,7 @@
 #for gallery in view.galleries {
   section(gallery.title, {
     note(gallery.note)
-    grid(columns: (1fr,) * 12, column-gutter: 1.2mm, row-gutter: 2.5mm, ..gallery.pictures.zip(gallery.captions).map(((portrait, caption)) => {
+    grid(columns: (1fr,) * 9, column-gutter: 1.2mm, row-gutter: 2.5mm, ..gallery.pictures.zip(gallery.captions).map(((portrait, caption)) => {
       block(layout(room => block(width: room.width, height: room.width, {
         raster("jpeg", portrait.jpeg, alt: gallery.description)
         place(center + horizon, circle(radius: 0.28 * room.width, stroke: 0.8pt + rgb(gallery.colour)))

@@ -9,13 +9,13 @@
 #let gauge(scale) = block(width: 100%, height: 50pt, inset: (x: 8pt), above: 1.6em, {
   set text(8.5pt)
   let at(percent, y, body) = place(dx: percent * 1%, dy: y, body)
-  let beside(side, body) = box(width: 0pt, place(side, box(width: 60pt, inset: (x: 4pt), align(side, body))))
-  let side(name) = text(call-colour(lower(name)), weight: "bold", name)
+  let beside(side, body) = box(width: 0pt, place(side, box(width: 70pt, inset: (x: 4pt), align(side, body))))
+  let side(call, words) = text(call-colour(call), weight: "bold", words)
   at(0, 15pt, rect(width: 100%, height: 18pt, fill: colours.above_threshold))
   at(0, 15pt, rect(width: scale.threshold * 1%, height: 18pt, fill: colours.below_threshold))
   at(scale.threshold, 0pt, line(angle: 90deg, length: 33pt, stroke: 0.7pt + colours.ink))
-  at(scale.threshold, 3pt, beside(right, side("Diffuse")))
-  at(scale.threshold, 3pt, beside(left, side("Lymphoid")))
+  at(scale.threshold, 3pt, beside(right, side("diffuse", "Not lymphoid")))
+  at(scale.threshold, 3pt, beside(left, side("lymphoid", "Lymphoid")))
   at(scale.low, 24pt, line(length: (scale.high - scale.low) * 1%, stroke: (thickness: 3pt, paint: colours.ink, cap: "round")))
   at(scale.estimate, 18pt, move(dx: -6pt, circle(radius: 6pt, fill: colours.ink, stroke: 1.5pt + white)))
   for (words, percent) in scale.ticks {
@@ -49,9 +49,16 @@
   headline(result.headlines.last(), call-colour(result.call)),
 )
 #if view.gauge != none { gauge(view.gauge) }
-#block(above: 1.6em, below: 1.2em, text(13pt, {
-  if view.gauge == none { list(..result.lead) } else { result.lead.join(" ") }
-}))
+#block(above: 1.6em, below: 1.2em, for reason in result.lead { par(text(13pt, reason)) })
+#block(fill: colours.wash, inset: 9pt, width: 100%, below: 1.4em, grid(
+  columns: (auto, 1fr),
+  column-gutter: 5mm,
+  row-gutter: 9pt,
+  ..view.advice.pairs().map(((name, words)) => (
+    pad(top: 2pt, eyebrow(name)),
+    if name == view.advice.keys().last() { strong(words) } else { words },
+  )).flatten(),
+))
 #grid(columns: (1fr, 1fr), column-gutter: 9mm, ..result.criteria.map(criterion))
 #note(result.note)
 #if view.review != () {

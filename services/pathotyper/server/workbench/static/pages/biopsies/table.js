@@ -22,10 +22,12 @@ export function biopsyTable(onChange) {
 
 function result(biopsy) {
   if (isUnderWay(biopsy)) return analysisProgress(biopsy);
-  const { pathotype, status, error, evaluable } = biopsy;
+  const { pathotype, status, error, evaluable, main_reason: reason, doubt } = biopsy;
   const reported = biopsy.version && (pathotype ? badge(pathotype) : evaluable ? badge("succeeded", "Analysed") : badge("not_evaluable"));
-  return [reported, " ", status !== "succeeded" && badge(status), error && h("small", { class: "cause" }, error)];
+  return [reported, " ", status !== "succeeded" && badge(status), cause(error ?? reason), !error && cause(doubt, "doubt")];
 }
+
+const cause = (text, kind = "") => text && h("small", { class: `cause ${kind}` }, text);
 
 function review({ version, latest_version, signed, synovium_confirmed }) {
   if (!version) return null;

@@ -1,5 +1,6 @@
 // The call and its reasons. Each part shows only if the report has it.
 
+import { advice, checkReasons } from "../../components/advice.js";
 import { badge } from "../../components/badge.js";
 import { gauge } from "../../components/gauge.js";
 import { notice } from "../../components/notice.js";
@@ -21,19 +22,22 @@ export function resultSection(report, version, actions) {
       plasma?.call && figure("Plasma cells", percent(plasma.percent)),
     ),
     plasma?.call && gauge(plasma),
+    advice(report),
     facts([
-      plasma?.call && ["Plasma check", [!plasma.decisive && h("small", {}, "not decisive "), badge(plasma.call)]],
+      plasma?.call && ["Plasma check", plasmaBadge(plasma)],
       aggregates?.call && ["Aggregate rule", badge(aggregates.call)],
       plasma?.call && ["Raw plasma calls", percent(plasma.counted_percent)],
       report.cells.total > 0 && ["Cells", number(report.cells.total)],
       ["Tissue", `${number(report.tissue_area_mm2, 2)} mm²`],
     ]),
-    report.reasons.map((reason) => h("p", { class: "reason" }, reason)),
+    plasma?.call && h("details", {}, h("summary", {}, "What the checks found"), checkReasons(report)),
     quality.findings.filter(({ blocking }) => !blocking).map(({ message }) => notice(message, "warning")),
     report.review?.counts.some(({ status }) => status === "void") && plasma?.basis !== "count" && notice("A guided count is void: its cells have changed.", "warning"),
     version.signed_by && notice([`Signed by ${version.signed_by}, ${moment(version.signed_at)}.`, overruled]),
     actions,
   );
 }
+
+const plasmaBadge = ({ call, decisive }) => (decisive ? badge(call, call === "lymphoid" ? "Lymphoid" : "Not lymphoid") : badge("undecided", "Not decisive"));
 
 const figure = (label, content) => h("div", {}, h("p", { class: "eyebrow" }, label), h("p", { class: "figure" }, content));

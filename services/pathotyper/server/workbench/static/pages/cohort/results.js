@@ -13,6 +13,7 @@ const ORIGINS = {
   method_sha256: "their steps’ versions",
   device: "their device",
   threshold_percent: "their threshold",
+  infiltrate_cutoff_per_mm2: "their infiltrate cut-off",
 };
 const OF_PLASMA = ["plasma_low_percent", "plasma_high_percent", "plasma_decisive", "plasma_basis"];
 const MOST_LANES = 12;
@@ -25,7 +26,7 @@ export async function loadResults(measure, signal) {
     pages.push(await get("/v1/results", { signal, query: { columns, limit: 10000, cursor: pages.at(-1)?.next_cursor } }));
   } while (pages.at(-1).next_cursor);
   const measures = new Set(pages.flatMap((page) => page.measures));
-  measures.delete("threshold_percent");
+  for (const origin of Object.keys(ORIGINS)) measures.delete(origin);
   return { items: pages.flatMap((page) => page.items), measures: [...measures] };
 }
 

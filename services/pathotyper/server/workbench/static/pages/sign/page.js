@@ -1,5 +1,6 @@
 // Signing a version, or overruling it.
 
+import { advice, checkReasons } from "../../components/advice.js";
 import { badge } from "../../components/badge.js";
 import { linkButton } from "../../components/button.js";
 import { notice } from "../../components/notice.js";
@@ -50,14 +51,15 @@ function summary(path, report, latest) {
   const warnings = [
     report.version < latest && `This is not the latest version: that is ${latest}.`,
     report.synovium_confirmed === false && "Not every fragment has been confirmed as synovium or excluded.",
-    report.plasma?.decisive === false && `The plasma check is not decisive. ${report.plasma.basis === "count" ? "A longer" : "A guided"} count may settle it.`,
+    !report.doubt && report.plasma?.decisive === false && `The plasma check is not decisive. ${report.plasma.basis === "count" ? "A longer" : "A guided"} count may settle it.`,
   ];
   return h(
     "section",
     { class: "card stack" },
     h("p", { class: "eyebrow" }, `Version ${report.version}`),
     report.pathotype && h("p", { class: "verdict" }, badge(report.pathotype)),
-    report.reasons?.map((reason) => h("p", {}, reason)),
+    advice(report),
+    checkReasons(report),
     warnings.map((warning) => warning && notice(warning, "warning")),
     h("p", {}, h("a", { href: `${path}/report.html?version=${report.version}`, target: "_blank" }, "Open the whole report")),
   );

@@ -1,0 +1,12 @@
+import { h } from "../lib/dom.js";
+import { notice } from "./notice.js";
+
+/** A report's first reason, its doubt and its next step. One of format 1 has only reasons. */
+export const advice = ({ reasons, doubt, next_step: step, plasma }) => [
+  (plasma?.call ? reasons.slice(0, 1) : reasons).map((reason) => h("p", { class: "why" }, reason)),
+  doubt && notice(doubt, "warning"),
+  step && h("p", { class: "reason" }, h("b", {}, "Next step: "), step),
+];
+
+/** What each of the two checks found. */
+export const checkReasons = ({ reasons, plasma }) => (plasma?.call ? reasons.slice(1) : []).map((reason) => h("p", { class: "reason" }, reason));
