@@ -39,7 +39,7 @@ def section(outline, density, seed, warp=0.015):
 
 
 def groups(sections):
-    return group_sections(*zip(*sections, strict=True))
+    return group_sections(*zip(*sections, strict=True), [0] * len(sections))
 
 
 @pytest.mark.parametrize("outline", [disc(300), shapely.box(0, 0, 700, 700), lobed(0)])
@@ -79,12 +79,48 @@ def test_same_interior_in_another_outline_is_another_piece():
     assert groups([(each, modulated(each, uneven(0), 19_000, 0)) for each in outlines]) == [0, 1]
 
 
+def ribbon_of_two(neighbour_again):
+    """A plain match 6 mm long, and beside it one neighbour as given in each section."""
+    (outline, density), neighbour = (lobed(1), uneven(1)), lobed(8, 400, elongation=3)
+    first = [(outline, modulated(outline, density, 19_000, 0))]
+    second = [(outline, modulated(outline, density, 19_000, 1))]
+    first.append(shifted((neighbour, scatter(neighbour, 4000, 2)), 0, 2000))
+    second += [shifted((part, scatter(part, 4000, 3)), 100, 2100) for part in neighbour_again]
+    return [*first, *(shifted(each, 6000, 0) for each in second)]
+
+
+def shifted(piece, *by_um):
+    return shapely.transform(piece[0], lambda points: points + by_um), piece[1] + by_um
+
+
+def test_piece_without_a_pattern_is_matched_by_its_place_in_the_ribbon():
+    ribbon = ribbon_of_two([lobed(8, 400, elongation=3)])
+    assert groups(ribbon) == [0, 1, 0, 1]
+    assert groups(ribbon[1::2]) == [0, 1]
+    assert groups([*ribbon[:3], shifted(ribbon[3], 0, 2000)]) == [0, 1, 0, 3]
+
+
+def test_piece_that_is_torn_in_one_section_is_still_one():
+    halves = lobed(8, 400, elongation=3) - shapely.box(-30, -999, 30, 999)
+    assert groups(ribbon_of_two(halves.geoms)) == [0, 1, 0, 1, 1]
+
+
+def test_another_shape_in_the_expected_place_is_another_piece():
+    assert groups(ribbon_of_two([lobed(8, 400, elongation=1 / 3)])) == [0, 1, 0, 3]
+
+
+def test_one_repeated_core_does_not_match_the_rest_of_an_array():
+    cores = [(disc(300), modulated(disc(300), uneven(n), 19_000, n)) for n in (0, 0, *range(1, 15))]
+    array = [shifted(core, 1000 * (n % 4), 1000 * (n // 4)) for n, core in enumerate(cores)]
+    assert groups(array) == [0, 0, *range(2, 16)]
+
+
 def test_fragments_without_cells_stand_alone():
-    assert group_sections([disc(100)] * 2, [np.empty((0, 2))] * 2) == [0, 1]
-    assert group_sections([], []) == []
+    assert groups([(disc(100), np.empty((0, 2)))] * 2) == [0, 1]
+    assert group_sections([], [], []) == []
 
 
 def test_specks_of_one_or_two_cells_stand_alone():
     specks = [disc(15, 100 * n) for n in range(4)]
     cells = [np.array([[100.0 * n, 0]]) for n in range(4)]
-    assert group_sections(specks, cells) == [0, 1, 2, 3]
+    assert group_sections(specks, cells, [0] * 4) == [0, 1, 2, 3]

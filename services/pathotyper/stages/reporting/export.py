@@ -82,7 +82,9 @@ class _Exporter:
         fragments = [fragment for census, _ in scenes for fragment in census.fragments]
         fragments.sort(key=lambda census: census.fragment.number)
         pieces = group_sections(
-            [census.outline_um for census in fragments], [census.centres_um for census in fragments]
+            [census.outline_um for census in fragments],
+            [census.centres_um for census in fragments],
+            [census.fragment.scene for census in fragments],
         )
         cells, annotations = [census.cells for census, _ in scenes], [found for _, found in scenes]
         soft = self._soft_counts[slide]
