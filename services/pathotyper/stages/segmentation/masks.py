@@ -53,7 +53,7 @@ def in_lobules(classes: Bytes, fat: int, step_um: float) -> Bools:
     )
     hearts = is_fat & (fat_share > cv2.convertScaleAbs(seen_share, alpha=MIN_LOBULE_SHARE))
     reach = np.ones((2 * side + 1,) * 2, np.uint8)
-    return is_fat & (cv2.dilate(hearts.view(np.uint8), reach) > 0)
+    return np.asarray(is_fat & (cv2.dilate(hearts.view(np.uint8), reach) > 0))
 
 
 def spread_classes(classes: Bytes, sources: Bools, over: Bools, steps: int) -> Bytes:
