@@ -142,6 +142,7 @@ def test_study_of_the_first_release_is_whole_after_an_upgrade(old_deployment):
         assert carries(listing, listings[path]), path
     check_the_viewer(trial)
     check_that_no_new_numbers_are_made(trial)
+    check_signing_and_correcting(trial)
 
     check_labelling(trial, trial.counted)
 
@@ -150,9 +151,9 @@ def test_study_of_the_first_release_is_whole_after_an_upgrade(old_deployment):
     assert accepted["bundle_hashes"] == pinned["bundle_hashes"]
     assert accepted["assay"]["readouts"] == pinned["assay"]["readouts"]
     assert accepted["assay"]["gates"]["min_cells"] == 10
-    check_signing_and_correcting(trial)
     check_deciding_from_stored_cells(trial, pinned, accepted)
     check_new_analyses(trial, accepted)
+    check_this_releases_starters(trial, pinned)
 
     assert trial.files().items() >= files.items()
     old_deployment.run("audit", "verify")
@@ -227,8 +228,19 @@ def check_new_analyses(trial, accepted):
 
     check_labelling(trial, trial.signed, fresh)
     trial.model.run("publish")
-    trial.model.post("/versions/2/pin", reason="With the new labels")
-    assert fresh.changed("reanalyse")["provenance"]["bundles"]["cells"]["version"] == "2"
+    assert len(trial.model.get("/versions")["items"]) == 2
+
+
+def check_this_releases_starters(trial, pinned):
+    starters, before = trial.pin("--starters")["bundle_hashes"], len(trial.model.labels())
+    trial.model.label(cells_of(trial.user, trial.excluded.id).tail(40), type_by_place)
+    assert len(trial.model.labels()) > before
+
+    trial.model.post("/versions/1/pin", reason="The first release's site model")
+    bundles = trial.excluded.changed("reanalyse")["provenance"]["bundles"]
+    expected = starters | {"cells": pinned["bundle_hashes"]["cells"]}
+    assert {kind: bundle["sha256"] for kind, bundle in bundles.items()} == expected
+    trial.model.run("round")
 
 
 def check_that_the_first_release_refuses(deployment):

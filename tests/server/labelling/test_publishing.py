@@ -88,13 +88,14 @@ def test_labels_outlast_a_new_nucleus_model(embedded, tmp_path):
     assert open_bundle(nuclei).sha256 != open_bundle(STARTERS / "nuclei").sha256
     repin_study(embedded.records, user.study, "Tighter outlines", models=[nuclei])
     assert model.get()["outdated_biopsies"] == 1
+    model.label(old.iloc[8:9], "small")
     user.call("POST", "/v1/study/reanalyse")
     user.ended(biopsy)
     new = cells_of(user, biopsy)
     assert not new[["x", "y"]].round(2).equals(old[["x", "y"]].round(2))
 
     model.run("round")
-    assert len(model.batch()) == len(new) - 8
+    assert len(model.batch()) == len(new) - 9
     model.label(new, "small")
     assert len(model.labels()) == len(new)
     assert labelled <= places(model.labels())

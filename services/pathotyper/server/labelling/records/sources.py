@@ -12,8 +12,6 @@ from pathotyper.server.biopsies.analyses import Basis, latest_successes
 from pathotyper.server.db.context import Records
 from pathotyper.server.studies.pins import Pin
 
-_FEATURE_STEPS = (Step.DETECT, Step.MEASURE)
-
 
 class Source(NamedTuple):
     biopsy_id: str
@@ -38,28 +36,32 @@ def find_sources(
     records: Records, connection: Connection, pin: Pin, *which: ColumnElement[bool]
 ) -> Sources:
     """The latest finished analysis of each biopsy, if its nuclei are as `pin` would find them."""
+    sources, nuclei = all_sources(records, connection, *which), pin.bundle_hashes.get("nuclei")
+    usable = [s for s in sources if s.workspace.analysis.bundle_hashes["nuclei"] == nuclei]
+    return Sources(usable, len(sources) - len(usable))
+
+
+def all_sources(
+    records: Records, connection: Connection, *which: ColumnElement[bool]
+) -> list[Source]:
+    """Return the latest finished analysis of each biopsy, if it has measured cells."""
     rows = latest_successes(connection, *which)
-    fits = {text: _alike(Pin.model_validate_json(text), pin) for text in {row.pin for row in rows}}
-    usable = [
+    pins = {text: Pin.model_validate_json(text) for text in {row.pin for row in rows}}
+    return [
         Source(
             row.biopsy_id,
             row.id,
             row.subject,
             row.site,
-            Basis(pin, Analysis.model_validate_json(row.frozen)).objects(records, row.biopsy_id),
+            Basis(pins[row.pin], Analysis.model_validate_json(row.frozen)).objects(
+                records, row.biopsy_id
+            ),
         )
         for row in rows
-        if fits[row.pin]
+        if Step.MEASURE in pins[row.pin].assay.steps
     ]
-    return Sources(usable, len(rows) - len(usable))
 
 
 def basis_of(sources: Iterable[Source]) -> str:
     """It changes when a biopsy comes, goes or is analysed again."""
     return hashlib.sha256(" ".join(s.analysis_id for s in sources).encode()).hexdigest()
-
-
-def _alike(theirs: Pin, pin: Pin) -> bool:
-    return all(step in theirs.assay.steps for step in _FEATURE_STEPS) and theirs.bundle_hashes.get(
-        "nuclei"
-    ) == pin.bundle_hashes.get("nuclei")

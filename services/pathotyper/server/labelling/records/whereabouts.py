@@ -13,9 +13,8 @@ from pathotyper.server.db.refusals import Conflict
 from pathotyper.server.db.tables import biopsies
 from pathotyper.server.labelling.records.places import Place
 from pathotyper.server.labelling.records.sight import SiteModel, find_model
-from pathotyper.server.labelling.records.sources import find_sources
+from pathotyper.server.labelling.records.sources import all_sources
 from pathotyper.server.labelling.records.tables import PLACE, cells
-from pathotyper.server.studies.studies import read_study
 
 
 def known_places(
@@ -36,13 +35,13 @@ class Whereabouts(NamedTuple):
 def find_whereabouts(
     records: Records, caller: Caller, model_id: str, biopsy_id: str
 ) -> Whereabouts:
+    """Return the biopsy's cells, whichever nucleus model found them: a label outlasts that."""
     with records.database.reading() as connection:
         model = find_model(connection, caller, model_id)
         this = biopsies.c.id == find_biopsy(connection, caller, biopsy_id).id
-        pin = read_study(connection, model.study).pins[model.assay]
-        usable, outdated = find_sources(records, connection, pin, model.takes_in(), this)
-    if outdated:
-        raise Conflict("The study's nucleus model has changed. Re-analyse the biopsy first.")
-    if not usable:
-        raise Conflict("The biopsy has no report, or is of another assay or site than the model.")
-    return Whereabouts(model, usable[0].workspace)
+        sources = all_sources(records, connection, model.takes_in(), this)
+    if not sources:
+        raise Conflict(
+            "The biopsy has no report with cells, or is of another assay or site than the model."
+        )
+    return Whereabouts(model, sources[0].workspace)
