@@ -1,9 +1,12 @@
-"""The read-outs that a recipe can name. Each is a package here, of that name, which holds:
+"""The read-outs that a recipe can name. Each is a package of that name, which holds:
 
-- `form.py`, with `PART`: its fields in `report.json`, its columns in `summary.csv` and its line on
-  the terminal. Whoever reads a report imports it, so it stays light.
-- `readout.py`, with `READOUT`: a subclass of the reporting stage's `Readout`, which fills
-  those fields and gives its sections of the page and the PDF.
+- `form.py`, with `PART`: its fields in `report.json`, its columns in `summary.csv`, its line on the
+  terminal and its parameters. Whoever reads a report imports it, so it stays light.
+- `readout.py`, with `READOUT`: a subclass of the reporting stage's `Readout`, which fills those
+  fields from the cells and may add pictures.
+- `wording.py`, with `word_readout`: its headline and tables, for the page, the PDF and the
+  workbench alike.
 
-Its science, tables and wording lie beside those two.
+Its science lies beside those three. Another distribution names such a package in an entry point of
+the group `pathotyper.readouts`.
 """

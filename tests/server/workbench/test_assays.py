@@ -44,7 +44,7 @@ def test_fluorescence_keeps_its_panel_and_shows_its_composite(tabs, user, tmp_pa
     nucleus, membrane = tile.getpixel((x, y)), tile.getpixel((x + 11, y))
     assert (np.argmax(nucleus), np.argmax(membrane)) == (2, 1)
     page = open_biopsy(tabs, user, path, "?cell=3")
-    expect(page.get_by_role("table", name="Markers")).to_contain_text("automatic")
+    expect(page.get_by_role("table", name="Markers")).to_contain_text("Automatic")
     expect(page.get_by_text("To dendritic, µm")).to_be_visible()
     page.screenshot(path=tmp_path / "page.png")
 
@@ -67,5 +67,6 @@ def test_cartilage_shows_its_count_and_density(tabs, user, embedded, tmp_path):
     path = user.reported((tmp_path / "a.png").read_bytes(), assay="cartilage")
     page = open_biopsy(tabs, user, path)
     # One cell in each square of 18 µm.
-    expect(page.get_by_role("table", name="Chondrocytes")).to_contain_text(re.compile("16.*3,086"))
+    page.get_by_role("heading", name="Regions").click()
+    expect(page.get_by_role("table", name="Regions")).to_contain_text(re.compile("16.*3,086"))
     page.screenshot(path=tmp_path / "page.png")

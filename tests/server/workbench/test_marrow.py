@@ -14,7 +14,7 @@ from tests.support.marrow import cellular, draw_array, write_embedding_bundle
 def test_an_array_shows_its_cores_and_a_grey_tile_is_embedded(tabs, user, embedded, tmp_path):
     scan = draw_array(tmp_path / "a.png", {(0, 0): 176, (0, 1): 0})
     page = open_biopsy(tabs, user, user.reported(scan.read_bytes(), assay="marrow"))
-    expect(page.get_by_role("table", name="Cores")).to_contain_text("A2")
+    expect(page.get_by_role("table", name="Cores", exact=True)).to_contain_text("A2")
     page.get_by_role("checkbox", name="fat").check()
     page.screenshot(path=tmp_path / "array.png")
 

@@ -31,6 +31,8 @@ def test_count_and_overruling_work_by_keyboard(tabs, embedded):
         answer(first_cell, *"11111")
     expect(result).to_contain_text("Decisive: at or above 0.82%")
     page.keyboard.press("f")
+    expect(page.get_by_text("By a guided count")).to_be_attached()
+    page.get_by_text("What the checks found").press("Enter")
     expect(page.get_by_text("By a guided count")).to_be_visible()
 
     page.get_by_role("link", name="Sign…").press("Enter")

@@ -16,10 +16,8 @@ from pathotyper.readouts.chondrocytes.form import (
     Chondrocytes,
     RegionCellularity,
 )
-from pathotyper.readouts.chondrocytes.wording import list_regions, word_result
-from pathotyper.stages.reporting.census import SlideCensus, SlideContents
-from pathotyper.stages.reporting.figures.pixels import ScenePixels
-from pathotyper.stages.reporting.readout import Readout, Sections
+from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.readout import Readout
 from pathotyper.stages.reporting.spread import spread_of
 
 _LARGEST_FIELD_MM2 = 1
@@ -55,16 +53,6 @@ class ChondrocyteReadout(Readout[ChondrocyteReport]):
         )
         cells = common.cells if is_cartilage else common.cells.model_copy(update={"per_mm2": None})
         return {"chondrocytes": found, "cells": cells}
-
-    def sections(
-        self,
-        report: ChondrocyteReport,
-        slides: Sequence[SlideContents],
-        scenes: Sequence[ScenePixels],
-    ) -> Sections:
-        if (found := report.chondrocytes) is None:
-            return Sections()
-        return Sections(opening=word_result(report, found), tables=[list_regions(report, found)])
 
 
 def _regions(index: int, slide: SlideCensus, is_cartilage: bool) -> Iterator[RegionCellularity]:

@@ -1,10 +1,23 @@
-"""Chondrocytes on the page and in the PDF."""
+"""Chondrocytes in words and tables."""
 
+from pathotyper.analysis import Workspace
 from pathotyper.analysis.report import Report
-from pathotyper.readouts.chondrocytes.form import Cellularity, Chondrocytes, RegionCellularity
+from pathotyper.readouts.chondrocytes.form import (
+    Cellularity,
+    ChondrocyteReport,
+    Chondrocytes,
+    RegionCellularity,
+)
 from pathotyper.stages.reporting.wording.opening import Headline, Opening
 from pathotyper.stages.reporting.wording.phrases import Named, area, several_slides, whole
+from pathotyper.stages.reporting.wording.readouts import Wording
 from pathotyper.stages.reporting.wording.tables import Row, Table
+
+
+def word_readout(report: ChondrocyteReport, stored: Workspace) -> Wording:
+    if (found := report.chondrocytes) is None:
+        return Wording()
+    return Wording(opening=word_result(report, found), tables=[list_regions(report, found)])
 
 
 def word_result(report: Report, found: Chondrocytes) -> Opening:

@@ -15,16 +15,9 @@ from pathotyper.geometry import Block
 from pathotyper.readouts.distances.form import DistanceReport
 from pathotyper.readouts.distances.spatial import nearest_distances_um
 from pathotyper.stages.reporting.blocks import BlockCells
-from pathotyper.stages.reporting.census import SlideCensus, SlideContents
-from pathotyper.stages.reporting.figures.pixels import ScenePixels
-from pathotyper.stages.reporting.palette import cell_colours
-from pathotyper.stages.reporting.readout import Readout, Sections
+from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.readout import Readout
 from pathotyper.stages.reporting.spread import spread_of
-from pathotyper.stages.reporting.wording.phrases import Named, quartiles, titled, whole
-from pathotyper.stages.reporting.wording.tables import Row, Table
-
-_MOST_COLUMNS = 5
-"""With more types, the table has no room for quartiles."""
 
 
 class DistanceReadout(Readout[DistanceReport]):
@@ -54,21 +47,6 @@ class DistanceReadout(Readout[DistanceReport]):
             for i, source in enumerate(self._types)
         }
         return {"distances_um": by_source}
-
-    def sections(
-        self, report: DistanceReport, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
-    ) -> Sections:
-        colours = cell_colours(self._types)
-        present = [name for name in self._types if report.cells.by_type[name]]
-        narrow = len(present) <= _MOST_COLUMNS
-        rows = []
-        for source in present:
-            spreads = [report.distances_um[source][target] for target in present]
-            values = [quartiles(s) if narrow or not s else whole(s.median) for s in spreads]
-            rows.append(Row(Named(titled(source), colours[source]), values))
-        columns = ["From", *(f"To {name}" for name in present)]
-        note = "Medians, with their quartiles." if narrow else "Medians."
-        return Sections(findings=[Table("Distance to the nearest cell, µm", columns, rows, note)])
 
     def _measure_scene(self, slide: int, scene: int) -> dict[Block, Floats]:
         load, blocks = self.workspace.load, self.workspace.survey(slide).scenes[scene].blocks

@@ -10,12 +10,11 @@ from pathotyper.analysis.evidence import Evidence
 from pathotyper.analysis.report import Report
 from pathotyper.core.arrays import Floats
 from pathotyper.readouts.markers.form import Marker, MarkerReport
-from pathotyper.readouts.markers.wording import list_markers, word_result
 from pathotyper.stages.reporting.blocks import BlockCells
 from pathotyper.stages.reporting.census import SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.closeups import fullest_fields
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
-from pathotyper.stages.reporting.readout import Readout, Sections
+from pathotyper.stages.reporting.readout import Pictures, Readout
 
 
 class MarkerReadout(Readout[MarkerReport]):
@@ -46,16 +45,12 @@ class MarkerReadout(Readout[MarkerReport]):
             "markers": tuple(self._markers(slides)),
         }
 
-    def sections(
+    def pictures(
         self, report: MarkerReport, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
-    ) -> Sections:
+    ) -> Pictures:
         types = self.workspace.cell_types
         wanted = {f"Most {name}": [index] for index, name in enumerate(types) if len(types) > 1}
-        return Sections(
-            opening=word_result(report) if report.evaluable else None,
-            fields=list(fullest_fields(scenes, slides, wanted)),
-            findings=[list_markers(report, self._gates)],
-        )
+        return Pictures(fields=list(fullest_fields(scenes, slides, wanted)))
 
     def _markers(self, slides: Sequence[SlideCensus]) -> Iterator[Marker]:
         analysis, gated = self.workspace.analysis, set(self.workspace.markers[1:])

@@ -1,9 +1,9 @@
-"""Markers on the page and in the PDF."""
+"""Markers in words and tables."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from pathotyper.analysis import MarkerGate
+from pathotyper.analysis import MarkerGate, MarkerGates, Workspace
 from pathotyper.readouts.markers.form import Marker, MarkerReport
 from pathotyper.stages.reporting.wording.opening import Headline, Opening
 from pathotyper.stages.reporting.wording.phrases import (
@@ -13,6 +13,7 @@ from pathotyper.stages.reporting.wording.phrases import (
     titled,
     whole,
 )
+from pathotyper.stages.reporting.wording.readouts import Wording
 from pathotyper.stages.reporting.wording.tables import Row, Table
 
 _MOST_HEADLINES = 4
@@ -28,6 +29,15 @@ _LEADS = {
     "model": "The model that outlined the cells also typed them. No gate decides a type.",
     None: "Cells are counted but not typed, since no panel lists any types.",
 }
+
+
+def word_readout(report: MarkerReport, stored: Workspace) -> Wording:
+    slides = range(len(report.provenance.slides))
+    gates = [stored.load(MarkerGates, slide).by_marker for slide in slides]
+    return Wording(
+        opening=word_result(report) if report.evaluable else None,
+        findings=[list_markers(report, gates)],
+    )
 
 
 def word_result(report: MarkerReport) -> Opening:

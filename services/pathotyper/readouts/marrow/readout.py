@@ -20,8 +20,7 @@ from pathotyper.stages.reporting.blocks import BlockCells
 from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.geojson import Annotation
-from pathotyper.stages.reporting.palette import tissue_colours
-from pathotyper.stages.reporting.readout import Readout, Sections
+from pathotyper.stages.reporting.readout import Pictures, Readout
 
 _MEASURES = ("perimeter_um", "circularity", "nucleus_haematoxylin_mean", "ring_eosin_mean")
 _MARGIN_UM = 20
@@ -77,20 +76,10 @@ class MarrowReadout(Readout[MarrowReport]):
     def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> Annotation | None:
         return _mark(outline_um, name.removeprefix("Core ")) if kind == "core" else None
 
-    def sections(
+    def pictures(
         self, report: MarrowReport, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
-    ) -> Sections:
-        if (found := report.marrow) is None:
-            return Sections()
-        return Sections(
-            opening=wording.word_result(found),
-            layers_on=["tissue"],
-            findings=[
-                wording.list_cores(found),
-                wording.list_shares(found, tissue_colours(self.workspace.tissues)),
-            ],
-            tables=[wording.list_nuclei(found)],
-        )
+    ) -> Pictures:
+        return Pictures(layers_on=["tissue"] if report.marrow else ())
 
     def _prefix(self, census: SceneCensus) -> str:
         slides, scenes = self.workspace.analysis.slides, self.workspace.survey(census.slide).scenes

@@ -1,10 +1,13 @@
-"""Marrow on the page and in the PDF."""
+"""Marrow in words and tables."""
 
 from collections.abc import Mapping
 
-from pathotyper.readouts.marrow.form import Makeup, Marrow
+from pathotyper.analysis import Workspace
+from pathotyper.readouts.marrow.form import Makeup, Marrow, MarrowReport
+from pathotyper.stages.reporting.palette import analysed_colours
 from pathotyper.stages.reporting.wording.opening import Headline, Opening
 from pathotyper.stages.reporting.wording.phrases import Named, area, titled, whole
+from pathotyper.stages.reporting.wording.readouts import Wording
 from pathotyper.stages.reporting.wording.tables import Row, Table
 
 RULES_LIMITS = (
@@ -16,6 +19,16 @@ RULES_LIMITS = (
     "sinus counts too, as may the glass in an image under 0.3 mm across.",
 )
 _NOTABLE_STRAY_PERCENT = 2
+
+
+def word_readout(report: MarrowReport, stored: Workspace) -> Wording:
+    if (found := report.marrow) is None:
+        return Wording()
+    return Wording(
+        opening=word_result(found),
+        findings=[list_cores(found), list_shares(found, analysed_colours(list(found.percent)))],
+        tables=[list_nuclei(found)],
+    )
 
 
 def word_result(found: Marrow) -> Opening:

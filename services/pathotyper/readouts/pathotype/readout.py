@@ -16,16 +16,14 @@ from pathotyper.readouts.pathotype.aggregates import Aggregate, find_aggregates
 from pathotyper.readouts.pathotype.criteria import AggregateItem
 from pathotyper.readouts.pathotype.form import GradedFragment, PathotypeReport
 from pathotyper.readouts.pathotype.reasons import explain_overruling
-from pathotyper.readouts.pathotype.tables import list_aggregates, list_fragments
 from pathotyper.readouts.pathotype.verdict import decide
-from pathotyper.readouts.pathotype.wording import word_galleries, word_result
+from pathotyper.readouts.pathotype.wording import word_galleries
 from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.closeups import Field, fullest_fields
 from pathotyper.stages.reporting.figures.gallery import draw_gallery
-from pathotyper.stages.reporting.figures.gauge import draw_gauge
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.geojson import Annotation
-from pathotyper.stages.reporting.readout import Readout, Sections
+from pathotyper.stages.reporting.readout import Pictures, Readout
 
 
 class _Found(NamedTuple):
@@ -108,24 +106,20 @@ class PathotypeReadout(Readout[PathotypeReport]):
     def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> Annotation | None:
         return _mark(outline_um, name.removeprefix("Grade ")) if kind == "aggregate" else None
 
-    def sections(
+    def pictures(
         self,
         report: PathotypeReport,
         slides: Sequence[SlideContents],
         scenes: Sequence[ScenePixels],
-    ) -> Sections:
-        immune, plasma, gauge, galleries = immune_types(self._manifest), report.plasma, None, []
-        if plasma.percent is not None and plasma.interval is not None:
-            gauge = draw_gauge(plasma.percent, plasma.interval, plasma.threshold_percent)
+    ) -> Pictures:
+        immune, galleries = immune_types(self._manifest), []
+        if report.plasma.percent is not None and report.plasma.interval is not None:
             galleries = word_galleries(report, draw_gallery(scenes, slides, immune.plasma))
         densest = {"Densest infiltrate": list(immune), "Most plasma-cell calls": [immune.plasma]}
-        return Sections(
-            opening=word_result(report),
-            gauge=gauge,
+        return Pictures(
             layers_on=immune._fields,
             fields=[*_aggregate_fields(report, scenes), *fullest_fields(scenes, slides, densest)],
             galleries=galleries,
-            tables=[list_fragments(report), list_aggregates(report)],
         )
 
     def _item(self, found: _Found) -> AggregateItem:

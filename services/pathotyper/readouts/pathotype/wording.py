@@ -1,13 +1,25 @@
 """The call and why it was made, and the words of the gallery."""
 
+from pathotyper.analysis import Workspace
 from pathotyper.readouts.pathotype.criteria import contradicts
 from pathotyper.readouts.pathotype.form import PathotypeReport
 from pathotyper.readouts.pathotype.reasons import RESULTS, percent_text
+from pathotyper.readouts.pathotype.tables import list_aggregates, list_fragments
 from pathotyper.stages.reporting.figures.gallery import PORTRAIT_UM, Gallery
+from pathotyper.stages.reporting.figures.gauge import draw_gauge
 from pathotyper.stages.reporting.palette import cell_colours
 from pathotyper.stages.reporting.wording.opening import Criterion, Headline, Opening
 from pathotyper.stages.reporting.wording.phrases import whole
 from pathotyper.stages.reporting.wording.pictures import GallerySection
+from pathotyper.stages.reporting.wording.readouts import Wording
+
+
+def word_readout(report: PathotypeReport, stored: Workspace) -> Wording:
+    plasma, gauge = report.plasma, None
+    if plasma.percent is not None and plasma.interval is not None:
+        gauge = draw_gauge(plasma.percent, plasma.interval, plasma.threshold_percent)
+    tables = [list_fragments(report), list_aggregates(report)]
+    return Wording(opening=word_result(report), gauge=gauge, tables=tables)
 
 
 def word_result(report: PathotypeReport) -> Opening:

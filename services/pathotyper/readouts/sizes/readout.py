@@ -10,13 +10,9 @@ from pathotyper.analysis.report import Report
 from pathotyper.core.arrays import Floats
 from pathotyper.readouts.sizes.form import SizeReport, Sizes
 from pathotyper.stages.reporting.blocks import BlockCells
-from pathotyper.stages.reporting.census import SlideCensus, SlideContents
-from pathotyper.stages.reporting.figures.pixels import ScenePixels
-from pathotyper.stages.reporting.palette import cell_colours
-from pathotyper.stages.reporting.readout import Readout, Sections
+from pathotyper.stages.reporting.census import SlideCensus
+from pathotyper.stages.reporting.readout import Readout
 from pathotyper.stages.reporting.spread import spread_of
-from pathotyper.stages.reporting.wording.phrases import Named, quartiles, titled, whole
-from pathotyper.stages.reporting.wording.tables import Row, Table
 
 
 class SizeReadout(Readout[SizeReport]):
@@ -36,22 +32,6 @@ class SizeReadout(Readout[SizeReport]):
         )
         outlines = self.workspace.models.nuclei.manifest.outlines
         return {"sizes": Sizes(outlines=outlines, area_um2=area, perimeter_um=perimeter)}
-
-    def sections(
-        self, report: SizeReport, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
-    ) -> Sections:
-        sizes, colours = report.sizes, cell_colours(self.workspace.cell_types)
-        rows = [
-            Row(
-                Named(titled(name), colours[name]),
-                [whole(area.cells), quartiles(area), quartiles(sizes.perimeter_um[name])],
-            )
-            for name, area in sizes.area_um2.items()
-            if area
-        ]
-        kind = titled(sizes.adjective)
-        columns = ["Type", "Cells", f"{kind} area, µm²", f"{kind} perimeter, µm"]
-        return Sections(findings=[Table("Sizes", columns, rows, "Medians, with their quartiles.")])
 
 
 READOUT = SizeReadout

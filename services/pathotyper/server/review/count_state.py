@@ -17,6 +17,7 @@ from pathotyper.server.db.access import Caller
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.tables import counts
 from pathotyper.server.review.count_sample import Population, Sample, find_population
+from pathotyper.stages.reporting.figures.gauge import Gauge, draw_gauge
 
 AnswerName = Literal["plasma", "other", "not_a_cell", "cannot_tell"]
 
@@ -54,6 +55,8 @@ class CountState(Record):
     """Given only until then."""
     answered: int = 0
     share: CountedShare | None = None
+    gauge: Gauge | None = None
+    """Where the share and the threshold lie on the report's scale."""
     decisive: bool = False
     reported: bool = False
     """Whether the latest report rests on just these answers."""
@@ -123,6 +126,7 @@ def count_state(records: Records, caller: Caller, biopsy_id: str) -> CountState:
         "number": live.number,
         "answered": len(live.answers),
         "share": share,
+        "gauge": share and draw_gauge(share.percent, share.interval, cells.threshold_percent),
         "decisive": share is not None and is_decisive(share.interval, cells.threshold_percent),
         "reported": standing is not None
         and (standing.number, standing.result) == (live.number, share),

@@ -48,10 +48,16 @@ def cell_colours(classes: Sequence[str]) -> dict[str, str]:
     return {name: _IMMUNE.get(name) or next(spare) for name in classes}
 
 
+def analysed_colours(tissues: Sequence[str]) -> dict[str, str]:
+    """Return the colour of each tissue in which cells are counted, given all of them in order."""
+    colours = dict(zip(tissues, cycle(_ANALYSED)))
+    # A report's tables leave out the grey class, which has no share.
+    is_marrow = _MARROW.keys() - {"grey_tissue"} <= colours.keys()
+    return colours | {name: _MARROW[name] for name in colours if is_marrow and name in _MARROW}
+
+
 def tissue_colours(manifest: TissueManifest) -> dict[str, str]:
-    analysed = dict(zip(manifest.analysed, cycle(_ANALYSED)))
-    analysed |= _MARROW if _MARROW.keys() <= analysed.keys() else {}
-    return analysed | dict.fromkeys(manifest.excluded, _EXCLUDED)
+    return analysed_colours(manifest.analysed) | dict.fromkeys(manifest.excluded, _EXCLUDED)
 
 
 def rgb(colour: str) -> list[int]:

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from pathotyper.core.schema import Record
 from pathotyper.stages.reporting.figures.marks import Canvas
 from pathotyper.stages.reporting.view import View
 
@@ -31,6 +32,8 @@ def _plain(value: Any) -> Any:
             return _plain({"size": value.size, "scale_bar": value.scale_bar})
         case tuple() if hasattr(value, "_asdict"):
             return _plain(value._asdict())
+        case Record():
+            return value.model_dump(mode="json")
         case dict():
             return {key: _plain(item) for key, item in value.items()}
         case tuple() | list():

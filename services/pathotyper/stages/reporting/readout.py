@@ -16,29 +16,19 @@ from pathotyper.core.arrays import Floats
 from pathotyper.stages.reporting.blocks import BlockCells
 from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.closeups import Field
-from pathotyper.stages.reporting.figures.gauge import Gauge
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.geojson import Annotation
-from pathotyper.stages.reporting.wording.opening import Opening
 from pathotyper.stages.reporting.wording.pictures import GallerySection
-from pathotyper.stages.reporting.wording.tables import Table
 
 
-class Sections(NamedTuple):
-    """What a read-out adds to the page and the PDF."""
+class Pictures(NamedTuple):
+    """What a read-out adds to the pictures of the page and the PDF."""
 
-    opening: Opening | None = None
-    """The first read-out that gives one heads the report."""
-    gauge: Gauge | None = None
     layers_on: Sequence[str] = ()
     """The cell types that the maps open with; `tissue` stands for the tissue classes."""
     fields: Sequence[Field] = ()
     """Candidates for the close-ups, the best first."""
     galleries: Sequence[GallerySection] = ()
-    findings: Sequence[Table] = ()
-    """Tables that follow the opening."""
-    tables: Sequence[Table] = ()
-    """Tables that follow the pictures."""
 
 
 class Readout(ABC, Generic[ReportT]):
@@ -83,10 +73,10 @@ class Readout(ABC, Generic[ReportT]):
         """Return an outline from a stored GeoJSON file as `annotate` gave it, if it did."""
         return None
 
-    @abstractmethod
-    def sections(
+    def pictures(
         self, report: ReportT, slides: Sequence[SlideContents], scenes: Sequence[ScenePixels]
-    ) -> Sections: ...
+    ) -> Pictures:
+        return Pictures()
 
 
 def start_readouts(workspace: Workspace) -> list[Readout[Any]]:

@@ -32,6 +32,7 @@ from pathotyper.stages.reporting.wording.pictures import (
     word_closeups,
     word_map,
 )
+from pathotyper.stages.reporting.wording.readouts import word_readouts
 from pathotyper.stages.reporting.wording.review import word_review
 from pathotyper.stages.reporting.wording.tables import Details, Table, word_details
 
@@ -66,9 +67,10 @@ def build_view(
         for slide, census in enumerate(slides)
         for scene in range(len(census.survey.scenes))
     ]
-    added = [each.sections(report, slides, scenes) for each in start_readouts(workspace)]
+    added = [each.pictures(report, slides, scenes) for each in start_readouts(workspace)]
+    said = word_readouts(report, workspace).values()
     opening, gauge = next(
-        ((each.opening, each.gauge) for each in added if each.opening), (word_opening(report), None)
+        ((each.opening, each.gauge) for each in said if each.opening), (word_opening(report), None)
     )
     cells, tissues = cell_colours(workspace.cell_types), tissue_colours(workspace.tissues)
     layers_on = next((each.layers_on for each in added if each.layers_on), workspace.cell_types)
@@ -88,10 +90,10 @@ def build_view(
         advice=word_advice(report, opening),
         review=word_review(report),
         facts=word_facts(report),
-        findings=[table for each in added for table in each.findings if table.rows],
+        findings=[table for each in said for table in each.findings if table.rows],
         maps=maps,
         closeups=word_closeups(report, draw_closeups(fields), cells),
         galleries=[gallery for each in added for gallery in each.galleries],
-        details=word_details(report, cells, [table for each in added for table in each.tables]),
+        details=word_details(report, cells, [table for each in said for table in each.tables]),
         cell_colours=cells,
     )

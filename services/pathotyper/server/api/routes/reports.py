@@ -15,6 +15,8 @@ from pathotyper.server.api.routes.describing import BINARY, BiopsyPath, answer, 
 from pathotyper.server.biopsies import versions
 from pathotyper.server.biopsies.versions import Version
 from pathotyper.server.db import NotFound
+from pathotyper.server.workbench.readouts import ShownReadouts, show_readouts
+from pathotyper.server.workbench.scenes import open_scene
 
 api = guarded("Reports", "A version never changes. The current one is the last signed, or latest.")
 
@@ -75,6 +77,13 @@ def get_report_html(path: BiopsyPath, query: WhichVersion) -> Response:
 def get_report_pdf(path: BiopsyPath, query: WhichVersion) -> Response:
     """Get the report as a PDF"""
     return _send(path.id, query.version, "report.pdf")
+
+
+@api.get("/biopsies/<id>/readouts", responses={200: ShownReadouts} | problems(404, 409))
+def get_readouts(path: BiopsyPath, query: WhichVersion) -> Response:
+    """Get the headlines, gauge and tables of the report's read-outs, ready to show"""
+    version, _ = versions.open_version(*asking(), path.id, query.version)
+    return answer(show_readouts(open_scene(*asking(), path.id, version.version, 0, 0)))
 
 
 @api.get("/biopsies/<id>/cells.parquet", responses=_file(".parquet"))

@@ -28,7 +28,8 @@ export async function render(root, params, signal) {
   }
 
   const version = params.version === "latest" ? biopsy.latest_version : (params.version ?? biopsy.version);
-  const [report, { items: versions }] = await Promise.all([get(`${path}/report`, { query: { version }, signal }), get(`${path}/versions`, { signal })]);
+  const ofVersion = (name) => get(`${path}/${name}`, { query: { version }, signal });
+  const [report, { items: readouts }, { items: versions }] = await Promise.all([ofVersion("report"), ofVersion("readouts"), get(`${path}/versions`, { signal })]);
   setQuery({ version: report.version });
   const scenes = report.provenance.slides.flatMap((own, slide) => own.scenes.map((_, scene) => ({ slide, scene })));
   const indexOf = ({ slide = 0, scene = 0 }) => Math.max(0, scenes.findIndex((each) => each.slide === +slide && each.scene === +scene));
@@ -60,8 +61,8 @@ export async function render(root, params, signal) {
       "aside",
       { "aria-label": "Report" },
       h("header", { class: "stack" }, heading, details(biopsy, report), statusBanner(biopsy, signal), otherVersion(biopsy, report)),
-      resultSection(report, versions[report.version - 1], links),
-      readoutSections(report),
+      resultSection(report, readouts, versions[report.version - 1], links),
+      readoutSections(readouts),
       tissue.element,
       aggregateSection(report, turnTo),
       recordSections(biopsy, report, versions),

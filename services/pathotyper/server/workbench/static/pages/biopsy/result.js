@@ -8,7 +8,8 @@ import { h } from "../../lib/dom.js";
 import { moment, number, percent, words } from "../../lib/format.js";
 import { facts } from "./section.js";
 
-export function resultSection(report, version, actions) {
+export function resultSection(report, readouts, version, actions) {
+  const places = readouts.find((each) => each.gauge)?.gauge;
   const { pathotype, plasma, aggregates, quality } = report;
   const call = pathotype ?? (report.evaluable ? null : "not_evaluable");
   const overruled = report.model_pathotype !== pathotype && ` The model’s result was ${words(report.model_pathotype).toLowerCase()}.`;
@@ -21,7 +22,7 @@ export function resultSection(report, version, actions) {
       call && figure("Result", h("span", { "data-code": call }, words(call))),
       plasma?.call && figure("Plasma cells", percent(plasma.percent)),
     ),
-    plasma?.call && gauge(plasma),
+    plasma?.call && gauge(places, plasma),
     advice(report),
     facts([
       plasma?.call && ["Plasma check", plasmaBadge(plasma)],

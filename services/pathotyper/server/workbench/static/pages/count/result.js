@@ -39,7 +39,7 @@ export function resultCard(id, state, signal) {
     h("p", { class: "eyebrow" }, `Plasma cells, from ${counted(answered, "answer")}`),
     share && [
       h("p", { class: "figure" }, percent(share.percent)),
-      gauge({ ...share, threshold_percent: threshold }),
+      gauge(state.gauge, { ...share, threshold_percent: threshold }),
       h("small", {}, Object.entries(ANSWERS).map(([name, label]) => `${label} ${number(share[name])}`).join(" · ")),
     ],
     h("div", { role: "status" }, standing(state)),

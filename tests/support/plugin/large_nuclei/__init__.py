@@ -1,0 +1,1 @@
+"""A read-out from outside the package, which counts the nuclei above an area."""
