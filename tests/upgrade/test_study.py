@@ -164,6 +164,10 @@ def check_the_viewer(trial):
     scene = f"{trial.excluded.path}/versions/2/slides/0/scenes/0"
     for part in ("", "/overview", "/shapes", "/dots", "/cells/0"):
         download(trial.user, scene + part)
+    for biopsy in trial.biopsies:
+        (shown,) = trial.user.get(f"{biopsy.path}/readouts")["items"]
+        assert shown["gauge"]["low"] <= shown["gauge"]["estimate"] <= shown["gauge"]["high"]
+        assert len(shown["tables"][0]["rows"]) == len(biopsy.latest()["fragments"])
 
 
 def check_that_no_new_numbers_are_made(trial):
