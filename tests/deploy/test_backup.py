@@ -1,6 +1,7 @@
 """deploy/backup and `pathotyper reconcile`, from busy servers to new ones."""
 
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -96,6 +97,22 @@ def test_backup_under_load_restores_every_report(new_servers, site, rabbitmq, tm
         assert {each: restored.result(each, key) for each in unfinished} == expected
         assert restored.request("GET", f"/v1/biopsies/{deleted}", key).status == 404
         assert verify_trail(restored.records, anchor)[1] != anchor
+
+    # A copy that has decayed is fetched again, unless the bucket's is damaged too.
+    slide = f"{biopsy_folder(unfinished[0])}/slides/0"
+    whole = (copy := folder / "objects" / slide).read_bytes()
+    copy.write_bytes(damaged := whole[:999] + bytes(4096) + whole[5095:])
+    assert (done := backup(restored, "save", folder)).returncode == 0, done.stderr
+    assert copy.read_bytes() == whole
+    copy.write_bytes(damaged)
+    with restored.records.store.writer(slide) as stream:
+        stream.write(damaged)
+    done = backup(restored, "save", folder)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (1, slide)
+    refused = subprocess.run(command, env=restored.environment, capture_output=True, text=True)
+    assert (refused.returncode, refused.stdout) == (1, f"damaged\t{slide}\n")
+    for removed in folder.glob("*.removed"):
+        shutil.rmtree(removed)
 
     # The next backup of a bucket that has been lost must not wipe the last one.
     saved = {path.name for path in (folder / "objects").rglob("*") if path.is_file()}

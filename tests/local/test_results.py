@@ -10,15 +10,16 @@ from pathotyper.local.results import ResultsFolder
 REGION = shapely.box(0, 0, 10.1, 10)
 
 
-def deliver(root, name, region=None):
+def deliver(root, requested, region=None):
     """One call that analyses the slide whose hash is "a"."""
-    results = ResultsFolder(root, [name])
-    name = results.claim(name, [("a", region)])
+    results = ResultsFolder(root, [requested])
+    name = results.claim(requested, [("a", region)])
     slide = {"sha256": "a", "region": region and shapely.geometry.mapping(region)}
     with results.store(name).writer("report/report.json") as stream:
         stream.write(json.dumps({"provenance": {"slides": [slide]}}).encode())
     results.deliver(name)
-    results.close([{"biopsy": name, "status": "succeeded"}])
+    results.add_row(requested, {"biopsy": name, "status": "succeeded"})
+    results.close()
     return name
 
 
@@ -57,13 +58,29 @@ def test_a_second_call_at_the_same_time_is_refused(tmp_path):
     first = ResultsFolder(tmp_path, [])
     with pytest.raises(InputRejected, match="Another call"):
         ResultsFolder(tmp_path, [])
-    first.close([])
+    first.close()
 
 
 def test_a_reports_row_outlasts_later_calls_and_a_failed_rerun(tmp_path):
     deliver(tmp_path, "-a")
     deliver(tmp_path, "b")
-    ResultsFolder(tmp_path, ["b"]).close([{"biopsy": "b", "status": "failed"}])
+    failing = ResultsFolder(tmp_path, ["b"])
+    failing.add_row("b", {"biopsy": "b", "status": "failed"})
+    failing.close()
     assert rows(tmp_path) == [["'-a", "succeeded"], ["b", "succeeded"], ["b", "failed"]]
     deliver(tmp_path, "b")
     assert rows(tmp_path) == [["'-a", "succeeded"], ["b", "succeeded"]]
+
+
+def test_no_row_of_a_replaced_report_is_left_should_the_call_be_killed(tmp_path):
+    deliver(tmp_path, "a")
+    deliver(tmp_path, "b")
+    results = ResultsFolder(tmp_path, ["b"])
+    with results.store("b").writer("report/report.json") as stream:
+        stream.write(b'{"pathotype": "lymphoid"}')
+    results.deliver("b")
+    assert rows(tmp_path) == [["a", "succeeded"]]
+    results.add_row("b", {"biopsy": "b", "status": "succeeded"})
+    results.close()
+    assert rows(tmp_path) == [["a", "succeeded"], ["b", "succeeded"]]
+    assert {path.name for path in tmp_path.iterdir() if path.is_file()} == {"summary.csv"}

@@ -8,5 +8,5 @@ def test_finished_biopsy_leaves_the_folder_in_which_another_is_about_to_write(tm
     shared = results.store("second").root.parent
     results.discard_store("first")
     assert shared.is_dir()
-    results.close([])
+    results.close()
     assert not shared.exists()

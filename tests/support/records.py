@@ -14,6 +14,7 @@ from pathotyper.server.biopsies.progress import complete_report, read_order
 from pathotyper.server.biopsies.versions import Draft
 from pathotyper.server.db import open_records
 from pathotyper.server.db.schema import migrate
+from pathotyper.server.db.version_files import StoredFile
 from pathotyper.server.settings import ServiceSettings
 from pathotyper.server.studies.keys import authenticate, create_key
 from pathotyper.server.tasks.leases import claim
@@ -73,8 +74,8 @@ def finish(records, pathotype="diffuse", summary=None):
     """End the next analysis with a report that has no files."""
     lease = take(records)
     order = read_order(records, lease.analysis_id)
-    numbers = order.analysis.version, order.analysis.supersedes
-    complete_report(
-        records, lease, order, Draft(*numbers, pathotype, "reports/x", {}, "0" * 64, summary or {})
-    )
+    files = {"report.json": StoredFile("reports/x/report.json", 0, "0" * 64)}
+    summary = {"pathotype": pathotype, "evaluable": True} | (summary or {})
+    drafts = [Draft(each, files, summary) for each in (order.signed_copy, order.analysis) if each]
+    complete_report(records, lease, order, drafts)
     return order

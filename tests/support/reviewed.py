@@ -53,9 +53,9 @@ class Reviewed:
         fragments = [
             {"number": n, "decision": d} for d, numbers in decisions.items() for n in numbers
         ]
-        return self.changed(
-            "tissue-decisions", version=version, fragments=fragments, regions=regions
-        )
+        latest = self.user.get(self.path)["latest_version"]
+        seen = {"version": version} | ({"latest_version": latest} if latest != version else {})
+        return self.changed("tissue-decisions", fragments=fragments, regions=regions, **seen)
 
     def file(self, name, version):
         return self.user.call("GET", f"{self.path}/{name}?version={version}").data

@@ -10,6 +10,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from pathotyper.server.biopsies.restoring import find_mismatch, record_missing_hashes
 from tests.support.calls import User, problem
 from tests.support.classroom import Model, cells_of
 from tests.support.deployments import PROGRAM
@@ -157,7 +158,15 @@ def test_study_of_the_first_release_is_whole_after_an_upgrade(old_deployment):
 
     assert trial.files().items() >= files.items()
     old_deployment.run("audit", "verify")
+    check_the_hashes(old_deployment)
     check_that_the_first_release_refuses(old_deployment)
+
+
+def check_the_hashes(deployment):
+    assert not any(find_mismatch(deployment.records))
+    assert record_missing_hashes(deployment.records) > 0
+    assert record_missing_hashes(deployment.records) == 0
+    assert not any(find_mismatch(deployment.records))
 
 
 def check_the_viewer(trial):

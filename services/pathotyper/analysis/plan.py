@@ -25,6 +25,11 @@ def plan_surveys(analysis: Analysis) -> Plan:
     return _plan({Task(Step.SURVEY, slide): () for slide in range(len(analysis.slides))})
 
 
+def plan_copy() -> Plan:
+    """Return the plan of a signed or corrected copy, which runs no step again but the last."""
+    return _plan({Task(Step.REPORT): ()})
+
+
 def plan_analysis(analysis: Analysis, surveys: Sequence[Survey]) -> Plan:
     """Every task of the assay's steps, given the survey of each slide."""
     steps = [step for step in analysis.assay.steps if _can_run(step, analysis)]

@@ -28,6 +28,7 @@ class Finding(Record):
         "too_few_fragments",
         "artefact",
         "unreadable",
+        "lapsed_exclusion",
     ]
     blocking: bool
     """Whether it makes the biopsy not evaluable."""

@@ -19,6 +19,7 @@ _KEPT: tuple[Decision, ...] = "confirmed", "excluded"
 _LEAST_COVERED = 0.8
 """Of a fragment's area. Another tissue model moves the edges by less; a fragment that has grown
 or merged by more holds tissue that nobody has judged."""
+_EDGE_UM = 8
 
 
 class DecidedArea(Record):
@@ -65,6 +66,15 @@ class Review(Record):
 
     def excluded(self, slide: int, fragments: Iterable[Fragment]) -> list[Fragment]:
         return [each for each in fragments if self.decision(slide, each) == "excluded"]
+
+    def holds_excluded_tissue(self, slide: int, fragment: Fragment) -> bool:
+        """Return whether more than an edge of the fragment lies in what was excluded."""
+        outline = shapely.from_wkb(fragment.outline_wkb)
+        return any(
+            (shapely.from_wkb(area.outline_wkb) & outline).buffer(-_EDGE_UM).area
+            for area in self.areas
+            if (area.slide, area.scene, area.decision) == (slide, fragment.scene, "excluded")
+        )
 
     def deciding(self, slide: int, fragments: Sequence[tuple[Fragment, Decision]]) -> Self:
         """With these decisions in place of any earlier ones on the same tissue."""

@@ -6,9 +6,9 @@ from pathotyper.cli import operating
 
 
 @click.command()
-@click.option("--prune", is_flag=True, help="Delete the biopsies that are listed.")
+@click.option("--prune", is_flag=True, help="Delete the biopsies listed as incomplete or unknown.")
 def reconcile(prune: bool) -> None:
-    """Check a restored backup, and restart its unfinished analyses.
+    """Check a restored backup against its hashes, and restart its unfinished analyses.
 
     Run it before the services start. If the database and the store disagree about a biopsy, it
     lists them all and changes nothing.
@@ -19,13 +19,20 @@ def reconcile(prune: bool) -> None:
     records = operating.connect(None)
     verify_trail(records)
     mismatch = restoring.find_mismatch(records)
-    for state, biopsy_ids in mismatch._asdict().items():
-        click.echo("".join(f"{state}\t{biopsy_id}\n" for biopsy_id in biopsy_ids), nl=False)
-    if any(mismatch) and not prune:
+    for state, names in mismatch._asdict().items():
+        click.echo("".join(f"{state}\t{name}\n" for name in names), nl=False)
+    if (mismatch.incomplete or mismatch.unknown) and not prune:
         raise click.ClickException(
             "The database and the store disagree. If these biopsies were deleted (incomplete) or "
             "posted (unknown) after the dump, pass --prune to remove what is left of them."
         )
     restoring.prune(records, mismatch)
-    restarted = restoring.restart_work(records)
-    click.echo(f"Every slide and report is there. Analyses restarted: {restarted}.")
+    if unhashed := restoring.record_missing_hashes(records):
+        click.echo(f"Files of an earlier release whose hashes are recorded from now: {unhashed}.")
+    restarted = f"Analyses restarted: {restoring.restart_work(records)}."
+    if mismatch.damaged:
+        raise click.ClickException(
+            "The damaged objects differ from what was written, and will be refused. Copy them from "
+            f"another backup. Everything else is ready. {restarted}"
+        )
+    click.echo(f"Every slide and report is intact. {restarted}")

@@ -56,7 +56,7 @@ def submit_biopsies(
             while refused:
                 yield refused.pop()
 
-    return summarised(outcomes(), requests, results)
+    return summarised(outcomes(), results)
 
 
 def _submit(client: Client, request: BiopsyRequest, assay: str | None, panel: Path | None) -> str:

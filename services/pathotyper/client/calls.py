@@ -133,14 +133,37 @@ class Client:
         body = {"reason": reason, **fields}
         return Biopsy(**self._transport.call("PATCH", _path(biopsy_id), json=body))
 
-    def sign(self, biopsy_id: str, version: int) -> Biopsy:
-        """The signed copy is the current version once `wait` returns."""
-        path = f"{_path(biopsy_id)}/versions/{version}/sign"
-        return Biopsy(**self._transport.call("POST", path, repeatable=False))
+    def sign(
+        self,
+        biopsy_id: str,
+        version: int,
+        comment: str | None = None,
+        latest_version: int | None = None,
+    ) -> Biopsy:
+        """The signed copy is the current version once `wait` returns.
 
-    def overrule(self, biopsy_id: str, version: int, pathotype: str, reason: str) -> Biopsy:
+        To sign a version that is not the latest, name the latest in `latest_version`.
+        """
+        path = f"{_path(biopsy_id)}/versions/{version}/sign"
+        body = {"comment": comment, "latest_version": latest_version}
+        return Biopsy(**self._transport.call("POST", path, json=body, repeatable=False))
+
+    def overrule(
+        self,
+        biopsy_id: str,
+        version: int,
+        pathotype: str,
+        reason: str,
+        comment: str | None = None,
+        latest_version: int | None = None,
+    ) -> Biopsy:
         path = f"{_path(biopsy_id)}/versions/{version}/overrule"
-        body = {"pathotype": pathotype, "reason": reason}
+        body = {
+            "pathotype": pathotype,
+            "reason": reason,
+            "comment": comment,
+            "latest_version": latest_version,
+        }
         return Biopsy(**self._transport.call("POST", path, json=body, repeatable=False))
 
     def reads(self) -> list[Read]:

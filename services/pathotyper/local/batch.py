@@ -76,25 +76,23 @@ def analyze_biopsies(
         yield from settled
         results.forget_finished()
 
-    yield from summarised(outcomes(), requests, results, protocol.assay.readouts)
+    yield from summarised(outcomes(), results, protocol.assay.readouts)
 
 
 def summarised(
     outcomes: Iterator[Outcome],
-    requests: Sequence[BiopsyRequest],
     results: ResultsFolder,
     readouts: Sequence[str] = (),
 ) -> Iterator[Outcome]:
     """Pass the outcomes on, and write `summary.csv` for those that came, in the requests' order."""
-    rows = {}
     try:
         for outcome in outcomes:
             files = [slide.path.name for slide in outcome.request.slides]
             row = summary_row(outcome.folder.name, files, outcome.report, outcome.message, readouts)
-            rows[outcome.request.name] = row | outcome.request.biopsy.model_dump()
+            results.add_row(outcome.request.name, row | outcome.request.biopsy.model_dump())
             yield outcome
     finally:
-        results.close([rows[request.name] for request in requests if request.name in rows])
+        results.close()
 
 
 def _conclude(run: Run, request: BiopsyRequest, name: str, results: ResultsFolder) -> Outcome:

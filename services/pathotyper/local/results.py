@@ -9,7 +9,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ from pathotyper.stages.reporting.summary import with_method, write_summary
 
 REPORT_FILE = "report.json"
 _SCRATCH = ".scratch"
+_WAITS_PER_WRITE = 20
+"""Rewriting `summary.csv` takes no more than a twentieth of the time, however long it is."""
 _OWN_COLUMNS = {"biopsy", "status", "model_sha256"}
 _OPTIONAL_FILE = re.compile(
     r"cells(-\d+(-scene-\d+)?)?\.geojson|(features|tiles)\.parquet|report\.pdf"
@@ -50,8 +53,11 @@ class ResultsFolder:
     def __init__(self, root: Path, requested_names: Collection[str]) -> None:
         self.root = root.resolve()
         self._summary = self.root / "summary.csv"
+        self._order = list(requested_names)
         self._taken = {name.casefold() for name in requested_names}
         self._finished: list[str] = []
+        self._rows: dict[str, Mapping[str, Value]] = {}
+        self._next_write = 0.0
         with _writing(root), contextlib.ExitStack() as held:
             self.root.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.root).close()
@@ -73,13 +79,17 @@ class ResultsFolder:
 
     def deliver(self, name: str) -> Path:
         """Move the finished report's files out of the store, in place of any earlier ones."""
-        folder = self.root / name
+        folder, finished = self.root / name, self.store(name).root / REPORT_PREFIX
         with _writing(folder):
+            # The old row goes first, so that no kill can leave it beside another report.
+            if name in self._earlier_rows and not _same_report(folder, finished):
+                del self._earlier_rows[name]
+                self._write_summary()
             folder.mkdir(exist_ok=True)
             for stale in folder.iterdir():
                 if _OPTIONAL_FILE.fullmatch(stale.name):
                     stale.unlink()
-            for file in (self.store(name).root / REPORT_PREFIX).iterdir():
+            for file in sorted(finished.iterdir(), key=lambda file: file.name == REPORT_FILE):
                 file.replace(folder / file.name)
         return folder
 
@@ -103,19 +113,32 @@ class ResultsFolder:
         for name in self._finished:
             self.discard_store(name)
 
-    def close(self, rows: Sequence[Mapping[str, Value]]) -> None:
-        """Write `summary.csv`. It keeps earlier calls' rows for the reports that are still here."""
+    def add_row(self, requested_name: str, row: Mapping[str, Value]) -> None:
+        self._rows[requested_name] = row
+        if time.monotonic() >= self._next_write:
+            self._write_summary()
+
+    def close(self) -> None:
         # Not sooner, or it could vanish just as another biopsy makes its first folder there.
         with contextlib.suppress(OSError):  # an interrupted biopsy's work stays
             (self.root / _SCRATCH).rmdir()
+        with self._held:
+            self._write_summary()
+
+    def _write_summary(self) -> None:
+        """Replace `summary.csv` whole. It keeps earlier calls' rows for the reports still here."""
+        started, draft = time.monotonic(), self.root / ".summary.csv"
+        rows = [self._rows[name] for name in self._order if name in self._rows]
         renewed = {row["biopsy"] for row in rows if row["status"] == "succeeded"}
-        with self._held, _writing(self._summary):
+        with _writing(self._summary):
             kept = [
                 row
                 for name, row in self._earlier_rows.items()
                 if name not in renewed and (self.root / name / REPORT_FILE).is_file()
             ]
-            write_summary(self._summary, [*kept, *rows])
+            write_summary(draft, [*kept, *rows])
+            draft.replace(self._summary)
+        self._next_write = started + _WAITS_PER_WRITE * (time.monotonic() - started)
 
     def _receipt(self, name: str, analysis: Analysis) -> Path:
         report = (self.root / name / REPORT_FILE).read_bytes()
@@ -148,6 +171,11 @@ class ResultsFolder:
             return reported_specimen(report["provenance"]["slides"]) == specimen
         except (OSError, ValueError, LookupError, TypeError):  # it holds someone else's files
             return False
+
+
+def _same_report(folder: Path, other: Path) -> bool:
+    report = folder / REPORT_FILE
+    return report.is_file() and report.read_bytes() == (other / REPORT_FILE).read_bytes()
 
 
 @contextlib.contextmanager

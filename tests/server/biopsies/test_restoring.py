@@ -5,9 +5,8 @@ from pathotyper.analysis.steps import CONTRACTS
 from pathotyper.geometry import Block
 from pathotyper.models.assays import Step
 from pathotyper.server.biopsies.analyses import last_basis, version_basis
-from pathotyper.server.biopsies.changes import correct_biopsy, reanalyse_biopsy
+from pathotyper.server.biopsies.changes import reanalyse_biopsy
 from pathotyper.server.biopsies.restoring import restart_work
-from pathotyper.server.db import Conflict
 from pathotyper.server.studies.studies import repin_study
 from tests.support.records import finish, submit
 
@@ -38,13 +37,9 @@ def test_restore_keeps_the_cells_of_reports_and_no_part_of_later_work(
     assert store.keys() == {"slides/0", reported}
 
 
-def test_release_with_another_step_finds_a_reports_cells_but_cannot_correct_it(
-    records, admin, slide, monkeypatch
-):
+def test_release_with_another_step_finds_a_reports_cells(records, admin, slide, monkeypatch):
     biopsy = submit(records, admin, slide)
     finish(records)
     before = measures_key(records, biopsy.id, version_basis, 1)
     monkeypatch.setitem(CONTRACTS, Step.DETECT, CONTRACTS[Step.DETECT]._replace(version=999))
     assert measures_key(records, biopsy.id, version_basis, 1) == before
-    with pytest.raises(Conflict, match="studies pin"):
-        correct_biopsy(records, admin, biopsy.id, {"visit": "2"}, "Typo")

@@ -61,7 +61,9 @@ def test_cells_are_drawn_once_and_no_count_goes_unseen(biopsy):
         ("used", 100, "Wrong key"),
     ]
     assert len(biopsy.audited("count.begun")) == 2
-    uncounted = biopsy.changed("versions/1/overrule", pathotype="pauci_immune", reason="Seen")
+    uncounted = biopsy.changed(
+        "versions/1/overrule", pathotype="not_evaluable", reason="Seen", latest_version=2
+    )
     assert uncounted["review"]["signature"]["later_counts"] == [1, 2]
 
 

@@ -84,3 +84,18 @@ def test_indeterminate_lasts_until_a_result_is_signed(records, tmp_path):
             sign_version(records, reviewer, biopsy, version)
     changes.reanalyse_biopsy(records, reviewer, biopsy)
     assert finish(records).analysis.review.signature is None
+
+
+def test_comment_is_kept_with_the_signature_and_a_stale_version_is_refused(biopsy):
+    biopsy.decide(confirmed=[1])
+    for route in ("versions/1/sign", "reanalyse"):
+        assert "latest version is 2" in problem(biopsy.post(route, latest_version=1), 409)
+    assert "no such field" in problem(biopsy.post("versions/2/sign", remark="Lost"), 422)
+    report = biopsy.changed("versions/2/sign", comment=REASON)
+    assert report["review"]["signature"]["comment"] == REASON
+    assert b"&lt;script&gt;Germinal" in biopsy.file("report.html", 3)
+    assert (
+        "#panic()"
+        in pypdf.PdfReader(io.BytesIO(biopsy.file("report.pdf", 3))).pages[0].extract_text()
+    )
+    assert biopsy.audited("report.signed")[0]["details"]["comment"] == REASON

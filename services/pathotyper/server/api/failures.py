@@ -13,6 +13,7 @@ from pathotyper.errors import (
     InputRejected,
     NewerDatabase,
     NewerFormat,
+    ObjectDamaged,
     ObjectMissing,
     SlideRejected,
     StoreUnavailable,
@@ -79,6 +80,9 @@ def _problem(error: Exception) -> Problem:
         case StoreUnavailable() | NewerDatabase():
             _log.warning("%s", error)
             return Problem.of(503, str(error))
+        case ObjectDamaged():
+            _log.error("%s", error)
+            return Problem.of(500, str(error), "object_damaged")
         case DatabaseUnavailable():
             _log.warning("%s", error)  # it names the server, which a client need not know
             return Problem.of(503, "The database cannot be used just now. Try again.")

@@ -108,7 +108,12 @@ class UploadedBiopsy(Order):
     """If a biopsy has these slides and fields now, as after a correction, answer with that one."""
 
 
-class Correction(BiopsyFields):
+class Seen(Record):
+    latest_version: int | None = Field(default=None, ge=1)
+    """The latest version that you have seen. The answer is 409 if there is a later one."""
+
+
+class Correction(Seen, BiopsyFields):
     """Only the fields that are named change, and null clears one."""
 
     reason: Reason = Field(min_length=1)

@@ -3,17 +3,21 @@
 import contextlib
 from collections.abc import Mapping
 
-from sqlalchemy import delete
+from sqlalchemy import Connection, delete, select
 
 from pathotyper.analysis import Biopsy
 from pathotyper.errors import InputRejected, StoreUnavailable
 from pathotyper.server.biopsies.analyses import (
     end_analysis,
     last_basis,
-    last_signed,
     require_idle,
+    require_latest,
+)
+from pathotyper.server.biopsies.starting import (
+    awaits_correction,
     start_analysis,
-    version_basis,
+    start_correction,
+    start_signing,
 )
 from pathotyper.server.biopsies.subjects import note_shared_slide, refuse_other_subject
 from pathotyper.server.db.access import Caller
@@ -22,22 +26,34 @@ from pathotyper.server.db.biopsies import BiopsyState, find_biopsy, set_biopsy, 
 from pathotyper.server.db.context import Records, Transaction
 from pathotyper.server.db.layout import biopsy_folder
 from pathotyper.server.db.refusals import Conflict, Forbidden
-from pathotyper.server.db.tables import biopsies
+from pathotyper.server.db.tables import analyses, biopsies, reanalyses
 from pathotyper.server.db.text import MAX_REASON, clean, clean_fields, required
 from pathotyper.server.studies.studies import lock_study, read_study
 from pathotyper.server.tasks.queues import Errand, add_chore, admit_analyses
 
 
 def cancel_biopsy(records: Records, caller: Caller, biopsy_id: str) -> BiopsyState:
-    """Stop the analysis under way. To cancel twice is harmless; after its end, a `Conflict`."""
+    """Stop the analysis under way, which withdraws the act that began it.
+
+    To cancel twice is harmless; after its end, it is a `Conflict`.
+    """
     with records.writing() as transaction:
         connection = transaction.connection
         biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
         if biopsy.under_way:
-            if last_basis(connection, biopsy_id).analysis.review.signature:
+            if awaits_correction(connection, biopsy):
+                raise Conflict(
+                    "The analysis carries a correction into the report, so it cannot be cancelled. "
+                    "To undo the correction, correct the fields again."
+                )
+            withdrawn = {}
+            if biopsy.latest_version:
                 caller.require("reviewer")
+                withdrawn = {"withdrawn": _last_reason(connection, biopsy_id)}
             end_analysis(transaction, biopsy_id, "cancelled")
-            note(connection, caller.study, caller.actor, "analysis.cancelled", biopsy_id)
+            note(
+                connection, caller.study, caller.actor, "analysis.cancelled", biopsy_id, **withdrawn
+            )
         elif biopsy.status != "cancelled":
             raise Conflict(f"The analysis has already {biopsy.status}.")
         return find_biopsy(connection, caller, biopsy_id)
@@ -51,16 +67,27 @@ def retry_biopsy(records: Records, caller: Caller, biopsy_id: str) -> BiopsyStat
         if biopsy.status not in ("failed", "cancelled"):
             raise Conflict("Only a failed or cancelled analysis can be retried.")
         pin, analysis = last_basis(connection, biopsy_id)
-        signature = analysis.review.signature
+        signature, reason = analysis.review.signature, _last_reason(connection, biopsy_id)
         if signature and caller.reviewer() != (signature.corrected_by or signature.signed_by):
             raise Forbidden("That analysis bears a signature, so only its reviewer can retry it.")
-        start_analysis(transaction, biopsy, pin, "Retry", analysis)
+        if signature and not signature.corrected_by:
+            start_signing(transaction, biopsy, signature, reason)
+        elif signature or analysis.original:
+            start_correction(transaction, biopsy, reason, None)
+        else:
+            if biopsy.latest_version:
+                caller.require("reviewer")
+            start_analysis(transaction, biopsy, pin, reason or "Retry", analysis)
         note(connection, caller.study, caller.actor, "analysis.retried", biopsy_id)
         return find_biopsy(connection, caller, biopsy_id)
 
 
 def reanalyse_biopsy(
-    records: Records, caller: Caller, biopsy_id: str, reason: str | None = None
+    records: Records,
+    caller: Caller,
+    biopsy_id: str,
+    reason: str | None = None,
+    latest_version: int | None = None,
 ) -> BiopsyState:
     """Make a new version with the study's present pin for its assay. Only changed steps run.
 
@@ -69,24 +96,35 @@ def reanalyse_biopsy(
     caller.require("reviewer")
     reason = clean("reason", reason, MAX_REASON)
     with records.writing() as transaction:
-        connection = transaction.connection
-        biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
+        biopsy = find_biopsy(transaction.connection, caller, biopsy_id, lock=True)
         require_idle(biopsy)
-        pin = read_study(connection, caller.study).pins[biopsy.assay]
-        start_analysis(transaction, biopsy, pin, reason or "Re-analysis")
-        note(connection, caller.study, caller.actor, "analysis.repeated", biopsy_id, reason=reason)
-        return find_biopsy(connection, caller, biopsy_id)
+        require_latest(biopsy, latest_version)
+        start_reanalysis(transaction, biopsy, caller.actor, reason)
+        return find_biopsy(transaction.connection, caller, biopsy_id)
+
+
+def start_reanalysis(
+    transaction: Transaction, biopsy: BiopsyState, actor: str, reason: str | None
+) -> None:
+    connection = transaction.connection
+    pin = read_study(connection, biopsy.study).pins[biopsy.assay]
+    start_analysis(transaction, biopsy, pin, reason or "Re-analysis")
+    connection.execute(delete(reanalyses).filter_by(biopsy_id=biopsy.id))
+    note(connection, biopsy.study, actor, "analysis.repeated", biopsy.id, reason=reason)
 
 
 def correct_biopsy(
-    records: Records, caller: Caller, biopsy_id: str, changes: Mapping[str, str | None], reason: str
+    records: Records,
+    caller: Caller,
+    biopsy_id: str,
+    changes: Mapping[str, str | None],
+    reason: str,
+    latest_version: int | None = None,
 ) -> BiopsyState:
     """Set the fields of `Biopsy` that `changes` names. None clears one.
 
-    No report changes. An analysis under way starts again with the new fields, and keeps its work.
-    Otherwise, if there is a report, a new version is made with that report's pin, so with the same
-    numbers. If this release cannot give those, it is a `Conflict`: the report would keep the error.
-    A signed biopsy is corrected only by a named reviewer, and its new version is signed too.
+    No report changes: the current and the latest are copied with the new fields. An analysis under
+    way starts again with them, and keeps its work. A signed biopsy needs a named reviewer.
     """
     reason = required("reason", reason, MAX_REASON)
     if not changes.keys() <= Biopsy.model_fields.keys():
@@ -95,13 +133,14 @@ def correct_biopsy(
         connection = transaction.connection
         lock_study(connection, caller.study)
         biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
+        require_latest(biopsy, latest_version)
         old = biopsy.fields.model_dump()
         new = clean_fields(Biopsy(**old | dict(changes))).model_dump()
         new["site"] = caller.own_site(new["site"])
         changed = {
             name: {"from": old[name], "to": new[name]} for name in old if old[name] != new[name]
         }
-        if not changed:
+        if not changed and (biopsy.under_way or not awaits_correction(connection, biopsy)):
             return biopsy
         hashes = [slide.sha256 for slide in stored_slides(connection, biopsy_id)]
         subject = new["subject"] if "subject" in changed else None
@@ -119,24 +158,25 @@ def _report_correction(
     transaction: Transaction, caller: Caller, biopsy: BiopsyState, reason: str
 ) -> None:
     connection, reason = transaction.connection, f"Correction: {reason}"
-    if signed := last_signed(connection, biopsy.id):
-        if caller.role == "submitter":
-            raise Forbidden("The report is signed, so only a reviewer can correct its fields.")
-        corrector = {"corrected_by": caller.reviewer()}
-        require_idle(biopsy)
-        basis = version_basis(connection, biopsy.id, signed)
-        assert basis.analysis.review.signature is not None
-        like = basis.reviewed(
-            signature=basis.analysis.review.signature.model_copy(update=corrector)
-        )
-        start_analysis(transaction, biopsy, basis.pin, reason, like)
-    elif biopsy.under_way or biopsy.latest_version:
-        pin, like = last_basis(connection, biopsy.id, None if biopsy.under_way else "succeeded")
-        if like.review.signature:
+    if biopsy.signed and caller.role == "submitter":
+        raise Forbidden("The report is signed, so only a reviewer can correct its fields.")
+    corrector = caller.reviewer() if biopsy.signed else None
+    if biopsy.under_way:
+        pin, begun = last_basis(connection, biopsy.id)
+        if (signature := begun.review.signature) and not signature.corrected_by:
             raise Conflict("The report is being signed. Wait for it.")
-        if biopsy.under_way:
-            end_analysis(transaction, biopsy.id, "cancelled")
-        start_analysis(transaction, biopsy, pin, reason, like)
+        end_analysis(transaction, biopsy.id, "cancelled")
+        if not (signature or begun.original):
+            start_analysis(transaction, biopsy, pin, reason, begun, corrector)
+            return
+    if biopsy.latest_version:
+        start_correction(transaction, biopsy, reason, corrector)
+
+
+def _last_reason(connection: Connection, biopsy_id: str) -> str | None:
+    query = select(analyses.c.reason).filter_by(biopsy_id=biopsy_id)
+    reason: str | None = connection.scalar(query.order_by(analyses.c.created_at.desc()).limit(1))
+    return reason
 
 
 def delete_biopsy(

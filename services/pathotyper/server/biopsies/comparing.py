@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, select
+from sqlalchemy import Row
 
 from pathotyper.analysis import Analysis, Workspace
 from pathotyper.analysis.protocol import Protocol
@@ -24,7 +24,8 @@ from pathotyper.server.biopsies.slide_copies import copy_slide
 from pathotyper.server.db.biopsies import own_panel, stored_slides
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.layout import biopsy_folder
-from pathotyper.server.db.tables import biopsies, versions
+from pathotyper.server.db.tables import biopsies
+from pathotyper.server.db.version_files import VersionFiles, files_by_version
 
 
 class Finding(NamedTuple):
@@ -86,10 +87,10 @@ def compare_sample(
 
 
 def _latest_report(records: Records, biopsy_id: str) -> Mapping[str, Any]:
-    query = select(versions.c.folder).filter_by(biopsy_id=biopsy_id)
     with records.database.reading() as connection:
-        folder = connection.scalar(query.order_by(versions.c.version.desc()).limit(1))
-    return report_content(records.store.read(f"{biopsy_folder(biopsy_id)}/{folder}/{REPORT_FILE}"))
+        *_, files = files_by_version(connection, biopsy_id).values()
+    store = records.store.within(biopsy_folder(biopsy_id))
+    return report_content(VersionFiles(store, files).read(REPORT_FILE))
 
 
 def _workspace(records: Records, row: Row[Any], protocol: Protocol, folder: Path) -> Workspace:

@@ -10,9 +10,9 @@ from sqlalchemy import Connection, delete, insert
 from pathotyper.analysis import Biopsy
 from pathotyper.errors import InputRejected, StoreUnavailable
 from pathotyper.models.assays import Panel
-from pathotyper.server.biopsies.analyses import start_analysis
 from pathotyper.server.biopsies.deliveries import check_callback
 from pathotyper.server.biopsies.repeats import Idempotency, find_twin, remember, replayed
+from pathotyper.server.biopsies.starting import start_analysis
 from pathotyper.server.biopsies.subjects import note_shared_slide, refuse_other_subject
 from pathotyper.server.biopsies.uploads import end_uploads
 from pathotyper.server.db.access import Caller

@@ -1,6 +1,6 @@
 """Moving an analysis on: the scheduler runs in the transaction that completes a task."""
 
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Collection, Iterator, Sequence, Set
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,11 +11,12 @@ from pathotyper.analysis.plan import Plan
 from pathotyper.analysis.scheduler import ready_tasks
 from pathotyper.models.assays import Step
 from pathotyper.server.biopsies.tallies import Reading, tally
-from pathotyper.server.biopsies.versions import Draft, add_version
+from pathotyper.server.biopsies.versions import Draft, add_versions
 from pathotyper.server.db.biopsies import StoredSlide, set_biopsy, stored_slides
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records
-from pathotyper.server.db.tables import analyses, biopsies, tasks, versions
+from pathotyper.server.db.tables import analyses, biopsies, tasks
+from pathotyper.server.db.version_files import StoredFile, files_by_version
 from pathotyper.server.studies.pins import Pin
 from pathotyper.server.tasks.leases import Lease, LeaseLost, settling
 from pathotyper.server.tasks.queues import add_plan, add_steps, fill_window, named_task, task_name
@@ -37,6 +38,8 @@ class Order(NamedTuple):
     analysis: Analysis
     pin: Pin
     slides: tuple[StoredSlide, ...]
+    signed_copy: Analysis | None
+    """To be made before the analysis's own version, and added with it."""
 
 
 def read_order(records: Records, analysis_id: str) -> Order:
@@ -45,7 +48,8 @@ def read_order(records: Records, analysis_id: str) -> Order:
         if row is None or not (slides := stored_slides(connection, row.biopsy_id)):
             raise LeaseLost
     analysis, pin = Analysis.model_validate_json(row.frozen), Pin.model_validate_json(row.pin)
-    return Order(analysis_id, row.biopsy_id, analysis, pin, slides)
+    copy = Analysis.model_validate_json(row.signed_copy) if row.signed_copy else None
+    return Order(analysis_id, row.biopsy_id, analysis, pin, slides, copy)
 
 
 def complete_plan(
@@ -80,20 +84,25 @@ def complete_step(records: Records, lease: Lease, order: Order, plan: Plan) -> N
 
 
 def complete_report(
-    records: Records, lease: Lease, order: Order, draft: Draft, found: Collection[Reading] = ()
+    records: Records,
+    lease: Lease,
+    order: Order,
+    drafts: Sequence[Draft],
+    found: Collection[Reading] = (),
 ) -> None:
     with settling(records, lease) as (transaction, biopsy):
-        add_version(transaction, biopsy, order.id, draft, order.analysis.review.signature)
-        if draft.version == 1:  # a later version would count the same slides again
+        add_versions(transaction, biopsy, order.id, drafts)
+        if order.analysis.version == 1:  # a later version would count the same slides again
             tally(transaction.connection, biopsy.study, now().date(), found)
 
 
-def kept_reports(records: Records, biopsy_id: str) -> set[str] | None:
-    """The folders of the biopsy's report versions, or None if there is no such biopsy."""
-    query = select(versions.c.folder).select_from(biopsies.outerjoin(versions))
+def kept_files(records: Records, biopsy_id: str) -> set[StoredFile] | None:
+    """Return the files of all the biopsy's versions, or None if there is no such biopsy."""
     with records.database.reading() as connection:
-        folders = set(connection.scalars(query.where(biopsies.c.id == biopsy_id)))
-    return folders - {None} if folders else None
+        if connection.scalar(select(biopsies.c.id).filter_by(id=biopsy_id)) is None:
+            return None
+        by_version = files_by_version(connection, biopsy_id)
+    return {file for files in by_version.values() for file in files.values()}
 
 
 def statuses(records: Records, biopsy_ids: Collection[str]) -> dict[str, str]:

@@ -1,16 +1,19 @@
 """Report versions, which never change, and their signatures."""
 
-from datetime import datetime
+import uuid
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 
+from pathotyper.analysis import Analysis
 from pathotyper.analysis.review import Signature
 from pathotyper.core.schema import Record
-from pathotyper.core.store import Store
 from pathotyper.core.tables import Value
+from pathotyper.local.results import REPORT_FILE
 from pathotyper.readouts.pathotype.verdict import Pathotype
-from pathotyper.server.biopsies.analyses import end_analysis, last_signed
+from pathotyper.server.biopsies.analyses import end_analysis, last_signed, version_basis
 from pathotyper.server.biopsies.deliveries import Event, announce
 from pathotyper.server.db.access import SYSTEM, Caller
 from pathotyper.server.db.audit import note
@@ -19,6 +22,13 @@ from pathotyper.server.db.context import Records, Transaction
 from pathotyper.server.db.layout import biopsy_folder
 from pathotyper.server.db.refusals import Conflict, NotFound
 from pathotyper.server.db.tables import analyses, signatures, versions
+from pathotyper.server.db.version_files import (
+    Files,
+    VersionFiles,
+    file_columns,
+    files_by_version,
+    record_hashes,
+)
 
 
 class Version(Record):
@@ -38,76 +48,84 @@ class Version(Record):
 
 
 class Draft(NamedTuple):
-    """What a `report` task has written."""
+    """What a `report` task has written for one version."""
 
-    version: int
-    supersedes: int | None
-    pathotype: str | None
-    folder: str
-    files: dict[str, int]
-    report_sha256: str
+    analysis: Analysis
+    files: Files
+    """Of a copy, only those that are new."""
     summary: dict[str, Value]
     """Its row of the cohort table."""
-    evaluable: bool = True
-    plasma_percent: float | None = None
-    synovium_confirmed: bool | None = None
 
 
-_LISTED = ("evaluable", "plasma_percent", "synovium_confirmed")
-"""Kept with the biopsy, for its current version only."""
+_LISTED = ("pathotype", "evaluable", "plasma_percent", "synovium_confirmed")
+"""The columns of the summary that are kept with the biopsy, for its current version."""
 
 
 def list_versions(records: Records, caller: Caller, biopsy_id: str) -> list[Version]:
     """The oldest first."""
     with records.database.reading() as connection:
         find_biopsy(connection, caller, biopsy_id)
-        return [version for version, _ in _versions(connection, biopsy_id).values()]
+        return list(_versions(connection, biopsy_id).values())
 
 
 def open_version(
     records: Records, caller: Caller, biopsy_id: str, number: int | None = None
-) -> tuple[Version, Store]:
-    """A version (by default the current one), and a store whose keys are its `files`.
+) -> tuple[Version, VersionFiles]:
+    """Return a version (by default the current one) and its files.
 
     Raises `Conflict` if the biopsy has no report yet.
     """
     with records.database.reading() as connection:
-        biopsy = find_biopsy(connection, caller, biopsy_id)
-        version, folder = find_version(connection, biopsy, number)
-    return version, records.store.within(f"{biopsy_folder(biopsy_id)}/{folder}")
+        version = find_version(connection, find_biopsy(connection, caller, biopsy_id), number)
+        files = files_by_version(connection, biopsy_id)[version.version]
+    return version, VersionFiles(records.store.within(biopsy_folder(biopsy_id)), files)
 
 
-def add_version(
-    transaction: Transaction,
-    biopsy: BiopsyState,
-    analysis_id: str,
-    draft: Draft,
-    signature: Signature | None,
+def add_versions(
+    transaction: Transaction, biopsy: BiopsyState, analysis_id: str, drafts: Sequence[Draft]
 ) -> None:
-    """End the analysis under way with its report."""
-    connection = transaction.connection
-    reason = connection.scalar(select(analyses.c.reason).where(analyses.c.id == analysis_id))
-    row = {"biopsy_id": biopsy.id, "reason": reason} | draft._asdict()
-    listed = {name: row.pop(name) for name in _LISTED} | {"signed": signature is not None}
-    connection.execute(insert(versions), row)
+    """End the analysis under way with its version, and the signed copy that comes before it."""
+    connection, this = transaction.connection, analyses.c.id == analysis_id
+    row = connection.execute(select(analyses).where(this)).one()
     end_analysis(transaction, biopsy.id, "succeeded")
-    set_biopsy(connection, biopsy.id, latest_version=draft.version, tasks_done=biopsy.tasks_total)
-    if signature:
-        signer = signature.model_dump(include={"signed_by", "signed_at"})
-        connection.execute(
-            insert(signatures), {"biopsy_id": biopsy.id, "version": draft.version} | signer
-        )
-    if current := last_signed(connection, biopsy.id) in (None, draft.version):
-        set_biopsy(
-            connection, biopsy.id, version=draft.version, pathotype=draft.pathotype, **listed
-        )
+    if row.signed_copy:  # Each version has its analysis, and their times give their order.
+        assert biopsy.version is not None
+        pin = version_basis(connection, biopsy.id, biopsy.version).pin.model_dump_json()
+        own = {"id": uuid.uuid4().hex, "pin": pin, "frozen": row.signed_copy, "signed_copy": None}
+        connection.execute(insert(analyses), row._asdict() | own | {"outcome": "succeeded"})
+        later = row.created_at + timedelta.resolution
+        connection.execute(update(analyses).where(this).values(created_at=later, signed_copy=None))
+    for draft in drafts:
+        _add_version(transaction, biopsy, draft, row.reason)
+    set_biopsy(connection, biopsy.id, tasks_done=biopsy.tasks_total)
+
+
+def _add_version(
+    transaction: Transaction, biopsy: BiopsyState, draft: Draft, reason: str | None
+) -> None:
+    connection, (analysis, files, summary) = transaction.connection, draft
+    if analysis.original:
+        files = files_by_version(connection, biopsy.id)[analysis.original.version] | files
     facts = {
-        "version": draft.version,
-        "supersedes": draft.supersedes,
-        "current": current,
-        "pathotype": draft.pathotype,
-        "report_sha256": draft.report_sha256,
+        "version": analysis.version,
+        "supersedes": analysis.supersedes,
+        "pathotype": summary.get("pathotype"),
+        "report_sha256": files[REPORT_FILE].sha256,
     }
+    row = {"biopsy_id": biopsy.id, "reason": reason, "summary": summary}
+    connection.execute(insert(versions), row | facts | file_columns(files))
+    record_hashes(connection, biopsy.id, files.values())
+    set_biopsy(connection, biopsy.id, latest_version=analysis.version)
+    if signature := analysis.review.signature:
+        signer = signature.model_dump(include={"signed_by", "signed_at"})
+        which = {"biopsy_id": biopsy.id, "version": analysis.version}
+        connection.execute(insert(signatures), which | signer)
+    if current := last_signed(connection, biopsy.id) in (None, analysis.version):
+        listed = {name: summary.get(name) for name in _LISTED}
+        set_biopsy(
+            connection, biopsy.id, version=analysis.version, signed=bool(signature), **listed
+        )
+    facts["current"] = current
     announce(transaction, biopsy, "report.created", **facts)
     if signature:
         announce(transaction, biopsy, signing_event(signature), **facts)
@@ -118,9 +136,7 @@ def signing_event(signature: Signature) -> Event:
     return "report.overruled" if signature.pathotype else "report.signed"
 
 
-def find_version(
-    connection: Connection, biopsy: BiopsyState, number: int | None
-) -> tuple[Version, str]:
+def find_version(connection: Connection, biopsy: BiopsyState, number: int | None) -> Version:
     if number is None and (number := biopsy.version) is None:
         raise Conflict(f"The biopsy has no report: its status is {biopsy.status}.")
     if (found := _versions(connection, biopsy.id).get(number)) is None:
@@ -128,7 +144,7 @@ def find_version(
     return found
 
 
-def _versions(connection: Connection, biopsy_id: str) -> dict[int, tuple[Version, str]]:
+def _versions(connection: Connection, biopsy_id: str) -> dict[int, Version]:
     query = (
         select(versions, signatures.c.signed_by, signatures.c.signed_at)
         .select_from(versions.outerjoin(signatures))
@@ -136,6 +152,6 @@ def _versions(connection: Connection, biopsy_id: str) -> dict[int, tuple[Version
         .order_by(versions.c.version)
     )
     return {
-        row.version: (Version(**{f: getattr(row, f) for f in Version.model_fields}), row.folder)
+        row.version: Version(**{name: getattr(row, name) for name in Version.model_fields})
         for row in connection.execute(query)
     }

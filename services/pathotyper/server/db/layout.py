@@ -29,6 +29,6 @@ def reports_folder(analysis_id: str) -> str:
     return f"reports/{analysis_id}"
 
 
-def report_folder(analysis_id: str, lease: str) -> str:
+def report_folder(analysis_id: str, lease: str, version: int) -> str:
     """Apart for each try, so that a worker that has lost its lease cannot change a report."""
-    return f"{reports_folder(analysis_id)}/{lease}"
+    return f"{reports_folder(analysis_id)}/{lease}-{version}"

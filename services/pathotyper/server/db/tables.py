@@ -127,6 +127,8 @@ analyses = Table(
     _biopsy(index=True),
     Column("pin", Text, nullable=False),
     Column("frozen", Text, nullable=False),
+    # The corrected copy of the signed version, if this analysis has to make one before its own.
+    Column("signed_copy", Text),
     Column("reason", Text),
     Column("outcome", Text, index=True),
     _created(),
@@ -169,10 +171,20 @@ versions = Table(
     Column("reason", Text),
     Column("pathotype", Text),
     Column("folder", Text, nullable=False),
+    # The size of each file by name, and the key of each that lies in another version's folder.
     Column("files", JSON, nullable=False),
+    Column("shared_keys", JSON, nullable=False, server_default="{}"),
     Column("report_sha256", Text, nullable=False),
     Column("summary", JSON, nullable=False, server_default="{}"),
     _created(),
+)
+
+file_hashes = Table(
+    "file_hashes",
+    metadata,
+    _biopsy(primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("sha256", Text, nullable=False),
 )
 
 signatures = Table(
@@ -197,9 +209,18 @@ counts = Table(
     # The draws themselves, since a seed would give others after an upgrade of NumPy.
     Column("sample", LargeBinary, nullable=False),
     Column("answers", LargeBinary, nullable=False),
+    # Whoever answered last comes last.
     Column("counted_by", JSON, nullable=False),
-    Column("result", JSON),
-    Column("finished_at", Moment),
+)
+
+reanalyses = Table(
+    "reanalyses",
+    metadata,
+    _biopsy(primary_key=True),
+    Column("actor", Text, nullable=False),
+    Column("reason", Text),
+    # Why it could not be started. Until then it is waiting.
+    Column("error", Text),
 )
 
 reads = Table(

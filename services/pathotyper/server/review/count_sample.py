@@ -7,7 +7,6 @@ import numpy as np
 
 from pathotyper.analysis.report import report_content
 from pathotyper.core.arrays import Floats, Ints
-from pathotyper.core.store import Store
 from pathotyper.local.results import REPORT_FILE
 from pathotyper.readouts.pathotype.count.effort import Effort, likely_effort
 from pathotyper.readouts.pathotype.count.sampling import (
@@ -17,12 +16,13 @@ from pathotyper.readouts.pathotype.count.sampling import (
     draw_strata,
     stratify,
 )
-from pathotyper.server.biopsies.versions import open_version
+from pathotyper.server.biopsies.analyses import last_decided
+from pathotyper.server.biopsies.versions import find_version, open_version
 from pathotyper.server.db.access import Caller
-from pathotyper.server.db.biopsies import get_biopsy
-from pathotyper.server.db.cell_file import open_cell_file
+from pathotyper.server.db.biopsies import find_biopsy
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import Conflict
+from pathotyper.server.db.version_files import VersionFiles
 
 _PROBABILITY = "probability_plasma"
 
@@ -37,13 +37,14 @@ class Sample(Draws):
 
 
 class Population(NamedTuple):
-    """The cells of a biopsy's latest report."""
+    """The cells of the version that the next one builds on."""
 
     version: int
+    latest_version: int
     sha256: str
     size: int
     threshold_percent: float
-    files: Store
+    files: VersionFiles
 
     @property
     def least_answers(self) -> int:
@@ -68,19 +69,22 @@ class Population(NamedTuple):
         )
 
     def _columns(self, *names: str) -> list[np.ndarray]:
-        table = open_cell_file(self.files).read(list(names), use_threads=False)
+        table = self.files.cells().read(list(names), use_threads=False)
         return [table[name].to_numpy() for name in names]
 
 
 def find_population(records: Records, caller: Caller, biopsy_id: str) -> Population:
     """Raises `Conflict` unless the latest report has a plasma check."""
     caller.require("reviewer")
-    latest = get_biopsy(records, caller, biopsy_id).latest_version
-    version, files = open_version(records, caller, biopsy_id, latest)
+    with records.database.reading() as connection:
+        biopsy = find_biopsy(connection, caller, biopsy_id)
+        latest = find_version(connection, biopsy, biopsy.latest_version).version
+        decided = last_decided(connection, biopsy_id).analysis.version
+    _, files = open_version(records, caller, biopsy_id, decided)
     report = report_content(files.read(REPORT_FILE))
     if "plasma" not in report:
         raise Conflict("This assay has no plasma check to count for.")
     if report["plasma"]["call"] is None:
         raise Conflict("The biopsy is not evaluable, and no count can change that.")
     sha256, threshold = report["provenance"]["cells_sha256"], report["plasma"]["threshold_percent"]
-    return Population(version.version, sha256, report["cells"]["total"], threshold, files)
+    return Population(decided, latest, sha256, report["cells"]["total"], threshold, files)

@@ -1,5 +1,6 @@
 """A guided count as its reviewer sees it. It says nothing of what the model thinks of a cell."""
 
+import hashlib
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -41,7 +42,8 @@ class Screen(Record):
 
 class CountState(Record):
     version: int
-    """The latest report, whose cells are drawn."""
+    """The last report without a signature, whose cells are drawn."""
+    latest_version: int
     population: int
     threshold_percent: float
     least_cells: int
@@ -54,6 +56,8 @@ class CountState(Record):
     effort: tuple[Effort, ...] | None = None
     """Given only until then."""
     answered: int = 0
+    answers_sha256: str | None = None
+    """It changes with any answer. Name it to finish the count as it is shown here."""
     share: CountedShare | None = None
     gauge: Gauge | None = None
     """Where the share and the threshold lie on the report's scale."""
@@ -74,6 +78,10 @@ class LiveCount(NamedTuple):
     answers: bytes
     """An `Answer` in each byte."""
     counted_by: list[str]
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.answers).hexdigest()
 
     def share(self, threshold_percent: float) -> CountedShare | None:
         answers = np.frombuffer(self.answers, np.uint8)
@@ -107,11 +115,13 @@ def live_count(connection: Connection, biopsy_id: str, cells: Population) -> Liv
 def count_state(records: Records, caller: Caller, biopsy_id: str) -> CountState:
     cells = find_population(records, caller, biopsy_id)
     with records.database.reading() as connection:
-        live, begun = live_count(connection, biopsy_id, cells), begun_counts(connection, biopsy_id)
         review = version_basis(connection, biopsy_id, cells.version).analysis.review
+        live = live_count(connection, biopsy_id, cells)
+        begun = begun_counts(connection, biopsy_id, review)
     summaries = summarise_counts(begun, cells.sha256)
     state = CountState(
         version=cells.version,
+        latest_version=cells.latest_version,
         population=cells.size,
         threshold_percent=cells.threshold_percent,
         least_cells=cells.least_answers,
@@ -125,6 +135,7 @@ def count_state(records: Records, caller: Caller, biopsy_id: str) -> CountState:
     progress = {
         "number": live.number,
         "answered": len(live.answers),
+        "answers_sha256": live.sha256,
         "share": share,
         "gauge": share and draw_gauge(share.percent, share.interval, cells.threshold_percent),
         "decisive": share is not None and is_decisive(share.interval, cells.threshold_percent),

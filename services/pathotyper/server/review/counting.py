@@ -12,7 +12,13 @@ from sqlalchemy import func, insert, select, update
 from pathotyper.analysis.codec import encode
 from pathotyper.analysis.count_result import Answer
 from pathotyper.errors import InputRejected
-from pathotyper.server.biopsies.analyses import last_basis, require_idle, start_analysis
+from pathotyper.server.biopsies.analyses import (
+    begun_counts,
+    last_decided,
+    require_idle,
+    require_latest,
+)
+from pathotyper.server.biopsies.starting import start_analysis
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.audit import note
 from pathotyper.server.db.biopsies import BiopsyState, find_biopsy
@@ -70,7 +76,7 @@ def answer_screen(
             raise InputRejected(
                 f"Give an answer for each of the screen's {len(screen.cells)} cells."
             )
-        names = list(dict.fromkeys([*live.counted_by, caller.name]))
+        names = [*(name for name in live.counted_by if name != caller.name), caller.name]
         change = update(counts).filter_by(biopsy_id=biopsy_id, number=number)
         connection.execute(change.values(answers=live.answers[:start] + codes, counted_by=names))
         facts = {"number": number, "start": start, "answers": answers}
@@ -78,23 +84,45 @@ def answer_screen(
         note(connection, caller.study, caller.actor, action, biopsy_id, **facts)
 
 
-def finish_count(records: Records, caller: Caller, biopsy_id: str, number: int) -> BiopsyState:
-    """Make a version that rests on the answers so far. The count can go on afterwards."""
+def finish_count(
+    records: Records,
+    caller: Caller,
+    biopsy_id: str,
+    number: int,
+    answers_sha256: str | None = None,
+    latest_version: int | None = None,
+) -> BiopsyState:
+    """Make a version that rests on the answers so far. The count can go on afterwards.
+
+    The caller must have seen them all: by giving the last ones, or by naming their hash.
+    """
     cells = find_population(records, caller, biopsy_id)
     with _changing(records, caller, biopsy_id, cells) as (transaction, biopsy, found):
         live, connection = _numbered(found, number), transaction.connection
         require_idle(biopsy)
+        require_latest(biopsy, latest_version)
         least = cells.least_answers
         if len(live.answers) < least or (share := live.share(cells.threshold_percent)) is None:
             raise Conflict(f"Answer at least {least} cells first.")
         if not share.plasma + share.other:
             raise Conflict("No answer names a cell's type, so there is no share to report.")
-        result = share.model_dump(mode="json")
-        change = update(counts).filter_by(biopsy_id=biopsy_id, number=number)
-        connection.execute(change.values(result=result, finished_at=now()))
-        pin = last_basis(connection, biopsy_id, "succeeded").pin
-        start_analysis(transaction, biopsy, pin, "Guided count")
-        facts = {"number": number} | result
+        if not (
+            answers_sha256 == live.sha256 if answers_sha256 else live.counted_by[-1] == caller.name
+        ):
+            raise Conflict(
+                f"You may not have seen the last answers, which {live.counted_by[-1]} gave. Get "
+                "the count again, and name its answers_sha256 to finish it."
+            )
+        pin, decided = last_decided(connection, biopsy_id)
+        result = {"result": share, "finished_at": now()}
+        finished = tuple(
+            count.model_copy(update=result) if count.number == number else count
+            for count in begun_counts(connection, biopsy_id, decided.review)
+        )
+        review = decided.review.model_copy(update={"counts": finished})
+        like = decided.model_copy(update={"review": review})
+        start_analysis(transaction, biopsy, pin, "Guided count", like)
+        facts = {"number": number} | share.model_dump(mode="json")
         note(connection, caller.study, caller.actor, "count.finished", biopsy_id, **facts)
         return find_biopsy(connection, caller, biopsy_id)
 
@@ -105,7 +133,7 @@ def _changing(
 ) -> Iterator[tuple[Transaction, BiopsyState, LiveCount | None]]:
     with records.writing() as transaction:
         biopsy = find_biopsy(transaction.connection, caller, biopsy_id, lock=True)
-        if biopsy.latest_version != cells.version:
+        if biopsy.latest_version != cells.latest_version:
             raise Conflict("A new version has just been made. Try again.")
         yield transaction, biopsy, live_count(transaction.connection, biopsy_id, cells)
 

@@ -1,14 +1,18 @@
 """Signing and overruling. A version never changes, so the signature goes on a copy of it."""
 
+from sqlalchemy import Connection
+
 from pathotyper.analysis.review import Ruling, Signature
 from pathotyper.errors import InputRejected
 from pathotyper.server.biopsies.analyses import (
     begun_counts,
+    last_decided,
     last_signed,
     require_idle,
-    start_analysis,
-    version_basis,
+    require_latest,
+    version_bases,
 )
+from pathotyper.server.biopsies.starting import start_signing
 from pathotyper.server.biopsies.versions import Version, find_version, signing_event
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.audit import note
@@ -16,57 +20,94 @@ from pathotyper.server.db.biopsies import BiopsyState, find_biopsy
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import Conflict
-from pathotyper.server.db.text import MAX_REASON, required
+from pathotyper.server.db.text import MAX_REASON, clean, required
 
 
-def sign_version(records: Records, caller: Caller, biopsy_id: str, number: int) -> BiopsyState:
+def sign_version(
+    records: Records,
+    caller: Caller,
+    biopsy_id: str,
+    number: int,
+    comment: str | None = None,
+    latest_version: int | None = None,
+) -> BiopsyState:
     """Put the user's name to a version's result. The copy is current until another is signed."""
-    signature = Signature(signed_by=caller.reviewer(), signed_at=now(), version=number)
-    return _sign(records, caller, biopsy_id, signature)
+    return _sign(records, caller, biopsy_id, _signature(caller, number, comment), latest_version)
 
 
 def overrule_version(
-    records: Records, caller: Caller, biopsy_id: str, number: int, pathotype: Ruling, reason: str
+    records: Records,
+    caller: Caller,
+    biopsy_id: str,
+    number: int,
+    pathotype: Ruling,
+    reason: str,
+    comment: str | None = None,
+    latest_version: int | None = None,
 ) -> BiopsyState:
     """Sign another result than the version's, or settle an indeterminate one."""
-    signature = Signature(
+    signature = _signature(caller, number, comment)
+    ruling = {"pathotype": pathotype, "reason": required("reason", reason, MAX_REASON)}
+    return _sign(records, caller, biopsy_id, signature.model_copy(update=ruling), latest_version)
+
+
+def _signature(caller: Caller, number: int, comment: str | None) -> Signature:
+    return Signature(
         signed_by=caller.reviewer(),
         signed_at=now(),
         version=number,
-        pathotype=pathotype,
-        reason=required("reason", reason, MAX_REASON),
+        comment=clean("comment", comment, MAX_REASON),
     )
-    return _sign(records, caller, biopsy_id, signature)
 
 
-def _sign(records: Records, caller: Caller, biopsy_id: str, signature: Signature) -> BiopsyState:
+def _sign(
+    records: Records, caller: Caller, biopsy_id: str, signature: Signature, seen: int | None
+) -> BiopsyState:
     with records.writing() as transaction:
         connection = transaction.connection
         biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
-        version, _ = find_version(connection, biopsy, signature.version)
+        version = find_version(connection, biopsy, signature.version)
         require_idle(biopsy)
-        _check(version, signature, last_signed(connection, biopsy_id) or 0)
-        basis = version_basis(connection, biopsy_id, version.version)
-        shown = basis.analysis.review.counts
-        later = tuple(c.number for c in begun_counts(connection, biopsy_id) if c not in shown)
-        signature = signature.model_copy(update={"later_counts": later})
+        if version.version < (signed := last_signed(connection, biopsy_id) or 0):
+            raise Conflict(f"Version {signed} is already signed.")
+        require_latest(biopsy, seen or version.version)
+        _check(version, signature)
+        signature = signature.model_copy(update=_left_out(connection, biopsy_id, version.version))
         reason = f"Overruled: {signature.reason}" if signature.pathotype else "Signed"
-        start_analysis(transaction, biopsy, basis.pin, reason, basis.reviewed(signature=signature))
-        facts = {
+        start_signing(transaction, biopsy, signature, reason)
+        facts: dict[str, object] = {
             "version": version.version,
             "report_sha256": version.report_sha256,
             "pathotype": signature.pathotype or version.pathotype,
         }
         if signature.pathotype:
             facts |= {"overruled": version.pathotype, "reason": signature.reason}
-        note(connection, caller.study, caller.actor, signing_event(signature), biopsy_id, **facts)
+        said = signature.model_dump(include={"comment", "passed_over"}, exclude_defaults=True)
+        event = signing_event(signature)
+        note(connection, caller.study, caller.actor, event, biopsy_id, **facts, **said)
         return find_biopsy(connection, caller, biopsy_id)
 
 
-def _check(version: Version, signature: Signature, signed: int) -> None:
-    if version.version < signed or (version.version == signed and not signature.pathotype):
-        raise Conflict(f"Version {signed} is already signed.")
+def _left_out(connection: Connection, biopsy_id: str, number: int) -> dict[str, tuple[int, ...]]:
+    """Return the signature's fields that name what the version does not show."""
+    read, *later = (basis.analysis for basis in version_bases(connection, biopsy_id)[number - 1 :])
+    shown = {(count.number, count.answered, count.result) for count in read.review.counts}
+    counts = begun_counts(
+        connection, biopsy_id, last_decided(connection, biopsy_id).analysis.review
+    )
+    earlier = read.review.signature.passed_over if read.review.signature else ()
+    return {
+        "passed_over": (*earlier, *(each.version for each in later)),
+        "later_counts": tuple(
+            c.number for c in counts if (c.number, c.answered, c.result) not in shown
+        ),
+    }
+
+
+def _check(version: Version, signature: Signature) -> None:
     if not signature.pathotype:
+        if version.signed_by:
+            raise Conflict(f"Version {version.version} is already signed.")
         if version.pathotype == "indeterminate":
             raise Conflict(
                 "The result is indeterminate. Overrule it with a pathotype and a reason."

@@ -9,11 +9,12 @@ from pathotyper.analysis import Fragment, TissueMap, Workspace
 from pathotyper.analysis.review import Decision
 from pathotyper.errors import InputRejected
 from pathotyper.server.biopsies.analyses import (
-    last_basis,
+    last_decided,
     require_idle,
-    start_analysis,
+    require_latest,
     version_basis,
 )
+from pathotyper.server.biopsies.starting import start_analysis
 from pathotyper.server.biopsies.versions import find_version
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.audit import note
@@ -35,6 +36,7 @@ def decide_tissue(
     decisions: Decisions,
     regions: Regions,
     reason: str | None = None,
+    latest_version: int | None = None,
 ) -> BiopsyState:
     """Make a version like the latest, but for these changes. `version` numbers the fragments.
 
@@ -53,8 +55,8 @@ def decide_tissue(
         connection = transaction.connection
         biopsy = find_biopsy(connection, caller, biopsy_id, lock=True)
         require_idle(biopsy)
-        basis = last_basis(connection, biopsy_id, "succeeded")
-        before = basis.reviewed()
+        require_latest(biopsy, latest_version or version)
+        pin, before = last_decided(connection, biopsy_id)
         review = before.review
         for slide, fragments in decided.items():
             review = review.deciding(slide, fragments)
@@ -63,7 +65,7 @@ def decide_tissue(
             for slide, given in enumerate(before.slides)
         )
         like = before.model_copy(update={"slides": slides, "review": review})
-        start_analysis(transaction, biopsy, basis.pin, reason or "Tissue reviewed", like)
+        start_analysis(transaction, biopsy, pin, reason or "Tissue reviewed", like)
         facts = {"version": version, "reason": reason} | _as_audited(decisions, regions)
         note(connection, caller.study, caller.actor, "tissue.decided", biopsy_id, **facts)
         return find_biopsy(connection, caller, biopsy_id)

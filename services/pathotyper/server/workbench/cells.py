@@ -10,7 +10,6 @@ import numpy as np
 
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.core.schema import Record
-from pathotyper.server.db.cell_file import open_cell_file
 from pathotyper.server.workbench.copies import cached
 from pathotyper.server.workbench.scenes import ReportedScene
 
@@ -64,7 +63,7 @@ def _mapped(source: ReportedScene) -> Iterator["pa.Table"]:
 def _copy(source: ReportedScene, folder: Path) -> None:
     import pyarrow as pa
 
-    parquet = open_cell_file(source.files)
+    parquet = source.files.cells()
     schema = pa.schema([field for field in parquet.schema_arrow if field.name != "outline"])
     with pa.ipc.new_file(str(folder / _COPY), schema) as copy:
         for group in range(parquet.num_row_groups):

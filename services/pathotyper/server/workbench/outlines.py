@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathotyper.core.arrays import Ints
-from pathotyper.server.db.cell_file import open_cell_file
 from pathotyper.server.workbench.copies import cached, mapped
 from pathotyper.server.workbench.scenes import ReportedScene
 
@@ -36,7 +35,7 @@ def _copy(source: ReportedScene, folder: Path) -> None:
     import pyarrow.compute as pc
 
     counts: list[Ints] = [np.zeros(1, np.int64)]
-    batches = open_cell_file(source.files).iter_batches(
+    batches = source.files.cells().iter_batches(
         _BATCH_CELLS, columns=["x", "y", "outline"], use_threads=False
     )
     with (folder / _STEPS).open("wb") as file:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pathotyper.server.db.cell_file import open_cell_file
 from pathotyper.server.workbench.copies import cached, mapped
 from pathotyper.server.workbench.scenes import ReportedScene
 
@@ -43,7 +42,7 @@ def within(places: Places, left: float, top: float, right: float, bottom: float)
 
 
 def _index(source: ReportedScene, folder: Path) -> None:
-    table = open_cell_file(source.files).read([*_COLUMNS, "cell_type"], use_threads=False)
+    table = source.files.cells().read([*_COLUMNS, "cell_type"], use_threads=False)
     # `to_numpy` would import pandas, which takes as long as all the rest.
     columns = {name: np.from_dlpack(table[name].combine_chunks()) for name in _COLUMNS}
     types = [_type_indices(chunk, source.type_names) for chunk in table["cell_type"].chunks]

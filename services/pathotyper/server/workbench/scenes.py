@@ -7,13 +7,13 @@ from typing import Any
 from pathotyper.analysis import Workspace
 from pathotyper.analysis.report import report_content
 from pathotyper.core.schema import Record
-from pathotyper.core.store import Store
 from pathotyper.geometry import Extent, PixelSize
 from pathotyper.local.results import REPORT_FILE
 from pathotyper.server.biopsies.analyses import version_basis
 from pathotyper.server.biopsies.versions import open_version
 from pathotyper.server.db import Caller, NotFound, Records
 from pathotyper.server.db.biopsies import get_biopsy
+from pathotyper.server.db.version_files import VersionFiles
 from pathotyper.stages.reporting.palette import cell_colours
 
 
@@ -39,7 +39,7 @@ class ReportedScene:
     version: int
     slide: int
     scene: int
-    files: Store
+    files: VersionFiles
     report: dict[str, Any]
     """Not parsed as a `Report`, since an earlier release may have written it."""
 
@@ -90,6 +90,6 @@ def open_scene(
 @lru_cache(maxsize=32)
 def _reported(
     records: Records, caller: Caller, biopsy_id: str, version: int
-) -> tuple[Store, dict[str, Any]]:
+) -> tuple[VersionFiles, dict[str, Any]]:
     _, files = open_version(records, caller, biopsy_id, version)
     return files, report_content(files.read(REPORT_FILE))

@@ -8,13 +8,11 @@ import shapely
 
 from pathotyper.analysis import TissueMap
 from pathotyper.analysis.review import Decision
+from pathotyper.analysis.stored_outlines import read_annotations
 from pathotyper.core.schema import Record
-from pathotyper.core.store import Store
 from pathotyper.errors import ObjectMissing
 from pathotyper.server.workbench.scenes import ReportedScene
 
-_FIRST_READ_BYTES = 2**18
-_CELL = b'"objectType":"detection"'
 _TOLERANCE_UM = 2
 """Half a pixel of the tissue map."""
 
@@ -53,24 +51,12 @@ def scene_shapes(source: ReportedScene) -> Shapes:
             label=feature["properties"].get("name"),
             outline=feature["geometry"],
         )
-        for feature in read_annotations(source.files, source.details["geojson"])
+        for feature in read_annotations(*source.files.locate(source.details["geojson"]))
     ]
     # An assay may have no tissue map, and a later release stores it under another key.
     with suppress(ObjectMissing):
         return Shapes(areas=areas, fragments=_fragments(source))
     return Shapes(areas=areas, fragments=[])
-
-
-def read_annotations(files: Store, name: str) -> list[dict[str, Any]]:
-    """Those of our own GeoJSON, which has a feature on each line and its cells first."""
-    size_bytes, length = files.size(name), _FIRST_READ_BYTES
-    while True:
-        with files.reader(name, max(0, size_bytes - length)) as stream:
-            tail = stream.read()
-        if _CELL in tail or length >= size_bytes:
-            lines = tail.rpartition(_CELL)[2].splitlines()[1:-1]
-            return [json.loads(line.removesuffix(b",")) for line in lines]
-        length *= 4
 
 
 def _fragments(source: ReportedScene) -> list[FragmentShape]:

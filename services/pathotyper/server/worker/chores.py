@@ -1,6 +1,8 @@
 """The tasks that belong to no analysis."""
 
-from pathotyper.server.biopsies.progress import kept_reports
+from posixpath import dirname
+
+from pathotyper.server.biopsies.progress import kept_files
 from pathotyper.server.db import Records, layout
 from pathotyper.server.tasks.leases import Lease, finish_chore
 from pathotyper.server.tasks.queues import Errand
@@ -26,11 +28,14 @@ def do_chore(records: Records, lease: Lease) -> Settle:
 
 def _tidy(records: Records, biopsy_id: str, analysis_id: str) -> None:
     store = records.store.within(layout.biopsy_folder(biopsy_id))
-    if (kept := kept_reports(records, biopsy_id)) is None:
+    if (kept := kept_files(records, biopsy_id)) is None:
         store.delete_all()
     elif analysis_id:
         store.within(layout.scratch_folder(analysis_id)).delete_all()
-        files = store.within(layout.reports_folder(analysis_id)).keys()
-        tries = {layout.report_folder(analysis_id, key.partition("/")[0]) for key in files}
-        for folder in tries - kept:
-            store.within(folder).delete_all()
+        folder = layout.reports_folder(analysis_id)
+        written = {f"{folder}/{key}" for key in store.within(folder).keys()}  # noqa: SIM118
+        used = written & {file.key for file in kept}
+        for unused_try in set(map(dirname, written)) - set(map(dirname, used)):
+            store.within(unused_try).delete_all()
+        for key in written - used:
+            store.delete(key)

@@ -1,27 +1,35 @@
 """The tasks of an analysis. Each function does the work, and returns what records it."""
 
 import contextlib
-import hashlib
 import json
 import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from pathotyper.analysis import Task
 from pathotyper.analysis.cells import Nuclei
 from pathotyper.analysis.parts import read_report
-from pathotyper.analysis.plan import plan_surveys
+from pathotyper.analysis.plan import plan_copy, plan_surveys
 from pathotyper.analysis.scheduler import settled_tasks
 from pathotyper.analysis.steps import SLIDE_STEPS
-from pathotyper.errors import StoreUnavailable
+from pathotyper.core.store import Store
+from pathotyper.errors import ObjectMissing, StoreUnavailable
 from pathotyper.local.results import REPORT_FILE
 from pathotyper.models.assays import Step
-from pathotyper.server.biopsies.progress import Order, complete_plan, complete_report, complete_step
+from pathotyper.server.biopsies.progress import (
+    Order,
+    complete_plan,
+    complete_report,
+    complete_step,
+    kept_files,
+)
 from pathotyper.server.biopsies.tallies import readings
 from pathotyper.server.biopsies.versions import Draft
 from pathotyper.server.db import Conflict, Records
 from pathotyper.server.db.layout import report_folder
+from pathotyper.server.db.version_files import StoredFile, hash_object
 from pathotyper.server.tasks.leases import Lease
 from pathotyper.server.tasks.queues import Errand, named_task
 from pathotyper.server.worker import metrics
@@ -40,7 +48,8 @@ def do_step(records: Records, materials: Materials, lease: Lease, slot: Slot) ->
     order = materials.order(lease.analysis_id)
     if lease.kind == Errand.PLAN:
         return _plan(records, materials, lease, order)
-    _require_same_method(order, Step(lease.kind))
+    if order.analysis.original is None:
+        _require_same_method(order, Step(lease.kind))
     if lease.kind == Step.REPORT:
         return _report(records, materials, lease, order, slot)
     task = named_task(lease.name)
@@ -74,6 +83,8 @@ def _require_same_method(order: Order, step: Step) -> None:
 
 
 def _plan(records: Records, materials: Materials, lease: Lease, order: Order) -> Settle:
+    if order.analysis.original:
+        return lambda: complete_plan(records, lease, order, plan_copy(), set())
     is_stored, plan = materials.objects(order).stored_now(), plan_surveys(order.analysis)
     if all(map(is_stored, plan.needs)):
         plan = materials.plan(order.id)
@@ -83,29 +94,40 @@ def _plan(records: Records, materials: Materials, lease: Lease, order: Order) ->
 def _report(
     records: Records, materials: Materials, lease: Lease, order: Order, slot: Slot
 ) -> Settle:
-    task, folder = Task(Step.REPORT), report_folder(order.id, lease.lease)
-    with materials.workspace(order, task) as workspace:
-        slot.process.run(task, replace(workspace, report_folder=folder))
-    written = workspace.store.within(folder)
-    text = written.read(REPORT_FILE)
-    report = json.loads(text)
-    draft = Draft(
-        version=report["version"],
-        supersedes=report["supersedes"],
-        pathotype=report.get("pathotype"),
-        folder=folder,
-        files={name: written.size(name) for name in sorted(written.keys())},
-        report_sha256=hashlib.sha256(text).hexdigest(),
-        summary=result_columns(read_report(report)),
-        evaluable=report["evaluable"],
-        plasma_percent=report.get("plasma", {}).get("percent"),
-        synovium_confirmed=report.get("synovium_confirmed"),
-    )
+    analyses = [each for each in (order.signed_copy, order.analysis) if each]
+    made = [_draft(records, materials, lease, order._replace(analysis=a), slot) for a in analyses]
+    drafts, report = [draft for draft, _ in made], made[-1][1]
 
     def settle() -> None:
-        complete_report(records, lease, order, draft, list(readings(report)))
-        metrics.CELLS.inc(report["cells"]["total"])
-        metrics.TISSUE.inc(sum(s["tissue_area_mm2"] for s in report["provenance"]["slides"]))
-        _log.info("The report is ready.", extra={"version": draft.version})
+        complete_report(records, lease, order, drafts, list(readings(report)))
+        if order.analysis.original is None:
+            metrics.CELLS.inc(report["cells"]["total"])
+            metrics.TISSUE.inc(sum(s["tissue_area_mm2"] for s in report["provenance"]["slides"]))
+        _log.info("The report is ready.", extra={"version": order.analysis.version})
 
     return settle
+
+
+def _draft(
+    records: Records, materials: Materials, lease: Lease, order: Order, slot: Slot
+) -> tuple[Draft, dict[str, Any]]:
+    """Write one version's files, and return them with the content of its report."""
+    task, folder = Task(Step.REPORT), report_folder(order.id, lease.lease, order.analysis.version)
+    with materials.workspace(order, task) as workspace:
+        slot.process.run(task, replace(workspace, report_folder=folder))
+    store, earlier = workspace.store, kept_files(records, order.biopsy_id) or set()
+    files = {
+        name: _shared(store, hash_object(store, f"{folder}/{name}"), earlier)
+        for name in store.within(folder).keys()  # noqa: SIM118
+    }
+    report = json.loads(store.read(files[REPORT_FILE].key))
+    return Draft(order.analysis, files, result_columns(read_report(report))), report
+
+
+def _shared(store: Store, file: StoredFile, earlier: set[StoredFile]) -> StoredFile:
+    """Return an earlier version's file if it is the same. Tidying then removes the new one."""
+    for other in earlier:
+        with contextlib.suppress(ObjectMissing):
+            if other.sha256 == file.sha256 and other.is_intact(store):
+                return other
+    return file

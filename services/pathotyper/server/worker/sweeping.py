@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, select, update
 
+from pathotyper.server.biopsies.reanalysis import start_waiting
 from pathotyper.server.biopsies.uploads import expire_uploads
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records, Transaction
@@ -20,12 +21,13 @@ MAX_LOSSES = 5
 
 
 def sweep(records: Records) -> None:
-    """Queue the tasks whose delay is over, start held analyses, and end abandoned uploads."""
+    """Queue the tasks whose delay is over, start waiting analyses, and end abandoned uploads."""
     with records.writing() as transaction:
         hold_lock(transaction.connection, "sweep")
         enqueue(transaction, _unlocked(tasks.c.state == "delayed", tasks.c.due_at <= now()))
         admit_analyses(transaction)
         expire_uploads(transaction)
+    start_waiting(records)
 
 
 def republish(records: Records, queues: Collection[str], reached: datetime) -> int:

@@ -13,7 +13,7 @@ from pathotyper.analysis import Fragment, Workspace
 from pathotyper.analysis.counts import summarise_counts
 from pathotyper.analysis.evidence import Evidence
 from pathotyper.analysis.parts import report_form
-from pathotyper.analysis.quality import assess_quality
+from pathotyper.analysis.quality import Finding, assess_quality
 from pathotyper.analysis.report import (
     BundleDetails,
     CellCounts,
@@ -72,6 +72,8 @@ def _common_report(
 ) -> Report:
     analysis, models, types = workspace.analysis, workspace.models, workspace.cell_types
     quality = assess_quality(evidence, analysis.assay)
+    findings = (*quality.findings, *_lapsed_exclusions(analysis.review, slides))
+    quality = quality.model_copy(update={"findings": findings})
     by_type, searched_mm2 = _by_type(types, evidence.counts), evidence.searched_mm2
     densities = {name: round(n / searched_mm2, 1) for name, n in by_type.items() if searched_mm2}
     details = [_details(workspace, evidence, index, slide) for index, slide in enumerate(slides)]
@@ -129,6 +131,18 @@ def _review(
         counts=summarise_counts(review.counts, cells_sha256),
         excluded_fragments=tuple(excluded),
     )
+
+
+def _lapsed_exclusions(review: Review, slides: Sequence[SlideCensus]) -> Iterator[Finding]:
+    for index, slide in enumerate(slides):
+        for fragment in slide.tissue.fragments:
+            if review.holds_excluded_tissue(index, fragment):
+                where = f" of slide {index + 1}" if len(slides) > 1 else ""
+                message = (
+                    f"Fragment {fragment.number}{where} holds tissue that a reviewer excluded, but "
+                    "has grown beyond it, so all of it counts. Confirm it, or exclude it again."
+                )
+                yield Finding(code="lapsed_exclusion", blocking=False, message=message)
 
 
 def _place(slide: int, fragment: Fragment) -> FragmentPlace:

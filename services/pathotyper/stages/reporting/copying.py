@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import shapely
 
 from pathotyper.analysis import TissueMap, Workspace
 from pathotyper.analysis.analysis import Original
 from pathotyper.analysis.parts import read_report
 from pathotyper.analysis.report import Report
+from pathotyper.analysis.stored_outlines import read_annotations
 from pathotyper.errors import ObjectDamaged
 from pathotyper.stages.reporting.blocks import CellReader
 from pathotyper.stages.reporting.census import CELL, SlideContents, cell_records, split_by_fragment
 from pathotyper.stages.reporting.exclusion import without_fragments
-from pathotyper.stages.reporting.geojson import Annotation, read_named_outlines
+from pathotyper.stages.reporting.geojson import Annotation
 from pathotyper.stages.reporting.readout import start_readouts
 
 
@@ -37,7 +39,8 @@ def copy_report(workspace: Workspace, original: Original) -> dict[str, Any]:
     if signature := analysis.review.signature:
         review = content["review"] or {"signature": None, "counts": [], "excluded_fragments": []}
         content["review"] = review | {"signature": signature.model_dump(mode="json")}
-        if signature.pathotype and not review["signature"]:  # A signed original has its ruling.
+        # The original has the ruling already if it is signed, or if the checks gave the same.
+        if signature.pathotype and signature.pathotype != content["pathotype"]:
             for readout in start_readouts(workspace):
                 content |= readout.overruled(report, signature.pathotype)
     return content
@@ -65,7 +68,10 @@ def recall_slides(workspace: Workspace, original: Original, report: Report) -> l
 
 
 def _marks(workspace: Workspace, slide: int, scene: int, key: str) -> Iterator[Annotation]:
-    readouts = start_readouts(workspace)
-    with workspace.store.reader(key) as stream:
-        for outline in read_named_outlines(stream, workspace.extent(slide, scene).pixel_size):
-            yield from filter(None, (readout.recall(*outline) for readout in readouts))
+    readouts, pixel_size = start_readouts(workspace), workspace.extent(slide, scene).pixel_size
+    for feature in read_annotations(workspace.store, key):
+        if name := (properties := feature["properties"]).get("name"):
+            outline_px = shapely.geometry.shape(feature["geometry"])
+            outline_um = shapely.transform(outline_px, lambda xy: xy * pixel_size)
+            kind = properties["classification"]["name"]
+            yield from filter(None, (each.recall(outline_um, kind, name) for each in readouts))

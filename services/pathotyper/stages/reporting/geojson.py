@@ -1,8 +1,6 @@
 """One scene's outlines as a FeatureCollection that QuPath imports."""
 
-import json
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -43,21 +41,6 @@ def geojson_name(slide: int, slides: int, scene: int, scenes: int) -> str:
     if scenes > 1:
         return f"cells-{slide + 1}-scene-{scene + 1}.geojson"
     return f"cells-{slide + 1}.geojson" if slides > 1 else "cells.geojson"
-
-
-def read_named_outlines(
-    stream: BinaryIO, pixel_size: PixelSize
-) -> Iterator[tuple[BaseGeometry, str, str]]:
-    """Yield each named annotation that a `FeatureWriter` wrote: outline in µm, class and name."""
-    rest = b""
-    for piece in iter(partial(stream.read, 2**22), b""):
-        *lines, rest = (rest + piece).split(b"\n")
-        for line in (line for line in lines if b'"objectType":"annotation"' in line):
-            feature = json.loads(line.removesuffix(b","))
-            if name := (properties := feature["properties"]).get("name"):
-                outline_px = shapely.geometry.shape(feature["geometry"])
-                outline_um = shapely.transform(outline_px, lambda xy: xy * pixel_size)
-                yield outline_um, properties["classification"]["name"], name
 
 
 class FeatureWriter:

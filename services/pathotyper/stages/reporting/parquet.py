@@ -46,7 +46,11 @@ class TableWriter:
 
     def _flush(self) -> pq.ParquetWriter:
         self._writer = self._writer or pq.ParquetWriter(
-            self._stream, self._schema, compression="snappy", use_dictionary=_REPETITIVE
+            self._stream,
+            self._schema,
+            compression="snappy",
+            use_dictionary=_REPETITIVE,
+            write_page_checksum=True,
         )
         if self._batches:
             self._writer.write_table(pa.Table.from_batches(self._batches))

@@ -30,12 +30,7 @@ def _decide(workspace: Workspace) -> tuple[dict[str, Any], Sequence[SlideContent
     """Publish the files of cells, and return the content of `report.json` with the slides."""
     readouts = start_readouts(workspace)
     slides, devices = export_cells(workspace, readouts)
-    result = compose_report(workspace, readouts, slides, devices)
-    content = result.model_dump(mode="json")
-    if (signature := workspace.analysis.review.signature) and signature.pathotype:
-        for readout in readouts:
-            content |= readout.overruled(result, signature.pathotype)
-    return content, slides
+    return compose_report(workspace, readouts, slides, devices).model_dump(mode="json"), slides
 
 
 def _render(workspace: Workspace, content: dict[str, Any], slides: Sequence[SlideContents]) -> None:

@@ -67,7 +67,7 @@ def result_columns(report: Report) -> dict[str, Value]:
         **report.biopsy.model_dump(),
         "assay": assay.name,
         "signed_by": signature.signed_by if signature else None,
-        "evaluable": report.evaluable,
+        "evaluable": report.evaluable and not _is_ruled_out(row),
         "reasons": " ".join(report.reasons),
         "main_reason": next(iter(report.reasons), None),
         "doubt": report.doubt,
@@ -81,7 +81,13 @@ def result_columns(report: Report) -> dict[str, Value]:
 
 def with_method(row: Mapping[str, Value]) -> dict[str, Value]:
     """Return a result's row, whichever release made it, with a method that is never blank."""
-    return {**row, "method_sha256": row.get("method_sha256") or _method_sha256({})}
+    verdict = {"evaluable": False} if _is_ruled_out(row) else {}
+    return {**row, **verdict, "method_sha256": row.get("method_sha256") or _method_sha256({})}
+
+
+def _is_ruled_out(row: Mapping[str, Value]) -> bool:
+    """A report of format 1 says that it is evaluable even if it was overruled as not."""
+    return row.get("pathotype") == "not_evaluable"
 
 
 def _method_sha256(steps: Mapping[str, int]) -> str:

@@ -11,7 +11,7 @@ from pathotyper.readouts.pathotype.verdict import Pathotype
 from pathotyper.server.api import intake
 from pathotyper.server.api.context import asking, parts
 from pathotyper.server.api.failures import validated
-from pathotyper.server.api.forms import LIST_FIELDS, Correction, Grounds, Name, UploadedBiopsy
+from pathotyper.server.api.forms import LIST_FIELDS, Correction, Grounds, Name, Seen, UploadedBiopsy
 from pathotyper.server.api.routes.describing import (
     WITH_BODY,
     BiopsyPath,
@@ -46,6 +46,10 @@ class BiopsyPage(Record):
     items: list[BiopsyStatus]
     next_cursor: str | None
     """Null on the last page."""
+
+
+class Reanalysis(Seen, Grounds):
+    pass
 
 
 class Search(Record):
@@ -117,8 +121,9 @@ def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
     No report changes: if there is one, a new version follows, with the same numbers.
     A signed biopsy needs a reviewer whose key names its user.
     """
-    fields = body.model_dump(exclude_unset=True, exclude={"reason"})
-    return answer(BiopsyStatus.of(changes.correct_biopsy(*asking(), path.id, fields, body.reason)))
+    fields = body.model_dump(exclude_unset=True, exclude={"reason", "latest_version"})
+    state = changes.correct_biopsy(*asking(), path.id, fields, body.reason, body.latest_version)
+    return answer(BiopsyStatus.of(state))
 
 
 @api.delete("/biopsies/<id>", responses={204: None} | problems(403, 404))
@@ -131,13 +136,16 @@ def delete_biopsy(path: BiopsyPath, query: Grounds) -> Response:
     return Response(status=204)
 
 
-@api.post("/biopsies/<id>/cancel", responses={200: BiopsyStatus} | problems(404, 409))
+@api.post("/biopsies/<id>/cancel", responses={200: BiopsyStatus} | problems(403, 404, 409))
 def cancel_biopsy(path: BiopsyPath) -> Response:
-    """Cancel the analysis under way"""
+    """Cancel the analysis under way
+
+    This withdraws the act that began it. Once there is a report, it is for reviewers.
+    """
     return answer(BiopsyStatus.of(changes.cancel_biopsy(*asking(), path.id)))
 
 
-@api.post("/biopsies/<id>/retry", responses={202: BiopsyStatus} | problems(404, 409))
+@api.post("/biopsies/<id>/retry", responses={202: BiopsyStatus} | problems(403, 404, 409))
 def retry_biopsy(path: BiopsyPath) -> Response:
     """Take up a failed or cancelled analysis"""
     return answer(BiopsyStatus.of(changes.retry_biopsy(*asking(), path.id)), 202)
@@ -145,12 +153,13 @@ def retry_biopsy(path: BiopsyPath) -> Response:
 
 @api.post(
     "/biopsies/<id>/reanalyse",
-    request_body={"content": {"application/json": {"schema": reference("Grounds")}}},
+    request_body={"content": {"application/json": {"schema": reference("Reanalysis")}}},
     responses={202: BiopsyStatus} | problems(403, 404, 409, *WITH_BODY),
 )
-def reanalyse_biopsy(path: BiopsyPath, body: Grounds) -> Response:
+def reanalyse_biopsy(path: BiopsyPath, body: Reanalysis) -> Response:
     """Make a new version, with the study's present settings
 
     For reviewers. A signed version stays the current one.
     """
-    return answer(BiopsyStatus.of(changes.reanalyse_biopsy(*asking(), path.id, body.reason)), 202)
+    state = changes.reanalyse_biopsy(*asking(), path.id, body.reason, body.latest_version)
+    return answer(BiopsyStatus.of(state), 202)

@@ -6,7 +6,7 @@ from pydantic import Field
 from pathotyper.core.schema import Record
 from pathotyper.readouts.pathotype.count.sampling import SCREEN_CELLS
 from pathotyper.server.api.context import asking
-from pathotyper.server.api.forms import Grounds
+from pathotyper.server.api.forms import Grounds, Seen
 from pathotyper.server.api.routes.biopsies import BiopsyStatus
 from pathotyper.server.api.routes.describing import (
     WITH_BODY,
@@ -27,6 +27,11 @@ _REFUSALS = problems(403, 404, 409)
 class WhichCount(Record):
     number: int
     """The count's."""
+
+
+class Finishing(Seen, WhichCount):
+    answers_sha256: str | None = None
+    """Of the count as you saw it. It is needed unless you gave its last answers."""
 
 
 class Answers(WhichCount):
@@ -69,6 +74,6 @@ def answer_screen(path: BiopsyPath, body: Answers) -> Response:
 @api.post(
     "/biopsies/<id>/count/finish", responses={202: BiopsyStatus} | _REFUSALS | problems(*WITH_BODY)
 )
-def finish_count(path: BiopsyPath, body: WhichCount) -> Response:
+def finish_count(path: BiopsyPath, body: Finishing) -> Response:
     """Make a version whose plasma check rests on the count"""
-    return answer(BiopsyStatus.of(counting.finish_count(*asking(), path.id, body.number)), 202)
+    return answer(BiopsyStatus.of(counting.finish_count(*asking(), path.id, **dict(body))), 202)

@@ -101,7 +101,8 @@ def list_outdated(query: WhichAssay) -> Response:
 def reanalyse_study(body: StudyReanalysis) -> Response:
     """Re-analyse all those biopsies
 
-    For reviewers. Only the steps that the pin changes run, and a signed version stays current.
+    For reviewers. They are put in line at once, and /study/outdated shows how they fare. Only the
+    steps that the pin changes run, and a signed version stays current.
     """
     items = reanalysis.reanalyse_outdated(*asking(), body.assay, body.reason)
     return answer(OutdatedBiopsies(items=items), 202)

@@ -10,9 +10,16 @@ from pathotyper.analysis.review import Decision, Ruling
 from pathotyper.annotations import read_region
 from pathotyper.core.schema import Record
 from pathotyper.server.api.context import asking, parts
-from pathotyper.server.api.forms import MAX_SLIDES, Grounds, Reason
+from pathotyper.server.api.forms import MAX_SLIDES, Grounds, Reason, Seen
 from pathotyper.server.api.routes.biopsies import BiopsyStatus
-from pathotyper.server.api.routes.describing import WITH_BODY, BiopsyPath, answer, guarded, problems
+from pathotyper.server.api.routes.describing import (
+    WITH_BODY,
+    BiopsyPath,
+    answer,
+    guarded,
+    problems,
+    reference,
+)
 from pathotyper.server.api.routes.reports import VersionPath
 from pathotyper.server.api.spool import spool_folder
 from pathotyper.server.review import signing, tissue
@@ -34,7 +41,7 @@ class SlideRegion(Record):
     """GeoJSON, in the slide's pixels: the only part to analyse. Null is the whole slide."""
 
 
-class TissueDecisions(Grounds):
+class TissueDecisions(Seen, Grounds):
     """What is not named stays as it is."""
 
     version: int = Field(ge=1)
@@ -50,7 +57,12 @@ class TissueDecisions(Grounds):
         return self
 
 
-class Overruling(Record):
+class Signing(Seen):
+    comment: Reason | None = None
+    """It is printed in the report."""
+
+
+class Overruling(Signing):
     pathotype: Ruling
     reason: Reason = Field(min_length=1)
 
@@ -65,19 +77,24 @@ def decide_tissue(path: BiopsyPath, body: TissueDecisions) -> Response:
     decisions = {(f.slide, f.number): f.decision for f in body.fragments}
     regions = {r.slide: None if r.region is None else _read(r.region) for r in body.regions}
     state = tissue.decide_tissue(
-        records, caller, path.id, body.version, decisions, regions, body.reason
+        records, caller, path.id, body.version, decisions, regions, body.reason, body.latest_version
     )
     return answer(BiopsyStatus.of(state), 202)
 
 
-@api.post("/biopsies/<id>/versions/<version>/sign", responses=_STARTED)
-def sign_version(path: VersionPath) -> Response:
+@api.post(
+    "/biopsies/<id>/versions/<version>/sign",
+    request_body={"content": {"application/json": {"schema": reference("Signing")}}},
+    responses=_STARTED | problems(*WITH_BODY),
+)
+def sign_version(path: VersionPath, body: Signing) -> Response:
     """Sign a version
 
     The key must name its user. A copy that bears the signature follows, and no re-analysis
-    displaces it.
+    displaces it. To sign an earlier version than the latest, name the latest in the body.
     """
-    return answer(BiopsyStatus.of(signing.sign_version(*asking(), path.id, path.version)), 202)
+    state = signing.sign_version(*asking(), path.id, path.version, **dict(body))
+    return answer(BiopsyStatus.of(state), 202)
 
 
 @api.post("/biopsies/<id>/versions/<version>/overrule", responses=_STARTED | problems(*WITH_BODY))
@@ -86,7 +103,7 @@ def overrule_version(path: VersionPath, body: Overruling) -> Response:
 
     This also settles an indeterminate result.
     """
-    state = signing.overrule_version(*asking(), path.id, path.version, body.pathotype, body.reason)
+    state = signing.overrule_version(*asking(), path.id, path.version, **dict(body))
     return answer(BiopsyStatus.of(state), 202)
 
 

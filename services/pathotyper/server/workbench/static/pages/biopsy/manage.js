@@ -27,7 +27,7 @@ export function manageSection(biopsy) {
     title: "Re-analyse",
     body: [h("p", {}, "This makes a new version, with the study’s present models and settings."), reasonField({ required: false })],
     submit: "Re-analyse",
-    onSubmit: (fields) => post(`${path}/reanalyse`, withoutBlanks(fields)),
+    onSubmit: (fields) => post(`${path}/reanalyse`, { ...withoutBlanks(fields), latest_version: biopsy.latest_version }),
   });
   const remove = () => ({
     title: `Delete ${biopsyName(biopsy)}?`,

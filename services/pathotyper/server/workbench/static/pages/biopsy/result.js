@@ -35,6 +35,7 @@ export function resultSection(report, readouts, version, actions) {
     quality.findings.filter(({ blocking }) => !blocking).map(({ message }) => notice(message, "warning")),
     report.review?.counts.some(({ status }) => status === "void") && plasma?.basis !== "count" && notice("A guided count is void: its cells have changed.", "warning"),
     version.signed_by && notice([`Signed by ${version.signed_by}, ${moment(version.signed_at)}.`, overruled]),
+    report.review?.signature?.comment && h("p", {}, `The signer’s comment: ${report.review.signature.comment}`),
     actions,
   );
 }

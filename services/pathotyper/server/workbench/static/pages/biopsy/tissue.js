@@ -17,7 +17,6 @@ import { turnToLatest } from "./status.js";
 export function tissueReview(biopsy, report, reviewLinks) {
   /** Of `{slide, number, decision}` and `{slide, region}`, each under a key of its own. */
   const changes = { fragments: new Map(), regions: new Map() };
-  // The server builds on the latest version, whichever is shown.
   const editable = may("reviewer") && report.version === biopsy.latest_version && !isUnderWay(biopsy);
   const [body, pending] = [h("div", { class: "stack" }), h("div", { class: "row pending" })];
 

@@ -17,7 +17,7 @@ export function resultCard(id, state, signal) {
   const enough = answered >= state.least_cells;
 
   async function report() {
-    await post(`${path}/finish`, { number: state.number }, { signal });
+    await post(`${path}/finish`, { number: state.number, answers_sha256: state.answers_sha256, latest_version: state.latest_version }, { signal });
     navigate(`/biopsies/${id}`, { version: "latest" });
   }
   const undecided = "The interval still spans the threshold, so the report will say that the check is not decisive. You can go on counting later.";

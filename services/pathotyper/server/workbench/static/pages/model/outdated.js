@@ -20,7 +20,7 @@ export function outdatedBiopsies({ model: { assay }, signal, reload }) {
     button("Re-analyse", () => post(`/v1/biopsies/${biopsy.id}/reanalyse`, { reason: REASON }).then(load), { "aria-label": `Re-analyse ${biopsyName(biopsy)}` });
   const columns = [
     { label: "Biopsy", cell: (biopsy) => h("a", { href: link(`/biopsies/${biopsy.id}`) }, biopsyName(biopsy)) },
-    { label: "Analysis", numeric: true, cell: (biopsy) => (biopsy.under_way ? "Under way" : one(biopsy)) },
+    { label: "Analysis", numeric: true, cell: (biopsy) => (biopsy.under_way ? "Under way" : [biopsy.error && h("small", {}, `${biopsy.error} `), one(biopsy)]) },
   ];
   let [shown, isWatching] = ["", false];
 

@@ -2,15 +2,16 @@
 
 import { button } from "../../components/button.js";
 import { choices, RULINGS } from "../../components/choices.js";
-import { reasonField } from "../../components/fields.js";
+import { field, reasonField } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
-import { post } from "../../lib/api.js";
+import { toast } from "../../components/toast.js";
+import { get, post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { moment, words } from "../../lib/format.js";
 import { holder, may } from "../../lib/holder.js";
 import { navigate } from "../../lib/router.js";
 
-export function signingForm(id, report) {
+export function signingForm(id, report, latest_version) {
   const signature = report.review?.signature;
   const signed = signature && notice(`Signed by ${signature.signed_by} on ${moment(signature.signed_at)}.`);
   if (!may("reviewer") || !holder().user) return h("div", { class: "stack" }, signed, notice("To sign, use a reviewer’s key that names its user."));
@@ -24,6 +25,7 @@ export function signingForm(id, report) {
     signed,
     report.pathotype && choices("Your result", "pathotype", RULINGS, { value: report.pathotype, required: true }),
     grounds,
+    field("Comment (optional)", h("input", { name: "comment", maxlength: 1000 }), "It is printed in the report."),
     h("div", {}, submit),
     h("small", {}, "A signed copy of this version is made. It stays the biopsy’s report until another is signed."),
   );
@@ -39,7 +41,16 @@ export function signingForm(id, report) {
   async function send() {
     if (!form.checkValidity()) return;
     const path = `/v1/biopsies/${id}/versions/${report.version}`;
-    await (reason.disabled ? post(`${path}/sign`) : post(`${path}/overrule`, Object.fromEntries(new FormData(form))));
+    const { comment, ...ruling } = Object.fromEntries(new FormData(form));
+    const said = { comment: comment.trim() || null, latest_version };
+    try {
+      await (reason.disabled ? post(`${path}/sign`, said) : post(`${path}/overrule`, { ...ruling, ...said }));
+    } catch (error) {
+      const now = error.status === 409 && (await get(`/v1/biopsies/${id}`)).latest_version;
+      if (!now || now === latest_version) throw error;
+      toast(`Nothing was signed. A colleague has made version ${now}: read it first.`, "failure");
+      return navigate(`/biopsies/${id}/sign`, { version: now });
+    }
     navigate(`/biopsies/${id}`, { version: "latest" });
   }
 

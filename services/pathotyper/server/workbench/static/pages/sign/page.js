@@ -41,7 +41,7 @@ export async function render(root, { id, version }, signal) {
       "div",
       { class: "signing" },
       summary(path, report, biopsy.latest_version),
-      report.version < lastSigned ? notice(`Version ${lastSigned} is signed, so no earlier one can be.`) : signingForm(id, report),
+      report.version < lastSigned ? notice(`Version ${lastSigned} is signed, so no earlier one can be.`) : signingForm(id, report, biopsy.latest_version),
       h("section", { class: "card versions" }, table(columns, versions.toReversed(), { label: "Versions" })),
     ),
   );
@@ -49,7 +49,7 @@ export async function render(root, { id, version }, signal) {
 
 function summary(path, report, latest) {
   const warnings = [
-    report.version < latest && `This is not the latest version: that is ${latest}.`,
+    report.version < latest && `This is not the latest version: that is ${latest}. The signed copy will say so.`,
     report.synovium_confirmed === false && "Not every fragment has been confirmed as synovium or excluded.",
     !report.doubt && report.plasma?.decisive === false && `The plasma check is not decisive. ${report.plasma.basis === "count" ? "A longer" : "A guided"} count may settle it.`,
   ];
