@@ -39,7 +39,7 @@ def score_aggregates(found_px: Floats, labels: pd.DataFrame) -> dict[str, int]:
 def score_case(case: Case, report: dict[str, Any]) -> dict[str, Any]:
     """Return one row of the table of scores."""
     circles = pd.read_csv(LABELS / "aggregates.csv")
-    label = pd.read_csv(LABELS / "pieces.csv", index_col="case").loc[case.name]
+    label = pd.read_csv(LABELS / "pieces.csv", index_col="case").to_dict("index")[case.name]
     large = [(a["x"], a["y"]) for a in report["aggregates"]["items"] if a["grade"] >= 2]
     found_px = np.reshape(large, (-1, 2)) * report["provenance"]["mpp"] / case.mpp + case.box[:2]
     pieces = report["quality"]["distinct_fragments"]
@@ -48,7 +48,7 @@ def score_case(case: Case, report: dict[str, Any]) -> dict[str, Any]:
     return {
         "case": case.name,
         **score_aggregates(found_px, circles[circles["case"] == case.name]),
-        "sections": int(label["sections"]),
+        "sections": label["sections"],
         "fragments": len(report["fragments"]),
         "pieces": pieces,
         "pieces_right": label["fewest_pieces"] <= pieces <= label["most_pieces"],

@@ -24,15 +24,18 @@ from pathotyper.stages.reporting.sections.likeness import (
     take_signature,
 )
 
-SIZE_RATIO = 1.5
-"""The most by which two sections differ in area, and in cells per area."""
+SIZE_RATIO, EXPECTED_SIZE_RATIO = 1.25, 1.5
+"""The most by which two sections differ in area, and in cells per area: for a plain match, and for
+a section that lies where it was expected."""
 LEAST_CELLS = 50
 """Fewer cells form no pattern to recognise."""
 CRACK_UM = 200.0
 """Fragments this close may be whole in another section, so they are also compared together."""
-DRIFT_UM, DRIFT_SHARE = 300.0, 0.15
+DRIFT_UM, DRIFT_SHARE = 400.0, 0.05
 """How far a piece strays from its place as a section spreads on the water: this far, and this
 share of its distance from the piece by which its place is known."""
+BLOCK_UM = 25_000.0
+"""The side of a paraffin block. Pieces further apart were not cut together."""
 _OUTLINE_UM = 10.0
 
 
@@ -41,13 +44,10 @@ class _Section:
     """One fragment, or several that only cracks part."""
 
     scene: int
-    outlines_um: dict[int, BaseGeometry]
-    """By the fragment's index."""
+    whole_um: BaseGeometry
     cells_um: Floats
-
-    @cached_property
-    def whole_um(self) -> BaseGeometry:
-        return shapely.multipolygons(shapely.get_parts(list(self.outlines_um.values())))
+    outlines_um: dict[int, BaseGeometry]
+    """Of its fragments, simplified, by index."""
 
     @cached_property
     def centre_um(self) -> complex:
@@ -65,7 +65,7 @@ class _Match(NamedTuple):
 
     def carry(self, points_um: np.ndarray) -> np.ndarray:
         """Return where points about `one` recur about `other`. A point is a complex number."""
-        return self.turn.apply(points_um - self.one.centre_um) + self.other.centre_um
+        return np.asarray(self.turn.apply(points_um - self.one.centre_um) + self.other.centre_um)
 
 
 def group_sections(
@@ -80,16 +80,16 @@ def group_sections(
         for each in _list_sections(fragments_um, centres_um, scenes)
         if len(each.cells_um) >= LEAST_CELLS
     ]
-    comparable = _comparable(sections, len(fragments_um))
+    ratios = _size_ratios(sections, len(fragments_um))
     pieces = DisjointSet(range(len(fragments_um)))
-    for one, row in zip(sections, np.tril(comparable), strict=True):
+    for one, row in zip(sections, np.tril(ratios < SIZE_RATIO), strict=True):
         others = [sections[index] for index in np.flatnonzero(row)]
         if not others:
             continue
         # A piece changes along the ribbon, so a match with any of its sections will do.
         for index, turn in plain_turns(one.signature, [each.signature for each in others]):
             if _join(pieces, plain := _Match(one, others[index], turn)):
-                for match in _match_neighbours(plain, sections, comparable):
+                for match in _match_neighbours(plain, sections, ratios):
                     _join(pieces, match)
     return [min(pieces.subset(index)) for index in range(len(fragments_um))]
 
@@ -105,36 +105,38 @@ def _list_sections(
     alone = [[index] for index in range(len(outlines))]
     for members in [*alone, *(sorted(each) for each in cracked.subsets() if len(each) > 1)]:
         cells_um = np.concatenate([centres_um[index] for index in members])
-        yield _Section(scenes[members[0]], {index: outlines[index] for index in members}, cells_um)
+        parts = shapely.get_parts([fragments_um[index] for index in members])
+        own = {index: outlines[index] for index in members}
+        yield _Section(scenes[members[0]], shapely.MultiPolygon(list(parts)), cells_um, own)
 
 
-def _comparable(sections: Sequence[_Section], fragments: int) -> np.ndarray:
-    """Return which pairs are alike in size and cellularity, and have no fragment in common."""
+def _size_ratios(sections: Sequence[_Section], fragments: int) -> Floats:
+    """Return how each pair differs in area or cellularity: infinitely if they share a fragment."""
     areas = np.array([each.whole_um.area for each in sections])
     densities = np.array([len(each.cells_um) for each in sections]) / areas
     ratios = np.maximum(*(np.divide.outer(sizes, sizes) for sizes in (areas, densities)))
-    comparable = np.maximum(ratios, ratios.T) < SIZE_RATIO
     holders: list[list[int]] = [[] for _ in range(fragments)]
     for number, section in enumerate(sections):
         for index in section.outlines_um:
             holders[index].append(number)
     for numbers in filter(None, holders):
-        comparable[np.ix_(numbers, numbers)] = False
-    return np.asarray(comparable)
+        ratios[np.ix_(numbers, numbers)] = np.inf
+    return np.asarray(np.maximum(ratios, ratios.T))
 
 
 def _match_neighbours(
-    plain: _Match, sections: Sequence[_Section], comparable: np.ndarray
+    plain: _Match, sections: Sequence[_Section], ratios: Floats
 ) -> Iterator[_Match]:
     """Yield the matches among the sections that a plain match carries onto each other."""
     centres = np.array([each.centre_um for each in sections])
     scenes = np.array([each.scene for each in sections])
-    for index in np.flatnonzero(scenes == plain.one.scene):
+    away_um = np.abs(centres - plain.one.centre_um)
+    for index in np.flatnonzero((scenes == plain.one.scene) & (away_um < BLOCK_UM)).tolist():
         one = sections[index]
         astray_um = np.abs(centres - plain.carry(centres[index]))
-        drift_um = DRIFT_UM + DRIFT_SHARE * abs(one.centre_um - plain.one.centre_um)
-        near = comparable[index] & (scenes == plain.other.scene) & (astray_um < drift_um)
-        for other in sorted(np.flatnonzero(near), key=astray_um.__getitem__):
+        near = (scenes == plain.other.scene) & (astray_um < DRIFT_UM + DRIFT_SHARE * away_um[index])
+        alike = ratios[index] < EXPECTED_SIZE_RATIO
+        for other in sorted(np.flatnonzero(near & alike).tolist(), key=astray_um.__getitem__):
             if turn := expected_turn(one.signature, sections[other].signature, plain.turn):
                 yield _Match(one, sections[other], turn)
                 break
@@ -143,7 +145,7 @@ def _match_neighbours(
 def _join(pieces: DisjointSet, match: _Match) -> bool:
     """Join the fragments that a match lays on each other, and return whether any were apart."""
 
-    def carry(points_um: Floats) -> Floats:
+    def carry(points_um: np.ndarray) -> np.ndarray:
         moved = match.carry(points_um[:, 0] + 1j * points_um[:, 1])
         return np.column_stack([moved.real, moved.imag])
 
