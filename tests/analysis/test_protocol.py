@@ -23,7 +23,13 @@ def test_a_bundle_that_does_not_fit_the_assay_is_refused_at_once(tmp_path, name,
 
 
 @pytest.mark.parametrize(
-    "option", [{"threshold_percent": float("nan")}, {"block_px": 1000}, {"min_cells": 0}]
+    "option",
+    [
+        {"threshold_percent": float("nan")},
+        {"infiltrate_cutoff_per_mm2": 0},
+        {"block_px": 1000},
+        {"min_cells": 0},
+    ],
 )
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputRejected, match=next(iter(option))):

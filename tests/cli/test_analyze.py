@@ -102,6 +102,8 @@ def test_python_raises_the_cause(tmp_path):
         pathotyper.analyze(tmp_path / "plain.png")
     with pytest.raises(InputRejected, match="threshold"):
         pathotyper.analyze(tmp_path / "plain.png", 0.5, threshold=101)
+    with pytest.raises(InputRejected, match="infiltrate_cutoff"):
+        pathotyper.analyze(tmp_path / "plain.png", 0.5, infiltrate_cutoff=-1)
     with pytest.raises(pathotyper.errors.BundleRejected, match=r"^ours "):
         pathotyper.analyze(tmp_path / "plain.png", 0.5, models="ours")
 
@@ -124,7 +126,8 @@ def test_a_later_call_replaces_only_the_same_biopsy(tmp_path):
     run("analyze", first, "--out", out, "--all-features", check=True)
     assert pd.read_parquet(out / "x" / "features.parquet").shape[1] > 793
     run("analyze", second, "--out", out, check=True)
-    run("analyze", first, "--out", out, "--threshold", 5, check=True)
+    run("analyze", first, "--out", out, "--threshold", 5, "--infiltrate-cutoff", 250, check=True)
+    assert summary(out)["infiltrate_cutoff_per_mm2"]["x"] == 250
     assert summary(out)["threshold_percent"].to_dict() == {"x": 5, "x-2": 0.82}
     assert names(out / "x") == OUTPUTS
 

@@ -18,10 +18,10 @@ def test_operator_makes_a_key_pins_its_study_and_finds_both_in_the_trail(run):
     key = run("keys create --study trial --role reviewer --user ada").output
     assert re.fullmatch(r"pt_\w+\n", key)
     assert run("studies show").output == "trial\n"
-    assert run("studies pin trial --threshold 1.5 --reason Amendment").exit_code == 0
-    assert (
-        json.loads(run("studies show trial").output)["pin"]["settings"]["threshold_percent"] == 1.5
-    )
+    pin = "studies pin trial --threshold 1.5 --infiltrate-cutoff 800 --reason Amendment"
+    assert run(pin).exit_code == 0
+    settings = json.loads(run("studies show trial").output)["pin"]["settings"]
+    assert (settings["threshold_percent"], settings["infiltrate_cutoff_per_mm2"]) == (1.5, 800)
     assert run("studies secret trial").output.startswith("whsec_")
     key_id, *holder = run("keys list").output.splitlines()[1].split("\t")
     assert holder[:4] == ["trial", "reviewer", "ada", "-"]

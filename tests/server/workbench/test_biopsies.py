@@ -42,6 +42,18 @@ def slides_of(user, page):
     return user.get(f"/v1/biopsies/{biopsy['id']}/report")["provenance"]["slides"]
 
 
+def test_list_and_result_give_the_reports_reason_and_doubt(tabs, analysed):
+    user, biopsy = analysed
+    report = user.get(f"/v1/biopsies/{biopsy}/report")
+    said = [report["reasons"][0], report["doubt"]]
+    page = tabs.open(user.key)
+    for text in said:
+        expect(page.get_by_role("row").filter(has_text="S01")).to_contain_text(text)
+    page.get_by_role("link", name="S01").click()
+    for text in [*said, report["next_step"]]:
+        expect(page.get_by_role("region", name="Result")).to_contain_text(text)
+
+
 def test_pixel_size_is_asked_for_just_the_slide_that_lacks_one(tabs, user):
     page, sent = open_list(tabs, user), []
     page.on("request", lambda request: sent.append((request.method, request.post_data_buffer)))

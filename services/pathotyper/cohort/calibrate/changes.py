@@ -1,5 +1,7 @@
 """How a cohort's calls would change under new cuts."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
@@ -31,10 +33,10 @@ def describe_changes(
     before = _calls(results.fillna(_cuts(present)))
     after = _calls(results.assign(**_cuts(new)))
     changed = before != after
-    moves = pd.crosstab(before, after).stack()
+    moves = Counter(zip(before, after, strict=True))
     transitions = [
-        {"before": old, "after": call, "biopsies": int(count)}
-        for (old, call), count in moves[moves > 0].items()
+        {"before": old, "after": call, "biopsies": count}
+        for (old, call), count in sorted(moves.items())
     ]
     read = reads.astype(str).reindex(results.index)
     # The plasma check alone cannot tell diffuse from pauci-immune.

@@ -27,8 +27,9 @@ def advise(plasma: PlasmaCheck, rule: Aggregates, criterion: str, confirmed: boo
     tasks = [] if confirmed else ["confirm that each fragment is synovium"]
     count = "lengthen the guided count" if plasma.basis == "count" else "make a guided count"
     if criterion == "both" and contradicts(plasma, rule.call):
-        cells = "check the plasma cells with a guided count"
-        tasks += ["look at the aggregates", *([cells] if plasma.basis == "model" else [])]
+        tasks.append("grade the aggregates" if rule.items else "look for aggregates")
+        if plasma.basis == "model":
+            tasks.append("check the plasma cells with a guided count")
         return f"Have a pathologist {', '.join(tasks)}, and sign the pathotype that they see."
     if criterion != "plasma" and _aggregate_is_borderline(rule):
         tasks.append("grade the largest aggregate")
@@ -45,7 +46,8 @@ def _of_plasma(plasma: PlasmaCheck, rule: Aggregates, criterion: str) -> Iterato
     assert plasma.interval
     if not plasma.decisive:
         low, high = (percent_text(end, plasma.threshold_percent) for end in plasma.interval)
-        yield f"The plasma check is not decisive: {low} to {high} spans the threshold."
+        vote = "" if criterion == "plasma" else ", so it neither backs nor contradicts the rule"
+        yield f"The plasma check is not decisive ({low} to {high}){vote}."
     if criterion == "plasma":
         if _leans_away(plasma, rule):
             yield "The aggregate rule points the other way."

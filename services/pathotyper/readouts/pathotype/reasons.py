@@ -76,10 +76,7 @@ def explain_result(
         found = (
             _aggregates(rule, evidence) if rule.call == "lymphoid" else _TOO_FEW[bool(rule.items)]
         )
-        return (
-            f"Indeterminate, because {found}, which gives {RESULTS[rule.call].lower()}, but "
-            f"plasma cells are decisively {share}."
-        )
+        return f"Indeterminate, because plasma cells are decisively {share}, but {found}."
     return f"{RESULTS[rule.call]}, because {_cause(rule, evidence)}."
 
 

@@ -50,7 +50,7 @@ def _support(report: PathotypeReport) -> str:
     """Say how sure a result is that has no doubt. A report of format 1 never has one."""
     plasma, rule = report.plasma, report.aggregates
     if plasma.call is None:
-        return "Neither check was made, so they say nothing of the pathotype."
+        return "No check was made, so the analysis says nothing about the pathotype."
     if not plasma.decisive:
         return "The plasma check is not decisive."
     if contradicts(plasma, rule.call):
@@ -107,15 +107,14 @@ def _aggregate_rule(report: PathotypeReport) -> Criterion:
     rule = report.aggregates
     assert rule.call
     assert rule.infiltrate_per_mm2 is not None
-    return Criterion(
-        name="Aggregate rule",
-        call=rule.call,
-        verdict=RESULTS[rule.call],
-        reason=report.reasons[2],
-        note="An aggregate’s grade is its radial cell count: 6–9 is grade 1, 10–19 grade 2, and 20 "
-        f"or more grade 3. The infiltrate holds about {whole(rule.infiltrate_per_mm2)} lymphocytes "
-        "and plasma cells per mm², allowing for those that are missed or mistyped.",
+    note = (
+        "An aggregate’s grade is its radial cell count: 6–9 is grade 1, 10–19 grade 2, and 20 or "
+        "more grade 3."
     )
+    if rule.call == "lymphoid" or rule.cellularity_per_mm2 is None:  # Else the reason gives it.
+        density = whole(rule.infiltrate_per_mm2)
+        note += f" The infiltrate holds about {density} lymphocytes and plasma cells per mm²."
+    return Criterion("Aggregate rule", rule.call, RESULTS[rule.call], report.reasons[2], note)
 
 
 def word_galleries(report: PathotypeReport, gallery: Gallery) -> list[GallerySection]:
