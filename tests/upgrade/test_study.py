@@ -15,6 +15,7 @@ from tests.support.calls import User, problem
 from tests.support.classroom import Model, cells_of
 from tests.support.deployments import PROGRAM
 from tests.support.fixtures import QUICK
+from tests.support.fluorescence import PANEL, draw_glowing
 from tests.support.released import UpgradableCluster, UpgradableServer, released_environment
 from tests.support.reviewed import GAP_PX, Reviewed
 from tests.support.samples import drawn_slide
@@ -49,9 +50,8 @@ def carries(new, old):
 
 
 class Biopsy(Reviewed):
-    def __init__(self, user, seed):
-        content = slide(user.deployment.folder, seed)
-        self.user, self.path = user, user.accepted(content, subject=f"S{seed}", visit="week 0")
+    def __init__(self, user, subject, content, **options):
+        self.user, self.path = user, user.accepted(content, subject=subject, **options)
         self.id = self.path.rpartition("/")[2]
 
     def sign(self):
@@ -88,8 +88,16 @@ class Trial:
     def __init__(self, deployment):
         self.deployment, self.user = deployment, User(deployment, user="Reviewer A")
         self.pin("--min-cells", 10)
-        self.biopsies = [Biopsy(self.user, seed) for seed in range(3)]
-        self.signed, self.counted, self.excluded = self.biopsies
+        self.signed, self.counted, self.excluded = map(self.post, range(3))
+        draw_glowing(glowing := deployment.folder / "glowing.tif")
+        panel = ("panel", ("panel.toml", PANEL.encode()))
+        self.others = [
+            self.post(4, assay="marrow"),
+            Biopsy(
+                self.user, "S5", glowing.read_bytes(), assay="immunofluorescence", extra=[panel]
+            ),
+        ]
+        self.biopsies = [self.signed, self.counted, self.excluded, *self.others]
         self.signed.sign()
         self.counted.finish_a_count()
         self.excluded.exclude_lower_fragment()
@@ -100,6 +108,11 @@ class Trial:
         self.model.run("publish")
         self.model.post("/versions/1/pin", reason="Our own")
         self.model.finished()
+        for biopsy in self.others:
+            biopsy.latest()
+
+    def post(self, seed, **options):
+        return Biopsy(self.user, f"S{seed}", slide(self.deployment.folder, seed), **options)
 
     def pin(self, *options):
         pinned = self.deployment.run("studies", "pin", self.user.study, "--reason=Test", *options)
@@ -143,8 +156,8 @@ def test_study_of_the_first_release_is_whole_after_an_upgrade(old_deployment):
         assert carries(listing, listings[path]), path
     check_the_viewer(trial)
     check_that_no_new_numbers_are_made(trial)
-    check_signing_and_correcting(trial)
-
+    check_signing(trial)
+    check_correcting(trial)
     check_labelling(trial, trial.counted)
 
     pinned = listings["/v1/study"]["pin"]
@@ -186,7 +199,7 @@ def check_that_no_new_numbers_are_made(trial):
     assert "studies pin" in problem(trial.counted.post("tissue-decisions", **exclusion), 409)
 
 
-def check_signing_and_correcting(trial):
+def check_signing(trial):
     for biopsy in (trial.excluded, trial.counted):
         read = biopsy.latest()
         signed = biopsy.sign()
@@ -196,13 +209,17 @@ def check_signing_and_correcting(trial):
         assert biopsy.file("cells.parquet", 3) == biopsy.file("cells.parquet", 2)
         assert b"Reviewer A" in biopsy.file("report.html", 3)
 
-    before, correction = trial.signed.latest(), {"visit": "week 16", "reason": "Typo"}
-    response = trial.user.call("PATCH", trial.signed.path, json=correction)
-    assert response.status == 200, response.data
-    corrected = trial.signed.latest()
-    assert carries(corrected, {name: before[name] for name in NUMBERS})
-    assert corrected["biopsy"]["visit"] == "week 16"
-    assert corrected["review"]["signature"]["signed_by"] == "Reviewer A"
+
+def check_correcting(trial):
+    for biopsy in (trial.signed, *trial.others):
+        before, correction = biopsy.latest(), {"visit": "week 16", "reason": "Typo"}
+        response = trial.user.call("PATCH", biopsy.path, json=correction)
+        assert response.status == 200, response.data
+        corrected, version = biopsy.latest(), before.pop("version")
+        assert (corrected["version"], corrected["biopsy"]["visit"]) == (version + 1, "week 16")
+        for name in before.keys() - {"supersedes", "review", "biopsy"}:
+            assert carries(corrected[name], before[name]), name
+    assert trial.signed.latest()["review"]["signature"]["signed_by"] == "Reviewer A"
 
 
 def check_labelling(trial, *biopsies):
@@ -230,7 +247,7 @@ def check_deciding_from_stored_cells(trial, pinned, accepted):
 
 
 def check_new_analyses(trial, accepted):
-    fresh = Biopsy(trial.user, seed=3)
+    fresh = trial.post(3)
     again = trial.excluded.changed("reanalyse")
     assert len(again["review"]["excluded_fragments"]) == 1
     for report in (again, fresh.latest()):
