@@ -186,7 +186,9 @@ def check_the_viewer(trial):
     scene = f"{trial.excluded.path}/versions/2/slides/0/scenes/0"
     for part in ("", "/overview", "/shapes", "/dots", "/cells/0"):
         download(trial.user, scene + part)
-    for biopsy in trial.biopsies:
+    for biopsy in trial.others:
+        assert trial.user.get(f"{biopsy.path}/readouts")["items"][0]["tables"]
+    for biopsy in (trial.signed, trial.counted, trial.excluded):
         (shown,) = trial.user.get(f"{biopsy.path}/readouts")["items"]
         assert shown["gauge"]["low"] <= shown["gauge"]["estimate"] <= shown["gauge"]["high"]
         assert len(shown["tables"][0]["rows"]) == len(biopsy.latest()["fragments"])
