@@ -28,18 +28,10 @@ from pathotyper.server.review.counting import finish_count
 from pathotyper.server.review.signing import overrule_version
 from tests.support.desk import decisions, numbers
 
-STEPS = 110
-WEIGHTS = {
-    "decide": 4,
-    "answer": 2,
-    "finish": 4,
-    "sign": 4,
-    "overrule": 2,
-    "correct": 3,
-    "reanalyse": 1,
-    "cancel": 4,
-    "retry": 4,
-}
+ACTS = ("decide", "answer", "finish", "sign", "overrule", "correct", "reanalyse", "cancel", "retry")
+TIMES = 3
+"""The test goes on until each act has been accepted this often."""
+MOST_STEPS = 2000
 RULINGS = ("lymphoid", "diffuse", "pauci_immune", "not_evaluable")
 
 
@@ -96,7 +88,7 @@ class Account:
         return self.deciding(seen or version, fragments)
 
     def answer(self, caller, rng):
-        self.desk.answer(caller, rng.choice([1, 5]), rng.choice(["plasma", "other"]))
+        self.desk.answer(caller, rng.choice([1, 5, 5]), rng.choice(["plasma", "other"]))
         return lambda: None
 
     def finish(self, caller, rng):
@@ -247,10 +239,15 @@ def test_every_view_agrees_and_nothing_is_lost_in_any_order_of_acts(desk, people
             return {}
 
     with ThreadPoolExecutor(people_at_once + 1) as threads:
-        for _ in range(STEPS):
+        for _ in range(MOST_STEPS):
+            if min(account.taken[name] for name in ACTS) >= TIMES:
+                break
             reviewers = rng.sample([desk.a, desk.b], people_at_once)
             people = reviewers if rng.random() < 0.85 else [desk.submitter, *reviewers[1:]]
-            names = rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=people_at_once)
+            weights = {name: 1 if account.taken[name] < TIMES else 0.2 for name in ACTS}
+            weights |= {"cancel": 1.5} if account.pending else {}
+            weights |= {"retry": 1.5} if account.withdrawn else {}
+            names = rng.choices(ACTS, list(weights.values()), k=people_at_once)
             acts = threads.map(attempt, people, names, [rng.random() for _ in people])
             worker = rng.choices([desk.work, desk.break_down, lambda: None], [4, 1, 5])[0]
             if people_at_once > 1 and worker == desk.work and rng.random() < 0.5:
@@ -261,5 +258,4 @@ def test_every_view_agrees_and_nothing_is_lost_in_any_order_of_acts(desk, people
             account.enter({})
             account.check()
     verify_trail(desk.records)
-    assert account.latest > 15
-    assert len(account.taken) >= len(WEIGHTS) - 1, account.taken
+    assert min(account.taken[name] for name in ACTS) >= TIMES, account.taken
