@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.stats import entropy
 
+from pathotyper.analysis import stored_outlines
 from pathotyper.core.store import FolderStore
 from pathotyper.geometry import Extent, PixelSize
 from pathotyper.server.labelling.heat import HeatGrid
-from pathotyper.server.workbench import shapes
 from tests.support.calls import problem
 
 
@@ -104,5 +104,5 @@ def test_annotations_from_the_tail_are_those_of_the_whole_file(
     (tmp_path / "cells").write_bytes(text)
     features = json.loads(text)["features"]
     expected = [each for each in features if each["properties"]["objectType"] == "annotation"]
-    monkeypatch.setattr(shapes, "_FIRST_READ_BYTES", first_read_bytes)
-    assert shapes.read_annotations(FolderStore(tmp_path), "cells") == expected != []
+    monkeypatch.setattr(stored_outlines, "_FIRST_READ_BYTES", first_read_bytes)
+    assert stored_outlines.read_annotations(FolderStore(tmp_path), "cells") == expected != []
