@@ -96,6 +96,10 @@ def _fit_infiltrate(
             "each are needed to fit it."
         )
         return None, Part([text], {}, [])
+    data.remarks.note(
+        "A biopsy’s infiltrate score is the highest cut-off at which it is diffuse. That is its "
+        "infiltrate, or more if it is cellular."
+    )
     if unknown := scant[CELLULARITY].isna().sum():
         data.remarks.note(
             f"{unknown:,} biopsies have no {CELLULARITY}, so only their infiltrate counts."
