@@ -1,4 +1,4 @@
-"""Decoders at their worst. The examiner's processes import this module."""
+"""Decoders at their worst. A decoder pool's processes import this module."""
 
 import os
 import signal

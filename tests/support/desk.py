@@ -16,7 +16,7 @@ from pathotyper.server.studies.studies import repin_study
 from pathotyper.server.tasks.leases import claim
 from pathotyper.server.worker.attempts import Attempts
 from pathotyper.server.worker.failing import fail
-from pathotyper.server.worker.materials import Materials
+from pathotyper.server.worker.resources import TaskResources
 from pathotyper.slides.incoming import examine_slide
 from tests.support.records import new_caller, submit, tuned
 from tests.support.reviewed import two_fragments
@@ -39,7 +39,7 @@ class Desk:
         self.records = records = tuned(records, webhook_hosts={"127.0.0.1"})
         self.a, self.b = (new_caller(records, "reviewer", user=name) for name in "AB")
         self.submitter = new_caller(records, "submitter", user="lims")
-        self._attempts, self._reports = Attempts(records, Materials(records), pool), {}
+        self._attempts, self._reports = Attempts(records, TaskResources(records), pool), {}
         repin_study(records, "trial", "Small slides", min_cells=10)
         (path := folder / "slide.png").write_bytes(two_fragments())
         options = {"subject": "S21", "callback_url": "http://127.0.0.1/never-called"}

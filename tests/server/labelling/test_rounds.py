@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 
 from pathotyper.geometry import Extent, PixelSize
 from pathotyper.server.labelling.draws import next_draws
-from pathotyper.server.labelling.pool import SceneCells
+from pathotyper.server.labelling.feature_cache import SceneCells
 from pathotyper.server.labelling.records.jobs import Label
 from tests.support.calls import User, problem
 from tests.support.classroom import Model, cells_of, places, post_slides, row_at

@@ -3,15 +3,15 @@ from alembic.config import Config
 from sqlalchemy import text
 
 from pathotyper.server.db import schema
-from pathotyper.server.labelling.records.findings import keep_round
 from pathotyper.server.labelling.records.log import add_labels
 from pathotyper.server.labelling.records.models import (
     NewModel,
     create_model,
     get_model,
-    read_standing,
+    read_model_status,
 )
 from pathotyper.server.labelling.records.places import Place
+from pathotyper.server.labelling.records.round_results import keep_round
 from tests.support.records import submit
 
 
@@ -30,7 +30,7 @@ def test_labels_from_before_the_migration_stay_and_each_round_says_which_are_str
         command.upgrade(config, "0002")
 
     def stray():
-        return {t.type: t.stray for t in read_standing(records, admin, model_id).tallies}
+        return {t.type: t.stray for t in read_model_status(records, admin, model_id).tallies}
 
     assert stray() == {"a": False, "b": False}
     model = get_model(records, admin, model_id)

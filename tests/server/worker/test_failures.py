@@ -6,7 +6,7 @@ from prometheus_client import REGISTRY
 
 from pathotyper.server.biopsies.changes import retry_biopsy
 from pathotyper.server.biopsies.versions import list_versions
-from pathotyper.server.worker import materials
+from pathotyper.server.worker import resources
 from pathotyper.server.worker.retries import STORE_TRIES, TRIES
 from tests.support.samples import undisturbed, until
 
@@ -68,7 +68,7 @@ def test_slide_that_hangs_its_reader_holds_up_no_other_and_a_slow_one_still_ends
 
 
 def test_slow_fetch_of_a_slide_is_not_taken_for_a_decoder_that_hangs(bench, monkeypatch):
-    copy_slide = materials.copy_slide
+    copy_slide = resources.copy_slide
 
     def slowly(*arguments):
         time.sleep(3.2)
@@ -77,7 +77,7 @@ def test_slow_fetch_of_a_slide_is_not_taken_for_a_decoder_that_hangs(bench, monk
     bench.start(examine_seconds=2, lease_seconds=4)
     bench.ended(bench.post(side_px=256))  # so that no import counts as reading
     before = tries("survey", "returned")
-    monkeypatch.setattr(materials, "copy_slide", slowly)
+    monkeypatch.setattr(resources, "copy_slide", slowly)
     assert bench.ended(bench.post(seed=1, side_px=256)).status == "succeeded"
     assert tries("survey", "returned") == before
 

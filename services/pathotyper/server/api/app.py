@@ -10,13 +10,13 @@ from flask_openapi.models import Schema
 from flask_openapi.utils import get_model_schema
 from werkzeug.exceptions import ServiceUnavailable, TooManyRequests
 
-from pathotyper.server.api import gate
+from pathotyper.server.api import middleware
 from pathotyper.server.api.bodies import Request
-from pathotyper.server.api.context import Parts
-from pathotyper.server.api.examiner import Examiner
+from pathotyper.server.api.context import AppState
+from pathotyper.server.api.decoder_pool import DecoderPool
 from pathotyper.server.api.failures import answer_failure, refuse_invalid
 from pathotyper.server.api.forms import BiopsyForm, UploadedBiopsy
-from pathotyper.server.api.limits import Places, RateLimit
+from pathotyper.server.api.limits import ConcurrencyLimit, RateLimit
 from pathotyper.server.api.problem import Problem
 from pathotyper.server.api.readiness import Probe
 from pathotyper.server.api.routes import (
@@ -44,7 +44,7 @@ from pathotyper.server.db import Records
 from pathotyper.server.db.schema import check_schema
 from pathotyper.server.monitoring.metrics import BacklogCollector
 from pathotyper.server.tasks.broker import Broker
-from pathotyper.server.workbench.copies import keep_forgetting_deleted
+from pathotyper.server.workbench.copies import start_evicting_deleted
 
 _SPARE_THREADS = 16
 """They answer the probes while a dependency that hangs holds all the others."""
@@ -60,13 +60,15 @@ def create_app(
     """`check_alive` raises `PathotyperError` if something else in this process needs a restart."""
     app, settings = _routed(), records.settings
     busy = f"The server takes {settings.uploads_at_once} uploads at once."
-    app.extensions["pathotyper"] = Parts(
+    app.extensions["pathotyper"] = AppState(
         records,
-        Examiner(settings.examine_seconds),
-        Examiner(settings.examine_seconds, kept=2),
+        DecoderPool(settings.examine_seconds),
+        DecoderPool(settings.examine_seconds, kept=2),
         RateLimit(settings.requests_per_minute),
-        Places(THREADS - _SPARE_THREADS, partial(ServiceUnavailable, "The server is too busy.")),
-        Places(settings.uploads_at_once, partial(TooManyRequests, busy, retry_after=5)),
+        ConcurrencyLimit(
+            THREADS - _SPARE_THREADS, partial(ServiceUnavailable, "The server is too busy.")
+        ),
+        ConcurrencyLimit(settings.uploads_at_once, partial(TooManyRequests, busy, retry_after=5)),
         {
             "database": Probe(partial(check_schema, records)),
             "store": Probe(records.store.check),
@@ -76,7 +78,7 @@ def create_app(
         check_alive,
     )
     clear_spool(settings)
-    keep_forgetting_deleted(records)
+    start_evicting_deleted(records)
     return app
 
 
@@ -124,7 +126,7 @@ def _routed() -> OpenAPI:
         schema = get_model_schema(body)
         for name, part in (schema.pop("$defs", {}) | {body.__name__: schema}).items():
             app.components_schemas[name] = Schema(**part)
-    app.before_request(gate.admit)
-    app.after_request(gate.see_off)
+    app.before_request(middleware.authenticate_request)
+    app.after_request(middleware.finish_response)
     app.register_error_handler(Exception, answer_failure)
     return app

@@ -6,31 +6,31 @@ from dataclasses import dataclass
 from flask import current_app, g
 from prometheus_client import Metric
 
-from pathotyper.server.api.examiner import Examiner
-from pathotyper.server.api.limits import Places, RateLimit
+from pathotyper.server.api.decoder_pool import DecoderPool
+from pathotyper.server.api.limits import ConcurrencyLimit, RateLimit
 from pathotyper.server.api.readiness import Probe
 from pathotyper.server.db import Caller, Records
 
 
 @dataclass(frozen=True)
-class Parts:
+class AppState:
     records: Records
-    examiner: Examiner
-    decoders: Examiner
+    upload_decoders: DecoderPool
+    decoders: DecoderPool
     """For the viewer, so that no tile waits for an upload."""
     rate: RateLimit
-    requests: Places
-    uploads: Places
+    requests: ConcurrencyLimit
+    uploads: ConcurrencyLimit
     probes: dict[str, Probe[None]]
     backlog: Probe[list[Metric]]
     check_alive: Callable[[], None]
 
 
-def parts() -> Parts:
-    found: Parts = current_app.extensions["pathotyper"]
+def app_state() -> AppState:
+    found: AppState = current_app.extensions["pathotyper"]
     return found
 
 
-def asking() -> tuple[Records, Caller]:
+def records_and_caller() -> tuple[Records, Caller]:
     """The first two arguments of an operation on the records."""
-    return parts().records, g.caller
+    return app_state().records, g.caller

@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import Response, request
 
-from pathotyper.server.api.context import parts
+from pathotyper.server.api.context import app_state
 from pathotyper.server.db import Caller, Forbidden
 from pathotyper.server.studies.sign_ins import SIGN_IN_SECONDS, signed_in
 
@@ -16,10 +16,10 @@ def token() -> str | None:
     return request.cookies.get(COOKIE)
 
 
-def holder() -> Caller | None:
+def signed_in_caller() -> Caller | None:
     """Whose key the request's cookie stands for, if it is still good."""
     given = token()
-    return None if given is None else signed_in(parts().records, given)
+    return None if given is None else signed_in(app_state().records, given)
 
 
 def refuse_cross_site_write() -> None:
@@ -31,11 +31,11 @@ def refuse_cross_site_write() -> None:
         raise Forbidden(f"With the cookie, a change needs the header {_PROOF}.")
 
 
-def give(response: Response, new_token: str) -> None:
+def set_token(response: Response, new_token: str) -> None:
     response.set_cookie(COOKIE, new_token, max_age=SIGN_IN_SECONDS, **_attributes())
 
 
-def take_back(response: Response) -> None:
+def clear_token(response: Response) -> None:
     response.delete_cookie(COOKIE, **_attributes())
 
 

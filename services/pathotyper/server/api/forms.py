@@ -51,7 +51,7 @@ class BiopsyFields(Record):
     batch: Name = None
 
 
-class Order(BiopsyFields):
+class BiopsyOptions(BiopsyFields):
     assay: Name = None
     """By default, the study's. Another must be pinned to the study, or need no bundle."""
     panel: Annotated[str | None, Field(max_length=MAX_BYTES), _BLANK] = None
@@ -78,7 +78,7 @@ class _SentSlides(Record):
 LIST_FIELDS = tuple(_SentSlides.model_fields)
 
 
-class BiopsyForm(Order, _SentSlides):
+class BiopsyForm(BiopsyOptions, _SentSlides):
     """A biopsy with its slides."""
 
     @model_validator(mode="after")
@@ -100,7 +100,7 @@ class UploadedSlide(Record):
     """GeoJSON, in the slide's pixels: the only part to analyse."""
 
 
-class UploadedBiopsy(Order):
+class UploadedBiopsy(BiopsyOptions):
     """A biopsy whose slides have been uploaded."""
 
     slides: list[UploadedSlide] = Field(min_length=1, max_length=MAX_SLIDES)
@@ -108,12 +108,12 @@ class UploadedBiopsy(Order):
     """If a biopsy has these slides and fields now, as after a correction, answer with that one."""
 
 
-class Seen(Record):
+class SeenVersion(Record):
     latest_version: int | None = Field(default=None, ge=1)
     """The latest version that you have seen. The answer is 409 if there is a later one."""
 
 
-class Correction(Seen, BiopsyFields):
+class Correction(SeenVersion, BiopsyFields):
     """Only the fields that are named change, and null clears one."""
 
     reason: Reason = Field(min_length=1)

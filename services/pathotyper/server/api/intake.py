@@ -12,9 +12,9 @@ from pathotyper.errors import InputRejected, ObjectMissing, SlideRejected
 from pathotyper.models.assays.panel import parse_panel
 from pathotyper.models.assays.toml_files import read_text
 from pathotyper.server.api.bodies import read_multipart, require_size
-from pathotyper.server.api.context import asking, parts
+from pathotyper.server.api.context import app_state, records_and_caller
 from pathotyper.server.api.failures import validated
-from pathotyper.server.api.forms import LIST_FIELDS, BiopsyForm, Order, UploadedBiopsy
+from pathotyper.server.api.forms import LIST_FIELDS, BiopsyForm, BiopsyOptions, UploadedBiopsy
 from pathotyper.server.biopsies.intake import Submission, replayed_biopsy, submit_biopsy
 from pathotyper.server.biopsies.repeats import Idempotency
 from pathotyper.server.biopsies.uploads import assemble_upload, complete_upload
@@ -36,7 +36,7 @@ class _Sent(NamedTuple):
 
 def accept_form(folder: Path, key: str | None) -> BiopsyState:
     fields: dict[str, object] = {}
-    for name, values in read_multipart(folder, parts().records.settings).items():
+    for name, values in read_multipart(folder, app_state().records.settings).items():
         # Given twice, a single field is a list, which its validation refuses.
         fields[name] = values if name in LIST_FIELDS or len(values) > 1 else values[0]
     if isinstance(panel := fields.get("panel"), Path):
@@ -49,7 +49,7 @@ def accept_form(folder: Path, key: str | None) -> BiopsyState:
     _check_sums(sent)
     identities = [slide.sha256 or _digest(slide.file) for slide in sent] if key else []
     idempotency = _idempotency(key, form, sent, identities)
-    return replayed_biopsy(*asking(), idempotency) or _submit(form, sent, idempotency)
+    return replayed_biopsy(*records_and_caller(), idempotency) or _submit(form, sent, idempotency)
 
 
 def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> BiopsyState:
@@ -61,15 +61,15 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
         sent.append(_Sent(folder / str(n), slide.sha256, slide.mpp, region))
     identities = [slide.sha256 or slide.upload for slide in body.slides]
     idempotency = _idempotency(key, body, sent, identities)
-    if earlier := replayed_biopsy(*asking(), idempotency, ids):
+    if earlier := replayed_biopsy(*records_and_caller(), idempotency, ids):
         return earlier
     try:
-        sizes = [complete_upload(*asking(), upload_id).size_bytes for upload_id in ids]
-        require_size(sum(sizes), parts().records.settings)
+        sizes = [complete_upload(*records_and_caller(), upload_id).size_bytes for upload_id in ids]
+        require_size(sum(sizes), app_state().records.settings)
         for upload_id, target in zip(ids, sent, strict=True):
-            assemble_upload(*asking(), upload_id, target.file)
+            assemble_upload(*records_and_caller(), upload_id, target.file)
     except (NotFound, ObjectMissing):  # the same request, sent twice, may have just ended them
-        if earlier := replayed_biopsy(*asking(), idempotency, ids):
+        if earlier := replayed_biopsy(*records_and_caller(), idempotency, ids):
             return earlier
         raise
     _check_sums(sent)
@@ -77,13 +77,13 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
 
 
 def _submit(
-    order: Order,
+    options: BiopsyOptions,
     sent: list[_Sent],
     idempotency: Idempotency | None,
     uploads: Sequence[str] = (),
     reuse: bool = False,
 ) -> BiopsyState:
-    panel = parse_panel(order.panel) if order.panel else None
+    panel = parse_panel(options.panel) if options.panel else None
     _refuse_split_series(sent)
     slides = []
     for number, slide in enumerate(sent, start=1):
@@ -93,23 +93,30 @@ def _submit(
             which = f"Slide {number}: " if len(sent) > 1 else ""
             raise SlideRejected(which + str(error).replace("--mpp", "the `mpp` field")) from None
     submission = Submission(
-        order.biopsy, slides, order.assay, order.callback_url, idempotency, uploads, panel, reuse
+        options.biopsy,
+        slides,
+        options.assay,
+        options.callback_url,
+        idempotency,
+        uploads,
+        panel,
+        reuse,
     )
-    return submit_biopsy(*asking(), submission)
+    return submit_biopsy(*records_and_caller(), submission)
 
 
 def _refuse_split_series(sent: list[_Sent]) -> None:
     """Each level of a DICOM slide opens alone, so its cells would be counted once for each."""
     if len(sent) > 1:
-        slides = {parts().examiner.run(slide_identity, slide.file) for slide in sent}
+        slides = {app_state().upload_decoders.run(slide_identity, slide.file) for slide in sent}
         if len(slides) < len(sent):
             raise SlideRejected("These files belong to one DICOM series. Send them as one zip.")
 
 
 def _examine(sent: _Sent) -> IncomingSlide:
-    examiner = parts().examiner
-    region = None if sent.region is None else examiner.run(read_region, sent.region).wkb
-    return replace(examiner.run(examine_slide, sent.file, sent.mpp), region_wkb=region)
+    upload_decoders = app_state().upload_decoders
+    region = None if sent.region is None else upload_decoders.run(read_region, sent.region).wkb
+    return replace(upload_decoders.run(examine_slide, sent.file, sent.mpp), region_wkb=region)
 
 
 def _check_sums(sent: list[_Sent]) -> None:
@@ -121,7 +128,7 @@ def _check_sums(sent: list[_Sent]) -> None:
 
 
 def _idempotency(
-    key: str | None, order: Order, sent: list[_Sent], identities: list[str]
+    key: str | None, options: BiopsyOptions, sent: list[_Sent], identities: list[str]
 ) -> Idempotency | None:
     """Boundaries, file names and the order of fields make no difference."""
     if key is None:
@@ -130,7 +137,7 @@ def _idempotency(
         (identity, slide.mpp, slide.region and _digest(slide.region))
         for identity, slide in zip(identities, sent, strict=True)
     ]
-    fields = order.model_dump(include=set(Order.model_fields), exclude_none=True)
+    fields = options.model_dump(include=set(BiopsyOptions.model_fields), exclude_none=True)
     request = json.dumps([fields, slides], sort_keys=True)
     return Idempotency(key, hashlib.sha256(request.encode()).hexdigest())
 

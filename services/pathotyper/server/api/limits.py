@@ -31,14 +31,14 @@ class RateLimit:
             self._buckets[key_id] = tokens - 1, now
 
 
-class Places:
+class ConcurrencyLimit:
     """It refuses when they are all taken, since to wait would hold one of the server's threads."""
 
     def __init__(self, count: int, refusal: Callable[[], HTTPException]) -> None:
         self._free, self._refusal = threading.BoundedSemaphore(count), refusal
 
     @contextmanager
-    def one(self) -> Iterator[None]:
+    def slot(self) -> Iterator[None]:
         if not self._free.acquire(blocking=False):
             raise self._refusal()
         try:

@@ -36,7 +36,7 @@ class Probe(Generic[_T]):
             outcome.set_exception(error)
 
 
-def working(probes: Mapping[str, Probe[None]]) -> dict[str, bool]:
+def run_probes(probes: Mapping[str, Probe[None]]) -> dict[str, bool]:
     """Whether each answers in time. They are asked together, and causes go to the log."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     checks, up = {name: probe.start() for name, probe in probes.items()}, {}

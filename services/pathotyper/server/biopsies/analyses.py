@@ -18,7 +18,7 @@ from pathotyper.server.db.layout import biopsy_folder
 from pathotyper.server.db.refusals import Conflict
 from pathotyper.server.db.tables import analyses, biopsies, counts, signatures, tasks
 from pathotyper.server.studies.pins import Pin
-from pathotyper.server.tasks.queues import Errand, add_chore, admit_analyses
+from pathotyper.server.tasks.queues import TaskKind, add_chore, start_held_analyses
 
 Outcome = Literal["succeeded", "failed", "cancelled"]
 
@@ -45,12 +45,12 @@ def end_analysis(
     dropping = delete(tasks).where(tasks.c.analysis_id == analysis_id).returning(tasks.c.state)
     states = set(connection.scalars(dropping))
     set_biopsy(connection, biopsy_id, status=outcome, error=error)
-    add_chore(transaction, Errand.TIDY, biopsy_id, analysis_id)
+    add_chore(transaction, TaskKind.TIDY, biopsy_id, analysis_id)
     if "running" in states:  # it may write a little more, and its worker may die before tidying
         add_chore(
-            transaction, Errand.TIDY, biopsy_id, analysis_id, transaction.settings.lease_seconds
+            transaction, TaskKind.TIDY, biopsy_id, analysis_id, transaction.settings.lease_seconds
         )
-    transaction.afterwards.append(admit_analyses)
+    transaction.afterwards.append(start_held_analyses)
 
 
 def fail_analysis(transaction: Transaction, biopsy: BiopsyState, error: str) -> None:

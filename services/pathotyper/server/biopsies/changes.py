@@ -29,7 +29,7 @@ from pathotyper.server.db.refusals import Conflict, Forbidden
 from pathotyper.server.db.tables import analyses, biopsies, reanalyses
 from pathotyper.server.db.text import MAX_REASON, clean, clean_fields, required
 from pathotyper.server.studies.studies import lock_study, read_study
-from pathotyper.server.tasks.queues import Errand, add_chore, admit_analyses
+from pathotyper.server.tasks.queues import TaskKind, add_chore, start_held_analyses
 
 
 def cancel_biopsy(records: Records, caller: Caller, biopsy_id: str) -> BiopsyState:
@@ -193,8 +193,8 @@ def delete_biopsy(
         find_biopsy(connection, caller, biopsy_id, lock=True)
         connection.execute(delete(biopsies).where(biopsies.c.id == biopsy_id))
         for delay_seconds in (0, records.settings.lease_seconds):
-            add_chore(transaction, Errand.TIDY, biopsy_id, delay_seconds=delay_seconds)
-        transaction.afterwards.append(admit_analyses)
+            add_chore(transaction, TaskKind.TIDY, biopsy_id, delay_seconds=delay_seconds)
+        transaction.afterwards.append(start_held_analyses)
         note(connection, caller.study, caller.actor, "biopsy.deleted", biopsy_id, reason=reason)
     with contextlib.suppress(StoreUnavailable):
         records.store.within(biopsy_folder(biopsy_id)).delete_all()

@@ -17,7 +17,7 @@ from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records, Transaction
 from pathotyper.server.db.tables import biopsies, deliveries, studies
 from pathotyper.server.settings import ServiceSettings
-from pathotyper.server.tasks.queues import Errand, add_chore
+from pathotyper.server.tasks.queues import TaskKind, add_chore
 
 Event = Literal["report.created", "report.signed", "report.overruled", "biopsy.failed"]
 DeliveryStatus = Literal["pending", "delivered", "abandoned"]
@@ -69,7 +69,7 @@ def announce(transaction: Transaction, biopsy: BiopsyState, event: Event, **data
     delivery_id = f"msg_{uuid.uuid4().hex}"
     row = {"id": delivery_id, "biopsy_id": biopsy.id, "event": event, "status": "pending"}
     transaction.connection.execute(insert(deliveries), row | {"body": json.dumps(body)})
-    add_chore(transaction, Errand.WEBHOOK, biopsy.id, delivery_id)
+    add_chore(transaction, TaskKind.WEBHOOK, biopsy.id, delivery_id)
 
 
 def list_deliveries(records: Records, caller: Caller, biopsy_id: str) -> list[Delivery]:

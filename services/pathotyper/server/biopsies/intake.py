@@ -25,7 +25,7 @@ from pathotyper.server.db.tables import biopsies, slides, tasks
 from pathotyper.server.db.text import clean_fields
 from pathotyper.server.studies.pins import Pin
 from pathotyper.server.studies.studies import ensure_assay, lock_study, read_study
-from pathotyper.server.tasks.queues import Errand, add_chore
+from pathotyper.server.tasks.queues import TaskKind, add_chore
 from pathotyper.slides.incoming import IncomingSlide
 
 _LONGEST_COPY_SECONDS = 24 * 3600
@@ -67,7 +67,7 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
             return earlier
         _vet(transaction.connection, caller, fields, submission)
         # If this process dies with the slides half stored, a worker will remove them.
-        undo = add_chore(transaction, Errand.TIDY, biopsy_id, delay_seconds=_LONGEST_COPY_SECONDS)
+        undo = add_chore(transaction, TaskKind.TIDY, biopsy_id, delay_seconds=_LONGEST_COPY_SECONDS)
     folder = records.store.within(biopsy_folder(biopsy_id))
     try:
         for position, slide in enumerate(submission.slides):

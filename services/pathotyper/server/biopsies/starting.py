@@ -32,7 +32,7 @@ from pathotyper.server.db.tables import analyses
 from pathotyper.server.db.version_files import files_by_version
 from pathotyper.server.studies.pins import Pin
 from pathotyper.server.studies.studies import read_study
-from pathotyper.server.tasks.queues import add_plan, admit_analyses, fill_window
+from pathotyper.server.tasks.queues import add_plan, fill_window, start_held_analyses
 
 
 def start_analysis(
@@ -182,7 +182,7 @@ def _queue(
         fill_window(transaction, analysis_id)
     else:
         add_plan(transaction, biopsy.id, analysis_id, "held")
-        transaction.afterwards.append(admit_analyses)
+        transaction.afterwards.append(start_held_analyses)
 
 
 def _numbered(analysis: Analysis, version: int, supersedes: int | None) -> str:

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from pathotyper.server.db.access import Caller
-from pathotyper.server.db.audit import Entry
+from pathotyper.server.db.audit import AuditRecord
 from pathotyper.server.db.biopsies import find_biopsy
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import Forbidden
@@ -12,7 +12,7 @@ from pathotyper.server.db.tables import audit
 
 def visible_trail(
     records: Records, caller: Caller, biopsy_id: str | None, offset: int, limit: int
-) -> list[Entry]:
+) -> list[AuditRecord]:
     """A biopsy's entries or, without one, the study's; the oldest first. For admins."""
     caller.require("admin")
     query = select(audit).where(audit.c.study == caller.study).order_by(audit.c.number)
@@ -22,4 +22,4 @@ def visible_trail(
         elif caller.site is not None:
             raise Forbidden("The study's trail needs a key for the whole study.")
         rows = connection.execute(query.offset(offset).limit(limit))
-        return [Entry(**row._asdict()) for row in rows]
+        return [AuditRecord(**row._asdict()) for row in rows]

@@ -19,7 +19,7 @@ from pathotyper.server.db.layout import upload_folder
 from pathotyper.server.db.refusals import Conflict, NotFound
 from pathotyper.server.db.tables import uploads
 from pathotyper.server.db.text import is_id
-from pathotyper.server.tasks.queues import Errand, add_chore
+from pathotyper.server.tasks.queues import TaskKind, add_chore
 
 MAX_CHUNKS = 10_000
 _PIECE_BYTES = 2**20
@@ -125,7 +125,7 @@ def expire_uploads(transaction: Transaction) -> None:
 def _end(transaction: Transaction, *which: Any) -> None:
     ended = transaction.connection.scalars(delete(uploads).where(*which).returning(uploads.c.id))
     for upload_id in ended.all():
-        add_chore(transaction, Errand.EXPIRE, biopsy_id="", name=upload_id)
+        add_chore(transaction, TaskKind.EXPIRE, biopsy_id="", name=upload_id)
 
 
 def _find(connection: Connection, caller: Caller, upload_id: str) -> Row[Any]:

@@ -23,7 +23,7 @@ class TrailBroken(PathotyperError):
     """The audit trail has been altered."""
 
 
-class Entry(Record):
+class AuditRecord(Record):
     number: int
     at: datetime
     study: str
@@ -61,7 +61,7 @@ def note(
 
 def read_trail(
     records: Records, study: str | None = None, biopsy_id: str | None = None
-) -> Iterator[Entry]:
+) -> Iterator[AuditRecord]:
     """The entries, oldest first. It checks no key: first see that the caller may have them."""
     query = select(audit).order_by(audit.c.number).limit(_PAGE)
     if study is not None:
@@ -71,7 +71,7 @@ def read_trail(
     with records.database.reading() as connection:
         page = connection.execute(query).all()
     while page:
-        yield from (Entry(**row._asdict()) for row in page)
+        yield from (AuditRecord(**row._asdict()) for row in page)
         with records.database.reading() as connection:
             page = connection.execute(query.where(audit.c.number > page[-1].number)).all()
 

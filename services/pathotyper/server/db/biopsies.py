@@ -13,12 +13,12 @@ from pathotyper.errors import InputRejected
 from pathotyper.models.assays import Panel
 from pathotyper.readouts.pathotype.verdict import Pathotype
 from pathotyper.server.db.access import Caller
-from pathotyper.server.db.columns import Moment
+from pathotyper.server.db.columns import UtcDateTime
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import NotFound
 from pathotyper.server.db.tables import biopsies, slides, versions
 from pathotyper.server.db.text import clean, is_id
-from pathotyper.server.db.work_list import Need, needing
+from pathotyper.server.db.work_list import Need, needs_condition
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -102,7 +102,7 @@ def list_biopsies(
         if value is not None:
             query = query.where(biopsies.c[name] == clean(name, value))
     if needs is not None:
-        query = query.where(needing(needs))
+        query = query.where(needs_condition(needs))
     if text := clean("search", search):
         searched = (biopsies.c[name] for name in Biopsy.model_fields)
         matches = [column.icontains(text, autoescape=True) for column in searched]
@@ -110,7 +110,7 @@ def list_biopsies(
     if cursor is not None:
         created_at, biopsy_id = _position(cursor)
         query = query.where(
-            tuple_(*order) < tuple_(literal(created_at, Moment), literal(biopsy_id))
+            tuple_(*order) < tuple_(literal(created_at, UtcDateTime), literal(biopsy_id))
         )
     query = query.order_by(*(column.desc() for column in order)).limit(limit + 1)
     with records.database.reading() as connection:

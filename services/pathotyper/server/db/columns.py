@@ -12,7 +12,7 @@ def now(after_seconds: float = 0) -> datetime:
     return datetime.now(UTC) + timedelta(seconds=after_seconds)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """A time in UTC. SQLite would drop the zone."""
 
     impl = DateTime(timezone=True)

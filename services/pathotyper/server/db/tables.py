@@ -20,7 +20,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from pathotyper.server.db.columns import Moment, Serial, now
+from pathotyper.server.db.columns import Serial, UtcDateTime, now
 
 metadata = MetaData(
     naming_convention={
@@ -42,7 +42,7 @@ def _biopsy(**options: Any) -> Column[str]:
 
 
 def _created() -> Column[Any]:
-    return Column("created_at", Moment, nullable=False, default=lambda: now())
+    return Column("created_at", UtcDateTime, nullable=False, default=lambda: now())
 
 
 def _count(name: str) -> Column[int]:
@@ -69,7 +69,7 @@ keys = Table(
     Column("user", Text),
     Column("site", Text),
     _created(),
-    Column("revoked_at", Moment),
+    Column("revoked_at", UtcDateTime),
 )
 
 sign_ins = Table(
@@ -77,7 +77,7 @@ sign_ins = Table(
     metadata,
     Column("sha256", Text, primary_key=True),
     Column("key_id", Text, ForeignKey("keys.id"), nullable=False),
-    Column("expires_at", Moment, nullable=False, index=True),
+    Column("expires_at", UtcDateTime, nullable=False, index=True),
 )
 
 FILTERS = ("status", "subject", "visit", "site", "pathotype")
@@ -103,7 +103,9 @@ biopsies = Table(
     Column("plasma_percent", Double),
     *(Column(name, Boolean) for name in ("signed", "evaluable", "synovium_confirmed")),
     _created(),
-    Column("updated_at", Moment, nullable=False, default=lambda: now(), onupdate=lambda: now()),
+    Column(
+        "updated_at", UtcDateTime, nullable=False, default=lambda: now(), onupdate=lambda: now()
+    ),
     Index(None, "study", "created_at", "id"),
     *(Index(None, "study", name, "created_at", "id") for name in FILTERS),
 )
@@ -149,12 +151,12 @@ tasks = Table(
     _count("failures"),
     _count("losses"),
     _count("outages"),
-    Column("outage_since", Moment),
+    Column("outage_since", UtcDateTime),
     Column("lease", Text),
     # When a delay or a lease ends.
-    Column("due_at", Moment),
-    Column("queued_at", Moment),
-    Column("published_at", Moment),
+    Column("due_at", UtcDateTime),
+    Column("queued_at", UtcDateTime),
+    Column("published_at", UtcDateTime),
     _created(),
     UniqueConstraint("analysis_id", "name"),
     Index(None, "analysis_id", "state", "rank", "id"),
@@ -193,7 +195,7 @@ signatures = Table(
     Column("biopsy_id", Text, primary_key=True),
     Column("version", Integer, primary_key=True),
     Column("signed_by", Text, nullable=False),
-    Column("signed_at", Moment, nullable=False),
+    Column("signed_at", UtcDateTime, nullable=False),
     ForeignKeyConstraint(
         ["biopsy_id", "version"], ["versions.biopsy_id", "versions.version"], ondelete="CASCADE"
     ),
@@ -229,8 +231,8 @@ reads = Table(
     _biopsy(primary_key=True),
     Column("reader", Text, primary_key=True),
     Column("findings", JSON, nullable=False),
-    Column("read_at", Moment, nullable=False),
-    Column("amended_at", Moment),
+    Column("read_at", UtcDateTime, nullable=False),
+    Column("amended_at", UtcDateTime),
 )
 
 deliveries = Table(
@@ -263,7 +265,7 @@ uploads = Table(
     Column("size_bytes", BigInteger, nullable=False),
     Column("received_bytes", BigInteger, nullable=False),
     Column("chunks", JSON, nullable=False),
-    Column("expires_at", Moment, nullable=False),
+    Column("expires_at", UtcDateTime, nullable=False),
 )
 
 tallies = Table(
@@ -282,7 +284,7 @@ audit = Table(
     "audit",
     metadata,
     Column("number", Serial, primary_key=True, autoincrement=False),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcDateTime, nullable=False),
     Column("study", Text, nullable=False),
     Column("actor", Text, nullable=False),
     Column("action", Text, nullable=False),

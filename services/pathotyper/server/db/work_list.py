@@ -19,5 +19,5 @@ _NEEDS: dict[Need, ColumnElement[bool]] = {
 """Until there is a report its columns are null, which meets no condition."""
 
 
-def needing(need: Need) -> ColumnElement[bool]:
+def needs_condition(need: Need) -> ColumnElement[bool]:
     return or_(*_NEEDS.values()) if need == "any" else _NEEDS[need]

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pathotyper.server.labelling.anchors import SceneKey
-from pathotyper.server.labelling.pool import SceneCells
+from pathotyper.server.labelling.feature_cache import SceneCells
 from pathotyper.server.labelling.records.jobs import Label
 from pathotyper.server.labelling.records.places import Place
 

@@ -8,7 +8,7 @@ import shapely
 from pathotyper.annotations import Annotation
 from pathotyper.annotations.writing import collection_text
 from pathotyper.core.tables import write_csv
-from pathotyper.server.labelling.records.gallery import LabelledCell
+from pathotyper.server.labelling.records.current_labels import LabelledCell
 from pathotyper.stages.reporting.palette import cell_colours, rgb
 
 _IGNORED = "Ignore*"

@@ -3,16 +3,16 @@
 import numpy as np
 
 from pathotyper.core.store.cache import DiskCache
-from pathotyper.server.labelling.pool import open_cells
-from pathotyper.server.labelling.pupil import teach
-from pathotyper.server.labelling.records.findings import Point
-from pathotyper.server.labelling.records.jobs import Lesson
+from pathotyper.server.labelling.feature_cache import open_cells
+from pathotyper.server.labelling.records.jobs import JobInputs
+from pathotyper.server.labelling.records.round_results import Point
+from pathotyper.server.labelling.round_model import fit_round_model
 from pathotyper.stages.process import Progress
 from pathotyper.training.cells.embedding import embed_cells, sample_for_map
 
 
-def draw_map(lesson: Lesson, cache: DiskCache, progress: Progress) -> list[Point]:
-    model, (quick, labels, cells, columns) = lesson.model, teach(lesson, cache, progress)
+def draw_map(inputs: JobInputs, cache: DiskCache, progress: Progress) -> list[Point]:
+    model, (quick, labels, cells, columns) = inputs.model, fit_round_model(inputs, cache, progress)
     if not cells:
         return []
     ends = np.cumsum(list(cells.values()))
@@ -22,7 +22,7 @@ def draw_map(lesson: Lesson, cache: DiskCache, progress: Progress) -> list[Point
     sample = sample_for_map(labelled)
 
     places, tables = [], []
-    for source in lesson.sources:
+    for source in inputs.sources:
         with open_cells(cache, source, columns) as scenes:
             for scene in scenes:
                 rows, own = sample - starts[scene.key], labels[scene.key]

@@ -13,10 +13,10 @@ from pathotyper.core.arrays import Floats, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.server.db import Caller, NotFound, Records
 from pathotyper.server.labelling.anchors import SceneKey, nearest_rows, places_at
+from pathotyper.server.labelling.records.label_lookup import find_label_lookup, known_places
 from pathotyper.server.labelling.records.log import Act, Source, add_labels
 from pathotyper.server.labelling.records.models import ModelChange, change_model
 from pathotyper.server.labelling.records.places import Place
-from pathotyper.server.labelling.records.whereabouts import find_whereabouts, known_places
 from pathotyper.training.cells.site.matching import NONE, as_marks, match_marks
 from pathotyper.training.cells.site.naming import type_names
 
@@ -42,7 +42,7 @@ def label_cells(
     for place in labels.keys() - known:
         clicks[place[:3]].append(place)
     for key, places in clicks.items():
-        workspace = find_whereabouts(records, caller, model_id, key[0]).workspace
+        workspace = find_label_lookup(records, caller, model_id, key[0]).workspace
         points = [Annotation(shapely.Point(place.x, place.y)) for place in places]
         found, _ = _nuclei_of(workspace, key, points, np.arange(len(points)), known)
         if astray := set(range(len(places))) - set(found.values()):
@@ -63,7 +63,7 @@ def import_labels(
 
     `read` gives the file's shapes, from the pixel size of their scene.
     """
-    model, workspace = find_whereabouts(records, caller, model_id, key[0])
+    model, workspace = find_label_lookup(records, caller, model_id, key[0])
     shapes = read(_scene(workspace, key).extent.pixel_size.mpp)
     classes = dict.fromkeys(shape.class_name for shape in shapes)
     names = {given: own for given in classes if given and (own := model.spelling(given))}

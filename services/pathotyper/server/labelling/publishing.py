@@ -20,7 +20,7 @@ from pathotyper.server.db.layout import bundle_folder
 from pathotyper.server.labelling.anchors import by_scene, labels_by_row
 from pathotyper.server.labelling.exclusion import counted_in
 from pathotyper.server.labelling.readiness import subjects_by_biopsy
-from pathotyper.server.labelling.records.jobs import Label, Lesson
+from pathotyper.server.labelling.records.jobs import JobInputs, Label
 from pathotyper.server.studies.pins import fetched_bundles
 from pathotyper.stages.classification.classifier import feature_columns, select
 from pathotyper.stages.features.stage import describe_cells
@@ -37,14 +37,14 @@ class Published(NamedTuple):
     assessment: dict[str, Any]
 
 
-def publish(lesson: Lesson, version: int, store: Store, progress: Progress) -> Published:
-    hashes, types = lesson.pin.bundle_hashes, lesson.model.type_names
+def publish(inputs: JobInputs, version: int, store: Store, progress: Progress) -> Published:
+    hashes, types = inputs.pin.bundle_hashes, inputs.model.type_names
     with fetched_bundles(store, hashes.values()) as folders:
         models = Models(dict(zip(hashes, map(open_bundle, folders), strict=True)))
         current = models.cells if "cells" in hashes else None
         theirs = current.manifest.context_features if current else ()
-        features, labels = _measure(lesson, [*{*usable_columns(CONTEXT_NAMES), *theirs}], progress)
-        patients, slides = _patients(lesson, labels)
+        features, labels = _measure(inputs, [*{*usable_columns(CONTEXT_NAMES), *theirs}], progress)
+        patients, slides = _patients(inputs, labels)
         numbers = np.array([types.index(label.type) for label in labels])
         # Only the pathotype reads the recall, and an assay that gives one has a current model.
         recall = current.manifest.detection_recall if current else 1
@@ -57,12 +57,12 @@ def publish(lesson: Lesson, version: int, store: Store, progress: Progress) -> P
             types,
             np.array([label.drawn for label in labels]),
             Origin(
-                lesson.model.name,
+                inputs.model.name,
                 str(version),
                 models.nuclei.manifest,
                 recall,
                 slides=slides,
-                stain=lesson.pin.assay.stain,
+                stain=inputs.pin.assay.stain,
             ),
             current=current,
             on_progress=validating,
@@ -77,19 +77,19 @@ def publish(lesson: Lesson, version: int, store: Store, progress: Progress) -> P
 
 
 def _measure(
-    lesson: Lesson, context: Sequence[str], progress: Progress
+    inputs: JobInputs, context: Sequence[str], progress: Progress
 ) -> tuple[Measures, list[Label]]:
     """An analysis stores only its classifier's neighbourhood features, so these are made anew."""
-    sources = {source.biopsy_id: source for source in lesson.sources}
+    sources = {source.biopsy_id: source for source in inputs.sources}
     context = sorted(context, key=CONTEXT_NAMES.index)
     tables, labels = [], []
-    for (biopsy_id, slide, scene), given in sorted(by_scene(lesson.labels).items()):
+    for (biopsy_id, slide, scene), given in sorted(by_scene(inputs.labels).items()):
         workspace = sources[biopsy_id].workspace
         for table, found in _measure_scene(workspace, slide, scene, given, context):
             tables.append(table)
             labels += found
             progress(
-                "Measuring neighbourhoods", _MEASURING_SHARE * len(labels) / len(lesson.labels)
+                "Measuring neighbourhoods", _MEASURING_SHARE * len(labels) / len(inputs.labels)
             )
     if not labels:
         raise InputRejected("No label lies on a nucleus that the study's nucleus model finds.")
@@ -99,11 +99,11 @@ def _measure(
     return Measures(names, np.vstack([select(table, names) for table in tables])), labels
 
 
-def _patients(lesson: Lesson, labels: Sequence[Label]) -> tuple[Ints, list[list[str]]]:
+def _patients(inputs: JobInputs, labels: Sequence[Label]) -> tuple[Ints, list[list[str]]]:
     """The number of each label's subject, and the hashes of each such subject's slides."""
-    subjects = subjects_by_biopsy(lesson)
+    subjects = subjects_by_biopsy(inputs)
     slides: dict[str, list[str]] = defaultdict(list)
-    for source in lesson.sources:
+    for source in inputs.sources:
         slides[subjects[source.biopsy_id]] += source.slide_hashes
     names, numbers = np.unique_inverse([subjects[label.place.biopsy] for label in labels])
     return numbers, [slides[name] for name in names]

@@ -9,13 +9,13 @@ import numpy as np
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.core.store.cache import DiskCache
 from pathotyper.server.labelling.draws import next_draws
+from pathotyper.server.labelling.feature_cache import SceneCells, fingerprint, open_cells
 from pathotyper.server.labelling.heat import HeatGrid
-from pathotyper.server.labelling.pool import SceneCells, fingerprint, open_cells
-from pathotyper.server.labelling.pupil import teach
-from pathotyper.server.labelling.records.findings import Offer, Scoring, packed
-from pathotyper.server.labelling.records.jobs import Lesson
+from pathotyper.server.labelling.records.jobs import JobInputs
+from pathotyper.server.labelling.records.model_access import StoredModel
 from pathotyper.server.labelling.records.places import Place
-from pathotyper.server.labelling.records.sight import SiteModel
+from pathotyper.server.labelling.records.round_results import Offer, Scoring, packed
+from pathotyper.server.labelling.round_model import fit_round_model
 from pathotyper.stages.process import Progress
 from pathotyper.training.cells.batches import choose_batch
 from pathotyper.training.cells.rounds import QuickModel, uncertainty
@@ -37,14 +37,14 @@ class Candidates(NamedTuple):
 
 
 def run_round(
-    lesson: Lesson, cache: DiskCache, progress: Progress
+    inputs: JobInputs, cache: DiskCache, progress: Progress
 ) -> tuple[list[Offer], list[Scoring], set[Place]]:
     """Also gives the labels that lie on none of the cells."""
-    model, (quick, labels, _, columns) = lesson.model, teach(lesson, cache, progress)
+    model, (quick, labels, _, columns) = inputs.model, fit_round_model(inputs, cache, progress)
     each = max(_LINED_UP, math.ceil(_CANDIDATES / max(len(labels), 1)))
     draws, candidates, scorings = [], [], []
-    for done, source in enumerate(lesson.sources):
-        progress("Scoring every cell", (1 + done / len(lesson.sources)) / 2)
+    for done, source in enumerate(inputs.sources):
+        progress("Scoring every cell", (1 + done / len(inputs.sources)) / 2)
         with open_cells(cache, source, columns) as scenes:
             seed = model.id + source.biopsy_id + fingerprint(source)
             draws += next_draws(seed, scenes, labels, _LINED_UP)
@@ -59,8 +59,8 @@ def run_round(
 
     draws.sort()
     offers = []
-    for site in {""} | {source.site for source in lesson.sources if source.site}:
-        seen = {source.biopsy_id for source in lesson.sources if site in ("", source.site)}
+    for site in {""} | {source.site for source in inputs.sources if source.site}:
+        seen = {source.biopsy_id for source in inputs.sources if site in ("", source.site)}
         drawn = [place for _, place in draws if place.biopsy in seen][:_LINED_UP]
         offers += [Offer(place, "random", site, rank) for rank, place in enumerate(drawn)]
         unsure = _line_up([each for each in candidates if each.scene.key[0] in seen])
@@ -68,11 +68,11 @@ def run_round(
             guess = model.type_number(model.type_names[odds.argmax()])
             offers.append(Offer(place, "uncertain", site, rank, guess, round(float(odds.max()), 3)))
     found = {label.place for own in labels.values() for label in own.values()}
-    return offers, scorings, {label.place for label in lesson.labels} - found
+    return offers, scorings, {label.place for label in inputs.labels} - found
 
 
 def _score(
-    model: SiteModel, quick: QuickModel, scene: SceneCells, labelled: list[int], count: int
+    model: StoredModel, quick: QuickModel, scene: SceneCells, labelled: list[int], count: int
 ) -> tuple[Scoring, Candidates]:
     probabilities = quick.probabilities(scene.values)
     doubt = uncertainty(probabilities, model.strategy)

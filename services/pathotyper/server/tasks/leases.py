@@ -12,7 +12,7 @@ from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records, Transaction
 from pathotyper.server.db.schema import refuse_newer_database
 from pathotyper.server.db.tables import analyses, tasks
-from pathotyper.server.tasks.queues import JOBS, SLOW, Errand, add_chore, enqueue
+from pathotyper.server.tasks.queues import JOBS, SLOW, TaskKind, add_chore, enqueue
 
 
 class LeaseLost(Exception):
@@ -119,4 +119,4 @@ def tidy_after(records: Records, lease: Lease) -> None:
     )
     with records.writing() as transaction:
         if transaction.connection.scalar(under_way) is None:
-            add_chore(transaction, Errand.TIDY, lease.biopsy_id, lease.analysis_id)
+            add_chore(transaction, TaskKind.TIDY, lease.biopsy_id, lease.analysis_id)

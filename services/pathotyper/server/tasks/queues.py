@@ -21,7 +21,7 @@ from pathotyper.server.db.database import hold_lock
 from pathotyper.server.db.tables import analyses, tasks
 
 
-class Errand(StrEnum):
+class TaskKind(StrEnum):
     """The kinds of task that are not steps."""
 
     PLAN = "plan"
@@ -36,7 +36,7 @@ class Errand(StrEnum):
     PUBLISH = "publish"
 
 
-JOBS = (Errand.ROUND, Errand.MAP, Errand.PUBLISH)
+JOBS = (TaskKind.ROUND, TaskKind.MAP, TaskKind.PUBLISH)
 """The tasks of a site's model, whose id is their name."""
 
 
@@ -48,16 +48,16 @@ ROUNDS, TRAINING = "rounds", "training"
 """The classification service's other queues. Someone is waiting for a round, so it stands in line
 neither behind analyses nor behind minutes of training."""
 
-QUEUES: dict[str, tuple[Step | Errand, ...]] = {
-    "tiling": (Errand.PLAN, *steps_of("tiling")),
+QUEUES: dict[str, tuple[Step | TaskKind, ...]] = {
+    "tiling": (TaskKind.PLAN, *steps_of("tiling")),
     **{
         stage: steps_of(stage)
         for stage in ("segmentation", "nuclei", "features", "classification", "reporting")
     },
     SLOW: (),
-    CHORES: (Errand.WEBHOOK, Errand.TIDY, Errand.EXPIRE),
-    ROUNDS: (Errand.ROUND,),
-    TRAINING: (Errand.MAP, Errand.PUBLISH),
+    CHORES: (TaskKind.WEBHOOK, TaskKind.TIDY, TaskKind.EXPIRE),
+    ROUNDS: (TaskKind.ROUND,),
+    TRAINING: (TaskKind.MAP, TaskKind.PUBLISH),
 }
 _QUEUE_OF = {kind: queue for queue, kinds in QUEUES.items() for kind in kinds}
 
@@ -99,12 +99,16 @@ def add_steps(
 
 
 def add_plan(transaction: Transaction, biopsy_id: str, analysis_id: str, state: str) -> None:
-    row = _row(Errand.PLAN, biopsy_id, Errand.PLAN, state) | {"analysis_id": analysis_id}
+    row = _row(TaskKind.PLAN, biopsy_id, TaskKind.PLAN, state) | {"analysis_id": analysis_id}
     transaction.connection.execute(insert(tasks), row)
 
 
 def add_chore(
-    transaction: Transaction, kind: Errand, biopsy_id: str, name: str = "", delay_seconds: float = 0
+    transaction: Transaction,
+    kind: TaskKind,
+    biopsy_id: str,
+    name: str = "",
+    delay_seconds: float = 0,
 ) -> int:
     row = _row(kind, biopsy_id, name, "delayed") | {"due_at": now(delay_seconds)}
     task_id: int = transaction.connection.scalars(insert(tasks).returning(tasks.c.id), row).one()
@@ -134,7 +138,7 @@ def fill_window(transaction: Transaction, analysis_id: str) -> None:
         enqueue(transaction, tasks.c.id.in_(ids))
 
 
-def admit_analyses(transaction: Transaction) -> None:
+def start_held_analyses(transaction: Transaction) -> None:
     """Start the oldest held analyses, as far as there are places.
 
     Without a limit, a burst of biopsies would all hold scratch and compete for the disk cache.
@@ -153,6 +157,6 @@ def admit_analyses(transaction: Transaction) -> None:
             enqueue(transaction, tasks.c.id.in_(ids))
 
 
-def _row(kind: Step | Errand, biopsy_id: str, name: str, state: str) -> dict[str, Any]:
+def _row(kind: Step | TaskKind, biopsy_id: str, name: str, state: str) -> dict[str, Any]:
     route = {"kind": str(kind), "queue": _QUEUE_OF[kind]}
     return route | {"biopsy_id": biopsy_id, "name": str(name), "state": state}

@@ -57,7 +57,7 @@ def local_slide(
         yield LocalSlide(folder / SLIDE, slide.mpp, channels)
 
 
-def keep_forgetting_deleted(records: Records) -> None:
+def start_evicting_deleted(records: Records) -> None:
     """Each replica of the API watches for itself, since only one of them hears of a deletion."""
 
     def watch() -> None:

@@ -24,8 +24,8 @@ from pathotyper.server.telemetry import log_context
 from pathotyper.server.worker import metrics
 from pathotyper.server.worker.chores import do_chore
 from pathotyper.server.worker.jobs import do_job
-from pathotyper.server.worker.materials import Materials
 from pathotyper.server.worker.pool import Pool, Slot
+from pathotyper.server.worker.resources import TaskResources
 from pathotyper.server.worker.retries import settle_failure
 from pathotyper.server.worker.steps import Settle, do_step
 
@@ -37,11 +37,11 @@ class _Stopping(Exception):
     """The worker is stopping, and cannot wait for the task."""
 
 
-class _HoldingUp(Exception):
+class _SlowRead(Exception):
     """A slide is slow to read, and other biopsies may be waiting."""
 
 
-class _InHand:
+class _RunningTask:
     """A running task, which another thread may interrupt."""
 
     def __init__(self, lease: Lease) -> None:
@@ -69,28 +69,28 @@ class _InHand:
 class Attempts:
     """Any number of threads may `handle` messages, while another keeps their leases."""
 
-    def __init__(self, records: Records, materials: Materials, pool: Pool) -> None:
-        self._records, self._materials, self._pool = records, materials, pool
-        self._in_hand: dict[str, _InHand] = {}
+    def __init__(self, records: Records, resources: TaskResources, pool: Pool) -> None:
+        self._records, self._resources, self._pool = records, resources, pool
+        self._in_hand: dict[str, _RunningTask] = {}
         self._abandoned = threading.Event()
 
     def handle(self, queues: Collection[str], task_id: int) -> Lease | None:
         """Run the task if it is queued. If not, the message is a copy or is late."""
         token = uuid.uuid4().hex
-        if (lease := self._patiently(lambda: claim(self._records, task_id, token))) is None:
+        if (lease := self._wait_for_database(lambda: claim(self._records, task_id, token))) is None:
             return None
         if lease.queue not in queues:  # it was set aside after its message was sent
             with contextlib.suppress(LeaseLost):
-                self._patiently(lambda: give_back(self._records, lease))
+                self._wait_for_database(lambda: give_back(self._records, lease))
             return None
-        task = self._in_hand[token] = _InHand(lease)
+        task = self._in_hand[token] = _RunningTask(lease)
         with log_context(biopsy=lease.biopsy_id or None, task=task_id, step=lease.kind):
             try:
                 with metrics.IN_HAND.track_inprogress():
                     outcome = self._attempt(task)
             except LeaseLost:
                 outcome = "superseded"
-                self._patiently(lambda: tidy_after(self._records, lease))
+                self._wait_for_database(lambda: tidy_after(self._records, lease))
             finally:
                 del self._in_hand[token]
             seconds = time.monotonic() - task.started
@@ -108,7 +108,7 @@ class Attempts:
                 limit = f"{settings.task_seconds:g} seconds"
                 task.interrupt(TaskCrashed(f"The {lease.kind} step took over {limit}."))
             elif lease.queue != SLOW and task.reading_seconds() > settings.examine_seconds:
-                task.interrupt(_HoldingUp())
+                task.interrupt(_SlowRead())
             try:
                 renew(self._records, lease)
             except LeaseLost as lost:
@@ -120,10 +120,10 @@ class Attempts:
         for task in list(self._in_hand.values()):
             task.interrupt(_Stopping())
 
-    def _attempt(self, task: _InHand) -> str:
+    def _attempt(self, task: _RunningTask) -> str:
         records, lease = self._records, task.lease
         try:
-            self._patiently(self._work(task))
+            self._wait_for_database(self._work(task))
         except Exception as raised:
             cause = task.interruption or raised
             if isinstance(cause, LeaseLost):
@@ -131,15 +131,15 @@ class Attempts:
             if isinstance(cause, _Stopping):
                 give_back(records, lease)
                 return "returned"
-            if isinstance(cause, _HoldingUp):
-                self._patiently(lambda: set_aside(records, lease))
+            if isinstance(cause, _SlowRead):
+                self._wait_for_database(lambda: set_aside(records, lease))
                 return "returned"
             _log.warning("A task failed.", exc_info=cause)
             error = _presentable(cause, lease)
-            return self._patiently(lambda: settle_failure(records, lease, error))
+            return self._wait_for_database(lambda: settle_failure(records, lease, error))
         return "succeeded"
 
-    def _work(self, task: _InHand) -> Settle:
+    def _work(self, task: _RunningTask) -> Settle:
         if task.lease.is_chore:
             return do_chore(self._records, task.lease)
         with self._pool.borrow(task.lease.kind if task.lease.kind in JOBS else None) as slot:
@@ -147,11 +147,11 @@ class Attempts:
             try:
                 if task.lease.kind in JOBS:
                     return do_job(self._records, task.lease, slot)
-                return do_step(self._records, self._materials, task.lease, slot)
+                return do_step(self._records, self._resources, task.lease, slot)
             finally:
                 task.use(None)
 
-    def _patiently(self, transaction: Callable[[], _T]) -> _T:
+    def _wait_for_database(self, transaction: Callable[[], _T]) -> _T:
         """Nothing can go on without the database, so wait for it as long as it takes."""
         while True:
             try:

@@ -5,16 +5,16 @@ from posixpath import dirname
 from pathotyper.server.biopsies.progress import kept_files
 from pathotyper.server.db import Records, layout
 from pathotyper.server.tasks.leases import Lease, finish_chore
-from pathotyper.server.tasks.queues import Errand
+from pathotyper.server.tasks.queues import TaskKind
 from pathotyper.server.worker.steps import Settle
 from pathotyper.server.worker.webhooks import deliver
 
 
 def do_chore(records: Records, lease: Lease) -> Settle:
-    match Errand(lease.kind):
-        case Errand.WEBHOOK:
+    match TaskKind(lease.kind):
+        case TaskKind.WEBHOOK:
             return deliver(records, lease)
-        case Errand.EXPIRE:
+        case TaskKind.EXPIRE:
             records.store.within(layout.upload_folder(lease.name)).delete_all()
         case _:
             _tidy(records, lease.biopsy_id, lease.name)

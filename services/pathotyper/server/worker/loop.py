@@ -17,8 +17,8 @@ from pathotyper.server.tasks.queues import CHORES, ROUNDS, SLOW, TRAINING
 from pathotyper.server.worker import metrics
 from pathotyper.server.worker.attempts import Attempts
 from pathotyper.server.worker.lanes import Lane
-from pathotyper.server.worker.materials import Materials
 from pathotyper.server.worker.pool import Pool
+from pathotyper.server.worker.resources import TaskResources
 from pathotyper.server.worker.sweeping import reclaim, republish, sweep
 
 SIDE_QUEUES = {
@@ -43,8 +43,8 @@ def service_lanes(service: str, processes: int) -> list[Lane]:
 class Worker:
     def __init__(self, records: Records, broker: Broker, lanes: Sequence[Lane]) -> None:
         self._records, self._broker, self._lanes = records, broker, lanes
-        self._materials, self._pool = Materials(records), Pool()
-        self._attempts = Attempts(records, self._materials, self._pool)
+        self._resources, self._pool = TaskResources(records), Pool()
+        self._attempts = Attempts(records, self._resources, self._pool)
         self._stopping, self._stopped = threading.Event(), threading.Event()
         self._leases_count_from = 0.0
         settings = records.settings
@@ -118,7 +118,7 @@ class Worker:
 
     def _forget_copies(self) -> None:
         """A cached slide goes with its analysis; an open one, and features, with the biopsy."""
-        slides, features = self._materials.cached(SLIDE), self._materials.cached(FEATURES)
+        slides, features = self._resources.cached(SLIDE), self._resources.cached(FEATURES)
         cached, opened = slides | features, self._pool.open_biopsies()
         if cached or opened:
             status = statuses(self._records, {*cached.values(), *opened})
@@ -126,7 +126,7 @@ class Worker:
             for name, biopsy_id in cached.items():
                 ended = name in slides and status.get(biopsy_id) not in ("queued", "running")
                 if ended or biopsy_id not in status:
-                    self._materials.evict(name)
+                    self._resources.evict(name)
 
 
 def _thread(target: Callable[..., None], *arguments: object) -> threading.Thread:

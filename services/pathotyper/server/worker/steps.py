@@ -31,10 +31,10 @@ from pathotyper.server.db import Conflict, Records
 from pathotyper.server.db.layout import report_folder
 from pathotyper.server.db.version_files import StoredFile, hash_object
 from pathotyper.server.tasks.leases import Lease
-from pathotyper.server.tasks.queues import Errand, named_task
+from pathotyper.server.tasks.queues import TaskKind, named_task
 from pathotyper.server.worker import metrics
-from pathotyper.server.worker.materials import Materials
 from pathotyper.server.worker.pool import Slot
+from pathotyper.server.worker.resources import TaskResources
 from pathotyper.stages.reporting.summary import result_columns
 
 Settle = Callable[[], None]
@@ -43,18 +43,18 @@ Settle = Callable[[], None]
 _log = logging.getLogger(__name__)
 
 
-def do_step(records: Records, materials: Materials, lease: Lease, slot: Slot) -> Settle:
+def do_step(records: Records, resources: TaskResources, lease: Lease, slot: Slot) -> Settle:
     assert lease.analysis_id is not None
-    order = materials.order(lease.analysis_id)
-    if lease.kind == Errand.PLAN:
-        return _plan(records, materials, lease, order)
+    order = resources.order(lease.analysis_id)
+    if lease.kind == TaskKind.PLAN:
+        return _plan(records, resources, lease, order)
     if order.analysis.original is None:
         _require_same_method(order, Step(lease.kind))
     if lease.kind == Step.REPORT:
-        return _report(records, materials, lease, order, slot)
+        return _report(records, resources, lease, order, slot)
     task = named_task(lease.name)
-    plan = plan_surveys(order.analysis) if task.step is Step.SURVEY else materials.plan(order.id)
-    with materials.workspace(order, task) as workspace:
+    plan = plan_surveys(order.analysis) if task.step is Step.SURVEY else resources.plan(order.id)
+    with resources.workspace(order, task) as workspace:
         if task.step in SLIDE_STEPS:
             slot.slide_of, slot.reading_since = order.biopsy_id, time.monotonic()
         slot.process.run(task, workspace)
@@ -82,20 +82,20 @@ def _require_same_method(order: Order, step: Step) -> None:
         )
 
 
-def _plan(records: Records, materials: Materials, lease: Lease, order: Order) -> Settle:
+def _plan(records: Records, resources: TaskResources, lease: Lease, order: Order) -> Settle:
     if order.analysis.original:
         return lambda: complete_plan(records, lease, order, plan_copy(), set())
-    is_stored, plan = materials.objects(order).stored_now(), plan_surveys(order.analysis)
+    is_stored, plan = resources.objects(order).stored_now(), plan_surveys(order.analysis)
     if all(map(is_stored, plan.needs)):
-        plan = materials.plan(order.id)
+        plan = resources.plan(order.id)
     return lambda: complete_plan(records, lease, order, plan, settled_tasks(plan, is_stored))
 
 
 def _report(
-    records: Records, materials: Materials, lease: Lease, order: Order, slot: Slot
+    records: Records, resources: TaskResources, lease: Lease, order: Order, slot: Slot
 ) -> Settle:
     analyses = [each for each in (order.signed_copy, order.analysis) if each]
-    made = [_draft(records, materials, lease, order._replace(analysis=a), slot) for a in analyses]
+    made = [_draft(records, resources, lease, order._replace(analysis=a), slot) for a in analyses]
     drafts, report = [draft for draft, _ in made], made[-1][1]
 
     def settle() -> None:
@@ -109,11 +109,11 @@ def _report(
 
 
 def _draft(
-    records: Records, materials: Materials, lease: Lease, order: Order, slot: Slot
+    records: Records, resources: TaskResources, lease: Lease, order: Order, slot: Slot
 ) -> tuple[Draft, dict[str, Any]]:
     """Write one version's files, and return them with the content of its report."""
     task, folder = Task(Step.REPORT), report_folder(order.id, lease.lease, order.analysis.version)
-    with materials.workspace(order, task) as workspace:
+    with resources.workspace(order, task) as workspace:
         slot.process.run(task, replace(workspace, report_folder=folder))
     store, earlier = workspace.store, kept_files(records, order.biopsy_id) or set()
     files = {

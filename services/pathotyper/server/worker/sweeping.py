@@ -13,7 +13,7 @@ from pathotyper.server.db.context import Records, Transaction
 from pathotyper.server.db.database import hold_lock
 from pathotyper.server.db.tables import tasks
 from pathotyper.server.tasks.leases import LEASE_COLUMNS, Lease, LeaseLost, give_back
-from pathotyper.server.tasks.queues import admit_analyses, enqueue
+from pathotyper.server.tasks.queues import enqueue, start_held_analyses
 from pathotyper.server.worker.failing import fail
 
 MAX_LOSSES = 5
@@ -25,7 +25,7 @@ def sweep(records: Records) -> None:
     with records.writing() as transaction:
         hold_lock(transaction.connection, "sweep")
         enqueue(transaction, _unlocked(tasks.c.state == "delayed", tasks.c.due_at <= now()))
-        admit_analyses(transaction)
+        start_held_analyses(transaction)
         expire_uploads(transaction)
     start_waiting(records)
 

@@ -1,4 +1,4 @@
-"""The routes. Each is thin: each operation checks roles and sight, and keeps the audit trail.
+"""The routes. Each is thin: each operation checks roles and sites, and keeps the audit trail.
 
 A route's docstring is its text in the OpenAPI document.
 """

@@ -9,13 +9,20 @@ from werkzeug.exceptions import UnsupportedMediaType
 from pathotyper.core.schema import Record
 from pathotyper.readouts.pathotype.verdict import Pathotype
 from pathotyper.server.api import intake
-from pathotyper.server.api.context import asking, parts
+from pathotyper.server.api.context import app_state, records_and_caller
 from pathotyper.server.api.failures import validated
-from pathotyper.server.api.forms import LIST_FIELDS, Correction, Grounds, Name, Seen, UploadedBiopsy
-from pathotyper.server.api.routes.describing import (
+from pathotyper.server.api.forms import (
+    LIST_FIELDS,
+    Correction,
+    Grounds,
+    Name,
+    SeenVersion,
+    UploadedBiopsy,
+)
+from pathotyper.server.api.routes.specification import (
     WITH_BODY,
     BiopsyPath,
-    Once,
+    IdempotencyHeader,
     answer,
     created,
     guarded,
@@ -48,11 +55,11 @@ class BiopsyPage(Record):
     """Null on the last page."""
 
 
-class Reanalysis(Seen, Grounds):
+class Reanalysis(SeenVersion, Grounds):
     pass
 
 
-class Search(Record):
+class BiopsyQuery(Record):
     status: Status | None = None
     pathotype: Pathotype | None = None
     subject: Name = None
@@ -81,7 +88,7 @@ class Search(Record):
     },
     responses={202: created("Accepted.", "BiopsyStatus")} | problems(403, 404, 409, *WITH_BODY),
 )
-def post_biopsy(header: Once) -> Response:
+def post_biopsy(header: IdempotencyHeader) -> Response:
     """Post a biopsy
 
     Send the slides as a form, or name complete uploads in JSON.
@@ -89,7 +96,7 @@ def post_biopsy(header: Once) -> Response:
     """
     if not (request.is_json or request.mimetype == "multipart/form-data"):
         raise UnsupportedMediaType("Send multipart/form-data with a `slide`, or JSON.")
-    with parts().uploads.one(), spool_folder(parts().records.settings) as folder:
+    with app_state().uploads.slot(), spool_folder(app_state().records.settings) as folder:
         if request.is_json:
             body = validated(UploadedBiopsy, request.get_json())
             biopsy = intake.accept_uploads(body, folder, header.key)
@@ -100,10 +107,12 @@ def post_biopsy(header: Once) -> Response:
 
 
 @api.get("/biopsies", responses={200: BiopsyPage})
-def list_biopsies(query: Search) -> Response:
+def list_biopsies(query: BiopsyQuery) -> Response:
     """List biopsies, the newest first"""
     options = query.model_dump(include={"needs", "search", "limit", "cursor"})
-    page = biopsies.list_biopsies(*asking(), query.model_dump(exclude=set(options)), **options)
+    page = biopsies.list_biopsies(
+        *records_and_caller(), query.model_dump(exclude=set(options)), **options
+    )
     items = list(map(BiopsyStatus.of, page.items))
     return answer(BiopsyPage(items=items, next_cursor=page.next_cursor))
 
@@ -111,7 +120,7 @@ def list_biopsies(query: Search) -> Response:
 @api.get("/biopsies/<id>", responses={200: BiopsyStatus} | problems(404))
 def get_biopsy(path: BiopsyPath) -> Response:
     """Get a biopsy's status"""
-    return answer(BiopsyStatus.of(biopsies.get_biopsy(*asking(), path.id)))
+    return answer(BiopsyStatus.of(biopsies.get_biopsy(*records_and_caller(), path.id)))
 
 
 @api.patch("/biopsies/<id>", responses={200: BiopsyStatus} | problems(403, 404, 409, *WITH_BODY))
@@ -122,7 +131,9 @@ def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
     A signed biopsy needs a reviewer whose key names its user.
     """
     fields = body.model_dump(exclude_unset=True, exclude={"reason", "latest_version"})
-    state = changes.correct_biopsy(*asking(), path.id, fields, body.reason, body.latest_version)
+    state = changes.correct_biopsy(
+        *records_and_caller(), path.id, fields, body.reason, body.latest_version
+    )
     return answer(BiopsyStatus.of(state))
 
 
@@ -132,7 +143,7 @@ def delete_biopsy(path: BiopsyPath, query: Grounds) -> Response:
 
     For admins. Only its entries in the audit trail stay.
     """
-    changes.delete_biopsy(*asking(), path.id, query.reason)
+    changes.delete_biopsy(*records_and_caller(), path.id, query.reason)
     return Response(status=204)
 
 
@@ -142,13 +153,13 @@ def cancel_biopsy(path: BiopsyPath) -> Response:
 
     This withdraws the act that began it. Once there is a report, it is for reviewers.
     """
-    return answer(BiopsyStatus.of(changes.cancel_biopsy(*asking(), path.id)))
+    return answer(BiopsyStatus.of(changes.cancel_biopsy(*records_and_caller(), path.id)))
 
 
 @api.post("/biopsies/<id>/retry", responses={202: BiopsyStatus} | problems(403, 404, 409))
 def retry_biopsy(path: BiopsyPath) -> Response:
     """Take up a failed or cancelled analysis"""
-    return answer(BiopsyStatus.of(changes.retry_biopsy(*asking(), path.id)), 202)
+    return answer(BiopsyStatus.of(changes.retry_biopsy(*records_and_caller(), path.id)), 202)
 
 
 @api.post(
@@ -161,5 +172,7 @@ def reanalyse_biopsy(path: BiopsyPath, body: Reanalysis) -> Response:
 
     For reviewers. A signed version stays the current one.
     """
-    state = changes.reanalyse_biopsy(*asking(), path.id, body.reason, body.latest_version)
+    state = changes.reanalyse_biopsy(
+        *records_and_caller(), path.id, body.reason, body.latest_version
+    )
     return answer(BiopsyStatus.of(state), 202)

@@ -5,10 +5,10 @@ from pydantic import Field
 
 from pathotyper.core.schema import Record
 from pathotyper.readouts.pathotype.count.sampling import SCREEN_CELLS
-from pathotyper.server.api.context import asking
-from pathotyper.server.api.forms import Grounds, Seen
+from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.forms import Grounds, SeenVersion
 from pathotyper.server.api.routes.biopsies import BiopsyStatus
-from pathotyper.server.api.routes.describing import (
+from pathotyper.server.api.routes.specification import (
     WITH_BODY,
     BiopsyPath,
     answer,
@@ -24,17 +24,17 @@ api = guarded("Counts", "A reviewer types randomly drawn cells, and the plasma c
 _REFUSALS = problems(403, 404, 409)
 
 
-class WhichCount(Record):
+class CountQuery(Record):
     number: int
     """The count's."""
 
 
-class Finishing(Seen, WhichCount):
+class Finishing(SeenVersion, CountQuery):
     answers_sha256: str | None = None
     """Of the count as you saw it. It is needed unless you gave its last answers."""
 
 
-class Answers(WhichCount):
+class Answers(CountQuery):
     start: int
     """The screen's."""
     answers: list[AnswerName] = Field(min_length=1, max_length=SCREEN_CELLS)
@@ -45,7 +45,7 @@ class Answers(WhichCount):
 @api.get("/biopsies/<id>/count", responses={200: CountState} | _REFUSALS)
 def get_count(path: BiopsyPath) -> Response:
     """Get the likely effort or, once a count is begun, its result so far and its next screen"""
-    return answer(count_state(*asking(), path.id))
+    return answer(count_state(*records_and_caller(), path.id))
 
 
 @api.post(
@@ -58,8 +58,8 @@ def begin_count(path: BiopsyPath, body: Grounds) -> Response:
 
     Cells are drawn once. With a reason, a count under way begins again, on the same draws.
     """
-    counting.begin_count(*asking(), path.id, body.reason)
-    return answer(count_state(*asking(), path.id))
+    counting.begin_count(*records_and_caller(), path.id, body.reason)
+    return answer(count_state(*records_and_caller(), path.id))
 
 
 @api.post(
@@ -67,8 +67,10 @@ def begin_count(path: BiopsyPath, body: Grounds) -> Response:
 )
 def answer_screen(path: BiopsyPath, body: Answers) -> Response:
     """Answer a screen of cells"""
-    counting.answer_screen(*asking(), path.id, body.number, body.start, body.answers, body.revise)
-    return answer(count_state(*asking(), path.id))
+    counting.answer_screen(
+        *records_and_caller(), path.id, body.number, body.start, body.answers, body.revise
+    )
+    return answer(count_state(*records_and_caller(), path.id))
 
 
 @api.post(
@@ -76,4 +78,6 @@ def answer_screen(path: BiopsyPath, body: Answers) -> Response:
 )
 def finish_count(path: BiopsyPath, body: Finishing) -> Response:
     """Make a version whose plasma check rests on the count"""
-    return answer(BiopsyStatus.of(counting.finish_count(*asking(), path.id, **dict(body))), 202)
+    return answer(
+        BiopsyStatus.of(counting.finish_count(*records_and_caller(), path.id, **dict(body))), 202
+    )

@@ -11,8 +11,9 @@ from pathotyper.annotations.shapes import check_size
 from pathotyper.core.schema import Record
 from pathotyper.errors import InputRejected
 from pathotyper.server.api.bodies import pieces
-from pathotyper.server.api.context import asking, parts
-from pathotyper.server.api.routes.describing import (
+from pathotyper.server.api.context import app_state, records_and_caller
+from pathotyper.server.api.routes.models import REFUSALS, ModelPath
+from pathotyper.server.api.routes.specification import (
     BINARY,
     WITH_BODY,
     answer,
@@ -21,15 +22,14 @@ from pathotyper.server.api.routes.describing import (
     guarded,
     problems,
 )
-from pathotyper.server.api.routes.models import REFUSALS, ModelPath
 from pathotyper.server.api.spool import spool_folder
 from pathotyper.server.labelling import exports, marking
 from pathotyper.server.labelling.marking import Imported
-from pathotyper.server.labelling.records import gallery, log
-from pathotyper.server.labelling.records.gallery import LabelFilter, LabelledCells
+from pathotyper.server.labelling.records import current_labels, log
+from pathotyper.server.labelling.records.current_labels import LabelFilter, LabelledCells
 from pathotyper.server.labelling.records.log import Act
 from pathotyper.server.labelling.records.models import get_model
-from pathotyper.server.labelling.records.places import Cell, Place, Scene
+from pathotyper.server.labelling.records.places import Cell, Place, SceneAddress
 
 api = guarded("Labels", "Every label is kept in a log. A cell's latest one stands.")
 
@@ -57,7 +57,7 @@ class Undo(Record):
     """By default, your latest."""
 
 
-class SceneFile(Scene):
+class SceneFile(SceneAddress):
     suffix: str = ".geojson"
     """How the file's name ends."""
 
@@ -65,7 +65,11 @@ class SceneFile(Scene):
 @api.get("/models/<model_id>/labels", responses={200: LabelledCells} | REFUSALS)
 def list_labels(path: ModelPath, query: LabelPage) -> Response:
     """List the labelled cells, each with who said what"""
-    return answer(gallery.list_labels(*asking(), path.model_id, query, query.offset, query.limit))
+    return answer(
+        current_labels.list_labels(
+            *records_and_caller(), path.model_id, query, query.offset, query.limit
+        )
+    )
 
 
 @api.post("/models/<model_id>/labels", responses={201: Act} | _CHANGING)
@@ -77,13 +81,15 @@ def add_labels(path: ModelPath, body: NewLabels) -> Response:
     labels = {Place(*(getattr(new, f) for f in Place._fields)): new.type for new in body.labels}
     if len(labels) < len(body.labels):
         raise InputRejected("A cell is given twice.")
-    return answer(marking.label_cells(*asking(), path.model_id, body.source, labels), 201)
+    return answer(
+        marking.label_cells(*records_and_caller(), path.model_id, body.source, labels), 201
+    )
 
 
 @api.post("/models/<model_id>/undo", responses={200: Act} | _CHANGING)
 def undo_labels(path: ModelPath, body: Undo) -> Response:
     """Take back labels that you gave"""
-    return answer(log.undo_act(*asking(), path.model_id, body.act))
+    return answer(log.undo_act(*records_and_caller(), path.model_id, body.act))
 
 
 @api.post(
@@ -93,7 +99,7 @@ def undo_labels(path: ModelPath, body: Undo) -> Response:
 )
 def import_labels(path: ModelPath, query: SceneFile) -> Response:
     """Label a scene's cells from an annotation file"""
-    records, caller = asking()
+    records, caller = records_and_caller()
     get_model(records, caller, path.model_id)  # so that a stranger's file is not even read
     if (suffix := query.suffix.lower()) not in annotations.SUFFIXES:
         raise InputRejected(f"An annotation file must end in {', '.join(annotations.SUFFIXES)}.")
@@ -104,7 +110,9 @@ def import_labels(path: ModelPath, query: SceneFile) -> Response:
         key = query.biopsy, query.slide, query.scene
 
         def read(mpp: float) -> list[annotations.Annotation]:
-            return parts().examiner.run(partial(annotations.read_annotations, mpp=mpp), file)
+            return app_state().upload_decoders.run(
+                partial(annotations.read_annotations, mpp=mpp), file
+            )
 
         return answer(marking.import_labels(records, caller, path.model_id, key, read), 201)
 
@@ -113,10 +121,12 @@ def import_labels(path: ModelPath, query: SceneFile) -> Response:
     "/models/<model_id>/labels.geojson",
     responses={200: download("application/geo+json")} | REFUSALS,
 )
-def export_scene_labels(path: ModelPath, query: Scene) -> Response:
+def export_scene_labels(path: ModelPath, query: SceneAddress) -> Response:
     """Get a scene's labels as points, for QuPath"""
-    types = get_model(*asking(), path.model_id).type_names
-    labels = gallery.list_labels(*asking(), path.model_id, LabelFilter(biopsy=query.biopsy)).items
+    types = get_model(*records_and_caller(), path.model_id).type_names
+    labels = current_labels.list_labels(
+        *records_and_caller(), path.model_id, LabelFilter(biopsy=query.biopsy)
+    ).items
     cells = [cell for cell in labels if (cell.slide, cell.scene) == (query.slide, query.scene)]
     return attachment(exports.as_geojson(cells, types), "application/geo+json", "labels.geojson")
 
@@ -124,7 +134,7 @@ def export_scene_labels(path: ModelPath, query: Scene) -> Response:
 @api.get("/models/<model_id>/labels.csv", responses={200: download("text/csv")} | REFUSALS)
 def export_labels(path: ModelPath) -> Response:
     """Get all labels as a table"""
-    cells = gallery.list_labels(*asking(), path.model_id, LabelFilter()).items
-    with spool_folder(asking()[0].settings) as folder:
+    cells = current_labels.list_labels(*records_and_caller(), path.model_id, LabelFilter()).items
+    with spool_folder(records_and_caller()[0].settings) as folder:
         exports.write_table(file := folder / "labels.csv", cells)
         return attachment(file.read_bytes(), "text/csv", file.name)

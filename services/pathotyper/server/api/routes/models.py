@@ -7,15 +7,15 @@ from typing import Literal, Self
 from flask import Response
 
 from pathotyper.core.schema import Record
-from pathotyper.server.api.context import asking
-from pathotyper.server.api.routes.describing import WITH_BODY, answer, created, guarded, problems
+from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.routes.specification import WITH_BODY, answer, created, guarded, problems
 from pathotyper.server.db import Conflict
 from pathotyper.server.labelling.readiness import still_needed, types_for_pathotype
 from pathotyper.server.labelling.records import models
 from pathotyper.server.labelling.records.jobs import Job
+from pathotyper.server.labelling.records.model_access import StoredModel, Strategy
 from pathotyper.server.labelling.records.models import ModelChange, NewModel
-from pathotyper.server.labelling.records.sight import SiteModel, Strategy
-from pathotyper.server.tasks.queues import Errand
+from pathotyper.server.tasks.queues import TaskKind
 from pathotyper.stages.reporting.palette import cell_colours
 from pathotyper.training.cells.presets import type_presets
 
@@ -43,7 +43,7 @@ class ModelEntry(Record):
     created_at: datetime
 
     @classmethod
-    def of(cls, model: SiteModel, **more: object) -> Self:
+    def of(cls, model: StoredModel, **more: object) -> Self:
         return cls(**{k: v for k, v in model if k in cls.model_fields} | more)
 
 
@@ -91,7 +91,10 @@ class Jobs(Record):
 @api.get("/models", responses={200: ModelList} | problems(403))
 def list_models() -> Response:
     """List the models"""
-    items = [ModelEntry.of(model, labels=count) for model, count in models.list_models(*asking())]
+    items = [
+        ModelEntry.of(model, labels=count)
+        for model, count in models.list_models(*records_and_caller())
+    ]
     return answer(ModelList(items=items, presets=type_presets()))
 
 
@@ -103,7 +106,7 @@ def create_model(body: NewModel) -> Response:
 
     The model of a site's key learns from that site alone.
     """
-    model_id = models.create_model(*asking(), body)
+    model_id = models.create_model(*records_and_caller(), body)
     return answer(_state(model_id), 201, f"/v1/models/{model_id}")
 
 
@@ -116,7 +119,7 @@ def get_model(path: ModelPath) -> Response:
 @api.patch("/models/<model_id>", responses={200: ModelState} | problems(403, 404, 409, *WITH_BODY))
 def change_model(path: ModelPath, body: ModelChange) -> Response:
     """Change a model's name, types or measure of uncertainty"""
-    models.change_model(*asking(), path.model_id, body)
+    models.change_model(*records_and_caller(), path.model_id, body)
     return answer(_state(path.model_id))
 
 
@@ -126,14 +129,14 @@ def delete_model(path: ModelPath) -> Response:
 
     For admins. A study that is pinned to one of its versions stays so.
     """
-    models.delete_model(*asking(), path.model_id)
+    models.delete_model(*records_and_caller(), path.model_id)
     return Response(status=204)
 
 
 @api.get("/models/<model_id>/jobs", responses={200: Jobs} | REFUSALS)
 def list_jobs(path: ModelPath) -> Response:
     """See how the round, the map and publishing are getting on"""
-    return answer(Jobs(jobs=models.list_jobs(*asking(), path.model_id)))
+    return answer(Jobs(jobs=models.list_jobs(*records_and_caller(), path.model_id)))
 
 
 @api.post("/models/<model_id>/jobs/<kind>", responses={202: Job} | problems(403, 404, 409))
@@ -143,34 +146,34 @@ def start_job(path: JobPath) -> Response:
     New labels start a round by themselves.
     """
     if path.kind == "publish":
-        lesson = models.read_standing(*asking(), path.model_id).lesson
-        lesson.model.require_owner(asking()[1])
-        if lacking := still_needed(lesson).message:
+        inputs = models.read_model_status(*records_and_caller(), path.model_id).inputs
+        inputs.model.require_owner(records_and_caller()[1])
+        if lacking := still_needed(inputs).message:
             raise Conflict(lacking)
-    return answer(models.start_job(*asking(), path.model_id, Errand(path.kind)), 202)
+    return answer(models.start_job(*records_and_caller(), path.model_id, TaskKind(path.kind)), 202)
 
 
 def _state(model_id: str) -> ModelState:
-    records, caller = asking()
-    lesson, tallies, jobs, stale = models.read_standing(records, caller, model_id)
+    records, caller = records_and_caller()
+    inputs, tallies, jobs, stale = models.read_model_status(records, caller, model_id)
     labels, drawn = Counter[str | None](), Counter[str | None]()
     for tally in tallies:
         labels[tally.type] += tally.cells
         drawn[tally.type] += tally.cells * (tally.drawn and not tally.stray)
     return ModelState.of(
-        lesson.model,
+        inputs.model,
         labels=labels.total(),
         types=[
             TaughtType(name=name, colour=colour, labels=labels[name], drawn=drawn[name])
-            for name, colour in cell_colours(lesson.model.type_names).items()
+            for name, colour in cell_colours(inputs.model.type_names).items()
         ],
         ignored=labels[None],
         disputed=sum(tally.cells for tally in tallies if tally.disputed),
         stray=sum(tally.cells for tally in tallies if tally.stray and tally.type),
         stale=stale,
-        outdated_biopsies=lesson.outdated if lesson.model.owned_by(caller) else 0,
-        needs=still_needed(lesson)._asdict(),
-        needs_for_pathotype=types_for_pathotype(lesson),
+        outdated_biopsies=inputs.outdated if inputs.model.owned_by(caller) else 0,
+        needs=still_needed(inputs)._asdict(),
+        needs_for_pathotype=types_for_pathotype(inputs),
         jobs=jobs,
-        may_change=lesson.model.owned_by(caller),
+        may_change=inputs.model.owned_by(caller),
     )

@@ -9,9 +9,9 @@ from werkzeug.exceptions import NotFound, ServiceUnavailable
 
 from pathotyper.core.schema import Record
 from pathotyper.errors import PathotyperError
-from pathotyper.server.api.context import parts
-from pathotyper.server.api.readiness import PATIENCE_SECONDS, working
-from pathotyper.server.api.routes.describing import answer, operation_id, problems
+from pathotyper.server.api.context import app_state
+from pathotyper.server.api.readiness import PATIENCE_SECONDS, run_probes
+from pathotyper.server.api.routes.specification import answer, operation_id, problems
 from pathotyper.server.monitoring.metrics import database_up
 
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP", "Via")
@@ -46,7 +46,7 @@ def get_health() -> Response:
 def get_readiness() -> Response:
     """Whether it can take biopsies and serve reports"""
     _require_alive()
-    up = working(parts().probes)
+    up = run_probes(app_state().probes)
     if not (up["database"] and up["store"]):
         down = ", ".join(name for name in up if not up[name])
         raise ServiceUnavailable(f"Not working: {down}. `pathotyper doctor` says how to mend it.")
@@ -71,7 +71,7 @@ def get_metrics() -> Response:
 class _Scrape:
     def collect(self) -> list[Metric]:
         try:
-            backlog = parts().backlog.start().result(PATIENCE_SECONDS)
+            backlog = app_state().backlog.start().result(PATIENCE_SECONDS)
         except TimeoutError:
             backlog = [database_up(False)]
         return [*REGISTRY.collect(), *backlog]
@@ -79,6 +79,6 @@ class _Scrape:
 
 def _require_alive() -> None:
     try:
-        parts().check_alive()
+        app_state().check_alive()
     except PathotyperError as error:
         raise ServiceUnavailable(str(error)) from error

@@ -6,10 +6,10 @@ from pydantic import BaseModel, Field
 from pathotyper.analysis import Overview
 from pathotyper.core.schema import Record
 from pathotyper.errors import InputRejected
-from pathotyper.server.api.context import asking
-from pathotyper.server.api.routes.describing import BINARY, guarded, problems
-from pathotyper.server.api.routes.pixels import JPEG, ScenePath, lasting
+from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.routes.pixels import JPEG, ScenePath, cacheable_response
 from pathotyper.server.api.routes.reports import VersionPath
+from pathotyper.server.api.routes.specification import BINARY, guarded, problems
 from pathotyper.server.db import NotFound
 from pathotyper.server.labelling.heat import HeatGrid, HeatMap
 from pathotyper.server.workbench import cells, packing
@@ -35,7 +35,7 @@ class CellPath(ViewPath):
     cell_id: int = Field(ge=0, lt=2**32)
 
 
-class Window(Record):
+class BoxQuery(Record):
     left: float = 0
     """In level-0 pixels, as are the others."""
     top: float = 0
@@ -43,7 +43,7 @@ class Window(Record):
     bottom: float = 1024
 
 
-class WhichCells(Record):
+class CellQuery(Record):
     type: str | None = None
     """By default, all cells."""
 
@@ -58,7 +58,7 @@ def get_scene(path: ViewPath) -> Response:
 def get_overview(path: ViewPath) -> Response:
     """Get the whole scene, at most 2,048 pixels across"""
     overview = _scene(path).workspace().load(Overview, path.slide)
-    return lasting(overview.jpegs[path.scene], "image/jpeg")
+    return cacheable_response(overview.jpegs[path.scene], "image/jpeg")
 
 
 @api.get(f"{_SCENE}/shapes", responses={200: Shapes} | _MISSING)
@@ -71,18 +71,18 @@ def get_shapes(path: ViewPath) -> Response:
 def get_dots(path: ViewPath) -> Response:
     """Get the place and type of every cell, packed for the workbench"""
     with scene_places(source := _scene(path)) as places:
-        return lasting(packing.pack_dots(places, source.extent), _PACKED_TYPE)
+        return cacheable_response(packing.pack_dots(places, source.extent), _PACKED_TYPE)
 
 
 @api.get(f"{_SCENE}/outlines", responses=_PACKED | _MISSING)
-def get_outlines(path: ViewPath, query: Window) -> Response:
+def get_outlines(path: ViewPath, query: BoxQuery) -> Response:
     """Get the outlines of the cells that are centred in a box, packed for the workbench"""
     with scene_places(source := _scene(path)) as everywhere:
         places = within(everywhere, **query.model_dump())
     if len(places) > _MOST_OUTLINES:
         raise InputRejected(f"The box holds over {_MOST_OUTLINES:,} cells. Ask for less.")
     outlines = read_outlines(source, places["row"])
-    return lasting(packing.pack_outlines(places, *outlines), _PACKED_TYPE)
+    return cacheable_response(packing.pack_outlines(places, *outlines), _PACKED_TYPE)
 
 
 @api.get(f"{_SCENE}/cells/<cell_id>", responses={200: cells.CellDetails} | _MISSING)
@@ -96,7 +96,7 @@ def get_cell(path: CellPath) -> Response:
 
 
 @api.get(f"{_SCENE}/density", responses={200: HeatMap} | _MISSING)
-def get_density(path: ViewPath, query: WhichCells) -> Response:
+def get_density(path: ViewPath, query: CellQuery) -> Response:
     """Get a heat map of cells per mm²"""
     if query.type not in (None, *(source := _scene(path)).type_names):
         raise NotFound("The report has no such cell type.")
@@ -117,8 +117,8 @@ def get_uncertainty(path: ViewPath) -> Response:
 
 
 def _scene(path: ViewPath) -> ReportedScene:
-    return open_scene(*asking(), path.id, path.version, path.slide, path.scene)
+    return open_scene(*records_and_caller(), path.id, path.version, path.slide, path.scene)
 
 
 def _json(record: BaseModel) -> Response:
-    return lasting(record.model_dump_json().encode(), "application/json")
+    return cacheable_response(record.model_dump_json().encode(), "application/json")

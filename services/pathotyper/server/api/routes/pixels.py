@@ -6,8 +6,8 @@ from flask import Response
 from pydantic import Field
 
 from pathotyper.core.schema import Record
-from pathotyper.server.api.context import asking, parts
-from pathotyper.server.api.routes.describing import BINARY, BiopsyPath, guarded, problems
+from pathotyper.server.api.context import app_state, records_and_caller
+from pathotyper.server.api.routes.specification import BINARY, BiopsyPath, guarded, problems
 from pathotyper.server.workbench import pixels
 from pathotyper.server.workbench.copies import local_slide
 from pathotyper.slides.scan import MAX_SIDE_PX
@@ -25,14 +25,14 @@ class ScenePath(BiopsyPath):
     """From 0."""
 
 
-class WhichTile(Record):
+class TileQuery(Record):
     halvings: int = Field(default=0, ge=0, le=12)
     """How often the scan's resolution is halved."""
     column: int = Field(default=0, ge=0, le=MAX_SIDE_PX)
     row: int = Field(default=0, ge=0, le=MAX_SIDE_PX)
 
 
-class WhichCloseup(Record):
+class CloseupQuery(Record):
     x: float = Field(ge=0, le=MAX_SIDE_PX)
     """Of the centre, in level-0 pixels."""
     y: float = Field(ge=0, le=MAX_SIDE_PX)
@@ -40,7 +40,7 @@ class WhichCloseup(Record):
 
 
 @api.get(f"{SCENE}/tile", responses=JPEG | problems(404))
-def get_tile(path: ScenePath, query: WhichTile) -> Response:
+def get_tile(path: ScenePath, query: TileQuery) -> Response:
     """Get a tile of 512 × 512 pixels
 
     Its pixels are square, and it is blank beyond the scene. Fluorescence is its report's composite.
@@ -49,17 +49,19 @@ def get_tile(path: ScenePath, query: WhichTile) -> Response:
 
 
 @api.get(f"{SCENE}/closeup", responses=JPEG | problems(404))
-def get_closeup(path: ScenePath, query: WhichCloseup) -> Response:
+def get_closeup(path: ScenePath, query: CloseupQuery) -> Response:
     """Get the square around a point, at the scan's full resolution"""
     return _picture(path, pixels.read_closeup, query.x, query.y, query.side_um)
 
 
-def lasting(content: bytes, mimetype: str) -> Response:
+def cacheable_response(content: bytes, mimetype: str) -> Response:
     """An answer that never changes, which a browser may keep while its sign-in lasts."""
     headers = {"Cache-Control": "private, max-age=3600", "Vary": "Cookie, Authorization"}
     return Response(content, headers=headers, mimetype=mimetype)
 
 
 def _picture(path: ScenePath, read: Callable[..., bytes], *where: float) -> Response:
-    with local_slide(*asking(), path.id, path.slide) as slide:
-        return lasting(parts().decoders.run(read, *slide, path.scene, *where), "image/jpeg")
+    with local_slide(*records_and_caller(), path.id, path.slide) as slide:
+        return cacheable_response(
+            app_state().decoders.run(read, *slide, path.scene, *where), "image/jpeg"
+        )

@@ -7,8 +7,10 @@ from flask import Response
 from pydantic import Field
 
 from pathotyper.core.schema import Record
-from pathotyper.server.api.context import asking
-from pathotyper.server.api.routes.describing import (
+from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.routes.models import REFUSALS, ModelPath
+from pathotyper.server.api.routes.reports import PAGE_POLICY
+from pathotyper.server.api.routes.specification import (
     WITH_BODY,
     answer,
     attachment,
@@ -16,8 +18,6 @@ from pathotyper.server.api.routes.describing import (
     guarded,
     problems,
 )
-from pathotyper.server.api.routes.models import REFUSALS, ModelPath
-from pathotyper.server.api.routes.reports import PAGE_POLICY
 from pathotyper.server.biopsies import reanalysis
 from pathotyper.server.biopsies.reanalysis import Outdated
 from pathotyper.server.labelling.records import publications
@@ -41,12 +41,12 @@ class PinGrounds(Record):
     reason: str
 
 
-class WhichAssay(Record):
+class AssayQuery(Record):
     assay: str | None = None
     """By default, all."""
 
 
-class StudyReanalysis(WhichAssay):
+class StudyReanalysis(AssayQuery):
     reason: str | None = None
 
 
@@ -57,13 +57,15 @@ class OutdatedBiopsies(Record):
 @api.get("/models/<model_id>/versions", responses={200: Publications} | REFUSALS)
 def list_publications(path: ModelPath) -> Response:
     """List a model's published versions, with their assessments"""
-    return answer(Publications(items=publications.list_publications(*asking(), path.model_id)))
+    return answer(
+        Publications(items=publications.list_publications(*records_and_caller(), path.model_id))
+    )
 
 
 @api.get(f"{_VERSION}/assessment.html", responses={200: download("text/html")} | REFUSALS)
 def get_assessment(path: PublicationPath) -> Response:
     """Get a version's assessment as one self-contained page"""
-    files = publications.open_publication(*asking(), path.model_id, path.version)
+    files = publications.open_publication(*records_and_caller(), path.model_id, path.version)
     headers = {"Content-Security-Policy": PAGE_POLICY}
     return Response(files.read("assessment.html"), headers=headers, mimetype="text/html")
 
@@ -74,7 +76,7 @@ def get_bundle(path: PublicationPath) -> Response:
 
     Unpacked, it is a folder for `analyze --model`.
     """
-    files = publications.open_publication(*asking(), path.model_id, path.version)
+    files = publications.open_publication(*records_and_caller(), path.model_id, path.version)
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name in sorted(files.keys()):
             archive.writestr(name, files.read(name))
@@ -87,14 +89,16 @@ def pin_publication(path: PublicationPath, body: PinGrounds) -> Response:
 
     For admins of the whole study. No report changes until its biopsy is re-analysed.
     """
-    publications.pin_publication(*asking(), path.model_id, path.version, body.reason)
+    publications.pin_publication(*records_and_caller(), path.model_id, path.version, body.reason)
     return Response(status=204)
 
 
 @api.get("/study/outdated", responses={200: OutdatedBiopsies} | problems(403))
-def list_outdated(query: WhichAssay) -> Response:
+def list_outdated(query: AssayQuery) -> Response:
     """List the biopsies whose latest report was made with an earlier pin"""
-    return answer(OutdatedBiopsies(items=reanalysis.list_outdated(*asking(), query.assay)))
+    return answer(
+        OutdatedBiopsies(items=reanalysis.list_outdated(*records_and_caller(), query.assay))
+    )
 
 
 @api.post("/study/reanalyse", responses={202: OutdatedBiopsies} | problems(403, 409, *WITH_BODY))
@@ -104,5 +108,5 @@ def reanalyse_study(body: StudyReanalysis) -> Response:
     For reviewers. They are put in line at once, and /study/outdated shows how they fare. Only the
     steps that the pin changes run, and a signed version stays current.
     """
-    items = reanalysis.reanalyse_outdated(*asking(), body.assay, body.reason)
+    items = reanalysis.reanalyse_outdated(*records_and_caller(), body.assay, body.reason)
     return answer(OutdatedBiopsies(items=items), 202)

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from pathotyper.analysis.parts import any_report_form
 from pathotyper.core.schema import Record
-from pathotyper.server.api.context import asking
-from pathotyper.server.api.routes.describing import BINARY, BiopsyPath, answer, guarded, problems
+from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.routes.specification import BINARY, BiopsyPath, answer, guarded, problems
 from pathotyper.server.biopsies import versions
 from pathotyper.server.biopsies.versions import Version
 from pathotyper.server.db import NotFound
@@ -34,7 +34,7 @@ PAGE_POLICY = (
 _PIECE_BYTES = 2**18
 
 
-class WhichVersion(Record):
+class VersionQuery(Record):
     version: int | None = Field(default=None, ge=1)
     """By default, the current one."""
 
@@ -59,7 +59,7 @@ def _file(*suffixes: str) -> dict[Any, Any]:
 
 
 @api.get("/biopsies/<id>/report", responses={200: any_report_form()} | problems(404, 409))
-def get_report(path: BiopsyPath, query: WhichVersion) -> Response:
+def get_report(path: BiopsyPath, query: VersionQuery) -> Response:
     """Get the report
 
     Until there is one, the answer is 409. It has the fields of its assay's read-outs.
@@ -68,32 +68,32 @@ def get_report(path: BiopsyPath, query: WhichVersion) -> Response:
 
 
 @api.get("/biopsies/<id>/report.html", responses=_file(".html"))
-def get_report_html(path: BiopsyPath, query: WhichVersion) -> Response:
+def get_report_html(path: BiopsyPath, query: VersionQuery) -> Response:
     """Get the report as one self-contained page"""
     return _send(path.id, query.version, "report.html")
 
 
 @api.get("/biopsies/<id>/report.pdf", responses=_file(".pdf"))
-def get_report_pdf(path: BiopsyPath, query: WhichVersion) -> Response:
+def get_report_pdf(path: BiopsyPath, query: VersionQuery) -> Response:
     """Get the report as a PDF"""
     return _send(path.id, query.version, "report.pdf")
 
 
 @api.get("/biopsies/<id>/readouts", responses={200: ShownReadouts} | problems(404, 409))
-def get_readouts(path: BiopsyPath, query: WhichVersion) -> Response:
+def get_readouts(path: BiopsyPath, query: VersionQuery) -> Response:
     """Get the headlines, gauge and tables of the report's read-outs, ready to show"""
-    version, _ = versions.open_version(*asking(), path.id, query.version)
-    return answer(show_readouts(open_scene(*asking(), path.id, version.version, 0, 0)))
+    version, _ = versions.open_version(*records_and_caller(), path.id, query.version)
+    return answer(show_readouts(open_scene(*records_and_caller(), path.id, version.version, 0, 0)))
 
 
 @api.get("/biopsies/<id>/cells.parquet", responses=_file(".parquet"))
-def get_cells_parquet(path: BiopsyPath, query: WhichVersion) -> Response:
+def get_cells_parquet(path: BiopsyPath, query: VersionQuery) -> Response:
     """Get the table of cells"""
     return _send(path.id, query.version, "cells.parquet")
 
 
 @api.get("/biopsies/<id>/cells.geojson", responses=_file(".geojson"))
-def get_cells_geojson(path: BiopsyPath, query: WhichVersion) -> Response:
+def get_cells_geojson(path: BiopsyPath, query: VersionQuery) -> Response:
     """Get the cells and tissue regions, for QuPath
 
     Several slides or scenes have a file each, among the files of the version.
@@ -104,7 +104,7 @@ def get_cells_geojson(path: BiopsyPath, query: WhichVersion) -> Response:
 @api.get("/biopsies/<id>/versions", responses={200: Versions} | problems(404))
 def list_versions(path: BiopsyPath) -> Response:
     """List the versions, with their files"""
-    return answer(Versions(items=versions.list_versions(*asking(), path.id)))
+    return answer(Versions(items=versions.list_versions(*records_and_caller(), path.id)))
 
 
 @api.get("/biopsies/<id>/versions/<version>/files/<name>", responses=_file(*_TYPES))
@@ -114,7 +114,7 @@ def get_file(path: FilePath) -> Response:
 
 
 def _send(biopsy_id: str, number: int | None, name: str) -> Response:
-    version, store = versions.open_version(*asking(), biopsy_id, number)
+    version, store = versions.open_version(*records_and_caller(), biopsy_id, number)
     if name not in version.files:
         raise NotFound(
             f"The version has no such file. /v1/biopsies/{biopsy_id}/versions/{version.version}"

@@ -4,8 +4,8 @@ from flask import Response
 from pydantic import Field
 
 from pathotyper.core.schema import Record
-from pathotyper.server.api.context import asking
-from pathotyper.server.api.routes.describing import answer, guarded
+from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.routes.specification import answer, guarded
 from pathotyper.server.biopsies.results import list_results
 
 api = guarded("Results", "The current result of every biopsy, as the rows of a table.")
@@ -34,7 +34,7 @@ def get_results(query: ResultSearch) -> Response:
 
     A biopsy without a report has only its own fields and its status.
     """
-    rows = list_results(*asking(), after=query.cursor, limit=query.limit + 1)
+    rows = list_results(*records_and_caller(), after=query.cursor, limit=query.limit + 1)
     more, rows = len(rows) > query.limit, rows[: query.limit]
     measures = dict.fromkeys(
         name for row in rows for name, value in row.items() if type(value) in (int, float)

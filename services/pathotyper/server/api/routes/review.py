@@ -9,10 +9,11 @@ from pydantic import Field, model_validator
 from pathotyper.analysis.review import Decision, Ruling
 from pathotyper.annotations import read_region
 from pathotyper.core.schema import Record
-from pathotyper.server.api.context import asking, parts
-from pathotyper.server.api.forms import MAX_SLIDES, Grounds, Reason, Seen
+from pathotyper.server.api.context import app_state, records_and_caller
+from pathotyper.server.api.forms import MAX_SLIDES, Grounds, Reason, SeenVersion
 from pathotyper.server.api.routes.biopsies import BiopsyStatus
-from pathotyper.server.api.routes.describing import (
+from pathotyper.server.api.routes.reports import VersionPath
+from pathotyper.server.api.routes.specification import (
     WITH_BODY,
     BiopsyPath,
     answer,
@@ -20,7 +21,6 @@ from pathotyper.server.api.routes.describing import (
     problems,
     reference,
 )
-from pathotyper.server.api.routes.reports import VersionPath
 from pathotyper.server.api.spool import spool_folder
 from pathotyper.server.review import signing, tissue
 
@@ -41,7 +41,7 @@ class SlideRegion(Record):
     """GeoJSON, in the slide's pixels: the only part to analyse. Null is the whole slide."""
 
 
-class TissueDecisions(Seen, Grounds):
+class TissueDecisions(SeenVersion, Grounds):
     """What is not named stays as it is."""
 
     version: int = Field(ge=1)
@@ -57,7 +57,7 @@ class TissueDecisions(Seen, Grounds):
         return self
 
 
-class Signing(Seen):
+class Signing(SeenVersion):
     comment: Reason | None = None
     """It is printed in the report."""
 
@@ -73,7 +73,7 @@ def decide_tissue(path: BiopsyPath, body: TissueDecisions) -> Response:
 
     Decisions hold for the same tissue in every later version.
     """
-    records, caller = asking()
+    records, caller = records_and_caller()
     decisions = {(f.slide, f.number): f.decision for f in body.fragments}
     regions = {r.slide: None if r.region is None else _read(r.region) for r in body.regions}
     state = tissue.decide_tissue(
@@ -93,7 +93,7 @@ def sign_version(path: VersionPath, body: Signing) -> Response:
     The key must name its user. A copy that bears the signature follows, and no re-analysis
     displaces it. To sign an earlier version than the latest, name the latest in the body.
     """
-    state = signing.sign_version(*asking(), path.id, path.version, **dict(body))
+    state = signing.sign_version(*records_and_caller(), path.id, path.version, **dict(body))
     return answer(BiopsyStatus.of(state), 202)
 
 
@@ -103,11 +103,11 @@ def overrule_version(path: VersionPath, body: Overruling) -> Response:
 
     This also settles an indeterminate result.
     """
-    state = signing.overrule_version(*asking(), path.id, path.version, **dict(body))
+    state = signing.overrule_version(*records_and_caller(), path.id, path.version, **dict(body))
     return answer(BiopsyStatus.of(state), 202)
 
 
 def _read(region: dict[str, Any]) -> bytes:
-    with spool_folder(parts().records.settings) as folder:
+    with spool_folder(app_state().records.settings) as folder:
         (file := folder / "region.geojson").write_text(json.dumps(region))
-        return parts().examiner.run(read_region, file).wkb
+        return app_state().upload_decoders.run(read_region, file).wkb

@@ -8,8 +8,8 @@ from flask import Response
 from pydantic import Field
 
 from pathotyper.core.schema import Record
-from pathotyper.server.api.context import asking
-from pathotyper.server.api.routes.describing import BiopsyPath, answer, guarded, problems
+from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.routes.specification import BiopsyPath, answer, guarded, problems
 from pathotyper.server.biopsies import deliveries
 from pathotyper.server.biopsies.deliveries import Delivery
 from pathotyper.server.biopsies.trail import visible_trail
@@ -19,7 +19,7 @@ from pathotyper.server.studies.studies import Study
 api = guarded("Study", "What the study is pinned to, and who did what and when.")
 
 
-class Stretch(Record):
+class PageQuery(Record):
     offset: int = Field(default=0, ge=0, le=2**31)
     """How many entries to pass over. The trail only grows, so an offset keeps its place."""
     limit: int = Field(default=100, ge=1, le=1000)
@@ -54,19 +54,19 @@ class Deliveries(Record):
 @api.get("/study", responses={200: Study})
 def get_study() -> Response:
     """Get the study's assay, models and settings"""
-    records, caller = asking()
+    records, caller = records_and_caller()
     return answer(studies.get_study(records, caller.study))
 
 
 @api.get("/assays", responses={200: Assays})
 def list_assays() -> Response:
     """List the assays that a biopsy may name"""
-    records, caller = asking()
+    records, caller = records_and_caller()
     return answer(Assays(items=studies.get_study(records, caller.study).assays))
 
 
 @api.get("/audit", responses={200: AuditPage} | problems(403))
-def get_study_audit(query: Stretch) -> Response:
+def get_study_audit(query: PageQuery) -> Response:
     """Get the study's audit trail
 
     For admins of the whole study.
@@ -75,7 +75,7 @@ def get_study_audit(query: Stretch) -> Response:
 
 
 @api.get("/biopsies/<id>/audit", responses={200: AuditPage} | problems(403, 404))
-def get_biopsy_audit(path: BiopsyPath, query: Stretch) -> Response:
+def get_biopsy_audit(path: BiopsyPath, query: PageQuery) -> Response:
     """Get a biopsy's audit trail
 
     For admins.
@@ -86,11 +86,11 @@ def get_biopsy_audit(path: BiopsyPath, query: Stretch) -> Response:
 @api.get("/biopsies/<id>/webhooks", responses={200: Deliveries} | problems(404))
 def list_webhooks(path: BiopsyPath) -> Response:
     """See how a biopsy's webhooks fared"""
-    return answer(Deliveries(items=deliveries.list_deliveries(*asking(), path.id)))
+    return answer(Deliveries(items=deliveries.list_deliveries(*records_and_caller(), path.id)))
 
 
-def _trail(biopsy_id: str | None, stretch: Stretch) -> Response:
-    entries = visible_trail(*asking(), biopsy_id, stretch.offset, stretch.limit + 1)
+def _trail(biopsy_id: str | None, stretch: PageQuery) -> Response:
+    entries = visible_trail(*records_and_caller(), biopsy_id, stretch.offset, stretch.limit + 1)
     # An entry's number counts the entries of other studies too, so it stays behind.
     items = [
         AuditEntry(

@@ -5,11 +5,11 @@ from pydantic import BaseModel, Field
 
 from pathotyper.core.schema import Record
 from pathotyper.server.api.bodies import pieces, require_size
-from pathotyper.server.api.context import asking, parts
-from pathotyper.server.api.routes.describing import (
+from pathotyper.server.api.context import app_state, records_and_caller
+from pathotyper.server.api.routes.specification import (
     BINARY,
     WITH_BODY,
-    Once,
+    IdempotencyHeader,
     answer,
     created,
     guarded,
@@ -34,20 +34,20 @@ class ChunkHeaders(BaseModel):
 
 
 @api.post("/uploads", responses={201: created("Begun.", "Upload")} | problems(*WITH_BODY))
-def begin_upload(header: Once, body: NewUpload) -> Response:
+def begin_upload(header: IdempotencyHeader, body: NewUpload) -> Response:
     """Begin an upload
 
     With the Idempotency-Key and the size of one that has not ended, the answer is that one.
     """
-    require_size(body.size_bytes, parts().records.settings)
-    upload = uploads.begin_upload(*asking(), body.size_bytes, header.key)
+    require_size(body.size_bytes, app_state().records.settings)
+    upload = uploads.begin_upload(*records_and_caller(), body.size_bytes, header.key)
     return answer(upload, 201, url_for(".get_upload", upload_id=upload.id))
 
 
 @api.get("/uploads/<upload_id>", responses={200: Upload} | problems(404))
 def get_upload(path: UploadPath) -> Response:
     """See where to resume"""
-    return answer(uploads.get_upload(*asking(), path.upload_id))
+    return answer(uploads.get_upload(*records_and_caller(), path.upload_id))
 
 
 @api.patch(
@@ -60,13 +60,15 @@ def append_chunk(path: UploadPath, header: ChunkHeaders) -> Response:
 
     It is kept whole or not at all.
     """
-    with parts().uploads.one():
-        chunk = pieces(parts().records.settings)
-        return answer(uploads.append_chunk(*asking(), path.upload_id, header.offset, chunk))
+    with app_state().uploads.slot():
+        chunk = pieces(app_state().records.settings)
+        return answer(
+            uploads.append_chunk(*records_and_caller(), path.upload_id, header.offset, chunk)
+        )
 
 
 @api.delete("/uploads/<upload_id>", responses={204: None} | problems(404))
 def abort_upload(path: UploadPath) -> Response:
     """Give an upload up"""
-    uploads.abort_upload(*asking(), path.upload_id)
+    uploads.abort_upload(*records_and_caller(), path.upload_id)
     return Response(status=204)

@@ -6,9 +6,9 @@ from flask import Blueprint, Response, jsonify, send_from_directory
 
 from pathotyper.errors import InputRejected
 from pathotyper.server.api import cookie
-from pathotyper.server.api.context import asking
-from pathotyper.server.api.gate import bearer_key
-from pathotyper.server.api.routes.describing import guarded
+from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.middleware import bearer_key
+from pathotyper.server.api.routes.specification import guarded
 from pathotyper.server.studies import sign_ins
 
 _STATIC = str(files("pathotyper.server.workbench") / "static")
@@ -33,7 +33,7 @@ def sign_in() -> Response:
     if not bearer_key():  # or a stolen cookie could renew itself for ever
         raise InputRejected("Only a key can sign in.")
     response = Response(status=204)
-    cookie.give(response, sign_ins.sign_in(*asking()))
+    cookie.set_token(response, sign_ins.sign_in(*records_and_caller()))
     return response
 
 
@@ -41,9 +41,9 @@ def sign_in() -> Response:
 def sign_out() -> Response:
     """End the cookie's sign-in"""
     if token := cookie.token():
-        sign_ins.sign_out(asking()[0], token)
+        sign_ins.sign_out(records_and_caller()[0], token)
     response = Response(status=204)
-    cookie.take_back(response)
+    cookie.clear_token(response)
     return response
 
 
@@ -57,4 +57,4 @@ def home() -> Response:
 @pages.get("/workbench/holder")
 def holder() -> Response:
     """Who is signed in, or null. A first visit is no error, so this is not under /v1."""
-    return jsonify(cookie.holder())
+    return jsonify(cookie.signed_in_caller())

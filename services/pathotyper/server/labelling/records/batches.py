@@ -9,8 +9,8 @@ from pathotyper.server.db.access import Caller
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records
 from pathotyper.server.labelling.records.log import cell_rows
+from pathotyper.server.labelling.records.model_access import find_model
 from pathotyper.server.labelling.records.places import Cell, place_of, same_cell
-from pathotyper.server.labelling.records.sight import find_model
 from pathotyper.server.labelling.records.tables import cells, offers
 
 Kind = Literal["uncertain", "random"]

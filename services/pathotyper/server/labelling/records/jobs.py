@@ -8,14 +8,14 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from pathotyper.core.schema import Record
 from pathotyper.server.db.context import Records, Transaction
+from pathotyper.server.labelling.records.model_access import StoredModel
 from pathotyper.server.labelling.records.places import Place, place_of
-from pathotyper.server.labelling.records.sight import SiteModel
-from pathotyper.server.labelling.records.sources import Source, basis_of, find_sources
+from pathotyper.server.labelling.records.sources import SourceAnalysis, find_sources, sources_digest
 from pathotyper.server.labelling.records.tables import cells, jobs, site_models
 from pathotyper.server.studies.pins import Pin
 from pathotyper.server.studies.studies import read_study
 from pathotyper.server.tasks.leases import Lease, LeaseLost, change, finish_chore
-from pathotyper.server.tasks.queues import Errand, add_chore
+from pathotyper.server.tasks.queues import TaskKind, add_chore
 
 
 class Job(Record):
@@ -42,12 +42,12 @@ class Label(NamedTuple):
     """The last round found it on no cell that a model may learn from."""
 
 
-class Lesson(NamedTuple):
+class JobInputs(NamedTuple):
     """All that a job works from."""
 
-    model: SiteModel
+    model: StoredModel
     pin: Pin
-    sources: list[Source]
+    sources: list[SourceAnalysis]
     labels: list[Label]
     outdated: int
     """Biopsies that are left out until they are analysed again."""
@@ -58,7 +58,7 @@ def read_jobs(connection: Connection, model_id: str) -> dict[str, Job]:
     return {row.kind: Job(**{f: getattr(row, f) for f in Job.model_fields}) for row in rows}
 
 
-def ask_for(transaction: Transaction, model_id: str, kind: Errand, actor: str) -> None:
+def request_job(transaction: Transaction, model_id: str, kind: TaskKind, actor: str) -> None:
     """A job that is running has read its lesson already, so it will run once more."""
     connection, which = transaction.connection, _the_job(model_id, kind)
     state = connection.scalar(select(jobs.c.state).where(which))
@@ -71,7 +71,7 @@ def ask_for(transaction: Transaction, model_id: str, kind: Errand, actor: str) -
         add_chore(transaction, kind, "", model_id)
 
 
-def read_lesson(records: Records, connection: Connection, model: SiteModel) -> Lesson:
+def read_job_inputs(records: Records, connection: Connection, model: StoredModel) -> JobInputs:
     pin = read_study(connection, model.study).pins[model.assay]
     sources, outdated = find_sources(records, connection, pin, model.takes_in())
     labelled = select(cells).where(cells.c.model_id == model.id, cells.c.act_id.is_not(None))
@@ -81,14 +81,14 @@ def read_lesson(records: Records, connection: Connection, model: SiteModel) -> L
         for row in connection.execute(labelled.order_by(cells.c.act_id, cells.c.id))
         if row.biopsy in usable
     ]
-    return Lesson(model, pin, sources, labels, outdated)
+    return JobInputs(model, pin, sources, labels, outdated)
 
 
-def begin_job(records: Records, lease: Lease) -> Lesson:
+def begin_job(records: Records, lease: Lease) -> JobInputs:
     with records.writing() as transaction:
         model = _lock(transaction.connection, lease)
         _set(transaction, lease, state="running", again=False)
-        return read_lesson(records, transaction.connection, model)
+        return read_job_inputs(records, transaction.connection, model)
 
 
 def report_progress(records: Records, lease: Lease, stage: str, share_done: float) -> None:
@@ -97,18 +97,20 @@ def report_progress(records: Records, lease: Lease, stage: str, share_done: floa
 
 
 @contextmanager
-def finishing(records: Records, lease: Lease, lesson: Lesson) -> Iterator[tuple[Connection, str]]:
+def finishing(
+    records: Records, lease: Lease, inputs: JobInputs
+) -> Iterator[tuple[Connection, str]]:
     """A transaction in which the job is done, and the actor who asked for it."""
     with records.writing() as transaction:
         connection, which = transaction.connection, _the_job(lease.name, lease.kind)
         _lock(connection, lease)
-        done = {"revision": lesson.model.revision, "basis": basis_of(lesson.sources)}
+        done = {"revision": inputs.model.revision, "basis": sources_digest(inputs.sources)}
         _set(transaction, lease, state="succeeded", stage=None, share_done=1, **done)
         finish_chore(transaction, lease)
         job = connection.execute(select(jobs).where(which)).one()
         yield connection, job.asked_by
         if job.again:
-            ask_for(transaction, lease.name, Errand(lease.kind), job.asked_by)
+            request_job(transaction, lease.name, TaskKind(lease.kind), job.asked_by)
 
 
 def fail_job(records: Records, lease: Lease, error: str) -> None:
@@ -122,11 +124,11 @@ def _the_job(model_id: str, kind: str) -> ColumnElement[bool]:
     return (jobs.c.model_id == model_id) & (jobs.c.kind == str(kind))
 
 
-def _lock(connection: Connection, lease: Lease) -> SiteModel:
+def _lock(connection: Connection, lease: Lease) -> StoredModel:
     query = select(site_models).where(site_models.c.id == lease.name).with_for_update()
     if (row := connection.execute(query).first()) is None:
         raise LeaseLost
-    return SiteModel(**row._asdict())
+    return StoredModel(**row._asdict())
 
 
 def _set(transaction: Transaction, lease: Lease, /, **values: object) -> None:

@@ -17,11 +17,16 @@ from pathotyper.server.db.access import Caller
 from pathotyper.server.db.context import Records, Transaction
 from pathotyper.server.db.refusals import Conflict, NotFound
 from pathotyper.server.db.tables import biopsies
-from pathotyper.server.labelling.records.jobs import ask_for
+from pathotyper.server.labelling.records.jobs import request_job
+from pathotyper.server.labelling.records.model_access import (
+    StoredModel,
+    find_model,
+    lock_biopsies,
+    revise,
+)
 from pathotyper.server.labelling.records.places import Place, place_of
-from pathotyper.server.labelling.records.sight import SiteModel, find_model, keep_biopsies, revise
 from pathotyper.server.labelling.records.tables import acts, cells, opinions
-from pathotyper.server.tasks.queues import Errand
+from pathotyper.server.tasks.queues import TaskKind
 
 Source = Literal["viewer", "uncertain", "random", "review", "file"]
 
@@ -60,7 +65,7 @@ def add_labels(
         }
         wanted = {place.biopsy for place in labels}
         seen = model.takes_in(), caller.sees(biopsies), biopsies.c.id.in_(wanted)
-        if keep_biopsies(connection, *seen) != wanted:
+        if lock_biopsies(connection, *seen) != wanted:
             raise NotFound("There is no such biopsy.")
         rows = cell_rows(connection, model.id, labels)
         if source == "random" and not all(row.offered_at_random for row in rows.values()):
@@ -116,13 +121,13 @@ def standing_opinions(
 
 
 def _append(
-    connection: Connection, model: SiteModel, caller: Caller, source: str, **more: int
+    connection: Connection, model: StoredModel, caller: Caller, source: str, **more: int
 ) -> int:
     row = {"model_id": model.id, "labeller": caller.name, "source": source, **more}
     return int(connection.scalars(insert(acts).returning(acts.c.id), row).one())
 
 
-def _take_effect(transaction: Transaction, model: SiteModel, caller: Caller, act_id: int) -> Act:
+def _take_effect(transaction: Transaction, model: StoredModel, caller: Caller, act_id: int) -> Act:
     connection = transaction.connection
     touched = select(opinions.c.cell_id).where(opinions.c.act_id == act_id).correlate(None)
     standing = standing_opinions(connection, opinions.c.cell_id.in_(touched))
@@ -130,7 +135,7 @@ def _take_effect(transaction: Transaction, model: SiteModel, caller: Caller, act
     if any(each and each[-1].type_number in model.removed_types for each in standing.values()):
         raise Conflict("That would bring back a type that has been removed. Label the cells anew.")
     connection.execute(update(cells).where(cells.c.id == bindparam("cell")), sums)
-    ask_for(transaction, model.id, Errand.ROUND, caller.actor)
+    request_job(transaction, model.id, TaskKind.ROUND, caller.actor)
     return Act(id=act_id, cells=len(sums), revision=revise(connection, model).revision)
 
 

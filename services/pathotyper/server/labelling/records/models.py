@@ -16,18 +16,24 @@ from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import Conflict
 from pathotyper.server.db.tables import tasks
 from pathotyper.server.db.text import required
-from pathotyper.server.labelling.records.jobs import Job, Lesson, ask_for, read_jobs, read_lesson
-from pathotyper.server.labelling.records.sight import (
-    SiteModel,
+from pathotyper.server.labelling.records.jobs import (
+    Job,
+    JobInputs,
+    read_job_inputs,
+    read_jobs,
+    request_job,
+)
+from pathotyper.server.labelling.records.model_access import (
+    StoredModel,
     Strategy,
     find_model,
     revise,
     visible_models,
 )
-from pathotyper.server.labelling.records.sources import basis_of
+from pathotyper.server.labelling.records.sources import sources_digest
 from pathotyper.server.labelling.records.tables import cells, jobs, site_models
 from pathotyper.server.studies.studies import ensure_assay, read_study
-from pathotyper.server.tasks.queues import Errand
+from pathotyper.server.tasks.queues import TaskKind
 from pathotyper.training.cells.type_names import LONGEST_TYPE, MAX_TYPES, standard_name
 
 
@@ -57,8 +63,8 @@ class Tally(NamedTuple):
     cells: int
 
 
-class Standing(NamedTuple):
-    lesson: Lesson
+class ModelStatus(NamedTuple):
+    inputs: JobInputs
     tallies: list[Tally]
     """Of the labels that the caller may see."""
     jobs: dict[str, Job]
@@ -80,36 +86,36 @@ def create_model(records: Records, caller: Caller, new: NewModel) -> str:
             raise InputRejected(f"The assay {assay.name} uses no cell classifier.")
         row |= {"assay": assay.name, "strategy": new.strategy}
         connection.execute(insert(site_models), row | {"study": caller.study, "site": caller.site})
-        ask_for(transaction, model_id, Errand.ROUND, caller.actor)
+        request_job(transaction, model_id, TaskKind.ROUND, caller.actor)
         note(connection, caller.study, caller.actor, "model.created", model=row)
     return model_id
 
 
-def list_models(records: Records, caller: Caller) -> list[tuple[SiteModel, int]]:
+def list_models(records: Records, caller: Caller) -> list[tuple[StoredModel, int]]:
     """The newest first, each with the number of its labelled cells that the caller may see."""
     query = select(site_models).where(visible_models(caller))
     with records.database.reading() as connection:
         rows = connection.execute(query.order_by(site_models.c.created_at.desc())).all()
-        models = [SiteModel(**row._asdict()) for row in rows]
+        models = [StoredModel(**row._asdict()) for row in rows]
         return [(m, sum(t.cells for t in _tallies(connection, caller, m))) for m in models]
 
 
-def get_model(records: Records, caller: Caller, model_id: str) -> SiteModel:
+def get_model(records: Records, caller: Caller, model_id: str) -> StoredModel:
     with records.database.reading() as connection:
         return find_model(connection, caller, model_id)
 
 
-def read_standing(records: Records, caller: Caller, model_id: str) -> Standing:
+def read_model_status(records: Records, caller: Caller, model_id: str) -> ModelStatus:
     with records.database.reading() as connection:
         model = find_model(connection, caller, model_id)
-        lesson = read_lesson(records, connection, model)
+        inputs = read_job_inputs(records, connection, model)
         scored = select(jobs.c.revision, jobs.c.basis).filter_by(model_id=model.id, kind="round")
         stale = tuple(connection.execute(scored).one()) != (
             model.revision,
-            basis_of(lesson.sources),
+            sources_digest(inputs.sources),
         )
-        return Standing(
-            lesson, _tallies(connection, caller, model), read_jobs(connection, model.id), stale
+        return ModelStatus(
+            inputs, _tallies(connection, caller, model), read_jobs(connection, model.id), stale
         )
 
 
@@ -118,15 +124,15 @@ def list_jobs(records: Records, caller: Caller, model_id: str) -> dict[str, Job]
         return read_jobs(connection, find_model(connection, caller, model_id).id)
 
 
-def start_job(records: Records, caller: Caller, model_id: str, kind: Errand) -> Job:
+def start_job(records: Records, caller: Caller, model_id: str, kind: TaskKind) -> Job:
     with records.writing() as transaction:
         connection = transaction.connection
         model = find_model(connection, caller, model_id, lock=True)
-        if kind is Errand.PUBLISH:
+        if kind is TaskKind.PUBLISH:
             model.require_owner(caller)
             if (job := read_jobs(connection, model.id).get(kind)) and job.under_way:
                 raise Conflict("The model is being published already.")
-        ask_for(transaction, model.id, kind, caller.actor)
+        request_job(transaction, model.id, kind, caller.actor)
         return read_jobs(connection, model.id)[kind]
 
 
@@ -149,7 +155,7 @@ def change_model(records: Records, caller: Caller, model_id: str, change: ModelC
             "types": _types([*types, *change.add_types]),
         }
         revise(connection, model, **changes)
-        ask_for(transaction, model.id, Errand.ROUND, caller.actor)
+        request_job(transaction, model.id, TaskKind.ROUND, caller.actor)
         changed = {"id": model.id, **changes}
         note(connection, caller.study, caller.actor, "model.changed", model=changed)
 
@@ -166,7 +172,7 @@ def delete_model(records: Records, caller: Caller, model_id: str) -> None:
         note(connection, caller.study, caller.actor, "model.deleted", model=gone)
 
 
-def _tallies(connection: Connection, caller: Caller, model: SiteModel) -> list[Tally]:
+def _tallies(connection: Connection, caller: Caller, model: StoredModel) -> list[Tally]:
     groups = cells.c.type_number, cells.c.drawn, cells.c.disputed, cells.c.stray
     query = select(*groups, func.count()).where(model.shows(caller, cells))
     rows = connection.execute(query.where(cells.c.act_id.is_not(None)).group_by(*groups))

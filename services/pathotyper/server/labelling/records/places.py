@@ -9,14 +9,14 @@ from pathotyper.core.schema import Record
 from pathotyper.server.labelling.records.tables import PLACE
 
 
-class Scene(Record):
+class SceneAddress(Record):
     biopsy: str = Field(pattern="^[0-9a-f]{32}$")
     slide: int = Field(default=0, ge=0, le=2**15)
     """Its position in the biopsy, from 0."""
     scene: int = Field(default=0, ge=0, le=2**15)
 
 
-class Cell(Scene):
+class Cell(SceneAddress):
     x: float = Field(ge=0, le=1e7)
     """In level-0 pixels."""
     y: float = Field(ge=0, le=1e7)

@@ -12,7 +12,7 @@ from pathotyper.server.db.audit import note
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.layout import bundle_folder
 from pathotyper.server.db.refusals import Forbidden, NotFound
-from pathotyper.server.labelling.records.sight import SiteModel, find_model
+from pathotyper.server.labelling.records.model_access import StoredModel, find_model
 from pathotyper.server.labelling.records.tables import publications
 from pathotyper.server.studies.studies import pin_bundle, read_study
 
@@ -28,14 +28,19 @@ class Publication(Record):
     """The bundle's `assessment.json`."""
 
 
-def next_version(records: Records, model_id: str) -> int:
+def next_publication_number(records: Records, model_id: str) -> int:
     with records.database.reading() as connection:
         latest = select(func.max(publications.c.version)).filter_by(model_id=model_id)
         return (connection.scalar(latest) or 0) + 1
 
 
 def add_publication(
-    connection: Connection, model: SiteModel, actor: str, version: int, sha256: str, assessment: Any
+    connection: Connection,
+    model: StoredModel,
+    actor: str,
+    version: int,
+    sha256: str,
+    assessment: Any,
 ) -> None:
     facts = {"model_id": model.id, "version": version, "bundle_sha256": sha256}
     row = facts | {"published_by": actor, "assessment": assessment}
@@ -65,7 +70,7 @@ def pin_publication(
     pin_bundle(records, caller.study, model.assay, "cells", sha256, caller.actor, reason)
 
 
-def _find(records: Records, caller: Caller, model_id: str, version: int) -> tuple[SiteModel, str]:
+def _find(records: Records, caller: Caller, model_id: str, version: int) -> tuple[StoredModel, str]:
     with records.database.reading() as connection:
         model = find_model(connection, caller, model_id)
         for publication in _publications(connection, model):
@@ -74,7 +79,7 @@ def _find(records: Records, caller: Caller, model_id: str, version: int) -> tupl
     raise NotFound("The model has no such version.")
 
 
-def _publications(connection: Connection, model: SiteModel) -> list[Publication]:
+def _publications(connection: Connection, model: StoredModel) -> list[Publication]:
     pinned = read_study(connection, model.study).pins[model.assay].bundle_hashes.get("cells")
     columns = (column for column in publications.c if column.name != "model_id")
     query = select(*columns).filter_by(model_id=model.id).order_by(publications.c.version.desc())

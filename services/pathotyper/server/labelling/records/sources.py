@@ -13,7 +13,7 @@ from pathotyper.server.db.context import Records
 from pathotyper.server.studies.pins import Pin
 
 
-class Source(NamedTuple):
+class SourceAnalysis(NamedTuple):
     biopsy_id: str
     analysis_id: str
     subject: str | None
@@ -26,29 +26,29 @@ class Source(NamedTuple):
         return [slide.sha256 for slide in self.workspace.analysis.slides]
 
 
-class Sources(NamedTuple):
-    usable: list[Source]
+class SourceAnalyses(NamedTuple):
+    usable: list[SourceAnalysis]
     outdated: int
     """Biopsies whose features cannot be compared with the rest until they are analysed again."""
 
 
 def find_sources(
     records: Records, connection: Connection, pin: Pin, *which: ColumnElement[bool]
-) -> Sources:
+) -> SourceAnalyses:
     """The latest finished analysis of each biopsy, if its nuclei are as `pin` would find them."""
     sources, nuclei = all_sources(records, connection, *which), pin.bundle_hashes.get("nuclei")
     usable = [s for s in sources if s.workspace.analysis.bundle_hashes["nuclei"] == nuclei]
-    return Sources(usable, len(sources) - len(usable))
+    return SourceAnalyses(usable, len(sources) - len(usable))
 
 
 def all_sources(
     records: Records, connection: Connection, *which: ColumnElement[bool]
-) -> list[Source]:
+) -> list[SourceAnalysis]:
     """Return the latest finished analysis of each biopsy, if it has measured cells."""
     rows = latest_successes(connection, *which)
     pins = {text: Pin.model_validate_json(text) for text in {row.pin for row in rows}}
     return [
-        Source(
+        SourceAnalysis(
             row.biopsy_id,
             row.id,
             row.subject,
@@ -62,6 +62,6 @@ def all_sources(
     ]
 
 
-def basis_of(sources: Iterable[Source]) -> str:
+def sources_digest(sources: Iterable[SourceAnalysis]) -> str:
     """It changes when a biopsy comes, goes or is analysed again."""
     return hashlib.sha256(" ".join(s.analysis_id for s in sources).encode()).hexdigest()

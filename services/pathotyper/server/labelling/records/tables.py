@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-from pathotyper.server.db.columns import Moment, Serial, now
+from pathotyper.server.db.columns import Serial, UtcDateTime, now
 from pathotyper.server.db.tables import metadata
 
 PLACE = ("biopsy", "slide", "scene", "x", "y")
@@ -49,7 +49,7 @@ site_models = Table(
     # Labels name a type by its position here, so a removed type leaves a null.
     Column("types", JSON, nullable=False),
     Column("revision", Integer, nullable=False, default=0),
-    Column("created_at", Moment, nullable=False, default=lambda: now()),
+    Column("created_at", UtcDateTime, nullable=False, default=lambda: now()),
 )
 
 jobs = Table(
@@ -73,7 +73,7 @@ acts = Table(
     _model(index=True),
     *_required(Text, "labeller", "source"),
     Column("undoes", Serial, index=True),
-    Column("created_at", Moment, nullable=False, default=lambda: now()),
+    Column("created_at", UtcDateTime, nullable=False, default=lambda: now()),
     sqlite_autoincrement=True,
 )
 
@@ -84,7 +84,7 @@ cells = Table(
     _model(),
     *_place(),
     Column("held_by", Text),
-    Column("held_until", Moment),
+    Column("held_until", UtcDateTime),
     *_required(Boolean, "offered_at_random", default=False),
     # The rest is what the log adds up to. A cell with no `act_id` has no label.
     Column("act_id", Serial),
@@ -144,5 +144,5 @@ publications = Table(
     Column("version", Integer, primary_key=True),
     *_required(Text, "bundle_sha256", "published_by"),
     Column("assessment", JSON, nullable=False),
-    Column("created_at", Moment, nullable=False, default=lambda: now()),
+    Column("created_at", UtcDateTime, nullable=False, default=lambda: now()),
 )

@@ -19,7 +19,7 @@ from pathotyper.server.labelling import FEATURES
 from pathotyper.server.labelling.anchors import SceneKey, places_at
 from pathotyper.server.labelling.exclusion import counted_in, excluded_fragments
 from pathotyper.server.labelling.records.places import Place
-from pathotyper.server.labelling.records.sources import Source
+from pathotyper.server.labelling.records.sources import SourceAnalysis
 from pathotyper.stages.classification.classifier import feature_columns, select
 from pathotyper.training.cells.rounds import round_columns
 
@@ -45,7 +45,7 @@ class _Index(Record):
     """Of those that have cells: the slide, the scene and its extent."""
 
 
-def fingerprint(source: Source) -> str:
+def fingerprint(source: SourceAnalysis) -> str:
     """It changes with the nuclei, their measures and the exclusions, not with the classifier."""
     workspace = source.workspace
     keys = [
@@ -55,7 +55,7 @@ def fingerprint(source: Source) -> str:
     return hashlib.sha256(repr(keys).encode()).hexdigest()[:32]
 
 
-def shared_columns(cache: DiskCache, sources: Iterable[Source]) -> list[str]:
+def shared_columns(cache: DiskCache, sources: Iterable[SourceAnalysis]) -> list[str]:
     """Return the features that all have: a later release, or another panel, may measure more."""
     each = []
     for source in sources:
@@ -67,7 +67,7 @@ def shared_columns(cache: DiskCache, sources: Iterable[Source]) -> list[str]:
 
 @contextmanager
 def open_cells(
-    cache: DiskCache, source: Source, columns: Sequence[str]
+    cache: DiskCache, source: SourceAnalysis, columns: Sequence[str]
 ) -> Iterator[list[SceneCells]]:
     """Yield a biopsy's scenes, with these of its features."""
     with _cached(cache, source) as (folder, index):
@@ -83,7 +83,7 @@ def open_cells(
 
 
 @contextmanager
-def _cached(cache: DiskCache, source: Source) -> Iterator[tuple[Path, _Index]]:
+def _cached(cache: DiskCache, source: SourceAnalysis) -> Iterator[tuple[Path, _Index]]:
     """Yield a biopsy's files. The first call gathers them from the stored blocks."""
     name = f"{FEATURES}-{source.biopsy_id}-{fingerprint(source)}-{_FORMAT}"
     with cache.fetch(name, partial(_gather, source.workspace)) as folder:

@@ -10,8 +10,8 @@ from pathotyper.server.db.access import Caller
 from pathotyper.server.db.biopsies import find_biopsy
 from pathotyper.server.db.context import Records
 from pathotyper.server.labelling.records.log import standing_opinions
+from pathotyper.server.labelling.records.model_access import find_model
 from pathotyper.server.labelling.records.places import Cell, place_of
-from pathotyper.server.labelling.records.sight import find_model
 from pathotyper.server.labelling.records.tables import cells, opinions
 
 

@@ -23,7 +23,7 @@ _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
 
-class Examiner:
+class DecoderPool:
     """It keeps `kept` processes, and starts others only while slow files hold those up."""
 
     def __init__(self, seconds: float, kept: int = 1) -> None:

@@ -11,8 +11,14 @@ from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import NotFound
 from pathotyper.server.db.tables import biopsies
 from pathotyper.server.labelling.heat import HeatMap
-from pathotyper.server.labelling.records.places import Cell, Place, Scene, place_of, same_cell
-from pathotyper.server.labelling.records.sight import SiteModel, find_model, keep_biopsies
+from pathotyper.server.labelling.records.model_access import StoredModel, find_model, lock_biopsies
+from pathotyper.server.labelling.records.places import (
+    Cell,
+    Place,
+    SceneAddress,
+    place_of,
+    same_cell,
+)
 from pathotyper.server.labelling.records.tables import PLACE, cells, map_points, offers, scenes
 
 
@@ -66,7 +72,7 @@ def packed(heat: HeatMap) -> bytes:
 
 def keep_round(
     connection: Connection,
-    model: SiteModel,
+    model: StoredModel,
     offered: Sequence[Offer],
     scored: Sequence[Scoring],
     stray: Collection[Place],
@@ -80,7 +86,7 @@ def keep_round(
         connection.execute(at.values(stray=True), places)
 
 
-def keep_map(connection: Connection, model: SiteModel, points: Sequence[Point]) -> None:
+def keep_map(connection: Connection, model: StoredModel, points: Sequence[Point]) -> None:
     _replace(connection, model, {map_points: points})
 
 
@@ -94,7 +100,7 @@ def list_scenes(records: Records, caller: Caller, model_id: str) -> list[ScoredS
         return [ScoredScene(**row._asdict()) for row in connection.execute(query.where(seen))]
 
 
-def read_heat(records: Records, caller: Caller, model_id: str, scene: Scene) -> HeatMap:
+def read_heat(records: Records, caller: Caller, model_id: str, scene: SceneAddress) -> HeatMap:
     query = select(scenes.c.heat).filter_by(**dict(scene))
     with records.database.reading() as connection:
         seen = find_model(connection, caller, model_id).shows(caller, scenes)
@@ -119,8 +125,8 @@ def read_map(records: Records, caller: Caller, model_id: str) -> list[MapPoint]:
         ]
 
 
-def _replace(connection: Connection, model: SiteModel, found: dict[Table, Sequence[Any]]) -> None:
-    remaining = keep_biopsies(connection, model.takes_in())
+def _replace(connection: Connection, model: StoredModel, found: dict[Table, Sequence[Any]]) -> None:
+    remaining = lock_biopsies(connection, model.takes_in())
     for table, items in found.items():
         connection.execute(delete(table).where(table.c.model_id == model.id))
         rows = [

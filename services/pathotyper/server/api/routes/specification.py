@@ -32,7 +32,7 @@ class BiopsyPath(Record):
     """The biopsy's."""
 
 
-class Once(BaseModel):
+class IdempotencyHeader(BaseModel):
     key: str | None = Field(default=None, alias="Idempotency-Key", min_length=1, max_length=255)
 
 

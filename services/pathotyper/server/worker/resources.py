@@ -19,7 +19,7 @@ from pathotyper.server.studies.pins import fetch_bundle
 from pathotyper.slides import slide_sha256
 
 
-class Materials:
+class TaskResources:
     def __init__(self, records: Records) -> None:
         settings = records.settings
         self._records = records

@@ -18,7 +18,7 @@ from pathotyper.training.cells.type_names import standard_name
 Strategy = Literal["entropy", "margin", "least_confidence"]
 
 
-class SiteModel(Record):
+class StoredModel(Record):
     id: str
     study: str
     site: str | None
@@ -79,21 +79,21 @@ def visible_models(caller: Caller) -> ColumnElement[bool]:
 
 def find_model(
     connection: Connection, caller: Caller, model_id: str, *, lock: bool = False
-) -> SiteModel:
+) -> StoredModel:
     query = select(site_models).where(site_models.c.id == model_id, visible_models(caller))
     query = query.with_for_update() if lock else query
     if not is_id(model_id) or (row := connection.execute(query).first()) is None:
         raise NotFound("There is no such model.")
-    return SiteModel(**row._asdict())
+    return StoredModel(**row._asdict())
 
 
-def revise(connection: Connection, model: SiteModel, **changes: object) -> SiteModel:
+def revise(connection: Connection, model: StoredModel, **changes: object) -> StoredModel:
     changes["revision"] = model.revision + 1
     connection.execute(update(site_models).where(site_models.c.id == model.id).values(changes))
     return model.model_copy(update=changes)
 
 
-def keep_biopsies(connection: Connection, *which: ColumnElement[bool]) -> set[str]:
+def lock_biopsies(connection: Connection, *which: ColumnElement[bool]) -> set[str]:
     """The ids of these biopsies, none of which can be deleted until the transaction ends."""
     query = select(biopsies.c.id).where(*which).with_for_update(read=True, key_share=True)
     return set(connection.scalars(query))

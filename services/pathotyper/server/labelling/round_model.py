@@ -7,14 +7,14 @@ import numpy as np
 
 from pathotyper.core.store.cache import DiskCache
 from pathotyper.server.labelling.anchors import SceneKey, by_scene, labels_by_row
-from pathotyper.server.labelling.pool import open_cells, shared_columns
-from pathotyper.server.labelling.records.jobs import Label, Lesson
-from pathotyper.server.labelling.records.sources import Source
+from pathotyper.server.labelling.feature_cache import open_cells, shared_columns
+from pathotyper.server.labelling.records.jobs import JobInputs, Label
+from pathotyper.server.labelling.records.sources import SourceAnalysis
 from pathotyper.stages.process import Progress
 from pathotyper.training.cells.rounds import QuickModel, fit_quick_model
 
 
-class Pupil(NamedTuple):
+class RoundModel(NamedTuple):
     quick: QuickModel | None
     """None until two types have labels. Its types are the model's `type_names`."""
     labels: dict[SceneKey, dict[int, Label]]
@@ -24,19 +24,19 @@ class Pupil(NamedTuple):
     """The features that it reads."""
 
 
-def teach(lesson: Lesson, cache: DiskCache, progress: Progress) -> Pupil:
+def fit_round_model(inputs: JobInputs, cache: DiskCache, progress: Progress) -> RoundModel:
     """It reports the first half of a job's progress."""
-    given, types = by_scene(lesson.labels), lesson.model.type_names
+    given, types = by_scene(inputs.labels), inputs.model.type_names
 
-    def reading() -> Iterator[Source]:
-        for done, source in enumerate(lesson.sources):
-            progress("Reading the cells' features", done / len(lesson.sources) / 2)
+    def reading() -> Iterator[SourceAnalysis]:
+        for done, source in enumerate(inputs.sources):
+            progress("Reading the cells' features", done / len(inputs.sources) / 2)
             yield source
 
     columns = shared_columns(cache, reading())
     labels, cells, values = {}, {}, []
     numbers: list[int] = []
-    for source in lesson.sources:
+    for source in inputs.sources:
         with open_cells(cache, source, columns) as scenes:
             for key, extent, centres_um, table in scenes:
                 labels[key] = labels_by_row(given[key], centres_um, extent.pixel_size)
@@ -45,6 +45,6 @@ def teach(lesson: Lesson, cache: DiskCache, progress: Progress) -> Pupil:
                 values.append(table[list(typed)])
                 numbers += map(types.index, typed.values())
     if len(set(numbers)) < 2:
-        return Pupil(None, labels, cells, columns)
+        return RoundModel(None, labels, cells, columns)
     quick = fit_quick_model(np.vstack(values), np.array(numbers), len(types))
-    return Pupil(quick, labels, cells, columns)
+    return RoundModel(quick, labels, cells, columns)

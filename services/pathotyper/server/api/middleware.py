@@ -12,7 +12,7 @@ from werkzeug.exceptions import Unauthorized
 
 from pathotyper.errors import InputRejected
 from pathotyper.server.api import cookie
-from pathotyper.server.api.context import parts
+from pathotyper.server.api.context import app_state
 from pathotyper.server.db import Caller
 from pathotyper.server.studies.keys import authenticate
 
@@ -42,20 +42,20 @@ _BLIND = {
 _log = logging.getLogger(__name__)
 
 
-def admit() -> None:
+def authenticate_request() -> None:
     """By path, not by route, so that a new route under /v1 cannot be left open."""
     g.started, g.held = time.perf_counter(), ExitStack()
     if not _is_guarded():
         return
     g.caller = caller = _caller()
-    parts().rate.count(caller.key_id)
+    app_state().rate.count(caller.key_id)
     if request.endpoint not in _BLIND:
         caller.require("submitter")
     if any(len(values) > 1 for values in request.args.listvalues()):  # all but one would be lost
         raise InputRejected("Give each query parameter once.")
 
 
-def see_off(response: Response) -> Response:
+def finish_response(response: Response) -> Response:
     response.call_on_close(g.held.close)
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
@@ -83,12 +83,12 @@ def _caller() -> Caller:
     key = bearer_key()
     if not key and cookie.token() is None:
         raise _unauthorized("Send a key, as `Authorization: Bearer KEY`.")
-    g.held.enter_context(parts().requests.one())
+    g.held.enter_context(app_state().requests.slot())
     if key:
-        if (caller := authenticate(parts().records, key)) is None:
+        if (caller := authenticate(app_state().records, key)) is None:
             raise _unauthorized("The key is unknown or revoked.")
     else:
-        if (caller := cookie.holder()) is None:
+        if (caller := cookie.signed_in_caller()) is None:
             raise _unauthorized("The sign-in has ended. Sign in again.")
         cookie.refuse_cross_site_write()
     return caller

@@ -11,8 +11,8 @@ from pathotyper.server.db.biopsies import find_biopsy
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import Conflict
 from pathotyper.server.db.tables import biopsies
+from pathotyper.server.labelling.records.model_access import StoredModel, find_model
 from pathotyper.server.labelling.records.places import Place
-from pathotyper.server.labelling.records.sight import SiteModel, find_model
 from pathotyper.server.labelling.records.sources import all_sources
 from pathotyper.server.labelling.records.tables import PLACE, cells
 
@@ -27,14 +27,14 @@ def known_places(
         return set(map(Place._make, connection.execute(query.where(seen))))
 
 
-class Whereabouts(NamedTuple):
-    model: SiteModel
+class LabelLookup(NamedTuple):
+    model: StoredModel
     workspace: Workspace
 
 
-def find_whereabouts(
+def find_label_lookup(
     records: Records, caller: Caller, model_id: str, biopsy_id: str
-) -> Whereabouts:
+) -> LabelLookup:
     """Return the biopsy's cells, whichever nucleus model found them: a label outlasts that."""
     with records.database.reading() as connection:
         model = find_model(connection, caller, model_id)
@@ -44,4 +44,4 @@ def find_whereabouts(
         raise Conflict(
             "The biopsy has no report with cells, or is of another assay or site than the model."
         )
-    return Whereabouts(model, sources[0].workspace)
+    return LabelLookup(model, sources[0].workspace)
