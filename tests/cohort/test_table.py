@@ -7,7 +7,7 @@ from scipy import stats
 
 from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sdtm import microscopic_findings
-from pathotyper.cohort.table.sources import Source, folder_source
+from pathotyper.cohort.table.sources import ResultSource, folder_source
 from pathotyper.cohort.table.spatial import spatial_columns
 from pathotyper.stages.reporting.summary import write_summary
 from tests.server.workbench.conftest import new_reviewer, slide
@@ -155,7 +155,7 @@ def test_readers_need_a_majority():
         for i, (b, p) in enumerate(calls)
     ]
     frame = pd.DataFrame({"biopsy": ["a", "b", "c"]})
-    found = with_reads(Source("study", frame, None, lambda: reads), frame)
+    found = with_reads(ResultSource("study", frame, None, lambda: reads), frame)
     assert list(found.read_pathotype.fillna("")) == ["lymphoid", "", ""]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pathotyper.cli import operating
+from pathotyper.cli import operator_options
 
 
 @click.group()
@@ -15,23 +15,23 @@ def audit() -> None:
 
 @audit.command()
 @click.option("--anchor", metavar="HASH", help="A last hash from an earlier check, kept elsewhere.")
-@operating.data
+@operator_options.data
 def verify(anchor: str | None, data: Path | None) -> None:
     """Check every entry against the chain of hashes, and print the last hash."""
     from pathotyper.server.db.audit import verify_trail
 
-    count, last = verify_trail(operating.connect(data), anchor)
+    count, last = verify_trail(operator_options.connect(data), anchor)
     click.echo(f"The trail is intact. Entries: {count}. Last hash: {last}")
 
 
 @audit.command()
 @click.option("--study", metavar="NAME")
 @click.option("--biopsy", metavar="ID")
-@operating.data
+@operator_options.data
 def show(study: str | None, biopsy: str | None, data: Path | None) -> None:
     """Print the entries, one JSON object per line."""
     from pathotyper.server.db.audit import read_trail
 
-    for entry in read_trail(operating.connect(data), study, biopsy):
+    for entry in read_trail(operator_options.connect(data), study, biopsy):
         line = entry.model_dump(mode="json") | {"details": json.loads(entry.details)}
         click.echo(json.dumps(line))

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pathotyper.cli import options
-from pathotyper.cli.cohort_options import deliver, out, selecting, sourcing
+from pathotyper.cli.cohort_options import out, selection_options, source_options, write_report
 
 if TYPE_CHECKING:
     from pathotyper.cohort.calibrate.biopsies import Basis
     from pathotyper.cohort.data import Selection
-    from pathotyper.cohort.table.sources import Source
+    from pathotyper.cohort.table.sources import ResultSource
 
 
 @click.command()
-@sourcing
+@source_options
 @click.option(
     "--reads",
     type=options.EXISTING_FILE,
@@ -37,10 +37,10 @@ if TYPE_CHECKING:
     type=click.Choice(["model", "count"]),
     help="Which percentages to use, where some come from guided counts.",
 )
-@selecting
+@selection_options
 @out
 def calibrate(
-    source: "Source",
+    source: "ResultSource",
     selection: "Selection",
     reads: Path | None,
     column: str | None,
@@ -71,7 +71,7 @@ def calibrate(
     table, column, selection, notes = gather(source, reads, column, selection)
     findings, manifest = calibrate(table, bundle, selection, column, basis)
     findings.remarks.notes.extend(notes)
-    deliver(findings, out, "calibrate")
+    write_report(findings, out, "calibrate")
     if manifest is None:
         raise click.ClickException(
             "No bundle was written: the AUROC's interval reaches 0.5, so the plasma percentage "

@@ -9,19 +9,19 @@ from pathotyper.cli import options
 from pathotyper.cli.cohort_options import (
     EXISTING_PATH,
     Command,
-    condition,
-    deliver,
-    names,
+    names_option,
     out,
+    parse_condition,
     pool,
-    selecting,
-    sourcing,
+    selection_options,
+    source_options,
+    write_report,
 )
 
 if TYPE_CHECKING:
     from pathotyper.cohort.compare.scale import Scale
     from pathotyper.cohort.data import Dataset, Selection
-    from pathotyper.cohort.table.sources import Source
+    from pathotyper.cohort.table.sources import ResultSource
 
 _TERMS = (
     "TABLE is a CSV, TSV, XLSX or Parquet file, or an output folder. COLUMNS are parted by commas, "
@@ -56,9 +56,9 @@ def cohort() -> None:
 
 
 @cohort.command()
-@sourcing
+@source_options
 @_clinical
-@names("--spatial", metavar="TYPES", help="Add the spatial read-outs of these cell types.")
+@names_option("--spatial", metavar="TYPES", help="Add the spatial read-outs of these cell types.")
 @click.option("--blind-reads", "reads", is_flag=True, help="Add the study's blind reads.")
 @click.option("--assay", metavar="NAME", help="Take only this assay's results.")
 @click.option(
@@ -71,19 +71,19 @@ def cohort() -> None:
 )
 @pool
 @out
-def table(source: "Source", out: Path, **choices: Any) -> None:
+def table(source: "ResultSource", out: Path, **choices: Any) -> None:
     """One row for each biopsy, joined to your clinical table.
 
     RESULTS is the --out folder of `analyze` or `submit`.
     """
     from pathotyper.cohort.table import cohort_table
 
-    deliver(cohort_table(source, **choices), out, "table")
+    write_report(cohort_table(source, **choices), out, "table")
 
 
 def _analysis(command: Command) -> click.Command:
     table = click.argument("path", type=EXISTING_PATH, metavar="TABLE")
-    made = cohort.command(epilog=_TERMS)(table(out(selecting(command))))
+    made = cohort.command(epilog=_TERMS)(table(out(selection_options(command))))
     made.params.sort(key=lambda parameter: parameter.name in _OF_ROWS)  # its own options first
     return made
 
@@ -95,7 +95,7 @@ def _open(path: Path, selection: "Selection", *used: str | None) -> "Dataset":
 
 
 @_analysis
-@names("--value", "values", required=True, help="What to compare: numbers or categories.")
+@names_option("--value", "values", required=True, help="What to compare: numbers or categories.")
 @click.option("--group", required=True, metavar="COLUMN", help="Such as the arm, or the visit.")
 @click.option("--by", metavar="COLUMN", help="A second factor.")
 @_control
@@ -118,21 +118,21 @@ def compare(
     from pathotyper.cohort.compare import compare
 
     data = _open(path, selection, *values, group, by)
-    deliver(compare(data, values, group, by, control, scale), out, "compare")
+    write_report(compare(data, values, group, by, control, scale), out, "compare")
 
 
 @_analysis
-@names("--x", required=True, help="Each is set against each of --y.")
-@names("--y", required=True, help="Drawn upwards.")
+@names_option("--x", required=True, help="Each is set against each of --y.")
+@names_option("--y", required=True, help="Drawn upwards.")
 def correlate(path: Path, selection: "Selection", out: Path, x: list[str], y: list[str]) -> None:
     """Pearson's and Spearman's correlation."""
     from pathotyper.cohort.correlate import correlate
 
-    deliver(correlate(_open(path, selection, *x, *y), x, y), out, "correlate")
+    write_report(correlate(_open(path, selection, *x, *y), x, y), out, "correlate")
 
 
 @_analysis
-@names("--raters", required=True, help="A column for each rater.")
+@names_option("--raters", required=True, help="A column for each rater.")
 @click.option(
     "--model",
     metavar="COLUMN",
@@ -144,7 +144,7 @@ def agreement(
     """ICC, kappa, paired t-tests and Bland-Altman plots."""
     from pathotyper.cohort.agreement import agreement
 
-    deliver(agreement(_open(path, selection, *raters, model), raters, model), out, "agreement")
+    write_report(agreement(_open(path, selection, *raters, model), raters, model), out, "agreement")
 
 
 @_analysis
@@ -152,7 +152,7 @@ def agreement(
 @click.option("--event", metavar="COLUMN[=VALUE]", help="1, or VALUE, means the event.")
 @click.option("--censored", metavar="COLUMN[=VALUE]", help="1, or VALUE, means censored.")
 @click.option("--group", required=True, metavar="COLUMN", help="A measure is split at its median.")
-@names("--covariates", help="Further terms of the Cox model.")
+@names_option("--covariates", help="Further terms of the Cox model.")
 @_control
 def survival(
     path: Path,
@@ -170,16 +170,16 @@ def survival(
         raise click.UsageError("Say what 1 means: pass either --event COLUMN or --censored COLUMN.")
     from pathotyper.cohort.survival import Status, survival
 
-    column, marks = condition(event or censored or "")
+    column, marks = parse_condition(event or censored or "")
     data = _open(path, selection, time, column, group, *covariates)
     status = Status(column, bool(event), marks)
-    deliver(survival(data, time, status, group, covariates, control), out, "survival")
+    write_report(survival(data, time, status, group, covariates, control), out, "survival")
 
 
 @_analysis
 @click.option("--outcome", required=True, metavar="COLUMN", help="Two classes or more.")
-@names("--features", required=True, help="What to predict it from.")
-@names("--against", help="The features of a second model, for DeLong's test.")
+@names_option("--features", required=True, help="What to predict it from.")
+@names_option("--against", help="The features of a second model, for DeLong's test.")
 @_control
 def predict(
     path: Path,
@@ -194,7 +194,7 @@ def predict(
     from pathotyper.cohort.predict import predict
 
     data = _open(path, selection, outcome, *features, *against)
-    deliver(predict(data, outcome, features, against, control), out, "predict")
+    write_report(predict(data, outcome, features, against, control), out, "predict")
 
 
 @_analysis
@@ -209,11 +209,11 @@ def genes(
     """Rank genes by their correlation with a read-out, for GSEA."""
     from pathotyper.cohort.genes import rank_genes
 
-    deliver(rank_genes(_open(path, selection, value), value, expression, sample), out, "genes")
+    write_report(rank_genes(_open(path, selection, value), value, expression, sample), out, "genes")
 
 
 @cohort.command()
-@sourcing
+@source_options
 @_clinical
 @click.option(
     "--k",
@@ -230,11 +230,11 @@ def genes(
     help="Higher gives more Leiden clusters.",
 )
 @out
-def texture(source: "Source", out: Path, **choices: Any) -> None:
+def texture(source: "ResultSource", out: Path, **choices: Any) -> None:
     """Map and cluster marrow's tiles, and write the table that predict reads.
 
     RESULTS is the --out folder of `analyze --assay marrow`, with an embedding bundle.
     """
     from pathotyper.cohort.texture import texture
 
-    deliver(texture(source, **choices), out, "texture")
+    write_report(texture(source, **choices), out, "texture")

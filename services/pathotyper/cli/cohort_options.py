@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pathotyper.cli import operating, options
+from pathotyper.cli import operator_options, options
 
 if TYPE_CHECKING:
     from pathotyper.cohort.output.findings import Findings
-    from pathotyper.cohort.table.sources import Source
+    from pathotyper.cohort.table.sources import ResultSource
 
 Command = Callable[..., None]
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 
 
-def names(*declarations: str, **details: Any) -> Callable[[Command], Command]:
+def names_option(*declarations: str, **details: Any) -> Callable[[Command], Command]:
     """An option whose values are parted by commas, or given by repeating it."""
 
     def split(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -27,9 +27,9 @@ def names(*declarations: str, **details: Any) -> Callable[[Command], Command]:
     return click.option(*declarations, multiple=True, callback=split, **details)
 
 
-def condition(text: str) -> tuple[str, list[str]]:
+def parse_condition(text: str) -> tuple[str, list[str]]:
     """
-    >>> condition("visit=1, 2"), condition("died")
+    >>> parse_condition("visit=1, 2"), parse_condition("died")
     (('visit', ['1', '2']), ('died', []))
     """
     column, _, values = text.partition("=")
@@ -40,10 +40,10 @@ out = click.option("--out", type=options.NEW_FOLDER, required=True, help="Where 
 pool = click.option("--pool", is_flag=True, help="Allow results of different models together.")
 
 
-def selecting(command: Command) -> Command:
+def selection_options(command: Command) -> Command:
     """Add the options that say which rows are used, and hand them on as `selection`."""
 
-    @names(
+    @names_option(
         "--subject",
         metavar="COLUMN",
         help="Names the subject.  [default: subject, patient, mouse or the like]",
@@ -60,7 +60,7 @@ def selecting(command: Command) -> Command:
         need_extra()
         from pathotyper.cohort.data import Selection
 
-        conditions = list(map(condition, where))
+        conditions = list(map(parse_condition, where))
         if subject and independent:
             raise click.UsageError("Pass --subject or --independent, and not both.")
         if not all(values for _, values in conditions):
@@ -70,12 +70,12 @@ def selecting(command: Command) -> Command:
     return selected
 
 
-def sourcing(command: Command) -> Command:
+def source_options(command: Command) -> Command:
     """Add the ways to name results, and hand them on as `source`."""
 
     @click.argument("results", type=EXISTING_PATH, required=False)
     @click.option("--study", metavar="NAME", help="Read this study's records, in place of RESULTS.")
-    @operating.data
+    @operator_options.data
     @click.option("--url", metavar="URL", help="Read the study of PATHOTYPER_KEY from this server.")
     @functools.wraps(command)
     def sourced(
@@ -92,8 +92,8 @@ def need_extra() -> None:
     options.need_extra("cohort", *modules)
 
 
-def deliver(findings: "Findings", out: Path, name: str) -> None:
-    from pathotyper.cohort.data.labels import some
+def write_report(findings: "Findings", out: Path, name: str) -> None:
+    from pathotyper.cohort.data.categories import list_some
     from pathotyper.cohort.output.writing import write_findings
 
     given = click.get_current_context().params.values()
@@ -102,13 +102,15 @@ def deliver(findings: "Findings", out: Path, name: str) -> None:
     for note in findings.remarks.notes:
         click.echo(note, err=True)
     for reason, lines in findings.remarks.left_out.items():
-        click.echo(f"Left out, {reason}: line{'s' * (len(lines) > 1)} {some(lines)}.", err=True)
+        click.echo(
+            f"Left out, {reason}: line{'s' * (len(lines) > 1)} {list_some(lines)}.", err=True
+        )
     click.echo("\n".join([*findings.summary, str(page)]))
 
 
 def _open_source(
     results: Path | None, study: str | None, data: Path | None, url: str | None
-) -> "Source":
+) -> "ResultSource":
     from pathotyper.cohort.table import sources
 
     if sum(given is not None for given in (results, study, url)) != 1:
@@ -116,7 +118,7 @@ def _open_source(
     if results is not None:
         return sources.folder_source(results)
     if study is not None:
-        return sources.study_source(operating.connect(data), study)
+        return sources.study_source(operator_options.connect(data), study)
     from pathotyper.client import Client
 
     return sources.server_source(Client(url))

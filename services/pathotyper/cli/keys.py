@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from pathotyper.cli import operating
+from pathotyper.cli import operator_options
 
 
 @click.group()
@@ -23,7 +23,7 @@ def keys() -> None:
 )
 @click.option("--user", metavar="NAME", help="Who holds the key, for the audit trail.")
 @click.option("--site", metavar="NAME", help="The key sees this site's biopsies only.")
-@operating.data
+@operator_options.data
 def create(
     study: str,
     role: Literal["submitter", "reviewer", "admin", "reader"],
@@ -34,17 +34,17 @@ def create(
     """Print a new key. It cannot be shown again."""
     from pathotyper.server.studies.keys import create_key
 
-    click.echo(create_key(operating.connect(data, create=True), study, role, user, site))
+    click.echo(create_key(operator_options.connect(data, create=True), study, role, user, site))
 
 
 @keys.command("list")
 @click.option("--study", metavar="NAME")
-@operating.data
+@operator_options.data
 def list_(study: str | None, data: Path | None) -> None:
     """Print each key's id and holder, with tabs between the columns."""
     from pathotyper.server.studies.keys import Key, list_keys
 
-    found = list_keys(operating.connect(data), study)
+    found = list_keys(operator_options.connect(data), study)
     click.echo("\t".join(Key.model_fields))
     for key in found:
         click.echo("\t".join(value or "-" for value in key.model_dump(mode="json").values()))
@@ -52,9 +52,9 @@ def list_(study: str | None, data: Path | None) -> None:
 
 @keys.command()
 @click.argument("key", metavar="ID")
-@operating.data
+@operator_options.data
 def revoke(key: str, data: Path | None) -> None:
     """Refuse a key from now on. Give its id, or the key itself."""
     from pathotyper.server.studies.keys import revoke_key
 
-    revoke_key(operating.connect(data), key)
+    revoke_key(operator_options.connect(data), key)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from pathotyper.cli import operating
+from pathotyper.cli import operator_options
 
 
 @click.command()
-@operating.data
+@operator_options.data
 def migrate(data: Path | None) -> None:
     """Make or upgrade the database's tables, and make the bucket. It is safe to repeat."""
     from pathotyper.core.store.s3 import S3Store

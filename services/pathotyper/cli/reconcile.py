@@ -2,7 +2,7 @@
 
 import click
 
-from pathotyper.cli import operating
+from pathotyper.cli import operator_options
 
 
 @click.command()
@@ -16,7 +16,7 @@ def reconcile(prune: bool) -> None:
     from pathotyper.server.biopsies import restoring
     from pathotyper.server.db.audit import verify_trail
 
-    records = operating.connect(None)
+    records = operator_options.connect(None)
     verify_trail(records)
     mismatch = restoring.find_mismatch(records)
     for state, names in mismatch._asdict().items():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pathotyper.cli import operating, options
+from pathotyper.cli import operator_options, options
 
 if TYPE_CHECKING:
     from pathotyper.server.biopsies.comparing import Comparison, Finding
@@ -50,12 +50,12 @@ def studies() -> None:
 
 @studies.command()
 @click.argument("name", required=False)
-@operating.data
+@operator_options.data
 def show(name: str | None, data: Path | None) -> None:
     """Print a study's pin as JSON or, without a name, the names of all studies."""
     from pathotyper.server.studies.studies import get_study, list_studies
 
-    records = operating.connect(data)
+    records = operator_options.connect(data)
     if name is None:
         click.echo("".join(f"{study}\n" for study in list_studies(records)), nl=False)
     else:
@@ -68,7 +68,7 @@ def show(name: str | None, data: Path | None) -> None:
 @click.option("--assay", metavar="NAME", help="Pin this assay, or .toml recipe, as the default.")
 @click.option("--also", is_flag=True, help="Offer --assay beside the default, not in its place.")
 @_method_options
-@operating.data
+@operator_options.data
 def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
     """Change a study's models or settings, and accept this release's steps.
 
@@ -77,7 +77,7 @@ def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
     """
     from pathotyper.server.studies.studies import repin_study
 
-    pinned = repin_study(operating.connect(data), name, reason, **changes)
+    pinned = repin_study(operator_options.connect(data), name, reason, **changes)
     click.echo(pinned.model_dump_json(indent=2))
 
 
@@ -93,7 +93,7 @@ def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
 @click.option("--assay", metavar="NAME", help="Compare this assay, or .toml recipe.")
 @_method_options
 @options.workers
-@operating.data
+@operator_options.data
 def compare(name: str, sample: int, workers: int | None, data: Path | None, **changes: Any) -> None:
     """Show which calls would change if the study were pinned again, with these options.
 
@@ -103,7 +103,7 @@ def compare(name: str, sample: int, workers: int | None, data: Path | None, **ch
     from pathotyper.server.biopsies.comparing import compare_sample
     from pathotyper.server.studies.studies import get_study, proposed_protocol
 
-    records, compared = operating.connect(data), []
+    records, compared = operator_options.connect(data), []
     records.settings.make_data_folder()
     study = get_study(records, name)
     with proposed_protocol(records, study, **changes) as protocol:
@@ -133,12 +133,12 @@ def _comparison_line(comparison: "Comparison") -> str:
 @studies.command()
 @click.argument("name")
 @click.option("--renew", is_flag=True, help="Replace it first.")
-@operating.data
+@operator_options.data
 def secret(name: str, renew: bool, data: Path | None) -> None:
     """Print the secret that signs a study's webhooks."""
     from pathotyper.server.studies.studies import renew_webhook_secret, webhook_secret
 
-    records = operating.connect(data)
+    records = operator_options.connect(data)
     if renew:
         renew_webhook_secret(records, name)
     click.echo(webhook_secret(records, name))

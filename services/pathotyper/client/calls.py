@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
 
-from pathotyper.client.answers import Biopsy, Read, Status, Version
 from pathotyper.client.packing import Slide, pack
+from pathotyper.client.responses import Biopsy, Read, Status, Version
 from pathotyper.client.sending import send_biopsy
 from pathotyper.client.transport import ApiError, Transport
 from pathotyper.models.assays.toml_files import read_text

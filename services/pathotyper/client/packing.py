@@ -27,14 +27,14 @@ class Slide:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedSlide:
     file: Path
     size_bytes: int
     description: dict[str, Any]
     """What the biopsy's post says of it."""
 
 
-def pack(slide: Slide, spare: Path) -> Parcel:
+def pack(slide: Slide, spare: Path) -> PackedSlide:
     """If the slide has several files, they are zipped to the path `spare`."""
     region = None if slide.roi is None else json.loads(shapely.to_geojson(read_region(slide.roi)))
     try:
@@ -49,7 +49,7 @@ def pack(slide: Slide, spare: Path) -> Parcel:
         raise unreadable(error) from None
     if not size_bytes:
         raise SlideRejected("The file is empty. Copy it again.")
-    return Parcel(file, size_bytes, {"sha256": sha256, "mpp": slide.mpp, "region": region})
+    return PackedSlide(file, size_bytes, {"sha256": sha256, "mpp": slide.mpp, "region": region})
 
 
 def _zip(main: Path, others: list[Path], target: Path) -> None:

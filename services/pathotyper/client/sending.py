@@ -8,7 +8,7 @@ from typing import Any
 
 import urllib3
 
-from pathotyper.client.packing import Parcel
+from pathotyper.client.packing import PackedSlide
 from pathotyper.client.transport import ApiError, Transport
 from pathotyper.errors import SlideRejected
 
@@ -18,7 +18,7 @@ _POST_TIMEOUT = urllib3.Timeout(connect=10, read=3600)
 
 
 def send_biopsy(
-    transport: Transport, parcels: Sequence[Parcel], fields: dict[str, str], key: str | None
+    transport: Transport, parcels: Sequence[PackedSlide], fields: dict[str, str], key: str | None
 ) -> Any:
     described = [parcel.description for parcel in parcels]
     digest = hashlib.sha256(json.dumps([fields, described], sort_keys=True).encode()).hexdigest()
@@ -56,7 +56,7 @@ def send_biopsy(
         raise
 
 
-def _fill(transport: Transport, upload: str, parcel: Parcel, offset: int) -> None:
+def _fill(transport: Transport, upload: str, parcel: PackedSlide, offset: int) -> None:
     with parcel.file.open("rb") as file:
         while offset < parcel.size_bytes:
             file.seek(offset)

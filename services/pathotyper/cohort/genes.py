@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import stats
 
 from pathotyper.cohort.data import Dataset, merge_repeats
+from pathotyper.cohort.data.categories import list_some
 from pathotyper.cohort.data.files import open_table
-from pathotyper.cohort.data.labels import some
 from pathotyper.cohort.data.repeats import unit_codes
 from pathotyper.cohort.data.subjects import identities
 from pathotyper.cohort.figures.curves import draw_bars
@@ -37,7 +37,7 @@ def rank_genes(data: Dataset, value: str, expression: Path, sample: str | None =
     ids = (data.texts(sample) if sample else data.subjects).str.casefold()
     levels = _read_expression(expression, set(ids))
     if unmatched := list(levels.index.difference(pd.Index(ids))):
-        data.remarks.note(f"Only in the expression table: {some(unmatched, 200)}.")
+        data.remarks.note(f"Only in the expression table: {list_some(unmatched, 200)}.")
     frame = data.complete(data.numbers(value))
     frame = data.without(frame, ~ids[frame.index].isin(levels.index), "no expression")
     units = unit_codes(data, frame.index, ()).to_numpy()
@@ -88,8 +88,8 @@ def _read_expression(path: Path, ids: set[str]) -> pd.DataFrame:
         levels = pd.DataFrame(columns, samples, list(table.header[1:]))
     else:
         raise InputRejected(
-            f"No id such as {some(sorted(ids), 3)} is in the expression table's header or first "
-            "column. Name the column that holds its ids with --sample."
+            f"No id such as {list_some(sorted(ids), 3)} is in the expression table's header or "
+            "first column. Name the column that holds its ids with --sample."
         )
     if levels.index.has_duplicates:
         twice = levels.index[levels.index.duplicated()][0]
@@ -111,7 +111,9 @@ def _usable(data: Dataset, levels: pd.DataFrame) -> pd.DataFrame:
     }
     for fault, unfit in faults.items():
         if unfit.any():
-            data.remarks.note(f"Genes left out because {fault}: {some(list(genes[unfit]), 50)}.")
+            data.remarks.note(
+                f"Genes left out because {fault}: {list_some(list(genes[unfit]), 50)}."
+            )
     if (unfit := np.any(list(faults.values()), axis=0)).all():
         raise InputRejected("No gene of the expression table varies between these subjects.")
     return levels.iloc[:, np.flatnonzero(~unfit)]

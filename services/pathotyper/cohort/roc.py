@@ -16,7 +16,7 @@ from pathotyper.core.arrays import Bools, Floats
 _Z = float(stats.norm.ppf(0.975))
 
 
-class Area(NamedTuple):
+class RocArea(NamedTuple):
     value: float
     influences: Floats
     """Each subject's. Their squares add up to the variance."""
@@ -27,7 +27,7 @@ class Area(NamedTuple):
         return max(self.value - reach, 0.0), min(self.value + reach, 1.0)
 
 
-def area_under_roc(truth: Bools, scores: Floats, subjects: pd.Series) -> Area:
+def area_under_roc(truth: Bools, scores: Floats, subjects: pd.Series) -> RocArea:
     owners, names = subjects.factorize()
     ranks, influences = stats.rankdata(scores), np.zeros(len(names))
     for side, sign in (~truth, -1), (truth, 1):
@@ -36,16 +36,16 @@ def area_under_roc(truth: Bools, scores: Floats, subjects: pd.Series) -> Area:
         count = len(np.unique(owners[side]))
         parts = sign * (places - places.mean()) / len(places) * np.sqrt(count / (count - 1))
         influences += np.bincount(owners[side], parts, len(names))
-    return Area(float(places.mean()), influences)
+    return RocArea(float(places.mean()), influences)
 
 
-def mean_area(areas: list[Area]) -> Area:
+def mean_area(areas: list[RocArea]) -> RocArea:
     """Of areas on the same subjects."""
     values, influences = zip(*areas, strict=True)
-    return Area(float(np.mean(values)), np.mean(influences, axis=0))
+    return RocArea(float(np.mean(values)), np.mean(influences, axis=0))
 
 
-def compare_areas(first: Area, second: Area) -> Row:
+def compare_areas(first: RocArea, second: RocArea) -> Row:
     """DeLong's test of two scores on the same subjects."""
     difference = first.value - second.value
     error = float(np.linalg.norm(first.influences - second.influences))

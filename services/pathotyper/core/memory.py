@@ -12,7 +12,7 @@ _CULPRIT = 0.25
 _PAUSE_SECONDS = 0.05
 
 
-def die_first(container: Path = Path("/sys/fs/cgroup")) -> None:
+def exit_before_out_of_memory(container: Path = Path("/sys/fs/cgroup")) -> None:
     """For a process whose parent outlives it, and reports its death. Only Linux has these files."""
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")

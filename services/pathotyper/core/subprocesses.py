@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
-from pathotyper.core.memory import die_first
+from pathotyper.core.memory import exit_before_out_of_memory
 from pathotyper.errors import PathotyperError
 
 _T = TypeVar("_T")
@@ -119,7 +119,7 @@ def _send(message: object) -> None:
 def _serve() -> None:
     global _to_parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    die_first()
+    exit_before_out_of_memory()
     die_with_parent()  # or it might write pixels after they have been cleared away
     _to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # or what a library prints would be sent

@@ -15,7 +15,7 @@ from pathotyper.analysis.report import Report
 from pathotyper.errors import PathotyperError
 from pathotyper.local.results import REPORT_FILE, ResultsFolder
 from pathotyper.local.run import Run
-from pathotyper.local.runner import drive
+from pathotyper.local.runner import run_analyses
 from pathotyper.models.assays import Step
 from pathotyper.stages.reporting.summary import summary_row
 
@@ -69,7 +69,9 @@ def analyze_biopsies(
             yield run
 
     def outcomes() -> Iterator[Outcome]:
-        for run in drive(runs(), workers, lambda run: on_progress(named[run][1], run.share_done)):
+        for run in run_analyses(
+            runs(), workers, lambda run: on_progress(named[run][1], run.share_done)
+        ):
             yield _conclude(run, *named.pop(run), results)
             while settled:
                 yield settled.popleft()

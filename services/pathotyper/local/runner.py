@@ -14,7 +14,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def drive(
+def run_analyses(
     runs: Iterable[Run], workers: int | None, on_progress: Callable[[Run], None] = lambda run: None
 ) -> Iterator[Run]:
     """Yield each run when it has succeeded or failed.

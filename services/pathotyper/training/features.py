@@ -10,7 +10,7 @@ from pathotyper.analysis.protocol import Protocol, choose_protocol
 from pathotyper.core.store import FolderStore
 from pathotyper.errors import InputRejected, PathotyperError
 from pathotyper.local.run import Run
-from pathotyper.local.runner import drive
+from pathotyper.local.runner import run_analyses
 from pathotyper.models.assays import Step, load_assay
 from pathotyper.models.bundles import open_bundle
 
@@ -45,7 +45,7 @@ def measured(
                 places[run] = place
                 yield run
 
-        for run in drive(runs(), workers):
+        for run in run_analyses(runs(), workers):
             if run.error is not None:
                 raise PathotyperError(f"{run.workspace.slide_paths[0].name}: {run.error}")
             yield places[run], run.workspace

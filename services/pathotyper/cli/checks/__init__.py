@@ -4,6 +4,6 @@ A check returns what it found, or raises an error that says how to mend the faul
 own libraries, so that a broken one is a finding like any other.
 """
 
-from pathotyper.cli.checks.findings import Finding, examine
+from pathotyper.cli.checks.running import CheckResult, run_checks
 
-__all__ = ["Finding", "examine"]
+__all__ = ["CheckResult", "run_checks"]

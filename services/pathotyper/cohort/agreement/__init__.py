@@ -8,8 +8,14 @@ import pandas as pd
 from pathotyper.cohort.agreement.grades import agree_on_categories
 from pathotyper.cohort.agreement.measures import agree_on_measures
 from pathotyper.cohort.data import Dataset
+from pathotyper.cohort.data.categories import (
+    PATHOTYPES,
+    categories,
+    category_key,
+    is_call,
+    list_some,
+)
 from pathotyper.cohort.data.dataset import is_categorical
-from pathotyper.cohort.data.labels import PATHOTYPES, categories, is_call, label_key, some
 from pathotyper.cohort.output.findings import Findings
 from pathotyper.errors import InputRejected
 
@@ -66,7 +72,7 @@ def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) ->
 def _on_one_scale(columns: list[pd.Series]) -> list[pd.Series]:
     """So that one rater's Lymphoid is another's lymphoid, or lympho-myeloid."""
     texts = (text for column in columns for text in column)
-    shared = categories([PATHOTYPES.get(label_key(text), text) for text in texts])
+    shared = categories([PATHOTYPES.get(category_key(text), text) for text in texts])
     size = len(columns[0])
     return [
         pd.Series(shared[i * size : (i + 1) * size], column.index, name=column.name)
@@ -80,6 +86,6 @@ def _check_words(frame: pd.DataFrame) -> None:
     for (first, ours), (second, theirs) in combinations(words.items(), 2):
         if ours and theirs and set(ours).isdisjoint(theirs):
             raise InputRejected(
-                f"{first} holds {some(ours)}, and {second} {some(theirs)}. Give each category one "
-                "name in both."
+                f"{first} holds {list_some(ours)}, and {second} {list_some(theirs)}. Give "
+                "each category one name in both."
             )

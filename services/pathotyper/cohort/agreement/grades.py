@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.inter_rater import cohens_kappa, fleiss_kappa
 
-from pathotyper.cohort.data.labels import categories
+from pathotyper.cohort.data.categories import categories
 from pathotyper.cohort.figures.groups import draw_matrix
 from pathotyper.cohort.jackknife import jackknife
-from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
+from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import estimate_text
 from pathotyper.core.arrays import Bools, Ints
 from pathotyper.errors import InputRejected
@@ -22,14 +22,14 @@ _kappa = partial(cohens_kappa, return_results=False)
 
 def agree_on_categories(
     frame: pd.DataFrame, raters: list[str], subjects: pd.Series, *, ordered: bool
-) -> Part:
+) -> Subanalysis:
     """Grades that are `ordered` also get a weighted kappa, which forgives near misses."""
     shared = categories([f"{v:g}" if ordered else v for v in frame.to_numpy().ravel()])
     levels = list(shared.categories)
     if len(levels) > _MOST_CATEGORIES:
         raise InputRejected(f"The raters' columns hold {len(levels)} different words. Check them.")
     codes = pd.DataFrame(shared.codes.reshape(frame.shape), columns=frame.columns, dtype=int)
-    part = Part([], {}, [])
+    part = Subanalysis([], {}, [])
     if len(raters) > 2:
         votes = np.eye(len(levels), dtype=int)[codes[raters]].sum(axis=1)
         kappa = jackknife(lambda kept: fleiss_kappa(votes[kept]), subjects)

@@ -10,7 +10,7 @@ from scipy import stats
 from pathotyper.cohort.correlate import pearson
 from pathotyper.cohort.figures.pairs import draw_bland_altman, draw_scatter
 from pathotyper.cohort.jackknife import jackknife
-from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
+from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import cell_text, estimate_text, number_text, p_text
 from pathotyper.core.arrays import Bools
 from pathotyper.training.metrics.icc import FORMS, intraclass_correlations
@@ -18,12 +18,12 @@ from pathotyper.training.metrics.icc import FORMS, intraclass_correlations
 
 def agree_on_measures(
     frame: pd.DataFrame, raters: list[str], model: str | None, subjects: pd.Series
-) -> Part:
+) -> Subanalysis:
     among = raters if len(raters) > 1 else list(frame.columns)
     iccs = _iccs(frame[among], subjects)
     icc = estimate_text(iccs[0]["icc"], iccs[0]["interval"])
     text = "Raters count as a sample of all raters. A steady offset lowers absolute agreement."
-    part = Part(
+    part = Subanalysis(
         [f"ICC(2,1) of {', '.join(among)} is {icc}, over {len(frame):,} rows."],
         {"icc": iccs},
         [Section("Intraclass correlation", text, {"Two-way models": iccs})],

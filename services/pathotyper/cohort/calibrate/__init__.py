@@ -25,7 +25,7 @@ from pathotyper.cohort.calibrate.cutoff import (
 from pathotyper.cohort.data import Dataset, Selection
 from pathotyper.cohort.figures.curves import draw_rocs
 from pathotyper.cohort.figures.groups import draw_cut
-from pathotyper.cohort.output.findings import Drawing, Findings, Part, Row, Section
+from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import estimate_text
 from pathotyper.cohort.roc import roc_points
 from pathotyper.core.tables import Table
@@ -78,7 +78,7 @@ def calibrate(
 
 def _fit_infiltrate(
     data: Dataset, biopsies: pd.DataFrame, manifest: CellsManifest
-) -> tuple[Split | None, Part]:
+) -> tuple[Split | None, Subanalysis]:
     """Return the split between diffuse and pauci-immune if its cut is adopted, and its report."""
     present = manifest.infiltrate_cutoff_per_mm2 or PROVISIONAL_CUTOFF_PER_MM2
     scant = biopsies[biopsies[READ] != "lymphoid"]
@@ -95,7 +95,7 @@ def _fit_infiltrate(
             f"{counts[1]} pauci-immune subjects have {INFILTRATE}, and {LEAST_FOR_INFILTRATE} of "
             "each are needed to fit it."
         )
-        return None, Part([text], {}, [])
+        return None, Subanalysis([text], {}, [])
     data.remarks.note(
         "A biopsy’s infiltrate score is the highest cut-off at which it is diffuse. That is its "
         "infiltrate, or more if it is cellular."
@@ -128,7 +128,7 @@ def _describe(
     unit: str,
     high: str,
     low: str,
-) -> Part:
+) -> Subanalysis:
     area, rates = split.area, split.cross_validated
     cuts = {"fitted": split.cut, "present": present}
     counts = {name: {"cut": cut, **split.counts(cut)} for name, cut in cuts.items()}
@@ -160,7 +160,7 @@ def _describe(
     ]
     numbers = {"auroc": area.value, "interval": area.interval, "adopted": split.separates}
     section = Section(title, text, {"Performance": scores, "On this cohort": rows}, drawings)
-    return Part(summary, numbers | counts | {"cross_validated": rates}, [section])
+    return Subanalysis(summary, numbers | counts | {"cross_validated": rates}, [section])
 
 
 def _draw_roc(figure: Figure, split: Split) -> None:

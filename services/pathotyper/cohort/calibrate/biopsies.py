@@ -5,7 +5,7 @@ from typing import Literal
 import pandas as pd
 
 from pathotyper.cohort.data import Dataset, Selection, merge_repeats
-from pathotyper.cohort.data.labels import PATHOTYPES, is_call, label_key, some
+from pathotyper.cohort.data.categories import PATHOTYPES, category_key, is_call, list_some
 from pathotyper.core.tables import Table
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.models.bundles import Bundle, CellsManifest
@@ -69,10 +69,10 @@ def _pathotypes(data: Dataset, column: str) -> pd.Series:
     own = ("pathotype", "plasma_call", "model_pathotype", "aggregates_call")
     if labels.name in own and data.table.find("plasma_call") is not None:
         raise InputRejected(f"{labels.name} is Pathotyper's own call, and no pathologist's.")
-    keys = {level: label_key(level) for level in labels.cat.categories}
+    keys = {level: category_key(level) for level in labels.cat.categories}
     if unknown := [level for level, key in keys.items() if key not in PATHOTYPES and is_call(key)]:
         raise InputRejected(
-            f"{labels.name} holds {some(unknown)}. Use lymphoid, diffuse, pauci-immune or "
+            f"{labels.name} holds {list_some(unknown)}. Use lymphoid, diffuse, pauci-immune or "
             "not evaluable."
         )
     data.remarks.note(f"The pathologists’ pathotypes are those in {labels.name}.")

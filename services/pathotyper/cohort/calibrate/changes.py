@@ -13,7 +13,7 @@ from pathotyper.cohort.calibrate.biopsies import (
     optional_numbers,
 )
 from pathotyper.cohort.data import Dataset
-from pathotyper.cohort.output.findings import Part, Section
+from pathotyper.cohort.output.findings import Section, Subanalysis
 from pathotyper.models.bundles import CellsManifest
 from pathotyper.readouts.pathotype.criteria import PlasmaCheck, judge_share
 from pathotyper.readouts.pathotype.infiltrate import PROVISIONAL_CUTOFF_PER_MM2, infiltrate_score
@@ -27,7 +27,7 @@ _MOST_LISTED = 200
 
 def describe_changes(
     data: Dataset, reads: pd.Series, present: CellsManifest, new: CellsManifest
-) -> Part:
+) -> Subanalysis:
     """Call every result that has a percentage, read or not, with its own cuts and the new ones."""
     results = _results(data)
     before = _calls(results.fillna(_cuts(present)))
@@ -74,7 +74,7 @@ def describe_changes(
     }
     section = Section("How the calls would change", text, {k: v for k, v in tables.items() if v})
     numbers = {"biopsies": len(results), **totals, "transitions": transitions, "changed": listed}
-    return Part([summary], numbers, [section])
+    return Subanalysis([summary], numbers, [section])
 
 
 def _cuts(manifest: CellsManifest) -> dict[str, float]:

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 from statsmodels.stats.proportion import proportion_confint
 
 from pathotyper.cohort.output.findings import Row
-from pathotyper.cohort.roc import Area, area_under_roc
+from pathotyper.cohort.roc import RocArea, area_under_roc
 from pathotyper.core.arrays import Bools, Floats
 from pathotyper.training.splits import subject_folds
 
@@ -35,7 +35,7 @@ class Split:
         return self.subjects[self.high].nunique(), self.subjects[~self.high].nunique()
 
     @cached_property
-    def area(self) -> Area:
+    def area(self) -> RocArea:
         return area_under_roc(self.high, self.values, self.subjects)
 
     @property

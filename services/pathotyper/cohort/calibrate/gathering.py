@@ -8,7 +8,7 @@ from pathotyper.cohort.data import Selection
 from pathotyper.cohort.data.files import table_of
 from pathotyper.cohort.table.joining import join_clinical
 from pathotyper.cohort.table.reads import with_reads
-from pathotyper.cohort.table.sources import Source
+from pathotyper.cohort.table.sources import ResultSource
 from pathotyper.core.tables import Table
 
 
@@ -23,7 +23,7 @@ class Gathered(NamedTuple):
 
 
 def gather(
-    source: Source, reads: Path | None, column: str | None, selection: Selection
+    source: ResultSource, reads: Path | None, column: str | None, selection: Selection
 ) -> Gathered:
     if reads is None:
         frame = source.results if source.reads is None else with_reads(source, source.results)

@@ -6,8 +6,8 @@ from pathotyper.cohort.compare.counts import compare_categories
 from pathotyper.cohort.compare.measures import compare_measures
 from pathotyper.cohort.compare.scale import Scale
 from pathotyper.cohort.data import Dataset
+from pathotyper.cohort.data.categories import with_reference
 from pathotyper.cohort.data.dataset import is_categorical
-from pathotyper.cohort.data.labels import with_first
 from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.output.findings import Findings, Row, Section
 from pathotyper.cohort.output.wording import p_text
@@ -25,7 +25,7 @@ def compare(
     scale: Scale | None = None,
 ) -> Findings:
     """Each of `values` between the levels of `group`, and of the second factor `by`."""
-    factors = [with_first(data.labels(group), control), *([data.labels(by)] if by else [])]
+    factors = [with_reference(data.labels(group), control), *([data.labels(by)] if by else [])]
     for factor in factors:
         if (count := factor.nunique()) > _MOST_LEVELS:
             raise InputRejected(f"{factor.name} has {count:,} values, too many to be groups.")

@@ -9,9 +9,9 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 from pathotyper.cohort.compare.layout import Layout, lay_out
 from pathotyper.cohort.data import Dataset
-from pathotyper.cohort.data.labels import is_call
+from pathotyper.cohort.data.categories import is_call
 from pathotyper.cohort.figures.groups import draw_matrix, draw_shares
-from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
+from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import estimate_text, p_text
 
 _LEAST_EXPECTED = 5
@@ -20,7 +20,7 @@ _NO_RESULT = "no result"
 
 def compare_categories(
     data: Dataset, column: pd.Series, groups: pd.Series, strata: pd.Series | None = None
-) -> list[Part]:
+) -> list[Subanalysis]:
     """A part for each of the `strata`, and in a repeated design for each later visit."""
     frame = data.complete(column, groups, *([] if strata is None else [strata]), calls_only=False)
     parts = []
@@ -31,7 +31,7 @@ def compare_categories(
     return parts
 
 
-def _association(layout: Layout, where: str) -> Part:
+def _association(layout: Layout, where: str) -> Subanalysis:
     counts = pd.crosstab(layout.groups, layout.values)
     called = counts.loc[counts.index.map(is_call).to_list(), counts.columns.map(is_call).to_list()]
     called = called.loc[called.any(axis=1), called.any()]
@@ -77,7 +77,7 @@ def _association(layout: Layout, where: str) -> Part:
     return _part(numbers, counts, extra, drawing, tests)
 
 
-def _changes(layout: Layout, where: str) -> list[Part]:
+def _changes(layout: Layout, where: str) -> list[Subanalysis]:
     """From the first level to each later one."""
     visits = layout.by_subject().astype(object).fillna(_NO_RESULT)
     levels = list(layout.values.cat.categories)
@@ -120,7 +120,7 @@ def _test_of_change(counts: np.ndarray) -> Row:
 
 def _part(
     numbers: Row, counts: pd.DataFrame, extra: str, drawing: Drawing, tests: list[Row]
-) -> Part:
+) -> Subanalysis:
     numbers["counts"] = counts.to_dict("index")
     sentence = f"{numbers['value']}: {p_text(numbers['p'])} ({numbers['test']}, "
     sentence += f"{numbers['tested']:,} subjects).{extra}"
@@ -131,4 +131,6 @@ def _part(
         for level, row in counts.iterrows()
     ]
     tables = {"Subjects": rows, "Tests": tests}
-    return Part([sentence], numbers, [Section(numbers["value"], numbers["why"], tables, [drawing])])
+    return Subanalysis(
+        [sentence], numbers, [Section(numbers["value"], numbers["why"], tables, [drawing])]
+    )

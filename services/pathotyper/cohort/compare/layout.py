@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pathotyper.cohort.data import Dataset, merge_repeats
-from pathotyper.cohort.data.labels import some
+from pathotyper.cohort.data.categories import list_some
 from pathotyper.errors import InputRejected
 
 _REMEDY = ", or compare them with --by {0}"
@@ -57,7 +57,7 @@ def _check_repeated(values: pd.Series, subjects: pd.Series, name: str, several: 
     else:
         return
     raise InputRejected(
-        f"{fact}, but {some(list(several.index[several]), 3)} have several values of {name}. "
+        f"{fact}, but {list_some(list(several.index[several]), 3)} have several values of {name}. "
         "Correct them, or choose rows with --where, such as one visit."
     )
 
@@ -84,6 +84,6 @@ def balanced(data: Dataset, layout: Layout) -> Layout:
             "few to compare. Leave it out with --where."
         )
     if sizes.min() == 1:
-        lone = some(list(sizes.index[sizes == 1]))
+        lone = list_some(list(sizes.index[sizes == 1]))
         data.remarks.note(f"One subject makes a group of its own: {lone}. Check the spelling.")
     return Layout(frame.iloc[:, 0], factors, layout.subjects.loc[frame.index], layout.within)

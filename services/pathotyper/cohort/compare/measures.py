@@ -11,12 +11,12 @@ from scipy import stats
 
 from pathotyper.cohort.compare.anova import analyse_variance
 from pathotyper.cohort.compare.layout import Layout, balanced, lay_out
-from pathotyper.cohort.compare.one_factor import Tested, assess
+from pathotyper.cohort.compare.one_factor import FactorTest, assess
 from pathotyper.cohort.compare.scale import Scale, choose_scale
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.figures.groups import draw_groups
 from pathotyper.cohort.normality import shapiro_p
-from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
+from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import p_text
 from pathotyper.errors import InputRejected
 
@@ -27,7 +27,7 @@ _ON = {"linear": "", "log": " of logarithms", "rank": " of ranks"}
 
 def compare_measures(
     data: Dataset, column: pd.Series, factors: list[pd.Series], asked: Scale | None
-) -> Part:
+) -> Subanalysis:
     whole = lay_out(data, data.complete(column, *factors))
     layout = balanced(data, whole)
     if layout.values.nunique() == 1:
@@ -71,12 +71,12 @@ def compare_measures(
     sentence = f"{column.name}: {answers} ({name}, {count:,} subjects)."
     if lost := whole.subjects.nunique() - count:
         sentence += f" Left out for missing some {' or '.join(layout.within)}: {lost:,} more."
-    return Part([sentence], numbers, [section])
+    return Subanalysis([sentence], numbers, [section])
 
 
 def _two_factors(
     layout: Layout, scaled: Layout, scale: Scale
-) -> tuple[Tested, list[Row], list[Row]]:
+) -> tuple[FactorTest, list[Row], list[Row]]:
     """The groups are then compared in pairs at each level of the second factor."""
     ranked = replace(layout, values=layout.values.rank())
     effects = analyse_variance(ranked if scale == "rank" else scaled)
@@ -101,10 +101,10 @@ def _two_factors(
     if scale == "rank":
         why += ". An interaction of ranks is no more than a hint of one in the values"
     post_hoc = f"Pairs at each {second}, adjusted within it"
-    return Tested(_KINDS[len(layout.within)], f"{why}.", effects[0], post_hoc), effects, pairs
+    return FactorTest(_KINDS[len(layout.within)], f"{why}.", effects[0], post_hoc), effects, pairs
 
 
-def _pairs(layout: Layout, tested: Tested) -> list[Row]:
+def _pairs(layout: Layout, tested: FactorTest) -> list[Row]:
     """Differences are the second less the first, whose SD is the unit of Glass's delta."""
     samples = list(combinations(layout.values.groupby(layout.groups), 2))
     adjusted = [tested.result["p"]] if tested.pair_p is None else tested.pair_p

@@ -19,7 +19,7 @@ _MOST_SPLITS = 20_000
 """Up to so many ways to split the subjects into two groups, each is tried."""
 
 
-class Tested(NamedTuple):
+class FactorTest(NamedTuple):
     name: str
     why: str
     result: Row
@@ -28,7 +28,7 @@ class Tested(NamedTuple):
     """Adjusted, for each pair in the order of `combinations`."""
 
 
-def assess(layout: Layout, *, ranks: bool) -> Tested:
+def assess(layout: Layout, *, ranks: bool) -> FactorTest:
     """Of the first factor."""
     if layout.within:
         return _repeated(layout, list(layout.by_subject().to_numpy().T), ranks)
@@ -40,19 +40,19 @@ def _result(test: Any, df: object = None) -> Row:
     return {"statistic": test.statistic, "df": df, "p": test.pvalue}
 
 
-def _two(first: Floats, second: Floats, *, ranks: bool) -> Tested:
+def _two(first: Floats, second: Floats, *, ranks: bool) -> FactorTest:
     why = "There are two groups of different subjects."
     if ranks:
         # With ties SciPy approximates, and finds p < 0.05 in three against three.
         few = math.comb(len(first) + len(second), len(first)) <= _MOST_SPLITS
         method: Any = stats.PermutationMethod(_MOST_SPLITS) if few else "auto"
         result = _result(stats.mannwhitneyu(first, second, method=method))
-        return Tested("Mann–Whitney test", why, result)
+        return FactorTest("Mann–Whitney test", why, result)
     test = stats.ttest_ind(second, first, equal_var=False)
-    return Tested("Welch’s t-test", why, _result(test, test.df))
+    return FactorTest("Welch’s t-test", why, _result(test, test.df))
 
 
-def _several(samples: list[Floats], ranks: bool) -> Tested:
+def _several(samples: list[Floats], ranks: bool) -> FactorTest:
     count, pairs = len(samples), np.triu_indices(len(samples), 1)
     why = f"There are {count} groups of different subjects"
     if ranks:
@@ -61,7 +61,7 @@ def _several(samples: list[Floats], ranks: bool) -> Tested:
         result = _result(stats.kruskal(*samples), count - 1)
         dunn = benjamini_hochberg(posthoc_dunn(samples).to_numpy()[pairs])
         post_hoc = "Dunn’s test, with Benjamini–Hochberg"
-        return Tested("Kruskal–Wallis test", f"{why}.", result, post_hoc, dunn)
+        return FactorTest("Kruskal–Wallis test", f"{why}.", result, post_hoc, dunn)
     spreads_p = float(stats.levene(*samples).pvalue)
     alike = not spreads_p < ALPHA
     why += f", with {'like' if alike else 'unlike'} spreads (Brown–Forsythe {p_text(spreads_p)})."
@@ -69,28 +69,30 @@ def _several(samples: list[Floats], ranks: bool) -> Tested:
     result = _result(stats.f_oneway(*samples, equal_var=alike), degrees)
     tukey = stats.tukey_hsd(*samples, equal_var=alike).pvalue[pairs]
     if alike:
-        return Tested("One-way ANOVA", why, result, "Tukey’s test", tukey)
-    return Tested("Welch’s ANOVA", why, result, "Games–Howell test", tukey)
+        return FactorTest("One-way ANOVA", why, result, "Tukey’s test", tukey)
+    return FactorTest("Welch’s ANOVA", why, result, "Games–Howell test", tukey)
 
 
-def _repeated(layout: Layout, samples: list[Floats], ranks: bool) -> Tested:
+def _repeated(layout: Layout, samples: list[Floats], ranks: bool) -> FactorTest:
     count, pairs = len(samples), list(combinations(samples, 2))
     why = f"Each subject is measured {count} times."
     if ranks:
         signed = [_signed_rank(*pair) for pair in pairs]
         if count == 2:
-            return Tested("Wilcoxon signed-rank test", why, signed[0])
+            return FactorTest("Wilcoxon signed-rank test", why, signed[0])
         result = _result(stats.friedmanchisquare(*samples), count - 1)
         adjusted = benjamini_hochberg([test["p"] for test in signed])
-        return Tested("Friedman test", why, result, "Wilcoxon, with Benjamini–Hochberg", adjusted)
+        return FactorTest(
+            "Friedman test", why, result, "Wilcoxon, with Benjamini–Hochberg", adjusted
+        )
     paired = [stats.ttest_rel(second, first) for first, second in pairs]
     if count == 2:
-        return Tested("Paired t-test", why, _result(paired[0], paired[0].df))
+        return FactorTest("Paired t-test", why, _result(paired[0], paired[0].df))
     # Each pair has its own error, so that Tukey's test needs no sphericity either.
     ranges = np.sqrt(2) * np.abs([test.statistic for test in paired])
     tukey = stats.studentized_range.sf(ranges, count, paired[0].df)
     why += " The p-value has Greenhouse–Geisser’s correction."
-    return Tested(
+    return FactorTest(
         "Repeated-measures ANOVA", why, analyse_variance(layout)[0], "Tukey’s test", tukey
     )
 

@@ -9,8 +9,15 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from pathotyper.cohort.data.categories import (
+    NO,
+    categories,
+    category_key,
+    find_level,
+    is_call,
+    list_some,
+)
 from pathotyper.cohort.data.files import open_table, stores_numbers
-from pathotyper.cohort.data.labels import NO, categories, find_level, is_call, label_key, some
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
 from pathotyper.cohort.data.subjects import find_subject, identities, specimen_columns
 from pathotyper.cohort.output.findings import Remarks
@@ -75,7 +82,7 @@ class Dataset:
         flat = [name for name in names if len(names) > 1 and self.values(name).nunique() < 2]
         if not flat or flat == names:
             return names
-        self.remarks.note(f"Skipped, as empty or the same in every row: {some(flat, 200)}.")
+        self.remarks.note(f"Skipped, as empty or the same in every row: {list_some(flat, 200)}.")
         return [name for name in names if name not in flat]
 
     def name(self, name: str) -> str:
@@ -87,7 +94,7 @@ class Dataset:
     def numbers(self, name: str) -> Column:
         column = self.table.column(name)
         if not self._holds_numbers(column):
-            words = some(list(self.labels(name).cat.categories), 3)
+            words = list_some(list(self.labels(name).cat.categories), 3)
             raise InputRejected(f"{self.name(name)} holds words ({words}), and numbers are needed.")
         return self._chosen(self.table.numbers(column), name)
 
@@ -122,7 +129,7 @@ class Dataset:
         figures = frame.select_dtypes("number").columns.isin(self._readouts)
         if not figures.any() or self.name("evaluable") in frame:
             return frame
-        verdicts = self.texts("evaluable").loc[frame.index].map(label_key)
+        verdicts = self.texts("evaluable").loc[frame.index].map(category_key)
         return self.without(frame, verdicts.isin(NO), f"the biopsy is not evaluable{scope}")
 
     def without(self, frame: pd.DataFrame, unfit: Column, reason: str) -> pd.DataFrame:

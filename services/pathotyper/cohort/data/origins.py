@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from pathotyper.cohort.data.labels import some
+from pathotyper.cohort.data.categories import list_some
 from pathotyper.cohort.output.findings import Remarks
 from pathotyper.errors import InputRejected
 
@@ -26,7 +26,7 @@ def check_one_origin(
 ) -> None:
     for origin in origins:
         if len(counts := origin.value_counts()) > 1:
-            kinds = some([f"{str(kind)[:12]} in {count:,}" for kind, count in counts.items()])
+            kinds = list_some([f"{str(kind)[:12]} in {count:,}" for kind, count in counts.items()])
             fact = f"The results differ in {origin.name}: {kinds}."
             if not pool:
                 raise InputRejected(f"{fact} Analyse them all in one way, or pass --pool. {choice}")

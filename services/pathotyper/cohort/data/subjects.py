@@ -84,13 +84,15 @@ def find_subject(table: Table, measured: Collection[int]) -> int | None:
         return None
     first, subjects = table.header[found[0]], identities(table, found[0])
     for other in found[1:]:
-        if splits(subjects, others := identities(table, other)) or splits(others, subjects):
+        if is_subdivided(subjects, others := identities(table, other)) or is_subdivided(
+            others, subjects
+        ):
             raise InputRejected(
                 f"{first} and {table.header[other]} could each name the subject, and they "
                 "disagree. Pass --subject COLUMN."
             )
     site = table.find(*SITE)
-    if site is not None and splits(subjects, identities(table, site)):
+    if site is not None and is_subdivided(subjects, identities(table, site)):
         raise InputRejected(
             f"One {first} is at two sites. Pass --subject {first!r} if that is one subject, or "
             f"--subject '{table.header[site]},{first}' if each site numbers its own."
@@ -98,7 +100,7 @@ def find_subject(table: Table, measured: Collection[int]) -> int | None:
     return found[0]
 
 
-def splits(wholes: list[str], parts: list[str]) -> bool:
+def is_subdivided(wholes: list[str], parts: list[str]) -> bool:
     """Whether any of the wholes goes with two parts."""
     pairs = {pair for pair in zip(wholes, parts, strict=True) if all(pair)}
     return len(pairs) > len({whole for whole, _ in pairs})

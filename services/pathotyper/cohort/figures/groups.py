@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter
 
-from pathotyper.cohort.data.labels import is_call
+from pathotyper.cohort.data.categories import is_call
 from pathotyper.cohort.figures.style import (
     GREY,
     axis_label,

@@ -57,7 +57,7 @@ class Findings:
     """What writes each further file, by its name."""
 
 
-class Part(NamedTuple):
+class Subanalysis(NamedTuple):
     """One analysis among several in a report."""
 
     summary: list[str]

@@ -11,7 +11,7 @@ from pathotyper.core.tables import write_csv, write_xlsx
 _NEGATIVE = re.compile(r"-(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?")
 
 
-def beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+def join_columns(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """A user's column that has the name of one of ours is renamed, and kept."""
     return given.rename(columns={name: f"{name}_given" for name in added.columns}).join(added)
 

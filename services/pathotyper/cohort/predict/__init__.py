@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pathotyper.cohort.data import Dataset
+from pathotyper.cohort.data.categories import with_reference
 from pathotyper.cohort.data.design import design_matrix
-from pathotyper.cohort.data.labels import with_first
 from pathotyper.cohort.data.repeats import unit_codes
 from pathotyper.cohort.data.subjects import SPECIMEN
 from pathotyper.cohort.figures.curves import draw_bars, draw_rocs
@@ -45,7 +45,7 @@ def predict(
         outcomes = outcomes[outcomes.index.isin(usable.index)]
     if outcomes.empty:
         raise InputRejected(f"No row has both {outcomes.name} and a feature that can be used.")
-    outcomes = with_first(outcomes.cat.remove_unused_categories(), control)
+    outcomes = with_reference(outcomes.cat.remove_unused_categories(), control)
     rows = _rows(data, outcomes)
     models = {}
     for name, frame in columns.items():

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pathotyper.cohort.output.findings import Row
-from pathotyper.cohort.output.frames import beside
+from pathotyper.cohort.output.frames import join_columns
 from pathotyper.cohort.predict.elastic_net import HeldOut, Rows
-from pathotyper.cohort.roc import Area, area_under_roc, mean_area, roc_points
+from pathotyper.cohort.roc import RocArea, area_under_roc, mean_area, roc_points
 from pathotyper.core.arrays import Bools, Floats
 
 _VARIANCE_FACTOR = 2
@@ -29,7 +29,7 @@ class Model:
         return self._row_scores.groupby(self.rows.samples).mean()
 
     @property
-    def area(self) -> Area:
+    def area(self) -> RocArea:
         return mean_area(list(self._areas.values()))
 
     def numbers(self) -> Row:
@@ -66,13 +66,13 @@ class Model:
         names = np.array([*self.features, ""])[self.held_out.explaining]
         reasons = pd.DataFrame(names).rename(columns=lambda i: f"explained_by_{i + 1}")
         added = _with_call(self._row_scores).assign(fold=self.held_out.folds + 1).join(reasons)
-        return beside(context.reset_index(drop=True), added)
+        return join_columns(context.reset_index(drop=True), added)
 
     def sample_table(self, context: pd.DataFrame) -> pd.DataFrame:
         """With the columns of `context` that hold one value for each sample."""
         samples = context.groupby(self.rows.samples)
         steady = samples.first().loc[:, (samples.nunique() == 1).all()]
-        return beside(steady, _with_call(self.sample_scores).assign(rows=samples.size()))
+        return join_columns(steady, _with_call(self.sample_scores).assign(rows=samples.size()))
 
     @property
     def _row_scores(self) -> pd.DataFrame:
@@ -83,13 +83,13 @@ class Model:
         return self.rows.take(np.unique(self.rows.samples, return_index=True)[1])
 
     @cached_property
-    def _areas(self) -> dict[str, Area]:
+    def _areas(self) -> dict[str, RocArea]:
         """Of each class against the rest. Of two classes, only of the second."""
         names, subjects = list(self.sample_scores.columns), pd.Series(self._samples.subjects)
         areas = {}
         for name in names[1:] if len(names) == 2 else names:
             value, influences = area_under_roc(self._truth(name), self._scores(name), subjects)
-            areas[name] = Area(value, influences * np.sqrt(_VARIANCE_FACTOR))
+            areas[name] = RocArea(value, influences * np.sqrt(_VARIANCE_FACTOR))
         return areas
 
     def _truth(self, name: str) -> Bools:

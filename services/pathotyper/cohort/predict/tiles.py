@@ -9,7 +9,7 @@ from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.figures.curves import draw_bars
 from pathotyper.cohort.figures.style import axis_label
 from pathotyper.cohort.figures.tiles import draw_heat_maps
-from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
+from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.predict.model import Model
 from pathotyper.core.arrays import Floats
 
@@ -20,11 +20,11 @@ _MOST_MAPS = 24
 _MOST_BARS = 20
 
 
-def explain_tiles(data: Dataset, model: Model) -> Part:
+def explain_tiles(data: Dataset, model: Model) -> Subanalysis:
     """It is empty unless the rows are tiles, as `cohort texture` writes them."""
     header, lines = data.table.header, model.outcomes.index
     if not set(_PLACE) <= set(header):
-        return Part([], {}, [])
+        return Subanalysis([], {}, [])
     scores = pd.DataFrame(model.held_out.scores, lines, model.outcomes.cat.categories)
     scores = scores.iloc[:, 1:] if scores.shape[1] == 2 else scores
     own = header[header.index("tile_row") :]
@@ -50,7 +50,7 @@ def explain_tiles(data: Dataset, model: Model) -> Part:
         )
         drawings = [Drawing("makeup", "Over all held-out tiles.", draw)]
         sections.append(Section("What high-scoring tiles hold", text, drawings=drawings))
-    return Part([], {"tile_makeup": rows}, sections)
+    return Subanalysis([], {"tile_makeup": rows}, sections)
 
 
 def _heat_maps(data: Dataset, model: Model, scores: pd.DataFrame) -> Section:

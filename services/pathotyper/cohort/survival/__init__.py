@@ -12,8 +12,16 @@ from lifelines.statistics import multivariate_logrank_test
 from lifelines.utils import median_survival_times
 
 from pathotyper.cohort.data import Dataset, merge_repeats
+from pathotyper.cohort.data.categories import (
+    NO,
+    YES,
+    category_key,
+    find_level,
+    is_call,
+    list_some,
+    with_reference,
+)
 from pathotyper.cohort.data.dataset import is_categorical
-from pathotyper.cohort.data.labels import NO, YES, find_level, is_call, label_key, some, with_first
 from pathotyper.cohort.figures.curves import MOST_BANDS, draw_survival
 from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section
@@ -51,7 +59,7 @@ def survival(
     frame = frame.join([data.values(name) for name in others]) if others else frame
     codes = list(frame.columns[frame.nunique() == 2])  # no subject is half treated
     frame = merge_repeats(data, frame, exact=(time, event, *codes))
-    frame[group] = with_first(_groups(data, frame[group]), control)
+    frame[group] = with_reference(_groups(data, frame[group]), control)
     if not frame[event].any():
         raise InputRejected(f"No subject had the event. Check what {event} means.")
 
@@ -94,17 +102,17 @@ def _events(data: Dataset, status: Status) -> pd.Series:
     labels = data.labels(status.column)
     marks = [find_level(labels.cat.categories, mark, status.column) for mark in status.marks]
     levels = [level for level in labels.cat.categories if is_call(level) or level in marks]
-    if not marks and not set(map(label_key, levels)) <= YES | NO:
+    if not marks and not set(map(category_key, levels)) <= YES | NO:
         option, means = ("event", "the event") if status.marks_event else ("censored", "censored")
         raise InputRejected(
-            f"{labels.name} holds {some(levels)}, and not just 0 and 1. Say which means {means}, "
-            f"as in --{option} {labels.name}=VALUE."
+            f"{labels.name} holds {list_some(levels)}, and not just 0 and 1. Say which means "
+            f"{means}, as in --{option} {labels.name}=VALUE."
         )
-    marks = marks or [level for level in levels if label_key(level) in YES]
+    marks = marks or [level for level in levels if category_key(level) in YES]
     meaning, other = ("an event", "censored") if status.marks_event else ("censored", "an event")
-    rest = some([level for level in levels if level not in marks])
+    rest = list_some([level for level in levels if level not in marks])
     data.remarks.note(
-        f"As was stated, {some(marks) or 1} in {labels.name} means {meaning}."
+        f"As was stated, {list_some(marks) or 1} in {labels.name} means {meaning}."
         + f" So {rest} means {other}." * bool(rest)
     )
     if status.marks_event and not status.marks and "censor" in str(labels.name).casefold():

@@ -14,7 +14,7 @@ from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.design import design_matrix
 from pathotyper.cohort.figures.curves import draw_hazard_ratios
 from pathotyper.cohort.normality import ALPHA
-from pathotyper.cohort.output.findings import Drawing, Part, Row, Section
+from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import number_text, p_text
 from pathotyper.cohort.survival.proportionality import proportional_hazards_p
 from pathotyper.errors import InputRejected
@@ -28,7 +28,7 @@ _ENDLESS_ERROR = 10
 """A standard error of a log hazard ratio that only an infinite estimate has."""
 
 
-def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Part:
+def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Subanalysis:
     """On every other column of `frame`, which has a row for each subject."""
     frame = data.complete(*(frame[name] for name in frame), task="Cox’s model")
     terms = design_matrix(frame.drop(columns=[time, event]))
@@ -38,7 +38,7 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Part
     enough = events >= _FOLDS and _comparable(rows, time, event)
     if not enough or (model := _fit(rows, time, event)) is None:
         why = "its fit does not converge" if enough else "there are too few events"
-        return Part([f"There is no Cox model: {why}."], {"cox": None}, [])
+        return Subanalysis([f"There is no Cox model: {why}."], {"cox": None}, [])
 
     table = [_term(str(name), row, terms) for name, row in model.summary.iterrows()]
     finite = [row for row in table if np.isfinite(row["hazard_ratio"])]
@@ -87,7 +87,7 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Part
             "over the follow-up."
         )
     section = Section("Cox’s model", text, {"Hazard ratios": table}, drawings)
-    return Part(summary, {"cox": numbers}, [section])
+    return Subanalysis(summary, {"cox": numbers}, [section])
 
 
 def _check_terms(terms: pd.DataFrame) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from pathotyper.analysis import Biopsy
-from pathotyper.cohort.data.labels import find_level, some
+from pathotyper.cohort.data.categories import find_level, list_some
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
 from pathotyper.cohort.output.findings import Findings, Remarks, Row, Section
 from pathotyper.cohort.output.frames import write_frame
@@ -15,7 +15,7 @@ from pathotyper.cohort.table.cores import by_core, has_cores
 from pathotyper.cohort.table.joining import join_clinical, problem
 from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sdtm import microscopic_findings
-from pathotyper.cohort.table.sources import Source
+from pathotyper.cohort.table.sources import ResultSource
 from pathotyper.errors import InputRejected
 
 _ADMINISTRATIVE = {
@@ -37,7 +37,7 @@ _MOST_SHOWN = 500
 
 
 def cohort_table(
-    source: Source,
+    source: ResultSource,
     *,
     clinical: Path | None = None,
     subject: str | None = None,
@@ -92,13 +92,14 @@ def _of_assay(frame: pd.DataFrame, assay: str) -> pd.DataFrame:
     chosen = frame[frame["assay"].fillna(assay) == assay]
     if chosen["assay"].isna().all():
         raise InputRejected(
-            f"No result is of {assay}. There is {some(list(frame['assay'].dropna().unique()))}."
+            f"No result is of {assay}. There is "
+            f"{list_some(list(frame['assay'].dropna().unique()))}."
         )
     fixed = _ADMINISTRATIVE | {*Biopsy.model_fields}
     return chosen.loc[:, chosen.notna().any() | chosen.columns.isin(fixed)]
 
 
-def _spatial(source: Source, frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
+def _spatial(source: ResultSource, frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
     from tqdm import tqdm
 
     from pathotyper.cohort.table.spatial import spatial_columns  # it brings in Numba

@@ -5,18 +5,18 @@ from dataclasses import replace
 import pandas as pd
 
 from pathotyper.analysis.report import report_content
-from pathotyper.cohort.table.sources import Source
+from pathotyper.cohort.table.sources import ResultSource
 from pathotyper.readouts.marrow.form import Marrow
 
 _OF_SCAN = ("cells_", "tiles", "area_")
 """How the columns start that a core has no value for."""
 
 
-def has_cores(source: Source) -> bool:
+def has_cores(source: ResultSource) -> bool:
     return "cores" in source.results and bool(source.results["cores"].any())
 
 
-def by_core(source: Source) -> Source:
+def by_core(source: ResultSource) -> ResultSource:
     """With a row for each core in place of its scan's, and the columns `core` and `sample`."""
     rows = []
     for _, row in source.results.iterrows():

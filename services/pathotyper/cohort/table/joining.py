@@ -6,9 +6,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from pathotyper.cohort.data.categories import category_key
 from pathotyper.cohort.data.files import open_table, table_of
-from pathotyper.cohort.data.labels import label_key
-from pathotyper.cohort.data.subjects import JOINT, SITE, VISIT, identities, splits, subject_columns
+from pathotyper.cohort.data.subjects import (
+    JOINT,
+    SITE,
+    VISIT,
+    identities,
+    is_subdivided,
+    subject_columns,
+)
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.table.typed import typed_frame
 from pathotyper.core.tables import Table
@@ -121,8 +128,8 @@ def _choose_keys(own: Table, clinical: Table, columns: dict[str, int]) -> list[s
         )
     by: list[str] = [field for field in ("subject", "visit", "joint") if field in filled]
     if "site" in filled:  # it is part of the key only where sites number their own subjects
-        ours = splits(*(identities(own, own.column(f)) for f in ("subject", "site")))
-        theirs = splits(*(identities(clinical, columns[f]) for f in ("subject", "site")))
+        ours = is_subdivided(*(identities(own, own.column(f)) for f in ("subject", "site")))
+        theirs = is_subdivided(*(identities(clinical, columns[f]) for f in ("subject", "site")))
         by += ["site"] * (ours or theirs)
     return by
 
@@ -132,7 +139,7 @@ def _keys(table: Table, columns: dict[str, int]) -> list[Key]:
     for field, column in columns.items():
         texts = identities(table, column)
         if field not in ("subject", "biopsy"):
-            forms = {text: _without_zeros((label_key(text),))[0] for text in set(texts)}
+            forms = {text: _without_zeros((category_key(text),))[0] for text in set(texts)}
             texts = [re.sub(r"(?<=\D)_|_(?=\D)", "", forms[text]) for text in texts]
         parts.append(texts)
     return list(zip(*parts, strict=True))

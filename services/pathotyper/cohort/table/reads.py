@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from pathotyper.cohort.table.sources import Source
+from pathotyper.cohort.table.sources import ResultSource
 from pathotyper.errors import InputRejected
 
 _SCORES = ["krenn_lining", "krenn_stroma", "krenn_infiltrate"]
 
 
-def with_reads(source: Source, results: pd.DataFrame) -> pd.DataFrame:
+def with_reads(source: ResultSource, results: pd.DataFrame) -> pd.DataFrame:
     """Add the pathotype of over half of the readers, mean Krenn scores, and each one's call."""
     if source.reads is None:
         raise InputRejected("Blind reads are kept in a study. Pass --study or --url.")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Source:
+class ResultSource:
     name: str
     results: pd.DataFrame
     """A row for each biopsy, with the columns of `summary.csv`. It is indexed by line."""
@@ -30,7 +30,7 @@ class Source:
     """Only a study has blind reads."""
 
 
-def folder_source(path: Path) -> Source:
+def folder_source(path: Path) -> ResultSource:
     """`path` is an output folder, or a table that stands in one."""
     folder = path if path.is_dir() else path.parent
 
@@ -40,10 +40,12 @@ def folder_source(path: Path) -> Source:
         return nullcontext(found)
 
     results = typed_frame(open_table(path, ("biopsy", "subject", "plasma_percent")))
-    return Source(folder.resolve().name, results.drop(columns="slides", errors="ignore"), file)
+    return ResultSource(
+        folder.resolve().name, results.drop(columns="slides", errors="ignore"), file
+    )
 
 
-def study_source(records: "Records", study: str) -> Source:
+def study_source(records: "Records", study: str) -> ResultSource:
     from pathotyper.server.biopsies.results import list_results
     from pathotyper.server.biopsies.versions import open_version
     from pathotyper.server.db import OPERATOR, Caller
@@ -64,7 +66,7 @@ def study_source(records: "Records", study: str) -> Source:
     return _served(study, list_results(records, caller), save, reads)
 
 
-def server_source(client: "Client") -> Source:
+def server_source(client: "Client") -> ResultSource:
     def reads() -> list[dict[str, Any]]:
         return [read.model_dump() for read in client.reads()]
 
@@ -76,7 +78,7 @@ def _served(
     rows: list[dict[str, Any]],
     save: Callable[[str, int, str, Path], None],
     reads: Callable[[], list[dict[str, Any]]],
-) -> Source:
+) -> ResultSource:
     if not rows:
         raise InputRejected(f"The study {study} has no biopsies.")
 
@@ -90,4 +92,4 @@ def _served(
     results = pd.DataFrame(rows, columns=list(columns)).convert_dtypes()
     results = results.sort_values(["subject", "visit"], kind="stable", ignore_index=True)
     results.index += 2
-    return Source(study, results, file, reads)
+    return ResultSource(study, results, file, reads)

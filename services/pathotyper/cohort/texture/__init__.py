@@ -11,12 +11,12 @@ from pathotyper.cohort.data.origins import ORIGINS
 from pathotyper.cohort.figures import tiles as figures
 from pathotyper.cohort.figures.style import axis_label
 from pathotyper.cohort.output.findings import Drawing, Findings, Remarks, Row, Section
-from pathotyper.cohort.output.frames import beside, write_frame
+from pathotyper.cohort.output.frames import join_columns, write_frame
 from pathotyper.cohort.table.cores import by_core
 from pathotyper.cohort.table.joining import join_clinical
-from pathotyper.cohort.table.sources import Source
+from pathotyper.cohort.table.sources import ResultSource
 from pathotyper.cohort.texture import clusters
-from pathotyper.cohort.texture.tiles import Tiles, embedded_biopsies, gather_tiles
+from pathotyper.cohort.texture.tiles import CohortTiles, embedded_biopsies, gather_tiles
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.training.cells.embedding import MAP_CELLS, embed_cells
@@ -27,7 +27,7 @@ _MAKEUP = r"_percent$|^nuclei_per_mm2$"
 
 
 def texture(
-    source: Source,
+    source: ResultSource,
     clinical: Path | None = None,
     subject: str | None = None,
     k: int | None = None,
@@ -86,8 +86,8 @@ def texture(
     vectors = pd.DataFrame(tiles.embeddings).add_prefix("embedding_")
     own = pd.concat([tiles.table, found, vectors], axis=1)
     frames = {
-        "texture-tiles.parquet": beside(context, own),
-        "texture-samples.csv": beside(samples.drop(columns="tiles"), by_sample),
+        "texture-tiles.parquet": join_columns(context, own),
+        "texture-samples.csv": join_columns(samples.drop(columns="tiles"), by_sample),
     }
     files = {name: partial(write_frame, frame=frame) for name, frame in frames.items()}
     numbers = counts | {"trajectory": path.edges + 1, "problems": problems}
@@ -99,7 +99,7 @@ def _identifying(samples: pd.DataFrame) -> list[str]:
     return [name for name in ("biopsy", *Biopsy.model_fields, *ORIGINS) if name in samples]
 
 
-def _by_sample(tiles: Tiles, points: Floats, found: pd.DataFrame) -> pd.DataFrame:
+def _by_sample(tiles: CohortTiles, points: Floats, found: pd.DataFrame) -> pd.DataFrame:
     """Indexed by line. As in the study, samples are grouped by the means of their tiles."""
     centres = pd.DataFrame(points).groupby(tiles.samples).mean()
     shares = [
@@ -116,7 +116,12 @@ def _by_sample(tiles: Tiles, points: Floats, found: pd.DataFrame) -> pd.DataFram
 
 
 def _kinds(
-    method: str, tiles: Tiles, points: Floats, found: pd.DataFrame, name: str, makeup: pd.DataFrame
+    method: str,
+    tiles: CohortTiles,
+    points: Floats,
+    found: pd.DataFrame,
+    name: str,
+    makeup: pd.DataFrame,
 ) -> Section:
     rows, gallery = [], {}
     for cluster, own in found.groupby(name):

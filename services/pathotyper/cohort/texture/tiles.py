@@ -7,14 +7,14 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from pathotyper.cohort.output.findings import Remarks
-from pathotyper.cohort.table.sources import Source
+from pathotyper.cohort.table.sources import ResultSource
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.models.assays import load_assay
 from pathotyper.readouts.marrow.form import EMBEDDING_KEY, TILES_FILE
 
 
-class Tiles(NamedTuple):
+class CohortTiles(NamedTuple):
     table: pd.DataFrame
     """Each one's place and make-up."""
     samples: Ints
@@ -23,7 +23,7 @@ class Tiles(NamedTuple):
     jpegs: list[bytes]
 
 
-def gather_tiles(source: Source, samples: pd.DataFrame, remarks: Remarks) -> Tiles:
+def gather_tiles(source: ResultSource, samples: pd.DataFrame, remarks: Remarks) -> CohortTiles:
     """`samples` are rows of `source`, a core to each, whose biopsies all have tiles."""
     tables, embeddings, bundles = [], [], set()
     for _, own in samples.groupby("biopsy", sort=False):
@@ -48,10 +48,10 @@ def gather_tiles(source: Source, samples: pd.DataFrame, remarks: Remarks) -> Til
     table = pd.concat(tables, ignore_index=True)
     found, jpegs = table.pop("line").to_numpy(int), table.pop("jpeg").tolist()
     remarks.leave_out("no tiles", samples.index.difference(pd.Index(found)).tolist())
-    return Tiles(table, found, np.concatenate(embeddings), jpegs)
+    return CohortTiles(table, found, np.concatenate(embeddings), jpegs)
 
 
-def embedded_biopsies(source: Source) -> pd.Series:
+def embedded_biopsies(source: ResultSource) -> pd.Series:
     """Those that have tiles. Where there are none, it says how to make them."""
     results = source.results
     if "tiles" not in results:

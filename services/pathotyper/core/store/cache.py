@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pathotyper.core.store.folder import reported, sync
-from pathotyper.core.store.interface import checked
+from pathotyper.core.store.interface import checked_key
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class DiskCache:
     def _entry(self, name: str) -> Path:
         if "/" in name:
             raise ValueError("A cache entry's name has no slash.")
-        return self.folder / checked(name)
+        return self.folder / checked_key(name)
 
     def _hold(self, entry: Path) -> int:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

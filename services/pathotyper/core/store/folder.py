@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
-from pathotyper.core.store.interface import checked
+from pathotyper.core.store.interface import checked_key
 from pathotyper.core.store.streams import limited_stream
 from pathotyper.errors import ObjectMissing, StoreUnavailable
 
@@ -96,7 +96,7 @@ class FolderStore:
             raise StoreUnavailable("The store's folder is not open to this user for writing.")
 
     def _path(self, key: str) -> Path:
-        return self.root / checked(key)
+        return self.root / checked_key(key)
 
     def _make_folder(self, folder: Path) -> None:
         if not folder.is_dir():

@@ -40,7 +40,7 @@ class Store(Protocol):
         """Raise unless the store answers. A full one passes: it can still serve and delete."""
 
 
-def checked(key: str) -> str:
+def checked_key(key: str) -> str:
     """The key, unless it could name something beyond its store."""
     if {"", ".", ".."} & set(key.split("/")):
         raise ValueError("A key is made of plain names joined by slashes.")

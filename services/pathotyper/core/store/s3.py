@@ -19,7 +19,7 @@ from minio.credentials.providers import IamAwsProvider
 from minio.deleteobjects import DeleteObject
 
 from pathotyper.core.store import folder
-from pathotyper.core.store.interface import checked
+from pathotyper.core.store.interface import checked_key
 from pathotyper.core.store.s3_errors import refusal, reported, unless
 from pathotyper.core.store.streams import limited_stream, reporting_stream
 from pathotyper.errors import ObjectMissing, StoreUnavailable
@@ -99,7 +99,7 @@ class S3Store:
 
     @contextmanager
     def writer(self, key: str) -> Iterator[BinaryIO]:
-        checked(key)
+        checked_key(key)
         held = SpooledTemporaryFile(_PART_BYTES, dir=self.spool)  # noqa: SIM115
         try:
             yield reporting_stream(held.write, partial(folder.reported, "written"))
@@ -167,7 +167,7 @@ class S3Store:
         return self.prefix.rstrip("/") + "/" if self.prefix else ""
 
     def _name(self, key: str) -> str:
-        return self._stem + checked(key)
+        return self._stem + checked_key(key)
 
     def _names(self) -> list[str]:
         found = self._client().list_objects(

@@ -9,7 +9,7 @@ from pathotyper.core.arrays import Bytes, Ints
 from pathotyper.core.schema import Record
 
 
-class Level(NamedTuple):
+class SlideTotals(NamedTuple):
     """One slide."""
 
     areas_mm2: Mapping[str, float]
@@ -41,7 +41,7 @@ def count_by_tissue(
 
 
 def join_levels(
-    levels: Sequence[Level], not_blank: int, tissues: Sequence[str], cell_types: Sequence[str]
+    levels: Sequence[SlideTotals], not_blank: int, tissues: Sequence[str], cell_types: Sequence[str]
 ) -> dict[str, Compartment]:
     """Counts add up and areas average. A level that lacks a tissue counts as 0 mm² of it."""
     whole_mm2 = sum(level.areas_mm2[name] for level in levels for name in tissues)

@@ -12,7 +12,7 @@ from pathotyper.analysis.report import Report
 from pathotyper.core.arrays import Ints
 from pathotyper.geometry import UM2_PER_MM2
 from pathotyper.readouts.compartments.form import CompartmentReport
-from pathotyper.readouts.compartments.measures import Level, count_by_tissue, join_levels
+from pathotyper.readouts.compartments.measures import SlideTotals, count_by_tissue, join_levels
 from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
 from pathotyper.stages.reporting.readout import Pictures, Readout
@@ -30,7 +30,7 @@ class CompartmentReadout(Readout[CompartmentReport]):
         self, common: Report, slides: Sequence[SlideCensus], evidence: Evidence
     ) -> dict[str, Any]:
         levels = [
-            Level(slide.tissue.areas_mm2, self._count(np.concatenate(slide.cells)))
+            SlideTotals(slide.tissue.areas_mm2, self._count(np.concatenate(slide.cells)))
             for slide in slides
         ]
         tissues, types = self.workspace.tissues.analysed, self.workspace.cell_types

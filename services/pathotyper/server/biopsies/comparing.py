@@ -18,7 +18,7 @@ from pathotyper.core.store import FolderStore
 from pathotyper.errors import InputRejected, PathotyperError
 from pathotyper.local.results import REPORT_FILE
 from pathotyper.local.run import Run
-from pathotyper.local.runner import drive
+from pathotyper.local.runner import run_analyses
 from pathotyper.server.biopsies.analyses import latest_successes
 from pathotyper.server.biopsies.slide_copies import copy_slide
 from pathotyper.server.db.biopsies import own_panel, stored_slides
@@ -79,7 +79,7 @@ def compare_sample(
                     pending[run] = row, report
                     yield run
 
-        for run in drive(runs(), workers):
+        for run in run_analyses(runs(), workers):
             row, report = pending.pop(run)
             yield _failure(row, run.error) if run.error else _compare(row, report, run.workspace)
             shutil.rmtree(Path(scratch, row.biopsy_id))

@@ -22,7 +22,7 @@ PATHOTYPES = (
     | dict.fromkeys(("diffuse", "diffuse_myeloid"), "diffuse")
     | dict.fromkeys(("pauci_immune", "pauciimmune", "pauci", "fibroid"), "pauci_immune")
 )
-"""Ours, by the `label_key` of what pathologists call them."""
+"""Ours, by the `category_key` of what pathologists call them."""
 
 _FIRST = (
     *("screening", "baseline", "bl", "pre", "before", "control", "ctrl", "placebo", "vehicle"),
@@ -33,14 +33,14 @@ _FIRST = (
 """The usual names of a reference level, and of the lower steps of a scale."""
 
 
-def label_key(text: str) -> str:
+def category_key(text: str) -> str:
     """The same for all spellings of one category.
 
-    >>> label_key("Pauci-immune"), label_key("1.0"), label_key("RF-")
+    >>> category_key("Pauci-immune"), category_key("1.0"), category_key("RF-")
     ('pauci_immune', '1', 'rf-')
-    >>> label_key("Day -7"), label_key("1,000")
+    >>> category_key("Day -7"), category_key("1,000")
     ('day_-7', '1,000')
-    >>> label_key("Placebo."), label_key("Re\u0301mission") == label_key("rémission")
+    >>> category_key("Placebo."), category_key("Re\u0301mission") == category_key("rémission")
     ('placebo', True)
     """
     plain = unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
@@ -50,7 +50,7 @@ def label_key(text: str) -> str:
 
 def categories(texts: Sequence[str]) -> pd.Categorical:
     """Each category under its first spelling, with a reference first and Week 2 before Week 12."""
-    keys = {text: label_key(text) for text in dict.fromkeys(texts)}
+    keys = {text: category_key(text) for text in dict.fromkeys(texts)}
     # As a category, "none" is a response or a treatment, and "-" is the opposite of "+".
     meant = {"none", "-"} if "+" in keys else {"none"}
     spellings: dict[str, str] = {}
@@ -62,18 +62,18 @@ def categories(texts: Sequence[str]) -> pd.Categorical:
 
 
 def is_call(level: str) -> bool:
-    return label_key(level) not in _NO_CALL
+    return category_key(level) not in _NO_CALL
 
 
 def find_level(levels: Iterable[str], wanted: str, column: str) -> str:
-    by_key = {label_key(level): level for level in levels}
-    if (found := by_key.get(label_key(wanted.strip()))) is None:
-        known = some(list(by_key.values()), 20)
+    by_key = {category_key(level): level for level in levels}
+    if (found := by_key.get(category_key(wanted.strip()))) is None:
+        known = list_some(list(by_key.values()), 20)
         raise InputRejected(f"There is no {wanted!r} in {column}. Choose from: {known}.")
     return found
 
 
-def with_first(labels: pd.Series, level: str | None) -> pd.Series:
+def with_reference(labels: pd.Series, level: str | None) -> pd.Series:
     """The same labels, with `level` as the reference."""
     if level is None:
         return labels
@@ -81,9 +81,9 @@ def with_first(labels: pd.Series, level: str | None) -> pd.Series:
     return labels.cat.reorder_categories(sorted(labels.cat.categories, key=lambda c: c != first))
 
 
-def some(items: Sequence[object], most: int = 8) -> str:
+def list_some(items: Sequence[object], most: int = 8) -> str:
     """
-    >>> some(["a", "b", "c"], most=2)
+    >>> list_some(["a", "b", "c"], most=2)
     'a, b and 1 more'
     """
     listed = ", ".join(str(item)[:60] for item in items[:most])

@@ -10,13 +10,13 @@ from pathotyper.errors import PathotyperError
 from pathotyper.server.settings import load_settings
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     name: str
     sound: bool
     text: str
 
 
-def examine(data: Path | None = None) -> Iterator[Finding]:
+def run_checks(data: Path | None = None) -> Iterator[CheckResult]:
     """Check this machine, then the servers of the environment or the folder of `serve`."""
     yield _run("kernel cache", machine.check_kernel_cache)
     yield _run("slide readers", machine.check_slide_readers)
@@ -25,7 +25,7 @@ def examine(data: Path | None = None) -> Iterator[Finding]:
     try:
         settings = load_settings(data)
     except PathotyperError as error:
-        yield Finding("settings", False, str(error))
+        yield CheckResult("settings", False, str(error))
         return
     yield _run("disk", partial(machine.check_disk, settings.data))
     yield _run("database", partial(servers.check_database, settings))
@@ -33,15 +33,17 @@ def examine(data: Path | None = None) -> Iterator[Finding]:
     yield _run("broker", partial(servers.check_broker, settings))
 
 
-def _run(name: str, check: Callable[[], str]) -> Finding:
+def _run(name: str, check: Callable[[], str]) -> CheckResult:
     try:
-        return Finding(name, True, check())
+        return CheckResult(name, True, check())
     except PathotyperError as error:
-        return Finding(name, False, str(error))
+        return CheckResult(name, False, str(error))
     except ImportError as error:
         cause = str(error).partition("\n")[0]
-        return Finding(name, False, f"A library does not load ({cause}). Install Pathotyper again.")
+        return CheckResult(
+            name, False, f"A library does not load ({cause}). Install Pathotyper again."
+        )
     except Exception as error:
         # A library's own words may quote a password.
         remedy = "Mend any fault above; if there is none, install Pathotyper again."
-        return Finding(name, False, f"The check ended in {type(error).__name__}. {remedy}")
+        return CheckResult(name, False, f"The check ended in {type(error).__name__}. {remedy}")
