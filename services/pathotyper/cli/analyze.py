@@ -10,7 +10,9 @@ from pathotyper.cli import options
 
 @click.command()
 @click.argument("slides", nargs=-1, required=True, type=Path, metavar="SLIDE...")
-@click.option("--out", type=options.NEW_FOLDER, required=True, help="Where the results go.")
+@click.option(
+    "--out", type=options.NEW_FOLDER, required=True, help="Write the results to this folder."
+)
 @options.mpp
 @options.roi
 @options.assay
@@ -19,26 +21,41 @@ from pathotyper.cli import options
 @click.option(
     "--criterion",
     type=click.Choice(["both", "plasma", "aggregates"]),
-    help="What decides the pathotype.  [default: both]",
+    help="Decide the pathotype by the plasma percentage, by the aggregate rule, or by both.  "
+    "[default: both]",
 )
 @click.option(
     "--threshold",
     "threshold_percent",
     type=float,
     metavar="PERCENT",
-    help="Plasma cells at or above this are lymphoid.  [default: the model's, 0.82]",
+    help="The plasma check calls a biopsy lymphoid if at least this percentage of its cells "
+    "are plasma cells.  [default: the model's, 0.82]",
 )
 @options.infiltrate_cutoff
 @click.option(
-    "--min-cells", type=int, metavar="N", help="Fewer is not evaluable.  [default: the assay's]"
+    "--min-cells",
+    type=int,
+    metavar="N",
+    help="A biopsy with fewer cells than this is not evaluable.  [default: the assay's]",
 )
-@click.option("--min-fragments", type=int, metavar="N", help="Likewise.  [default: 1]")
+@click.option(
+    "--min-fragments",
+    type=int,
+    metavar="N",
+    help="A biopsy with fewer distinct tissue fragments than this is not evaluable.  [default: 1]",
+)
 @options.vote
-@click.option("--all-features", is_flag=True, help="Also write every feature of every cell.")
+@click.option(
+    "--all-features",
+    is_flag=True,
+    help="Also write every feature of every cell to features.parquet.",
+)
 @click.option(
     "--device",
     type=click.Choice(["auto", "cpu", "cuda"]),
-    help="What runs the networks.  [default: auto]",
+    help="Run the networks on the CPU or on a CUDA GPU. With auto, a GPU is used if one "
+    "works.  [default: auto]",
 )
 @options.workers
 @click.option(
@@ -46,7 +63,8 @@ from pathotyper.cli import options
     "block_px",
     type=int,
     metavar="PX",
-    help="Side of a block at 0.5 µm/px. Smaller takes less memory and more time.  [default: 1024]",
+    help="Cut slides into blocks of this many pixels a side, at the assay's working "
+    "resolution. Smaller blocks take less memory and more time.  [default: 1024]",
 )
 def analyze(
     slides: tuple[Path, ...],

@@ -24,12 +24,19 @@ def annotations() -> None:
     type=click.FloatRange(1e-3, 1e3),
     default=1.0,
     metavar="FACTOR",
-    help="Multiply the coordinates, for shapes drawn at another magnification than the scan's.",
+    help="Multiply the coordinates by this, if they were drawn at another magnification.",
 )
 @click.option(
-    "--mpp", type=float, metavar="UM", help="The pixel size, for a table of points in µm."
+    "--mpp",
+    type=float,
+    metavar="UM",
+    help="Give the slide's pixel size in µm, if the file is a table of points in µm.",
 )
-@click.option("--slide", metavar="NAME", help="Which one, for a table that lists several slides.")
+@click.option(
+    "--slide",
+    metavar="NAME",
+    help="Convert only this slide's points, if the table lists several slides.",
+)
 def convert(
     source: Path,
     target: Path,

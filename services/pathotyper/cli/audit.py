@@ -14,7 +14,11 @@ def audit() -> None:
 
 
 @audit.command()
-@click.option("--anchor", metavar="HASH", help="A last hash from an earlier check, kept elsewhere.")
+@click.option(
+    "--anchor",
+    metavar="HASH",
+    help="Also check that the trail still holds this hash, which an earlier check printed.",
+)
 @operator_options.data
 def verify(anchor: str | None, data: Path | None) -> None:
     """Check every entry against the chain of hashes, and print the last hash."""
@@ -25,8 +29,8 @@ def verify(anchor: str | None, data: Path | None) -> None:
 
 
 @audit.command()
-@click.option("--study", metavar="NAME")
-@click.option("--biopsy", metavar="ID")
+@click.option("--study", metavar="NAME", help="Print only this study's entries.")
+@click.option("--biopsy", metavar="ID", help="Print only this biopsy's entries.")
 @operator_options.data
 def show(study: str | None, biopsy: str | None, data: Path | None) -> None:
     """Print the entries, one JSON object per line."""

@@ -19,23 +19,26 @@ if TYPE_CHECKING:
 @click.option(
     "--reads",
     type=options.EXISTING_FILE,
-    help="The pathologists' table.  [default: a column of RESULTS, or a study's blind reads]",
+    help="Read the pathologists' pathotypes from this table.  "
+    "[default: a column of RESULTS, or a study's blind reads]",
 )
 @click.option(
     "--column",
     metavar="COLUMN",
-    help="Holds their pathotypes.  [default: pathologist, read or the like]",
+    help="Take the pathologists' pathotypes from this column.  "
+    "[default: pathologist, read or the like]",
 )
 @click.option(
     "--model",
     type=options.EXISTING_FOLDER,
     metavar="BUNDLE",
-    help="The cells bundle that made the results.  [default: the starter]",
+    help="Calibrate this cells bundle, which must be the one that made the results.  "
+    "[default: the starter]",
 )
 @click.option(
     "--basis",
     type=click.Choice(["model", "count"]),
-    help="Which percentages to use, where some come from guided counts.",
+    help="Use the model's plasma percentages or those of guided counts, if the results have both.",
 )
 @selection_options
 @out

@@ -31,18 +31,21 @@ _OF_ROWS = ("subject", "independent", "where", "pool", "out")
 _control = click.option(
     "--control",
     metavar="LEVEL",
-    help="The reference.  [default: one such as placebo, or the first by name]",
+    help="Treat this group as the reference.  [default: one such as placebo, or the first by name]",
 )
 
 
 def _clinical(command: Command) -> Command:
     file = click.option(
-        "--clinical", type=options.EXISTING_FILE, help="Your table, to join to the results."
+        "--clinical",
+        type=options.EXISTING_FILE,
+        help="Join this table of clinical data to the results.",
     )
     subject = click.option(
         "--subject",
         metavar="COLUMN",
-        help="Names the subject in that table.  [default: subject, patient, mouse or the like]",
+        help="Take each row's subject from this column of the clinical table.  "
+        "[default: subject, patient, mouse or the like]",
     )
     return file(subject(command))
 
@@ -58,16 +61,25 @@ def cohort() -> None:
 @cohort.command()
 @source_options
 @_clinical
-@names_option("--spatial", metavar="TYPES", help="Add the spatial read-outs of these cell types.")
-@click.option("--blind-reads", "reads", is_flag=True, help="Add the study's blind reads.")
-@click.option("--assay", metavar="NAME", help="Take only this assay's results.")
+@names_option(
+    "--spatial",
+    metavar="TYPES",
+    help="Add the spatial read-outs of these cell types, with commas between them.",
+)
+@click.option(
+    "--blind-reads",
+    "reads",
+    is_flag=True,
+    help="Add the pathologists' blind reads that the study has recorded.",
+)
+@click.option("--assay", metavar="NAME", help="Include only the results of this assay.")
 @click.option(
     "--format",
     "formats",
     type=click.Choice(["csv", "xlsx", "parquet", "sdtm"], case_sensitive=False),
     multiple=True,
     default=["csv"],
-    help="Can be repeated.  [default: csv]",
+    help="Write the table in this format. You can repeat this option.  [default: csv]",
 )
 @pool
 @out
@@ -95,14 +107,25 @@ def _open(path: Path, selection: "Selection", *used: str | None) -> "Dataset":
 
 
 @_analysis
-@names_option("--value", "values", required=True, help="What to compare: numbers or categories.")
-@click.option("--group", required=True, metavar="COLUMN", help="Such as the arm, or the visit.")
-@click.option("--by", metavar="COLUMN", help="A second factor.")
+@names_option(
+    "--value",
+    "values",
+    required=True,
+    help="Compare these columns, which may hold numbers or categories.",
+)
+@click.option(
+    "--group",
+    required=True,
+    metavar="COLUMN",
+    help="Take the groups from this column, such as the arm or the visit.",
+)
+@click.option("--by", metavar="COLUMN", help="Add this column as a second factor.")
 @_control
 @click.option(
     "--scale",
     type=click.Choice(["linear", "log", "rank"]),
-    help="Where a protocol fixes it.  [default: by the Shapiro-Wilk test]",
+    help="Test the values, their logarithms or their ranks, if your protocol fixes which.  "
+    "[default: by the Shapiro-Wilk test]",
 )
 def compare(
     path: Path,
@@ -122,8 +145,12 @@ def compare(
 
 
 @_analysis
-@names_option("--x", required=True, help="Each is set against each of --y.")
-@names_option("--y", required=True, help="Drawn upwards.")
+@names_option(
+    "--x",
+    required=True,
+    help="Put these columns on the horizontal axis. Each is correlated with each of --y.",
+)
+@names_option("--y", required=True, help="Put these columns on the vertical axis.")
 def correlate(path: Path, selection: "Selection", out: Path, x: list[str], y: list[str]) -> None:
     """Pearson's and Spearman's correlation."""
     from pathotyper.cohort.correlate import correlate
@@ -132,11 +159,15 @@ def correlate(path: Path, selection: "Selection", out: Path, x: list[str], y: li
 
 
 @_analysis
-@names_option("--raters", required=True, help="A column for each rater.")
+@names_option(
+    "--raters",
+    required=True,
+    help="Compare these columns, each of which holds one rater's ratings.",
+)
 @click.option(
     "--model",
     metavar="COLUMN",
-    help="A program's ratings, to set against the raters and their mean.",
+    help="Compare this column of a program's ratings with the raters and with their mean.",
 )
 def agreement(
     path: Path, selection: "Selection", out: Path, raters: list[str], model: str | None
@@ -148,11 +179,29 @@ def agreement(
 
 
 @_analysis
-@click.option("--time", required=True, metavar="COLUMN", help="Until the event or censoring.")
-@click.option("--event", metavar="COLUMN[=VALUE]", help="1, or VALUE, means the event.")
-@click.option("--censored", metavar="COLUMN[=VALUE]", help="1, or VALUE, means censored.")
-@click.option("--group", required=True, metavar="COLUMN", help="A measure is split at its median.")
-@names_option("--covariates", help="Further terms of the Cox model.")
+@click.option(
+    "--time",
+    required=True,
+    metavar="COLUMN",
+    help="Take the time to the event, or to censoring, from this column.",
+)
+@click.option(
+    "--event",
+    metavar="COLUMN[=VALUE]",
+    help="In this column, 1 (or VALUE) means that the event happened.",
+)
+@click.option(
+    "--censored",
+    metavar="COLUMN[=VALUE]",
+    help="In this column, 1 (or VALUE) means that the subject was censored.",
+)
+@click.option(
+    "--group",
+    required=True,
+    metavar="COLUMN",
+    help="Take the groups from this column. A continuous measure is split at its median.",
+)
+@names_option("--covariates", help="Add these columns to the Cox model.")
 @_control
 def survival(
     path: Path,
@@ -177,9 +226,16 @@ def survival(
 
 
 @_analysis
-@click.option("--outcome", required=True, metavar="COLUMN", help="Two classes or more.")
-@names_option("--features", required=True, help="What to predict it from.")
-@names_option("--against", help="The features of a second model, for DeLong's test.")
+@click.option(
+    "--outcome",
+    required=True,
+    metavar="COLUMN",
+    help="Predict this column, which must hold two or more classes.",
+)
+@names_option("--features", required=True, help="Predict the outcome from these columns.")
+@names_option(
+    "--against", help="Fit a second model to these columns, and compare the two by DeLong's test."
+)
 @_control
 def predict(
     path: Path,
@@ -198,11 +254,20 @@ def predict(
 
 
 @_analysis
-@click.option("--value", required=True, metavar="COLUMN", help="The read-out.")
 @click.option(
-    "--expression", type=options.EXISTING_FILE, required=True, help="Genes by samples, either way."
+    "--value", required=True, metavar="COLUMN", help="Correlate each gene with this column."
 )
-@click.option("--sample", metavar="COLUMN", help="Holds its samples' ids.  [default: the subject]")
+@click.option(
+    "--expression",
+    type=options.EXISTING_FILE,
+    required=True,
+    help="Read gene expression from this table. Genes may be its rows or its columns.",
+)
+@click.option(
+    "--sample",
+    metavar="COLUMN",
+    help="Take the ids that the expression table uses from this column.  [default: the subject]",
+)
 def genes(
     path: Path, selection: "Selection", out: Path, value: str, expression: Path, sample: str | None
 ) -> None:
@@ -219,7 +284,7 @@ def genes(
     "--k",
     type=click.IntRange(2, 50),
     metavar="N",
-    help="k-means clusters.  [default: by silhouette]",
+    help="Make this many k-means clusters.  [default: by silhouette]",
 )
 @click.option(
     "--resolution",
@@ -227,7 +292,7 @@ def genes(
     default=1.0,
     metavar="NUMBER",
     show_default=True,
-    help="Higher gives more Leiden clusters.",
+    help="Set the resolution of Leiden clustering. A higher one gives more clusters.",
 )
 @out
 def texture(source: "ResultSource", out: Path, **choices: Any) -> None:

@@ -36,8 +36,14 @@ def parse_condition(text: str) -> tuple[str, list[str]]:
     return column.strip(), [value.strip() for value in values.split(",") if value.strip()]
 
 
-out = click.option("--out", type=options.NEW_FOLDER, required=True, help="Where the report goes.")
-pool = click.option("--pool", is_flag=True, help="Allow results of different models together.")
+out = click.option(
+    "--out", type=options.NEW_FOLDER, required=True, help="Write the report to this folder."
+)
+pool = click.option(
+    "--pool",
+    is_flag=True,
+    help="Allow results that were made with different models or settings to be used together.",
+)
 
 
 def selection_options(command: Command) -> Command:
@@ -46,11 +52,16 @@ def selection_options(command: Command) -> Command:
     @names_option(
         "--subject",
         metavar="COLUMN",
-        help="Names the subject.  [default: subject, patient, mouse or the like]",
+        help="Take each row's subject from this column.  "
+        "[default: subject, patient, mouse or the like]",
     )
-    @click.option("--independent", is_flag=True, help="Each row is another subject.")
+    @click.option("--independent", is_flag=True, help="Treat every row as a different subject.")
     @click.option(
-        "--where", multiple=True, metavar="COLUMN=A,B", help="Use only these rows. Can be repeated."
+        "--where",
+        multiple=True,
+        metavar="COLUMN=A,B",
+        help="Use only the rows in which COLUMN is one of these values. You can repeat this "
+        "option.",
     )
     @pool
     @functools.wraps(command)
@@ -76,7 +87,12 @@ def source_options(command: Command) -> Command:
     @click.argument("results", type=EXISTING_PATH, required=False)
     @click.option("--study", metavar="NAME", help="Read this study's records, in place of RESULTS.")
     @operator_options.data
-    @click.option("--url", metavar="URL", help="Read the study of PATHOTYPER_KEY from this server.")
+    @click.option(
+        "--url",
+        metavar="URL",
+        help="Read the results from this server, in place of RESULTS. PATHOTYPER_KEY decides the "
+        "study.",
+    )
     @functools.wraps(command)
     def sourced(
         results: Path | None, study: str | None, data: Path | None, url: str | None, **others: Any

@@ -14,15 +14,23 @@ def keys() -> None:
 
 
 @keys.command()
-@click.option("--study", required=True, metavar="NAME", help="It is made if it is new.")
+@click.option(
+    "--study",
+    required=True,
+    metavar="NAME",
+    help="Make the key for this study. A new study is created.",
+)
 @click.option(
     "--role",
     type=click.Choice(["submitter", "reviewer", "admin", "reader"]),
     required=True,
-    help="A reader sees bare slides and no result, for blind reads.",
+    help="A submitter posts biopsies and gets reports, a reviewer also signs them, and an "
+    "admin also deletes them. A reader sees slides but no results, for blind reads.",
 )
-@click.option("--user", metavar="NAME", help="Who holds the key, for the audit trail.")
-@click.option("--site", metavar="NAME", help="The key sees this site's biopsies only.")
+@click.option(
+    "--user", metavar="NAME", help="Name the key's holder, for signatures and the audit trail."
+)
+@click.option("--site", metavar="NAME", help="Let the key see only this site's biopsies.")
 @operator_options.data
 def create(
     study: str,
@@ -38,7 +46,7 @@ def create(
 
 
 @keys.command("list")
-@click.option("--study", metavar="NAME")
+@click.option("--study", metavar="NAME", help="List only this study's keys.")
 @operator_options.data
 def list_(study: str | None, data: Path | None) -> None:
     """Print each key's id and holder, with tabs between the columns."""

@@ -27,7 +27,7 @@ def list_(folders: tuple[Path, ...]) -> None:
 
 @models.command()
 @click.argument("bundle", type=Path)
-@click.option("--json", "as_json", is_flag=True, help="Print the whole manifest.")
+@click.option("--json", "as_json", is_flag=True, help="Print the bundle's whole manifest as JSON.")
 def show(bundle: Path, as_json: bool) -> None:
     """Check and describe a BUNDLE: a folder, or the name of a starter."""
     from pathotyper.models.bundles import open_bundle
@@ -49,31 +49,50 @@ def show(bundle: Path, as_json: bool) -> None:
 @click.argument("model", type=options.EXISTING_FILE)
 @options.new_bundle
 @click.option(
-    "--mpp", type=float, required=True, metavar="UM", help="The pixel size that it was trained at."
+    "--mpp",
+    type=float,
+    required=True,
+    metavar="UM",
+    help="Give the pixel size, in µm, at which the model was trained.",
 )
 @click.option(
     "--classes",
     callback=options.class_names,
     metavar="A,B",
-    help="In the order of its output. For a HoVer-Net, its types of nucleus.",
+    help="Name the model's classes in the order of its outputs. For a HoVer-Net, name its "
+    "types of nucleus.",
 )
 @click.option(
     "--kind",
     type=click.Choice(["tissue", "hovernet"]),
-    help="[default: hovernet if its outputs are named np and hv, else tissue]",
+    help="Say whether the model classifies tissue or is a HoVer-Net.  "
+    "[default: hovernet if its outputs are named np and hv, else tissue]",
 )
 @click.option(
     "--scale",
     type=click.Choice(["0-1", "0-255", "imagenet"]),
-    help="The RGB values that it expects.  [default: 0-1, or 0-255 for a HoVer-Net]",
+    help="Say how the model expects its RGB values to be scaled.  "
+    "[default: 0-1, or 0-255 for a HoVer-Net]",
 )
 @options.background
 @options.artefacts
 @click.option(
-    "--sample", type=click.Path(exists=True, path_type=Path), help="A slide to try it on."
+    "--sample",
+    type=click.Path(exists=True, path_type=Path),
+    help="Try the model on a part of this slide.",
 )
-@click.option("--sample-mpp", type=float, metavar="UM", help="Overrides that slide's pixel size.")
-@click.option("--licence", default="not stated", metavar="TEXT", help="For the manifest and card.")
+@click.option(
+    "--sample-mpp",
+    type=float,
+    metavar="UM",
+    help="Use this pixel size, in µm, for the --sample slide in place of its own.",
+)
+@click.option(
+    "--licence",
+    default="not stated",
+    metavar="TEXT",
+    help="Record this as the model's licence in the bundle's manifest and card.",
+)
 def import_(model: Path, out: Path, kind: str | None, **claims: Any) -> None:
     """Wrap an ONNX tissue MODEL or HoVer-Net as a bundle, after trying it on a sample."""
     from pathotyper.training.importing.bundling import import_model

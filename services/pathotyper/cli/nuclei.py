@@ -10,7 +10,10 @@ import click
 from pathotyper.cli import options
 
 _mpp = click.option(
-    "--mpp", type=float, metavar="UM", help="Pixel size in µm, where a table gives none."
+    "--mpp",
+    type=float,
+    metavar="UM",
+    help="Use this pixel size, in µm, for the images for which no table gives one.",
 )
 
 
@@ -25,16 +28,25 @@ _mpp = click.option(
     "channels",
     multiple=True,
     metavar="MARKER",
-    help="Read this marker beside the nuclear stain. Can be repeated.  [default: the panel's]",
+    help="Have the model read this marker as well as the nuclear stain. You can repeat this "
+    "option.  [default: the panel's]",
 )
-@click.option("--whole-cells", is_flag=True, help="The outlines are of cells, not of nuclei.")
+@click.option(
+    "--whole-cells", is_flag=True, help="Say that the outlines are of whole cells, not of nuclei."
+)
 @click.option(
     "--model",
     type=options.EXISTING_FOLDER,
     metavar="BUNDLE",
     help="Start from this bundle in place of the starter.",
 )
-@click.option("--steps", type=click.IntRange(min=1), default=600, show_default=True)
+@click.option(
+    "--steps",
+    type=click.IntRange(min=1),
+    default=600,
+    show_default=True,
+    help="Train for this many steps.",
+)
 def train_nuclei(
     outlined: Path,
     assay: str,
@@ -83,7 +95,8 @@ def train_nuclei(
 @click.option(
     "--data",
     type=options.EXISTING_FOLDER,
-    help="In place of OUTLINED: the starters' public sets, laid out as docs/models.md says.",
+    help="Score on the public data sets in this folder, in place of OUTLINED. See "
+    "docs/models.md for its layout.",
 )
 @options.assay
 @options.models
@@ -93,10 +106,12 @@ def train_nuclei(
     "--by",
     multiple=True,
     metavar="COLUMN",
-    help="Also compare the groups in this column of the table. Can be repeated.",
+    help="Also compare the groups in this column of the table. You can repeat this option.",
 )
 @click.option(
-    "--split", type=click.Choice(["test", "validation"]), help="With --data.  [default: test]"
+    "--split",
+    type=click.Choice(["test", "validation"]),
+    help="Score this split of the public data sets in --data.  [default: test]",
 )
 @options.workers
 def evaluate_nuclei(

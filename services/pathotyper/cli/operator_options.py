@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 data = click.option(
     "--data",
     type=options.NEW_FOLDER,
-    help="The folder of `serve`.  [default: the PATHOTYPER_* variables, or ./pathotyper-data]",
+    help="Use the records in this data folder of `pathotyper serve`.  "
+    "[default: the PATHOTYPER_* variables, or ./pathotyper-data]",
 )
 
 

@@ -13,7 +13,7 @@ data = click.option(
     "--data",
     type=EXISTING_FOLDER,
     required=True,
-    help="The public data sets, laid out as docs/models.md says.",
+    help="Read the public data sets from this folder. See docs/models.md for its layout.",
 )
 models = click.option(
     "--model",
@@ -21,7 +21,7 @@ models = click.option(
     type=click.Path(exists=True, path_type=Path),
     multiple=True,
     metavar="BUNDLE",
-    help="Use this bundle in place of the starter of its kind. Can be repeated.",
+    help="Use this bundle in place of the starter of its kind. You can repeat this option.",
 )
 renames = click.option(
     "--rename",
@@ -29,55 +29,78 @@ renames = click.option(
     nargs=2,
     multiple=True,
     metavar="OLD NEW",
-    help='Give a class another name, or with "" none. Can be repeated.',
+    help='Rename the class OLD to NEW. If NEW is "", those shapes have no class. You can '
+    "repeat this option.",
 )
 vote = click.option(
     "--vote",
     is_flag=True,
-    help="Label tissue by a majority of nine overlapping patches, as the study did. Far slower.",
+    help="Classify tissue by a majority vote of nine overlapping patches. This is far slower.",
 )
 new_bundle = click.option(
-    "--out", type=NEW_FOLDER, required=True, metavar="BUNDLE", help="The bundle to write."
+    "--out",
+    type=NEW_FOLDER,
+    required=True,
+    metavar="BUNDLE",
+    help="Write the new bundle to this folder.",
 )
 split = click.option(
-    "--split", type=click.Choice(["test", "validation"]), default="test", show_default=True
+    "--split",
+    type=click.Choice(["test", "validation"]),
+    default="test",
+    show_default=True,
+    help="Score this split of the data.",
 )
 background = click.option(
     "--background",
     metavar="NAME",
-    help="The class that is not measured.  [default: the one that is bare glass]",
+    help="Treat this class as the background, which is not measured.  "
+    "[default: the one that is bare glass]",
 )
 artefacts = click.option(
     "--artefact",
     "artefacts",
     multiple=True,
     metavar="NAME",
-    help="A class in which no cells are counted.  [default: those named artefact, fold or ink]",
+    help="Treat this class as an artefact, in which no cells are counted. You can repeat this "
+    "option.  [default: those named artefact, fold or ink]",
 )
 mpp = click.option(
-    "--mpp", type=float, metavar="UM", help="Pixel size in µm. Overrides the file's."
+    "--mpp",
+    type=float,
+    metavar="UM",
+    help="Use this pixel size, in µm, in place of the one that the slide's file states.",
 )
-roi = click.option("--roi", type=EXISTING_FILE, help="Analyse only inside these annotations.")
+roi = click.option(
+    "--roi",
+    type=EXISTING_FILE,
+    help="Analyse only the areas that are drawn in this annotation file.",
+)
 assay = click.option(
     "--assay",
     default="synovium",
     show_default=True,
     metavar="NAME",
-    help="A shipped assay, or the path of a .toml recipe.",
+    help="Use this assay: the name of one that ships, or the path of a .toml recipe.",
 )
 panel = click.option(
-    "--panel", type=EXISTING_FILE, help="For fluorescence: the markers, cell types and gates."
+    "--panel",
+    type=EXISTING_FILE,
+    help="Read a fluorescence assay's markers, cell types and gates from this file.",
 )
 infiltrate_cutoff = click.option(
     "--infiltrate-cutoff",
     "infiltrate_cutoff_per_mm2",
     type=float,
     metavar="PER_MM2",
-    help="A pauci-immune biopsy has fewer lymphocytes and plasma cells than this.  "
+    help="A pauci-immune biopsy has fewer lymphocytes and plasma cells per mm² than this.  "
     "[default: the model's, 1000]",
 )
 workers = click.option(
-    "--workers", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one per core]"
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Run this many processes at once.  [default: one per core]",
 )
 
 

@@ -15,15 +15,22 @@ from pathotyper.cli import options
 @click.option(
     "--data",
     type=options.NEW_FOLDER,
-    help="Where everything is kept.  [default: ./pathotyper-data]",
+    help="Keep the database, slides and reports in this folder.  [default: ./pathotyper-data]",
 )
-@click.option("--host", default="127.0.0.1", envvar="PATHOTYPER_HOST", show_default=True)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    envvar="PATHOTYPER_HOST",
+    show_default=True,
+    help="Listen for requests on this address.",
+)
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     default=8000,
     envvar="PATHOTYPER_PORT",
     show_default=True,
+    help="Listen for requests on this port.",
 )
 @options.workers
 def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:

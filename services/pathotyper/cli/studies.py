@@ -19,20 +19,59 @@ _METHOD_OPTIONS = (
         type=options.EXISTING_FOLDER,
         multiple=True,
         metavar="BUNDLE",
-        help="Use this bundle in place of the pinned one of its kind. Can be repeated.",
+        help="Use this bundle in place of the pinned one of its kind. You can repeat this option.",
     ),
     options.panel,
     click.option(
-        "--starters", is_flag=True, help="Take this release's starter bundles and recipe."
+        "--starters",
+        is_flag=True,
+        help="Take this release's starter bundles and recipe in place of the pinned ones.",
     ),
-    click.option("--criterion", type=click.Choice(["both", "plasma", "aggregates"])),
-    click.option("--threshold", "threshold_percent", type=float, metavar="PERCENT"),
+    click.option(
+        "--criterion",
+        type=click.Choice(["both", "plasma", "aggregates"]),
+        help="Decide the pathotype by the plasma percentage, by the aggregate rule, or by both.",
+    ),
+    click.option(
+        "--threshold",
+        "threshold_percent",
+        type=float,
+        metavar="PERCENT",
+        help="The plasma check calls a biopsy lymphoid if at least this percentage of its cells "
+        "are plasma cells.",
+    ),
     options.infiltrate_cutoff,
-    click.option("--min-cells", type=int, metavar="N"),
-    click.option("--min-fragments", type=int, metavar="N"),
-    click.option("--vote/--no-vote", default=None),
-    click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "cuda-nuclei"])),
-    click.option("--block-size", "block_px", type=int, metavar="PX"),
+    click.option(
+        "--min-cells",
+        type=int,
+        metavar="N",
+        help="A biopsy with fewer cells than this is not evaluable.",
+    ),
+    click.option(
+        "--min-fragments",
+        type=int,
+        metavar="N",
+        help="A biopsy with fewer distinct tissue fragments than this is not evaluable.",
+    ),
+    click.option(
+        "--vote/--no-vote",
+        default=None,
+        help="Classify tissue by a majority vote of nine overlapping patches, or in one pass.",
+    ),
+    click.option(
+        "--device",
+        type=click.Choice(["auto", "cpu", "cuda", "cuda-nuclei"]),
+        help="Run the networks on the CPU or on a CUDA GPU. With cuda-nuclei, only the nucleus "
+        "network uses the GPU. With auto, this machine's hardware decides.",
+    ),
+    click.option(
+        "--block-size",
+        "block_px",
+        type=int,
+        metavar="PX",
+        help="Cut slides into blocks of this many pixels a side, at the assay's working "
+        "resolution.",
+    ),
 )
 
 
@@ -64,16 +103,24 @@ def show(name: str | None, data: Path | None) -> None:
 
 @studies.command()
 @click.argument("name")
-@click.option("--reason", required=True, help="For the audit trail.")
-@click.option("--assay", metavar="NAME", help="Pin this assay, or .toml recipe, as the default.")
-@click.option("--also", is_flag=True, help="Offer --assay beside the default, not in its place.")
+@click.option(
+    "--reason", required=True, help="Say why you are changing the pin. The audit trail keeps this."
+)
+@click.option(
+    "--assay", metavar="NAME", help="Make this assay, or this .toml recipe, the study's default."
+)
+@click.option(
+    "--also",
+    is_flag=True,
+    help="Add --assay to those that the study offers, and keep the present default.",
+)
 @_method_options
 @operator_options.data
 def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
     """Change a study's models or settings, and accept this release's steps.
 
     Options that you leave out keep their values. New biopsies and re-analyses use the new pin, and
-    no report changes. The options without a text here are those of `pathotyper analyze`.
+    no report changes.
     """
     from pathotyper.server.studies.studies import repin_study
 
@@ -88,9 +135,13 @@ def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
     type=click.IntRange(min=1),
     default=20,
     show_default=True,
-    help="How many biopsies to analyse.",
+    help="Analyse this many of the study's biopsies.",
 )
-@click.option("--assay", metavar="NAME", help="Compare this assay, or .toml recipe.")
+@click.option(
+    "--assay",
+    metavar="NAME",
+    help="Compare under this assay, or this .toml recipe, in place of the study's default.",
+)
 @_method_options
 @options.workers
 @operator_options.data
@@ -98,7 +149,7 @@ def compare(name: str, sample: int, workers: int | None, data: Path | None, **ch
     """Show which calls would change if the study were pinned again, with these options.
 
     It analyses a sample of the study's biopsies on this machine, with this release, and stores
-    nothing. The other options are those of `pathotyper studies pin`.
+    nothing.
     """
     from pathotyper.server.biopsies.comparing import compare_sample
     from pathotyper.server.studies.studies import get_study, proposed_protocol
@@ -132,7 +183,7 @@ def _comparison_line(comparison: "Comparison") -> str:
 
 @studies.command()
 @click.argument("name")
-@click.option("--renew", is_flag=True, help="Replace it first.")
+@click.option("--renew", is_flag=True, help="Replace the secret with a new one, and print that.")
 @operator_options.data
 def secret(name: str, renew: bool, data: Path | None) -> None:
     """Print the secret that signs a study's webhooks."""

@@ -10,20 +10,32 @@ from pathotyper.cli import options
 
 @click.command()
 @click.argument("slides", nargs=-1, required=True, type=Path, metavar="SLIDE...")
-@click.option("--url", help="The server's.  [default: PATHOTYPER_URL, or http://127.0.0.1:8000]")
+@click.option(
+    "--url",
+    help="Send the slides to the server at this URL.  "
+    "[default: PATHOTYPER_URL, or http://127.0.0.1:8000]",
+)
 @click.option(
     "--out",
     type=options.NEW_FOLDER,
     default="results",
     show_default=True,
-    help="Where the results go.",
+    help="Write the results to this folder.",
 )
 @options.mpp
 @options.roi
-@click.option("--assay", metavar="NAME", help="One of the study's.  [default: the study's own]")
+@click.option(
+    "--assay",
+    metavar="NAME",
+    help="Use this assay, which must be one that the study offers.  [default: the study's own]",
+)
 @options.panel
-@click.option("--subject", help="Of a single biopsy. For several, use a manifest.")
-@click.option("--visit", help="Likewise.")
+@click.option(
+    "--subject", help="Name the subject of a single biopsy. For several biopsies, use a manifest."
+)
+@click.option(
+    "--visit", help="Name the visit of a single biopsy. For several biopsies, use a manifest."
+)
 def submit(
     slides: tuple[Path, ...],
     url: str | None,

@@ -34,23 +34,27 @@ def _annotated_slides(command: Callable[..., None]) -> Callable[..., None]:
         "--images",
         type=click.Path(exists=True, path_type=Path),
         required=True,
-        help="A folder of slides, or a manifest, which may give each a batch and a split.",
+        help="Use the slides in this folder or manifest. A manifest may give each a batch and a "
+        "split.",
     )
     @click.option(
         "--annotations",
         type=options.EXISTING_FOLDER,
-        help="A file from QuPath, ASAP, ImageScope or ImageJ for each slide, named as it is.",
+        help="Read the annotations from this folder. It holds a QuPath, ASAP, ImageScope or "
+        "ImageJ file for each slide, with the slide's name.",
     )
     @click.option(
         "--masks",
         type=options.EXISTING_FOLDER,
-        help="Or a mask for each. Its values index --classes, and 255 is unannotated.",
+        help="Read a mask for each slide from this folder, in place of annotations. A pixel's "
+        "value is its class's position in --classes, from 0, and 255 means unannotated.",
     )
     @click.option(
         "--classes",
         callback=options.class_names,
         metavar="A,B",
-        help="The names of the masks' values, or the annotations' classes to use.",
+        help="Name the classes of the masks' values in order, or choose which annotated classes "
+        "to use.",
     )
     @options.mpp
     @functools.wraps(command)
@@ -77,13 +81,19 @@ _augmentation = click.option(
     type=click.Choice(["none", "low", "medium", "high"]),
     default="high",
     show_default=True,
+    help="Set how much the training patches are flipped, recoloured, zoomed and spliced.",
 )
-_steps = click.option("--steps", type=click.IntRange(min=1), help="[default: the preset's]")
+_steps = click.option(
+    "--steps",
+    type=click.IntRange(min=1),
+    help="Train for this many steps.  [default: the preset's]",
+)
 _model_mpp = click.option(
     "--model-mpp",
     type=click.FloatRange(0.5, 4),
     metavar="UM",
-    help="The pixel size that the network reads. Coarser sees further.  [default: the preset's]",
+    help="Have the network read slides at this pixel size, in µm. With larger pixels it sees "
+    "more of the surroundings.  [default: the preset's]",
 )
 
 
@@ -95,14 +105,15 @@ _model_mpp = click.option(
     type=click.Choice(["small", "study"]),
     default="small",
     show_default=True,
-    help="small takes minutes on a laptop. study is UNet++ on EfficientNet-B5, for a GPU.",
+    help="Choose the network. The small one trains in minutes on a laptop. The study one is "
+    "UNet++ on EfficientNet-B5, and is meant for a GPU.",
 )
 @click.option(
     "--merge",
     multiple=True,
     callback=_merges,
     metavar="NAME=A,B",
-    help="Learn these classes as one. Can be repeated.",
+    help="Learn the classes A and B as one class, called NAME. You can repeat this option.",
 )
 @options.background
 @options.artefacts
@@ -136,9 +147,9 @@ def train_tissue(
     type=options.EXISTING_FOLDER,
     required=True,
     metavar="BUNDLE",
-    help="A tissue model that was trained with --merge.",
+    help="Refine this tissue model, which must have been trained with --merge.",
 )
-@click.option("--splits", metavar="NAME", help="The merged class, if that model has several.")
+@click.option("--splits", metavar="NAME", help="Split this merged class, if the model has several.")
 @_augmentation
 @_steps
 @_model_mpp
@@ -164,7 +175,11 @@ def train_refiner(
 @options.models
 @options.split
 @options.vote
-@click.option("--out", type=options.NEW_FOLDER, help="Also write the scores and overlays here.")
+@click.option(
+    "--out",
+    type=options.NEW_FOLDER,
+    help="Also write the scores, and an overlay of each slide, to this folder.",
+)
 def evaluate_tissue(
     sources: "Sources",
     models: tuple[Path, ...],

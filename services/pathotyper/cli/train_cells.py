@@ -14,7 +14,8 @@ from pathotyper.cli import options
 @click.option(
     "--annotations",
     type=click.Path(exists=True, path_type=Path),
-    help="A folder of files named as their slides, or one table.  [default: beside each slide]",
+    help="Read the annotations from this table, or from this folder of files that have their "
+    "slides' names.  [default: beside each slide]",
 )
 @options.mpp
 @options.assay
@@ -24,13 +25,14 @@ from pathotyper.cli import options
     "--random",
     "all_random",
     is_flag=True,
-    help="The labelled cells were drawn at random, not picked by eye or by a model.",
+    help="Say that the labelled cells were drawn at random, not picked by eye or by a model.",
 )
 @click.option(
     "--grid-points",
     type=click.IntRange(1, 324),
     metavar="N",
-    help="How many of the study's 324 settings to try.  [default: 3]",
+    help="Try this many of the 324 combinations of tree settings in cross-validation.  "
+    "[default: 3]",
 )
 @options.workers
 def cells(

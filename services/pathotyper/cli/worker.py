@@ -13,20 +13,21 @@ SERVICES = ("tiling", "segmentation", "nuclei", "features", "classification", "r
     default=1,
     envvar="PATHOTYPER_WORKERS",
     metavar="N",
-    help="Tasks at once. Each takes a process and a core.",
+    help="Run this many tasks at once. Each takes a process and a core.",
 )
 @click.option(
     "--host",
     default="127.0.0.1",
     envvar="PATHOTYPER_METRICS_HOST",
-    help="Where /metrics, /healthz and /readyz listen.",
+    help="Serve /metrics, /healthz and /readyz on this address.",
 )
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     default=0,
     envvar="PATHOTYPER_METRICS_PORT",
-    help="Their port. With 0, the first log line gives it.",
+    help="Serve /metrics, /healthz and /readyz on this port. With 0, a free port is chosen, "
+    "and the first log line names it.",
 )
 def worker(service: str, workers: int, host: str, port: int) -> None:
     """Run one service, on the servers that the PATHOTYPER_* variables name."""
