@@ -56,9 +56,8 @@ class ChondrocyteReadout(Readout[ChondrocyteReport]):
 
 
 def _regions(index: int, slide: SlideCensus, is_cartilage: bool) -> Iterator[RegionCellularity]:
-    for fragment, outline_um, centres_um, _ in slide.fragments:
-        cells, parts = slide.cells[fragment.scene], shapely.get_parts(outline_um)
-        areas_um2 = cells["area_um2"][cells["fragment"] == fragment.number]
+    for fragment, outline_um, centres_um, _, areas_um2 in slide.fragments:
+        parts = shapely.get_parts(outline_um)
         # The nearest part, since a counted cell's centre may lie just outside its own.
         owners = shapely.STRtree(parts).nearest(shapely.points(centres_um))
         pixel_size = slide.survey.scenes[fragment.scene].extent.pixel_size

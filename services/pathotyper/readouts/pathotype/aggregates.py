@@ -1,49 +1,63 @@
-"""Aggregates of lymphocytes and plasma cells in one fragment, and their Birmingham grades."""
+"""Compact nodules of closely packed lymphocytes in one fragment, and their Birmingham grades.
+
+Packing is the share of the tissue that nuclei cover. Unlike a count per mm², it does not depend on
+how far a laboratory's processing shrinks the cells. Crowded and crushed lymphocytes are often given
+another type, so every nucleus adds to the lymphoid score: it is the packing of all nuclei plus that
+of the lymphocytes.
+"""
 
 import bisect
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import shapely
+from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
-from pathotyper.core.arrays import Bools, Bytes, Floats, Ints
-from pathotyper.geometry import UM2_PER_MM2, Box
+from pathotyper.core.arrays import Bools, Floats
 from pathotyper.stages.reporting.rasters import rasterise, smooth
 
 GRADE_RADIAL_COUNTS = (6, 10, 20)
 """The least radial cell count of grades 1, 2 and 3."""
 
 SMOOTHING_UM = 15
-CUT_PER_MM2 = (6_000, 12_000)
-"""An aggregate is twice as dense as its fragment's background, within these limits."""
-LARGEST_AGGREGATE_MM2 = 1.0
-QUIET_PER_MM2 = 3_500
-"""The background is the median density. But an aggregate may fill most of a small fragment, so
-the densest tissue is first set aside, provided that what remains is this quiet."""
-CHANCE_MARGIN_SD = 2.1
-"""How far a circle's count must lie above the best that chance gives in a fragment of that size."""
+CORE_SCORE = 0.45
+"""The heaviest diffuse infiltrate reaches it only in specks."""
+LEAST_LYMPHOID_SHARE = 0.2
+"""Of the nuclei's area. Epithelium and tumours may be as crowded as an aggregate."""
+MANTLE_UM = 45
+"""Crowded nuclei of any type belong to a core that is this close."""
+CROWDED_PACKING, USUAL_PACKING = 0.27, 0.38
+"""An edge lies half-way from a fragment's median packing to the second, which is an aggregate's.
+It need never reach more than the first."""
+LEAST_CONTRAST = 1.85
+"""Of an aggregate's score over that of the tissue around it."""
+SCORE_NEEDED = (0.44, 0.62)
+"""Limits on the score that this asks for. Solid lymphoid tissue needs no contrast."""
+SURROUND_UM = 75
+STRAND_UM = 30
+"""Half the width of a strand between glands or fibres, which is no part of a nodule."""
+VESSEL_UM = 90
+"""The radius of the largest hole that is part of an aggregate though it is not crowded."""
+NECK_SHARE = 0.75
+"""Nodules that touch are two if they narrow between them to this share of the smaller's width."""
 
-_LOWEST_EDGE_PER_MM2 = 4_000
 _STEP_UM = 7.5
-_STEP_MM2 = _STEP_UM**2 / UM2_PER_MM2
-_SPECK = 20
-"""Elements. So small a region would need over 50,000 cells per mm² to make grade 1."""
-_GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 _LEAST_CELLS = math.pi * (GRADE_RADIAL_COUNTS[0] - 0.5) ** 2
 
 
 @dataclass(frozen=True)
 class Aggregate:
-    """A dense region, graded by the largest circle that fits in it."""
+    """A nodule, graded by the largest circle that fits in it."""
 
     centre_um: tuple[float, float]
     radius_um: float
     cell_count: int
-    """Lymphocytes and plasma cells in that circle, corrected for recall."""
+    """Nuclei of any type in that circle."""
     radial_count: int
     """Cells between the centre and the edge: √(cell_count / π), rounded."""
     grade: int
@@ -59,112 +73,144 @@ def grade_aggregate(radial_count: int) -> int:
     return bisect.bisect_right(GRADE_RADIAL_COUNTS, radial_count)
 
 
+class _Maps(NamedTuple):
+    """A fragment, or a window of it, on a grid of `_STEP_UM`."""
+
+    tissue: Floats
+    counts: Floats
+    covered: Floats
+    """The share of each element that nuclei cover, each put wholly at its centre."""
+    lymphoid: Floats
+    """The same, of lymphocytes."""
+
+    def within(self, window: tuple[slice, ...]) -> "_Maps":
+        return _Maps(*(grid[window] for grid in self))
+
+    def score(self, where: Bools) -> float:
+        return float((self.covered + self.lymphoid)[where].sum() / max(self.tissue[where].sum(), 1))
+
+
 def find_aggregates(
-    centres_um: Floats, fragment_um: BaseGeometry, recall: float
+    centres_um: Floats, areas_um2: Floats, is_lymphocyte: Bools, fragment_um: BaseGeometry
 ) -> list[Aggregate]:
-    """A fragment's aggregates, largest first, from its lymphocytes' and plasma cells' centres.
-
-    `recall` is the share of those cells that was found.
-    """
-    if len(centres_um) < _LEAST_CELLS * recall or fragment_um.is_empty:
+    """Return a fragment's aggregates, largest first, from all of its nuclei."""
+    if len(centres_um) < _LEAST_CELLS or fragment_um.is_empty:
         return []
-    tissue, counts, origin_um = rasterise(fragment_um, centres_um, _STEP_UM, margin=len(_GAP))
-    inside, sigma = tissue > 0, SMOOTHING_UM / _STEP_UM
-    # Dividing by the smoothed tissue keeps the density up at the fragment's edge.
-    density = smooth(counts, sigma)[inside] / smooth(tissue, sigma)[inside] / (_STEP_MM2 * recall)
-    edge, cut = _levels(density)
-    cut_per_element = cut * recall * _STEP_MM2
+    raster = rasterise(fragment_um, _STEP_UM, margin=_elements(SURROUND_UM))
+    shares = areas_um2 / _STEP_UM**2
+    covered, lymphoid = (raster.total(centres_um, s) for s in (shares, shares * is_lymphocyte))
+    maps = _Maps(raster.tissue, raster.total(centres_um), covered, lymphoid)
+    packed = _packed_tissue(maps)
 
-    found: list[Aggregate] = []
-    taken = np.zeros(inside.shape, np.uint8)
-    # Where the outline at `edge` takes in so much loose infiltrate that it fails, try its core.
-    for level in sorted({edge, cut}):
-        dense = np.zeros_like(inside)
-        dense[inside] = density >= level
-        for contour, window, depth in _regions(dense):
-            _, radius, _, (x, y) = cv2.minMaxLoc(depth)
-            rows, columns = np.ogrid[: depth.shape[0], : depth.shape[1]]
-            circle = np.sqrt((columns - x) ** 2 + (rows - y) ** 2) < radius
-            seen, area = int(counts[window][circle].sum()), int(tissue[window][circle].sum())
-            if seen < max(_LEAST_CELLS * recall, cut_per_element * area) or taken[window][y, x]:
-                continue
-            if not _beyond_chance(seen, area, len(centres_um), len(density), cut_per_element):
-                continue
-            taken[window] |= depth > 0
-            across_um, down_um = origin_um + _STEP_UM * np.array(
-                [window[1].start + x, window[0].start + y]
+    found = []
+    for window, nodule, circle, (row, column), radius in _nodules(packed):
+        near = maps.within(window)
+        around = _grown(nodule, SURROUND_UM) & ~packed[window]
+        cell_count = int(near.counts[circle].sum())
+        if cell_count < _LEAST_CELLS or not _stands_out(near, nodule, circle, around):
+            continue
+        corner_um = raster.origin_um + _STEP_UM * np.array([window[1].start, window[0].start])
+        across_um, down_um = corner_um + _STEP_UM * np.array([column, row])
+        radial_count = round(math.sqrt(cell_count / math.pi))
+        found.append(
+            Aggregate(
+                centre_um=(float(across_um), float(down_um)),
+                radius_um=radius * _STEP_UM,
+                cell_count=cell_count,
+                radial_count=radial_count,
+                grade=grade_aggregate(radial_count),
+                outline_um=_outline(nodule, corner_um),
             )
-            radial_count = round(math.sqrt(seen / recall / math.pi))
-            found.append(
-                Aggregate(
-                    centre_um=(float(across_um), float(down_um)),
-                    radius_um=(radius - 0.5) * _STEP_UM,
-                    cell_count=round(seen / recall),
-                    radial_count=radial_count,
-                    grade=grade_aggregate(radial_count),
-                    outline_um=_outline(origin_um + _STEP_UM * contour[:, 0]),
-                )
-            )
+        )
     return sorted(found, key=lambda aggregate: -aggregate.cell_count)
 
 
-def _levels(density: Floats) -> tuple[float, float]:
-    """The density at which a region is outlined, and the one that its circle must average."""
-    set_aside = min(LARGEST_AGGREGATE_MM2 / (len(density) * _STEP_MM2), 0.9)
-    sparse, median = np.quantile(density, [(1 - set_aside) / 2, 0.5])
-    background = sparse if sparse <= QUIET_PER_MM2 else median
-    cut = float(np.clip(2 * background, *CUT_PER_MM2))
-    # The loosest lymphoid tissue is little denser than the cut, which would fray it. Its true edge
-    # lies about half-way down to the stroma.
-    stroma = density[density < cut]
-    above_stroma = min(1.7 * stroma.mean(), 2.5 * sparse) if len(stroma) else cut
-    return float(np.clip(above_stroma, _LOWEST_EDGE_PER_MM2, cut)), cut
+def _stands_out(maps: _Maps, nodule: Bools, circle: Bools, around: Bools) -> bool:
+    """A loose mantle lowers the nodule's score, and a germinal centre its circle's."""
+    is_lymphoid = maps.lymphoid[nodule].sum() >= LEAST_LYMPHOID_SHARE * maps.covered[nodule].sum()
+    needed = np.clip(LEAST_CONTRAST * maps.score(around), *SCORE_NEEDED)
+    return bool(is_lymphoid and max(maps.score(nodule), maps.score(circle)) >= needed)
 
 
-def _regions(dense: Bools) -> Iterator[tuple[Ints, tuple[slice, slice], Floats]]:
-    """Each region's contour, its window of the grid, and the distance to its edge there.
+def _packed_tissue(maps: _Maps) -> Bools:
+    """Return the cores of packed lymphocytes, with their mantles, vessels and germinal centres."""
+    sigma, inside = SMOOTHING_UM / _STEP_UM, maps.tissue > 0
+    # Dividing by the smoothed tissue keeps the packing up at the fragment's edge.
+    tissue, covered, lymphoid = (
+        smooth(g, sigma) for g in (maps.tissue, maps.covered, maps.lymphoid)
+    )
+    cores = inside & (covered + lymphoid >= CORE_SCORE * tissue)
+    cores &= lymphoid >= LEAST_LYMPHOID_SHARE * covered
+    edge = (np.median(covered[inside] / tissue[inside]) + USUAL_PACKING) / 2
+    crowded = inside & (covered >= min(edge, CROWDED_PACKING) * tissue)
+    packed = cores | (crowded & _grown(cores, MANTLE_UM))
+    packed = ~_grown(~_grown(packed, SMOOTHING_UM), SMOOTHING_UM)  # closes cracks
 
-    Small gaps are closed, and holes such as a vessel or a germinal centre are filled. A hole that
-    makes up half of a region is stroma with a band around it, and stays.
+    # Gap 0 is the packed tissue, and the margin makes gap 1 the outside.
+    gaps, count = ndimage.label(~packed)
+    sizes = np.bincount(gaps.ravel(), minlength=count + 1)
+    is_filled = sizes <= math.pi * _elements(VESSEL_UM) ** 2
+    is_filled |= np.bincount(gaps[crowded], minlength=count + 1) > sizes / 2
+    is_filled[:2] = True, False
+    return _grown(~_grown(~is_filled[gaps], STRAND_UM), STRAND_UM)
+
+
+class _Nodule(NamedTuple):
+    window: tuple[slice, slice]
+    mask: Bools
+    circle: Bools
+    """The largest that fits in it. All but the window are relative to the window, in elements."""
+    centre: tuple[int, int]
+    radius: float
+
+
+def _nodules(packed: Bools) -> Iterator[_Nodule]:
+    """Yield each widest place of the packed tissue, with what lies within twice its radius.
+
+    One that is under half as wide as another of its region is a bulge of that.
     """
-    closed = cv2.morphologyEx(dense.astype(np.uint8), cv2.MORPH_CLOSE, _GAP)
-    contours, hierarchy = cv2.findContours(closed, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    areas = [cv2.contourArea(contour) for contour in contours]
-    parents = hierarchy[0, :, 3].tolist() if contours else []
-    hollows = {
-        parent: contours[hole]
-        for hole, parent in enumerate(parents)
-        if parent >= 0 and 2 * areas[hole] > areas[parent]
-    }
-    # Larger regions come first, so that an island in a filled hole is known to be part of one.
-    for index in np.argsort(areas)[::-1].tolist():
-        if parents[index] >= 0 or areas[index] < _SPECK:
-            continue
-        left, top, width, height = cv2.boundingRect(contours[index])
-        box = Box(left, top, left + width, top + height).grown(1)
-        region: Bytes = np.zeros((box.height, box.width), np.uint8)
-        rings = [contours[index], *([hollows[index]] if index in hollows else [])]
-        cv2.fillPoly(region, rings, 1, offset=(-box.left, -box.top))
-        window = slice(box.top, box.bottom), slice(box.left, box.right)
-        depth = cv2.distanceTransform(region, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        # Its last digit varies between runs, but its square is a whole number.
-        exact = np.sqrt(np.rint(np.square(depth, dtype=np.float64)))
-        yield np.asarray(contours[index]), window, exact
+    depth = cv2.distanceTransform(packed.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # Its last digit varies between runs, but its square is a whole number.
+    depth = np.sqrt(np.rint(np.square(depth, dtype=np.float64)))
+    regions, free = ndimage.label(packed)[0], packed.copy()
+    for number, box in enumerate(ndimage.find_objects(regions), 1):
+        own = np.where(regions[box] == number, depth[box], 0)
+        rows, columns = np.nonzero(own >= own.max() / 2)
+        order = np.argsort(-own[rows, columns], kind="stable")
+        places = np.column_stack([rows + box[0].start, columns + box[1].start])[order]
+        while len(places):
+            row, column = int(places[0, 0]), int(places[0, 1])
+            radius = float(depth[row, column])
+            places = places[np.hypot(*(places - places[0]).T) >= 2 * radius]
+            reach = math.ceil(2 * radius) + _elements(SURROUND_UM)
+            top, left = max(row - reach, 0), max(column - reach, 0)
+            window = slice(top, row + reach + 1), slice(left, column + reach + 1)
+            centre, near = (row - top, column - left), depth[window]
+            down, across = np.indices(near.shape, sparse=True)
+            away = np.hypot(down - centre[0], across - centre[1])
+            is_widest = near[_part_at(near >= NECK_SHARE * radius, centre)].max() == radius
+            if is_widest and free[window][away < radius / 2].all():
+                mask = _part_at(free[window] & (away < 2 * radius), centre)
+                free[window] &= ~mask
+                yield _Nodule(window, mask, away < radius, centre, radius)
 
 
-def _beyond_chance(seen: int, area: int, total: int, total_area: int, cut: float) -> bool:
-    """Whether a circle is denser than the rest of its fragment, or than the cut, by more than the
-    densest circle of a random infiltrate would be. Areas are in elements of the grid."""
-    rest_area = max(total_area - area, 1)
-    rest = max(total - seen, 1) / rest_area
-    # The root of a Poisson count has an SD of ½, whatever its mean.
-    over_rest = (math.sqrt(seen) - math.sqrt(rest * area)) / math.sqrt(1 + area / rest_area)
-    over_cut = math.sqrt(seen) - math.sqrt(cut * area)
-    chance_sd = math.sqrt(2 * math.log(math.e * total_area / area))
-    return 2 * max(over_rest, over_cut) >= chance_sd + CHANCE_MARGIN_SD
+def _part_at(mask: Bools, place: tuple[int, int]) -> Bools:
+    parts = ndimage.label(mask)[0]
+    return np.asarray(parts == parts[place])
 
 
-def _outline(corners_um: Floats) -> shapely.Polygon:
+def _elements(length_um: float) -> int:
+    return round(length_um / _STEP_UM)
+
+
+def _grown(mask: Bools, by_um: float) -> Bools:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _elements(by_um) + 1,) * 2)
+    return np.asarray(cv2.dilate(mask.view(np.uint8), disc) > 0)
+
+
+def _outline(mask: Bools, corner_um: Floats) -> shapely.Polygon:
     """A contour joins the centres of the outermost elements, half a step inside the edge."""
-    band = shapely.LinearRing(corners_um).buffer(_STEP_UM / 2, quad_segs=2)
-    return shapely.Polygon(band.exterior)
+    (contour,), _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    line = shapely.LineString(corner_um + _STEP_UM * np.r_[contour, contour[:1]][:, 0])
+    return shapely.Polygon(line.simplify(0).buffer(_STEP_UM / 2, quad_segs=2).exterior)

@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.analysis import Fragment, Workspace
 from pathotyper.analysis.counts import standing_count
-from pathotyper.analysis.evidence import Evidence, immune_recall, immune_types
+from pathotyper.analysis.evidence import Evidence, immune_types
 from pathotyper.analysis.report import Report
 from pathotyper.analysis.review import Ruling
 from pathotyper.readouts.pathotype.aggregates import Aggregate, find_aggregates
@@ -48,9 +48,9 @@ class PathotypeReadout(Readout[PathotypeReport]):
         self._found: list[_Found] = []
 
     def annotate(self, census: SceneCensus) -> list[Annotation]:
-        immune, recall, found = immune_types(self._manifest), immune_recall(self._manifest), []
-        for fragment, outline_um, centres_um, called in census.fragments:
-            aggregates = find_aggregates(centres_um[np.isin(called, immune)], outline_um, recall)
+        lymphocyte, found = immune_types(self._manifest).lymphocyte, []
+        for fragment, outline_um, centres_um, called, areas_um2 in census.fragments:
+            aggregates = find_aggregates(centres_um, areas_um2, called == lymphocyte, outline_um)
             found += [_Found(census.slide, fragment, aggregate) for aggregate in aggregates]
         self._found += found
         return [_mark(each.outline_um, str(each.grade)) for _, _, each in _largest_first(found)]

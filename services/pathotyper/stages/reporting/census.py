@@ -62,6 +62,7 @@ class FragmentCensus(NamedTuple):
     outline_um: BaseGeometry
     centres_um: Floats
     called: Bytes
+    areas_um2: Floats
 
 
 def split_by_fragment(
@@ -73,9 +74,8 @@ def split_by_fragment(
     for fragment in fragments:
         own = order[slice(*numbers.searchsorted(np.arange(2, dtype=np.int32) + fragment.number))]
         outline_um = shapely.from_wkb(fragment.outline_wkb)
-        found.append(
-            FragmentCensus(fragment, outline_um, cells["centre_um"][own], cells["called"][own])
-        )
+        columns = (cells[field][own] for field in ("centre_um", "called", "area_um2"))
+        found.append(FragmentCensus(fragment, outline_um, *columns))
     return found
 
 

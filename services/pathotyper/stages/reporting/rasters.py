@@ -15,27 +15,32 @@ _FRACTION_BITS = 8
 class Raster(NamedTuple):
     tissue: Floats
     """1 in the fragment, else 0."""
-    counts: Floats
-    """Cells in each element."""
     origin_um: Floats
     """The centre of element (0, 0)."""
+    step_um: float
+
+    def total(self, centres_um: Floats, weights: Floats | float = 1) -> Floats:
+        """Return the sum, in each element, of the weights of the cells that are centred there."""
+        height, width = self.tissue.shape
+        places = np.rint((centres_um - self.origin_um) / self.step_um).astype(np.intp)
+        held = ((places >= 0) & (places < (width, height))).all(axis=1)
+        totals = np.zeros_like(self.tissue)
+        np.add.at(totals, tuple(places[held].T[::-1]), np.broadcast_to(weights, len(places))[held])
+        return totals
 
 
-def rasterise(fragment_um: BaseGeometry, centres_um: Floats, step_um: float, margin: int) -> Raster:
+def rasterise(fragment_um: BaseGeometry, step_um: float, margin: int) -> Raster:
     """A grid over the fragment's bounds and `margin` more elements on every side."""
     low_um, high_um = np.reshape(fragment_um.bounds, (2, 2))
     origin_um = low_um - margin * step_um
     width, height = np.ceil((high_um - low_um) / step_um).astype(int) + 2 * margin + 1
-    tissue, counts = np.zeros((2, height, width), np.float32)
+    tissue = np.zeros((height, width), np.float32)
     rings = [
         np.rint((shapely.get_coordinates(ring) - origin_um) / step_um * 2**_FRACTION_BITS)
         for ring in shapely.get_rings(shapely.get_parts(fragment_um))
     ]
     cv2.fillPoly(tissue, [ring.astype(np.int32) for ring in rings], 1, shift=_FRACTION_BITS)
-    places = np.rint((centres_um - origin_um) / step_um).astype(np.intp)
-    columns, rows = places[((places >= 0) & (places < (width, height))).all(axis=1)].T
-    np.add.at(counts, (rows, columns), np.float32(1))
-    return Raster(tissue, counts, origin_um)
+    return Raster(tissue, origin_um, step_um)
 
 
 def smooth(grid: Floats, sigma: float) -> Floats:

@@ -90,7 +90,8 @@ def expected_turn(one: Signature, other: Signature, expected: Turn) -> Turn | No
 
 def take_signature(fragment_um: BaseGeometry, centres_um: Floats) -> Signature:
     step_um = math.sqrt(fragment_um.area / math.pi) / _STEPS_PER_RADIUS
-    tissue, counts, _ = rasterise(fragment_um, centres_um, step_um, margin=int(3 * _SIGMA))
+    raster = rasterise(fragment_um, step_um, margin=int(3 * _SIGMA))
+    tissue, counts = raster.tissue, raster.total(centres_um)
     moments = cv2.moments(tissue)
     area = moments["m00"]
     gyration = math.sqrt((moments["mu20"] + moments["mu02"]) / area)
