@@ -186,7 +186,7 @@ def _nodules(packed: Bools) -> Iterator[_Nodule]:
             top, left = max(row - reach, 0), max(column - reach, 0)
             window = slice(top, row + reach + 1), slice(left, column + reach + 1)
             centre, near = (row - top, column - left), depth[window]
-            down, across = np.indices(near.shape, sparse=True)
+            down, across = np.ogrid[: near.shape[0], : near.shape[1]]
             away = np.hypot(down - centre[0], across - centre[1])
             is_widest = near[_part_at(near >= NECK_SHARE * radius, centre)].max() == radius
             if is_widest and free[window][away < radius / 2].all():
