@@ -50,8 +50,8 @@ def test_links_lead_to_a_file_and_its_heading(page):
 
 
 def test_every_page_and_picture_is_linked_to():
-    from_readme = {target for target, _ in links(ROOT / "README.md")}
-    assert set(ROOT.glob("docs/*.md")) <= from_readme
+    for index in (ROOT / "README.md", ROOT / "docs/README.md"):
+        assert set(ROOT.glob("docs/*.md")) <= {index, *(target for target, _ in links(index))}
     assert set(ROOT.glob("docs/images/*")) <= {target for p in PAGES for target, _ in links(p)}
 
 
@@ -62,6 +62,14 @@ def test_the_architecture_lists_the_layers_that_are_enforced(contract, heading):
     section = prose(ROOT / "docs/architecture.md").split(f"## {heading}\n")[1].split("\n## ")[0]
     rows = re.findall(r"(?m)^\| (`.*?`) \|", section)
     assert [row.replace("`", "").replace(",", " |") for row in rows] == layers
+
+
+def test_the_architecture_names_folders_and_modules_that_exist():
+    package = ROOT / "services/pathotyper"
+    paths = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", prose(ROOT / "docs/architecture.md"))
+    assert len(paths) > 10
+    for path in paths:
+        assert any((base / path).exists() for base in (ROOT, package, package / "server")), path
 
 
 def test_the_services_page_gives_each_queue_its_tasks():
