@@ -22,7 +22,10 @@ _PREFIX = "PATHOTYPER_"
 
 
 class ServiceSettings(BaseSettings):
-    """Nothing here changes the results of a study that is pinned already."""
+    """The services' settings.
+
+    Nothing here changes the results of a study that is pinned already.
+    """
 
     model_config = SettingsConfigDict(
         env_prefix=_PREFIX, env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
@@ -107,7 +110,7 @@ class ServiceSettings(BaseSettings):
             raise InputRejected(f"Cannot write to {self.data}. Choose another folder.")
 
     def require_servers(self) -> str:
-        """The broker's URL, for a process that is one of several."""
+        """Return the broker's URL, or refuse settings that do not name the shared servers."""
         if self.embedded or self.broker_url is None:
             raise InputRejected(
                 f"Set {_PREFIX}DATABASE_URL, {_PREFIX}BROKER_URL and {_PREFIX}S3_URL, "
@@ -117,7 +120,10 @@ class ServiceSettings(BaseSettings):
 
 
 def load_settings(data: Path | None = None, *, embedded: bool = False) -> ServiceSettings:
-    """The environment's settings. With `data` or `embedded`, any servers it names are ignored."""
+    """Return the environment's settings.
+
+    With `data` or `embedded`, any servers it names are ignored.
+    """
     given: dict[str, Any] = {} if data is None else {"data": data}
     if embedded or data is not None:
         given |= dict.fromkeys(("database_url", "broker_url", "s3_url"))

@@ -57,7 +57,10 @@ _DESCRIPTION = (
 def create_app(
     records: Records, broker: Broker, check_alive: Callable[[], None] = lambda: None
 ) -> OpenAPI:
-    """`check_alive` raises `PathotyperError` if something else in this process needs a restart."""
+    """Build the API's Flask application.
+
+    `check_alive` raises `PathotyperError` if something else in this process needs a restart.
+    """
     app, settings = _routed(), records.settings
     busy = f"The server takes {settings.uploads_at_once} uploads at once."
     app.extensions["pathotyper"] = AppState(
@@ -83,7 +86,7 @@ def create_app(
 
 
 def specification() -> str:
-    """The text of /openapi.json."""
+    """Return the text of /openapi.json."""
     return json.dumps(_routed().api_doc, indent=2, ensure_ascii=False) + "\n"
 
 

@@ -23,7 +23,10 @@ _PIECE_BYTES = 2**20
 
 class Request(flask.Request):
     def get_json(self, force: bool = False, silent: bool = False, cache: bool = True) -> Any:
-        """A JSON object, or none at all. flask-openapi would pass a bad body over in silence."""
+        """Return the request's JSON object, and refuse any other body.
+
+        flask-openapi would pass a bad body over in silence.
+        """
         too_large = f"A JSON body may have {MAX_JSON_BYTES // 2**20} MiB at most."
         text = b"".join(iter(partial(_body(MAX_JSON_BYTES, too_large).read, _PIECE_BYTES), b""))
         if not text:
@@ -52,7 +55,10 @@ def pieces(settings: ServiceSettings) -> Iterator[bytes]:
 
 
 def read_multipart(folder: Path, settings: ServiceSettings) -> dict[str, list[str | Path]]:
-    """The values of each field. Files go into `folder`, and keep only their names' suffixes."""
+    """Read a multipart form, and return the values of each field.
+
+    Files go into `folder`, and keep only their names' suffixes.
+    """
     request, count = flask.request, iter(range(_MAX_PARTS + 1))
     stream = _body(settings.upload_bytes, _too_large(settings))
     with ExitStack() as files:

@@ -32,5 +32,5 @@ def app_state() -> AppState:
 
 
 def records_and_caller() -> tuple[Records, Caller]:
-    """The first two arguments of an operation on the records."""
+    """Return the records and the caller, which are the first two arguments of most operations."""
     return app_state().records, g.caller

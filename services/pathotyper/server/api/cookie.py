@@ -17,14 +17,15 @@ def token() -> str | None:
 
 
 def signed_in_caller() -> Caller | None:
-    """Whose key the request's cookie stands for, if it is still good."""
+    """Return the caller whose key the request's cookie stands for, if it is still good."""
     given = token()
     return None if given is None else signed_in(app_state().records, given)
 
 
 def refuse_cross_site_write() -> None:
-    """A browser lets no other origin add a header, as this server grants nothing through CORS.
+    """Refuse a change that is signed in by the cookie but lacks the workbench's header.
 
+    A browser lets no other origin add a header, as this server grants nothing through CORS.
     SameSite alone would trust every other port and subdomain of the site.
     """
     if request.method not in ("GET", "HEAD") and _PROOF not in request.headers:

@@ -24,7 +24,10 @@ _log = logging.getLogger(__name__)
 
 
 class DecoderPool:
-    """It keeps `kept` processes, and starts others only while slow files hold those up."""
+    """A pool of processes that open users' files.
+
+    It keeps `kept` processes, and starts others only while slow files hold those up.
+    """
 
     def __init__(self, seconds: float, kept: int = 1) -> None:
         self._seconds, self._changed, self._busy = seconds, threading.Condition(), 0
@@ -32,7 +35,10 @@ class DecoderPool:
         self._idle: list[Subprocess] = []
 
     def run(self, function: Callable[..., _T], file: Path, *arguments: object) -> _T:
-        """`function(file, *arguments)`, or `SlideRejected` if that dies or takes too long."""
+        """Return `function(file, *arguments)` from another process.
+
+        Raises `SlideRejected` if that process dies or takes too long.
+        """
         seconds = self._seconds + file.stat().st_size / _SLOWEST_BYTES_PER_SECOND
         process, is_running = self._take(), False
         try:

@@ -32,7 +32,10 @@ class RateLimit:
 
 
 class ConcurrencyLimit:
-    """It refuses when they are all taken, since to wait would hold one of the server's threads."""
+    """A limit on how many requests are handled at once.
+
+    It refuses when every slot is taken, since to wait would hold one of the server's threads.
+    """
 
     def __init__(self, count: int, refusal: Callable[[], HTTPException]) -> None:
         self._free, self._refusal = threading.BoundedSemaphore(count), refusal

@@ -43,7 +43,10 @@ _log = logging.getLogger(__name__)
 
 
 def authenticate_request() -> None:
-    """By path, not by route, so that a new route under /v1 cannot be left open."""
+    """Identify the caller of a request that needs a key, and apply its rate limit and role.
+
+    It goes by path, not by route, so that a new route under /v1 cannot be left open.
+    """
     g.started, g.held = time.perf_counter(), ExitStack()
     if not _is_guarded():
         return

@@ -16,7 +16,10 @@ _log = logging.getLogger(__name__)
 
 
 class Probe(Generic[_T]):
-    """One check at a time, so a dependency that hangs holds one thread, however often asked."""
+    """A check of one dependency.
+
+    It runs once at a time, so a dependency that hangs holds one thread, however often it is asked.
+    """
 
     def __init__(self, check: Callable[[], _T]) -> None:
         self._check, self._lock = check, threading.Lock()
@@ -37,7 +40,7 @@ class Probe(Generic[_T]):
 
 
 def run_probes(probes: Mapping[str, Probe[None]]) -> dict[str, bool]:
-    """Whether each answers in time. They are asked together, and causes go to the log."""
+    """Run the probes together, and return whether each passed in time. Causes go to the log."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     checks, up = {name: probe.start() for name, probe in probes.items()}, {}
     for name, check in checks.items():

@@ -13,7 +13,10 @@ _log = logging.getLogger(__name__)
 
 
 def run_api(settings: ServiceSettings, host: str, port: int) -> None:
-    """It starts whether or not its servers are up: /readyz tells."""
+    """Serve the API until it is stopped.
+
+    It starts whether or not its servers are up, and /readyz says whether they are.
+    """
     broker = Broker(settings.require_servers())
 
     @contextmanager

@@ -14,7 +14,7 @@ from pathotyper.server.settings import ServiceSettings
 
 @contextlib.contextmanager
 def spool_folder(settings: ServiceSettings) -> Iterator[Path]:
-    """An empty folder, removed afterwards. A disk's failure within is `StoreUnavailable`."""
+    """Yield an empty folder, removed afterwards. A disk's failure within is `StoreUnavailable`."""
     with reported("written"):
         _root(settings).mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=_root(settings)) as folder, _locked(Path(folder)):

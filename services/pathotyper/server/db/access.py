@@ -33,7 +33,7 @@ class Caller:
 
     @property
     def name(self) -> str:
-        """For labels and counts, which a key without a user may also give."""
+        """Return the name for labels and counts, which a key without a user may also give."""
         return self.user or self.actor
 
     def require(self, role: Role) -> None:
@@ -41,12 +41,12 @@ class Caller:
             raise Forbidden(f"This needs a key with the role {role}.")
 
     def reviewer(self) -> str:
-        """The name under which the caller signs."""
+        """Return the name under which the caller signs, or raise `Forbidden`."""
         self.require("reviewer")
         return self._named_user()
 
     def reader(self) -> str:
-        """The name under which the caller reads blind."""
+        """Return the name under which the caller reads blind, or raise `Forbidden`."""
         if self.role != "reader":
             raise Forbidden(
                 "This key can see results, so a blind read needs another, with the role reader."
@@ -59,12 +59,12 @@ class Caller:
         return self.user
 
     def own_site(self, wanted: str | None) -> str | None:
-        """The site to record when the caller names `wanted`."""
+        """Return the site to record when the caller names `wanted`."""
         if self.site is not None and wanted not in (None, self.site):
             raise Forbidden(f"This key is for the site {self.site} only.")
         return self.site or wanted
 
     def sees(self, table: Table) -> ColumnElement[bool]:
-        """The condition on a table with the columns `study` and `site`."""
+        """Return the SQL condition for the rows that the caller may see, by `study` and `site`."""
         in_study = table.c.study == self.study
         return in_study if self.site is None else and_(in_study, table.c.site == self.site)

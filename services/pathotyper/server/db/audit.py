@@ -62,7 +62,10 @@ def note(
 def read_trail(
     records: Records, study: str | None = None, biopsy_id: str | None = None
 ) -> Iterator[AuditRecord]:
-    """The entries, oldest first. It checks no key: first see that the caller may have them."""
+    """Yield the audit entries, oldest first.
+
+    It checks no key, so first see that the caller may have them.
+    """
     query = select(audit).order_by(audit.c.number).limit(_PAGE)
     if study is not None:
         query = query.where(audit.c.study == study)
@@ -77,10 +80,11 @@ def read_trail(
 
 
 def verify_trail(records: Records, anchor: str | None = None) -> tuple[int, str]:
-    """The number of entries and the last hash, or `TrailBroken`.
+    """Check the chain of hashes, and return the number of entries and the last hash.
 
-    A chain cannot show that its end was cut off, or that all of it was written anew. `anchor`, a
-    last hash kept elsewhere from an earlier check, shows both up to that entry.
+    Raises `TrailBroken` if the trail was altered. A chain cannot show that its end was cut off, or
+    that all of it was written anew. `anchor`, a last hash kept elsewhere from an earlier check,
+    shows both up to that entry.
     """
     count, previous, anchored = 0, _ORIGIN, anchor in (None, _ORIGIN)
     for count, entry in enumerate(read_trail(records), start=1):

@@ -95,7 +95,10 @@ def list_biopsies(
     limit: int = 100,
     cursor: str | None = None,
 ) -> Page:
-    """The newest first. `filters` gives exact values for any of `tables.FILTERS`."""
+    """Return a page of the caller's biopsies, newest first.
+
+    `filters` gives exact values for any of `tables.FILTERS`.
+    """
     order = (biopsies.c.created_at, biopsies.c.id)
     query = _STATES.where(caller.sees(biopsies))
     for name, value in filters.items():
@@ -122,7 +125,7 @@ def list_biopsies(
 def find_biopsy(
     connection: Connection, caller: Caller, biopsy_id: str, *, lock: bool = False
 ) -> BiopsyState:
-    """The biopsy, or `NotFound` if the caller may not see it."""
+    """Return the biopsy, or raise `NotFound` if the caller may not see it."""
     query = _STATES.where(biopsies.c.id == biopsy_id, caller.sees(biopsies))
     query = query.with_for_update() if lock else query
     if not is_id(biopsy_id) or (row := connection.execute(query).first()) is None:
@@ -131,7 +134,10 @@ def find_biopsy(
 
 
 def lock_biopsy(connection: Connection, biopsy_id: str) -> BiopsyState | None:
-    """For workers. Whoever changes a biopsy, its analyses or their tasks holds this lock."""
+    """Lock a biopsy for a worker and return it, or return None if it is gone.
+
+    Whoever changes a biopsy, its analyses or their tasks holds this lock.
+    """
     query = _STATES.where(biopsies.c.id == biopsy_id).with_for_update()
     row = connection.execute(query).first()
     return None if row is None else _state(row)

@@ -31,7 +31,7 @@ class Transaction:
 
 @dataclass(frozen=True)
 class Records:
-    """Safe to share between threads."""
+    """The database, the store and the way to the queues. Threads may share it."""
 
     settings: ServiceSettings
     database: Database
@@ -54,7 +54,10 @@ class Records:
 
 
 def open_records(settings: ServiceSettings, publish: Publish = lambda queue, ids: None) -> Records:
-    """This connects to nothing yet. Without `publish`, new tasks wait for the sweeper."""
+    """Return the records that the settings name, without connecting yet.
+
+    Without `publish`, new tasks wait for the sweeper.
+    """
     return Records(settings, Database(_database_url(settings)), _store(settings), publish)
 
 

@@ -27,7 +27,10 @@ _POSTGRES_OPTIONS = {
 
 
 class Database:
-    """It connects on first use, so it may be made before a fork or before the server is up."""
+    """A SQLite or PostgreSQL database.
+
+    It connects on first use, so it may be made before a fork or before the server is up.
+    """
 
     def __init__(self, url: URL) -> None:
         self._is_sqlite = url.get_backend_name() == "sqlite"
@@ -58,7 +61,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """A transaction, committed unless the block raises."""
+        """Yield a connection in a transaction, which is committed unless the block raises."""
         with _reported(), self._turn, self.engine.begin() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -12,7 +12,10 @@ def upload_folder(upload_id: str) -> str:
 
 
 def biopsy_folder(biopsy_id: str) -> str:
-    """Everything of a biopsy. It is the store of its analyses, and the rest lie within it."""
+    """Return the folder that holds all of a biopsy.
+
+    It is the store of the biopsy's analyses, and the other folders lie within it.
+    """
     return f"{BIOPSIES}/{biopsy_id}"
 
 
@@ -21,7 +24,10 @@ def slide_key(position: int) -> str:
 
 
 def scratch_folder(analysis_id: str) -> str:
-    """Apart for each analysis, so that clearing up after one cannot harm the next."""
+    """Return the folder of an analysis's temporary objects.
+
+    Each analysis has its own, so that clearing up after one cannot harm the next.
+    """
     return f"scratch/{analysis_id}"
 
 
@@ -30,5 +36,8 @@ def reports_folder(analysis_id: str) -> str:
 
 
 def report_folder(analysis_id: str, lease: str, version: int) -> str:
-    """Apart for each try, so that a worker that has lost its lease cannot change a report."""
+    """Return the folder to which one try of a `report` task writes a report version.
+
+    Each try has its own, so that a worker that has lost its lease cannot change a report.
+    """
     return f"{reports_folder(analysis_id)}/{lease}-{version}"

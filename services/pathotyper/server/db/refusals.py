@@ -4,15 +4,18 @@ from pathotyper.errors import PathotyperError
 
 
 class NotFound(PathotyperError):
-    """It does not exist, or belongs to another study or site. The two look the same."""
+    """The thing asked for does not exist, or belongs to another study or site.
+
+    The two look the same.
+    """
 
 
 class Forbidden(PathotyperError):
-    """The key's role or site does not allow it."""
+    """The key's role or site does not allow the operation."""
 
 
 class Conflict(PathotyperError):
-    """It does not fit the present state."""
+    """The operation does not fit the present state."""
 
 
 class KeyReused(Conflict):

@@ -10,7 +10,7 @@ MAX_REASON = 1000
 
 
 def clean(what: str, text: str | None, longest: int = MAX_NAME) -> str | None:
-    """The text without outer spaces, or None if nothing is left."""
+    """Return the text without outer spaces, or None if nothing is left."""
     text = unicodedata.normalize("NFC", text or "").strip()
     if len(text) > longest or any(unicodedata.category(c) in ("Cc", "Cs") for c in text):
         raise InputRejected(f"The {what} must be one line of at most {longest} characters.")
@@ -28,5 +28,8 @@ def clean_fields(biopsy: Biopsy) -> Biopsy:
 
 
 def is_id(text: str) -> bool:
-    """Whether it could be an id of ours. PostgreSQL refuses to compare some other text."""
+    """Return whether the text could be one of our ids.
+
+    PostgreSQL refuses to compare some other text.
+    """
     return text.isascii() and text.isalnum()

@@ -23,7 +23,7 @@ def places_at(scene: SceneKey, centres_um: Floats, pixel_size: PixelSize) -> lis
 
 
 def nearest_rows(places: Sequence[Place], centres_um: Floats, pixel_size: PixelSize) -> Ints:
-    """The nucleus at each place, or -1 where there is none.
+    """Return the nucleus at each place, or -1 where there is none.
 
     >>> nearest_rows([Place("", 0, 0, x, 0) for x in (22, 30)], np.array([[0, 0], [10, 0]]),
     ...     PixelSize(0.5, 0.5))
@@ -43,7 +43,10 @@ def nearest_rows(places: Sequence[Place], centres_um: Floats, pixel_size: PixelS
 def labels_by_row(
     labels: Sequence[Label], centres_um: Floats, pixel_size: PixelSize
 ) -> dict[int, Label]:
-    """Where two labels come to mean one nucleus, the later one stands."""
+    """Return the label of each labelled nucleus, by its row.
+
+    Where two labels come to mean one nucleus, the later one stands.
+    """
     rows = nearest_rows([label.place for label in labels], centres_um, pixel_size).tolist()
     return {row: label for row, label in zip(rows, labels, strict=True) if row >= 0}
 

@@ -18,7 +18,7 @@ from pathotyper.server.labelling.records.places import Place
 def next_draws(
     seed: str, scenes: Sequence[SceneCells], labels: Mapping[SceneKey, dict[int, Label]], count: int
 ) -> list[tuple[int, Place]]:
-    """A biopsy's next cells, each with its turn: the number of its cells drawn before it."""
+    """Draw a biopsy's next cells, each with the number of its cells that were drawn before it."""
     starts = np.cumsum([0, *(len(scene.centres_um) for scene in scenes)])
     done = [
         start + row

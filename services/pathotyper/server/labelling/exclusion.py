@@ -18,7 +18,7 @@ def excluded_fragments(workspace: Workspace, slide: int) -> list[Fragment]:
 
 
 def counted_in(workspace: Workspace, slide: int, scene: int) -> Callable[[Floats], Bools]:
-    """A function from cells' centres, in micrometres, to whether a model may learn from each."""
+    """Return a function that says, from cells' centres in µm, which a model may learn from."""
     assay, survey = workspace.analysis.assay, workspace.survey(slide)
     is_fine = assay.resolution.is_evaluable(*survey.scenes[scene].extent.pixel_size)
     if not (is_fine and assay.reads_stain(survey.stain, has_cells=True)):

@@ -17,7 +17,7 @@ _COLUMNS = ("biopsy", "slide", "scene", "x", "y", "type", "drawn", "disputed", "
 
 
 def as_geojson(cells: Sequence[LabelledCell], types: Sequence[str]) -> str:
-    """The cells of one scene as points, which QuPath imports with their classes."""
+    """Return the cells of one scene as GeoJSON points, which QuPath imports with their classes."""
     colours = {name: rgb(colour) for name, colour in cell_colours(types).items()}
     return collection_text(
         Annotation(

@@ -46,7 +46,10 @@ class _Index(Record):
 
 
 def fingerprint(source: SourceAnalysis) -> str:
-    """It changes with the nuclei, their measures and the exclusions, not with the classifier."""
+    """Return a hash that changes with an analysis's nuclei, their measures and the exclusions.
+
+    It does not change with the classifier.
+    """
     workspace = source.workspace
     keys = [
         (workspace.key(Measures, slide), [f.number for f in excluded_fragments(workspace, slide)])

@@ -49,19 +49,22 @@ class HeatGrid:
         return self._map(self._smoothed() * UM2_PER_MM2 / self._bin_um.prod(), " per mm²")
 
     def uncertainty(self, probabilities: Floats) -> HeatMap:
-        """The mean entropy of the nearby cells' types, where 100 is a model that cannot tell."""
+        """Return a heat map of the mean entropy of the nearby cells' types.
+
+        It is 100 where the model cannot tell the types apart.
+        """
         shares = probabilities.clip(1e-12, 1)
         entropy = -(shares * np.log(shares)).sum(axis=0) / math.log(len(shares))
         return self.mean(100 * entropy, "% entropy")
 
     def mean(self, values: Floats, unit: str) -> HeatMap:
-        """Of the nearby cells' values."""
+        """Return a heat map of the mean of the nearby cells' values."""
         cells, near = self._smoothed(), cv2.dilate(self._sums(), _BESIDE) > 0
         means = np.divide(self._smoothed(values), cells, np.zeros_like(cells), where=near)
         return self._map(means, unit)
 
     def hottest(self, values: Floats) -> int:
-        """The row of a cell with a great value, where the `mean` is greatest."""
+        """Return the row of a cell with a great value, where the `mean` is greatest."""
         # One more cell of value 0 within reach, so that a stray cell alone does not win.
         cells = self._smoothed() + 1 / (2 * math.pi * self._sigmas.prod())
         return int(((self._smoothed(values) / cells).ravel()[self._bins] * values).argmax())

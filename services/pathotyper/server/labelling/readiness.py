@@ -9,7 +9,7 @@ from pathotyper.training.subjects import join_copies, subject_key
 
 
 def subjects_by_biopsy(inputs: JobInputs) -> dict[str, str]:
-    """A slide that was uploaded twice is one subject's."""
+    """Return each biopsy's subject key. Biopsies that have a slide in common share one."""
     keys = [subject_key(source.subject, source.biopsy_id) for source in inputs.sources]
     joined = join_copies(keys, (source.slide_hashes for source in inputs.sources))
     return {source.biopsy_id: key for source, key in zip(inputs.sources, joined, strict=True)}
@@ -27,7 +27,10 @@ def still_needed(inputs: JobInputs) -> Shortfall:
 
 
 def types_for_pathotype(inputs: JobInputs) -> list[str]:
-    """Those without labels that the assay's call rests on. Lacking one, it cannot be pinned."""
+    """Return the types that the pathotype needs and that have no labels yet.
+
+    A model that lacks one cannot be pinned.
+    """
     if "pathotype" not in inputs.pin.assay.readouts:
         return []
     labelled = {label.type for label in inputs.labels if not label.stray}

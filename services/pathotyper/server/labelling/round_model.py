@@ -1,4 +1,4 @@
-"""The quick model, as a model's present labels make it."""
+"""Fitting the quick classifier of a labelling round."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,7 +25,11 @@ class RoundModel(NamedTuple):
 
 
 def fit_round_model(inputs: JobInputs, cache: DiskCache, progress: Progress) -> RoundModel:
-    """It reports the first half of a job's progress."""
+    """Fit the quick classifier to the current labels.
+
+    This is the first half of a job's progress. With labels of fewer than two types, `quick` is
+    None.
+    """
     given, types = by_scene(inputs.labels), inputs.model.type_names
 
     def reading() -> Iterator[SourceAnalysis]:

@@ -39,7 +39,11 @@ class Candidates(NamedTuple):
 def run_round(
     inputs: JobInputs, cache: DiskCache, progress: Progress
 ) -> tuple[list[Offer], list[Scoring], set[Place]]:
-    """Also gives the labels that lie on none of the cells."""
+    """Fit the quick model, score every cell, and line up the next cells to label.
+
+    Returns the cells to offer, each scene's scores, and the places of the labels that lie on no
+    cell.
+    """
     model, (quick, labels, _, columns) = inputs.model, fit_round_model(inputs, cache, progress)
     each = max(_LINED_UP, math.ceil(_CANDIDATES / max(len(labels), 1)))
     draws, candidates, scorings = [], [], []

@@ -28,7 +28,7 @@ def database_up(answered: bool) -> Metric:
 
 
 class BacklogCollector(Collector):
-    """Register it with a `CollectorRegistry`. It asks the database on each scrape."""
+    """A Prometheus collector that asks the database about the work in line on each scrape."""
 
     def __init__(self, records: Records) -> None:
         self._records = records

@@ -22,7 +22,10 @@ RECENT = timedelta(days=14)
 
 
 class ScienceCollector(Collector):
-    """Each series has a `period`: `recent`, or `earlier` for all of the study before that."""
+    """A Prometheus collector of the tallies.
+
+    Each series has a `period`: `recent`, or `earlier` for all of the study before that.
+    """
 
     def __init__(self, records: Records) -> None:
         self._records = records

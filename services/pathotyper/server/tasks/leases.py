@@ -37,7 +37,10 @@ class Lease(NamedTuple):
 
     @property
     def is_chore(self) -> bool:
-        """A chore is never given up: it may have pixels to remove."""
+        """Return whether the task is a chore.
+
+        One is never given up, as it may have pixels to remove.
+        """
         return self.analysis_id is None and self.kind not in JOBS
 
 
@@ -76,7 +79,7 @@ def change(transaction: Transaction, lease: Lease, /, **values: object) -> None:
 
 @contextmanager
 def settling(records: Records, lease: Lease) -> Iterator[tuple[Transaction, BiopsyState]]:
-    """A transaction in which a task of an analysis is done, and its biopsy locked."""
+    """Yield a transaction in which an analysis's task is marked as done, and its locked biopsy."""
     with records.writing() as transaction:
         if (biopsy := lock_biopsy(transaction.connection, lease.biopsy_id)) is None:
             raise LeaseLost
@@ -111,7 +114,10 @@ def finish_chore(transaction: Transaction, lease: Lease) -> None:
 
 
 def tidy_after(records: Records, lease: Lease) -> None:
-    """A task whose lease was lost may have written after its analysis was tidied."""
+    """Queue another clear-up if the task's analysis has ended.
+
+    A task whose lease was lost may have written after the first one.
+    """
     if lease.analysis_id is None:
         return
     under_way = select(analyses.c.id).where(

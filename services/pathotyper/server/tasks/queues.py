@@ -74,7 +74,8 @@ _NEXT_IN_LINE = (
 
 
 def task_name(task: Task) -> str:
-    """
+    """Return the name under which a task is stored.
+
     >>> task_name(Task(Step.CUT, 1, (Block(0, 2, 4), Block(0, 2, 5))))
     'cut 1 0,2,4 0,2,5'
     """

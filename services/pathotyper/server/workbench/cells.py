@@ -43,7 +43,7 @@ def read_details(source: ReportedScene, row: int) -> CellDetails:
 
 
 def read_probabilities(source: ReportedScene, rows: Ints) -> Floats:
-    """Of shape (types, cells)."""
+    """Return these rows' probabilities, with the shape (types, cells)."""
     with _mapped(source) as table:
         return np.array([table[_PROBABILITY + name].to_numpy()[rows] for name in source.type_names])
 

@@ -36,12 +36,15 @@ class LocalSlide(NamedTuple):
 def cached(
     records: Records, biopsy_id: str, name: str, fill: Callable[[Path], object]
 ) -> AbstractContextManager[Path]:
-    """A folder of the disk cache, which goes when its biopsy is deleted."""
+    """Open a folder of the disk cache that is removed when its biopsy is deleted."""
     return disk_cache(records.settings).fetch(f"{_PREFIX}{biopsy_id}-{name}", fill)
 
 
 def mapped(file: Path, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """A file of bare values. An empty one cannot be mapped."""
+    """Map a file of bare values into memory.
+
+    An empty file, which cannot be mapped, gives an empty array.
+    """
     return np.asarray(np.memmap(file, dtype, "r")) if file.stat().st_size else np.empty(0, dtype)
 
 
@@ -58,7 +61,10 @@ def local_slide(
 
 
 def start_evicting_deleted(records: Records) -> None:
-    """Each replica of the API watches for itself, since only one of them hears of a deletion."""
+    """Start a thread that removes deleted biopsies from the viewer's cache.
+
+    Each replica of the API watches for itself, since only one of them hears of a deletion.
+    """
 
     def watch() -> None:
         while True:

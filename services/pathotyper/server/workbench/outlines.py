@@ -19,7 +19,7 @@ _STARTS, _STEPS = "starts", "steps"
 
 
 def read_outlines(source: ReportedScene, rows: Ints) -> tuple[Ints, NDArray[np.uint32]]:
-    """For rows of `cells.parquet`, the number of corners of each, and all the corners in turn.
+    """Return the number of corners of these rows' outlines, and all their corners in turn.
 
     A corner is two int16, in tenths of a pixel from its cell's centre.
     """

@@ -11,7 +11,7 @@ _STEPS_PER_SIDE = 2**16 - 1
 
 
 def pack_dots(places: Places, extent: Extent) -> bytes:
-    """Five bytes a cell: x and y as uint16 shares of the scene's sides, then the types."""
+    """Pack cells at five bytes each: x and y as uint16 shares of the scene's sides, then types."""
     shares = np.array([places["x"] / extent.width_px, places["y"] / extent.height_px]).clip(0, 1)
     return bytes(
         np.rint(shares * _STEPS_PER_SIDE).astype("<u2").tobytes() + places["type"].tobytes()
@@ -19,7 +19,7 @@ def pack_dots(places: Places, extent: Extent) -> bytes:
 
 
 def pack_outlines(places: Places, counts: Ints, corners: NDArray[np.uint32]) -> bytes:
-    """The number of cells; their ids, centres and numbers of corners; the corners; the types."""
+    """Pack the number of cells; their ids, centres and corner counts; the corners; the types."""
     arrays = (
         np.array([len(places)], "<u4"),
         places["cell_id"].astype("<u4"),

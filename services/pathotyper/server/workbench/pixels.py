@@ -33,7 +33,10 @@ def read_tile(
     column: int,
     row: int,
 ) -> bytes:
-    """One square of the scene, reduced `halvings` times. It is blank beyond the scene's edge."""
+    """Return a JPEG of one square of the scene, reduced `halvings` times.
+
+    It is blank beyond the scene's edge.
+    """
     with _shelf().scene(file, mpp, scene_index) as scene:
         tile_mpp = min(scene.extent.pixel_size) * 2**halvings
         box = _square(column * TILE_PX, row * TILE_PX, TILE_PX)
@@ -49,7 +52,7 @@ def read_closeup(
     y: float,
     side_um: float,
 ) -> bytes:
-    """The square that is centred on a point, given in level-0 pixels."""
+    """Return a JPEG of the square that is centred on a point, given in level-0 pixels."""
     with _shelf().scene(file, mpp, scene_index) as scene:
         x_um, y_um = scene.extent.pixel_size
         closeup_mpp = min(x_um, y_um)

@@ -35,7 +35,7 @@ def scene_places(source: ReportedScene) -> Iterator[Places]:
 
 
 def within(places: Places, left: float, top: float, right: float, bottom: float) -> Places:
-    """Those in a box of level-0 pixels. Boxes that tile a scene share no cell."""
+    """Return the places in a box of level-0 pixels. Boxes that tile a scene share no cell."""
     # `searchsorted` would first copy the whole column.
     strip = places[bisect_left(places["y"], top) : bisect_left(places["y"], bottom)]
     return strip[(strip["x"] >= left) & (strip["x"] < right)]

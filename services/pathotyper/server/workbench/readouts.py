@@ -42,7 +42,10 @@ class ShownReadout(Record):
 
 
 class ShownReadouts(Record):
-    """The words may change from one release to the next. Take numbers from the report itself."""
+    """What a report's read-outs show.
+
+    The words may change from one release to the next, so take numbers from the report itself.
+    """
 
     items: tuple[ShownReadout, ...]
 

@@ -23,7 +23,10 @@ class CellType(Record):
 
 
 class SceneLayout(Record):
-    """It tells nothing of the result, so a blind reader may have it."""
+    """A scene's size, and its cell types.
+
+    It tells nothing of the result, so a blind reader may have it.
+    """
 
     width_px: int
     height_px: int
@@ -70,7 +73,7 @@ class ReportedScene:
         )
 
     def workspace(self) -> Workspace:
-        """What the analysis stored on its way."""
+        """Return a workspace for loading what the report's analysis stored."""
         with self.records.database.reading() as connection:
             basis = version_basis(connection, self.biopsy_id, self.version)
         return basis.objects(self.records, self.biopsy_id)

@@ -67,7 +67,10 @@ class _RunningTask:
 
 
 class Attempts:
-    """Any number of threads may `handle` messages, while another keeps their leases."""
+    """The tasks that a worker is running.
+
+    Any number of threads may `handle` messages, while another keeps their leases.
+    """
 
     def __init__(self, records: Records, resources: TaskResources, pool: Pool) -> None:
         self._records, self._resources, self._pool = records, resources, pool

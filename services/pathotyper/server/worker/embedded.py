@@ -24,7 +24,7 @@ _LAST_SERVER_SECONDS = 3
 
 
 class Embedded:
-    """The six services' steps share one queue, and so one process for each core."""
+    """All six services in one. Their steps share one queue, and so one process for each core."""
 
     def __init__(self, settings: ServiceSettings, processes: int) -> None:
         if "window" not in settings.model_fields_set:
@@ -50,7 +50,10 @@ class Embedded:
 
 @contextmanager
 def run_embedded(settings: ServiceSettings, processes: int) -> Iterator[Embedded]:
-    """For the process that the server forks. Left alive, it would keep the next server out."""
+    """Run the six services until the block ends, in the process that the server forks.
+
+    That process ends with its parent, since it would otherwise keep the next server out.
+    """
     die_with_parent()
     services = Embedded(settings, processes)
     services.start()

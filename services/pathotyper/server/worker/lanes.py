@@ -10,7 +10,10 @@ from pathotyper.server.tasks.leases import Lease
 
 
 class Lane:
-    """It knows how far its consumers have got, which tells a lost message from a waiting one."""
+    """A queue and its consumers.
+
+    It knows how far they have got, which tells a lost message from a waiting one.
+    """
 
     def __init__(self, name: str, carries: tuple[str, ...], consumers: int) -> None:
         self.name, self.carries, self.consumers = name, carries, consumers
@@ -28,7 +31,7 @@ class Lane:
             self._count(-1)
 
     def reached(self, quiet_seconds: float) -> datetime | None:
-        """Every message from before this moment has been delivered, or is lost."""
+        """Return the moment before which every message has been delivered or is lost."""
         with self._lock:
             quiet = time.monotonic() - self._last_active > quiet_seconds
             return now() if quiet and self._busy < self.consumers else self._reached

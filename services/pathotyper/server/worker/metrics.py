@@ -22,7 +22,10 @@ WEBHOOKS = Counter("pathotyper_webhook_attempts", "By the delivery's status afte
 
 
 def start_at_zero(steps: Iterable[str]) -> None:
-    """Prometheus sees no increase in a series that is born at 1, such as the first failure."""
+    """Create each series at zero.
+
+    Prometheus sees no increase in a series that is born at 1, such as the first failure.
+    """
     for step in steps:
         SECONDS.labels(step)
         for outcome in ("succeeded", "retried", "failed"):

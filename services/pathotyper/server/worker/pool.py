@@ -27,7 +27,7 @@ class Slot:
 
 
 class Pool:
-    """It grows to the number of threads that borrow at once."""
+    """A pool of task processes, which grows to the number of threads that borrow at once."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""What a task needs at hand: its order, plan, bundles and slide. Each is fetched once."""
+"""What a task needs at hand: its analysis, plan, bundles and slide. Each is fetched once."""
 
 import functools
 from collections.abc import Iterator
@@ -30,14 +30,14 @@ class TaskResources:
         self._open_bundle = remembered(open_bundle)
 
     def objects(self, order: Order) -> Workspace:
-        """A workspace without models or slides, for loading and removing what is stored."""
+        """Return a workspace without models or slides, for loading and removing what is stored."""
         store = self._records.store.within(layout.biopsy_folder(order.biopsy_id))
         scratch = layout.scratch_folder(order.id)
         return Workspace(order.analysis, Models({}), store, (), scratch_folder=scratch)
 
     @contextmanager
     def workspace(self, order: Order, task: Task) -> Iterator[Workspace]:
-        """The cache keeps the workspace's files until the block ends."""
+        """Yield a task's workspace, whose files the cache keeps until the block ends."""
         workspace = self.objects(order)
         with ExitStack() as held:
             bundles = {}
@@ -55,7 +55,7 @@ class TaskResources:
             yield replace(workspace, models=Models(bundles), slide_paths=paths)
 
     def cached(self, kind: str) -> dict[str, str]:
-        """The biopsy of each entry of a kind in the disk cache, by the entry's name."""
+        """Return the biopsy of each entry of a kind in the disk cache, by the entry's name."""
         return {name: name.split("-")[1] for name in self._cache.names() if name.startswith(kind)}
 
     def evict(self, name: str) -> None:

@@ -26,7 +26,7 @@ _FINAL = (InputRejected, Conflict, DeviceUnavailable, ObjectDamaged, TaskCrashed
 
 
 def back_off(settings: ServiceSettings, earlier: int, longest_seconds: float) -> float:
-    """The wait after `earlier` waits. It varies, so that tasks do not all return at once."""
+    """Return the wait after `earlier` waits. It varies, so that tasks do not all return at once."""
     doubled = settings.retry_seconds * 2.0 ** min(earlier, 30)
     return min(doubled, longest_seconds) * random.uniform(0.8, 1)
 

@@ -66,7 +66,10 @@ def reclaim(records: Records, *, everything: bool = False) -> list[Lease]:
 
 
 def resume(records: Records) -> None:
-    """For the only server of a database, as it starts: no lease or message has survived."""
+    """Queue again all that was queued or running, as the only server of a database starts.
+
+    No lease or message has survived its restart.
+    """
     with records.writing() as transaction:
         _publish_again(transaction)
     reclaim(records, everything=True)

@@ -37,14 +37,14 @@ class Readiness(Record):
 
 @api.get("/healthz", responses={200: Health} | problems(503))
 def get_health() -> Response:
-    """Whether the process is alive"""
+    """Check whether the process is alive"""
     _require_alive()
     return answer(Health(status="ok"))
 
 
 @api.get("/readyz", responses={200: Readiness} | problems(503))
 def get_readiness() -> Response:
-    """Whether it can take biopsies and serve reports"""
+    """Check whether the API can take biopsies and serve reports"""
     _require_alive()
     up = run_probes(app_state().probes)
     if not (up["database"] and up["store"]):
@@ -59,7 +59,7 @@ def get_readiness() -> Response:
     responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}} | problems(404),
 )
 def get_metrics() -> Response:
-    """Metrics, for Prometheus
+    """Get the metrics, for Prometheus
 
     They are totals over all studies, so a request that came through a proxy does not get them.
     """

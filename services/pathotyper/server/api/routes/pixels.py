@@ -55,7 +55,7 @@ def get_closeup(path: ScenePath, query: CloseupQuery) -> Response:
 
 
 def cacheable_response(content: bytes, mimetype: str) -> Response:
-    """An answer that never changes, which a browser may keep while its sign-in lasts."""
+    """Return an answer that never changes, which a browser may keep while its sign-in lasts."""
     headers = {"Cache-Control": "private, max-age=3600", "Vary": "Cookie, Authorization"}
     return Response(content, headers=headers, mimetype=mimetype)
 

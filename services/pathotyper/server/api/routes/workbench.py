@@ -56,5 +56,5 @@ def home() -> Response:
 
 @pages.get("/workbench/holder")
 def holder() -> Response:
-    """Who is signed in, or null. A first visit is no error, so this is not under /v1."""
+    """Return who is signed in, or null. A first visit is no error, so this is not under /v1."""
     return jsonify(cookie.signed_in_caller())

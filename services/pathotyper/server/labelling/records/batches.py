@@ -37,7 +37,10 @@ class Batch(Record):
 
 
 def take_batch(records: Records, caller: Caller, model_id: str, kind: Kind, size: int) -> Batch:
-    """Cells that nobody holds come first, then those that the key already holds."""
+    """Hand the caller the next cells to label, and hold them for that key.
+
+    Cells that nobody holds come first, then those that the key already holds.
+    """
     with records.database.writing() as connection:
         model = find_model(connection, caller, model_id, lock=True)
         free = or_(cells.c.held_until.is_(None), cells.c.held_until < now())

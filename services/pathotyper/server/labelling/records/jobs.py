@@ -43,7 +43,7 @@ class Label(NamedTuple):
 
 
 class JobInputs(NamedTuple):
-    """All that a job works from."""
+    """All that a model's job works from."""
 
     model: StoredModel
     pin: Pin
@@ -59,7 +59,10 @@ def read_jobs(connection: Connection, model_id: str) -> dict[str, Job]:
 
 
 def request_job(transaction: Transaction, model_id: str, kind: TaskKind, actor: str) -> None:
-    """A job that is running has read its lesson already, so it will run once more."""
+    """Queue a job of this kind for a model, unless one is queued already.
+
+    A job that is running has already read its inputs, so it will run once more.
+    """
     connection, which = transaction.connection, _the_job(model_id, kind)
     state = connection.scalar(select(jobs.c.state).where(which))
     if state == "running":
@@ -100,7 +103,7 @@ def report_progress(records: Records, lease: Lease, stage: str, share_done: floa
 def finishing(
     records: Records, lease: Lease, inputs: JobInputs
 ) -> Iterator[tuple[Connection, str]]:
-    """A transaction in which the job is done, and the actor who asked for it."""
+    """Yield a transaction in which the job is marked as done, and the actor who asked for it."""
     with records.writing() as transaction:
         connection, which = transaction.connection, _the_job(lease.name, lease.kind)
         _lock(connection, lease)

@@ -20,7 +20,7 @@ from pathotyper.server.labelling.records.tables import PLACE, cells
 def known_places(
     records: Records, caller: Caller, model_id: str, biopsy_ids: Collection[str]
 ) -> set[Place]:
-    """The cells of these biopsies that have been labelled or handed out."""
+    """Return the places of these biopsies' cells that have been labelled or handed out."""
     query = select(*(cells.c[name] for name in PLACE)).where(cells.c.biopsy.in_(biopsy_ids))
     with records.database.reading() as connection:
         seen = find_model(connection, caller, model_id).shows(caller, cells)

@@ -96,7 +96,7 @@ def undo_act(records: Records, caller: Caller, model_id: str, act_id: int | None
 
 
 def cell_rows(connection: Connection, model_id: str, places: Collection[Place]) -> dict[Place, Any]:
-    """The row of each cell, made if it is new."""
+    """Return the row of each cell, made if it is new."""
     on_biopsies = cells.c.biopsy.in_({place.biopsy for place in places})
     query = select(cells).where(cells.c.model_id == model_id, on_biopsies)
     if len(places) < 1000:
@@ -111,7 +111,7 @@ def cell_rows(connection: Connection, model_id: str, places: Collection[Place]) 
 def standing_opinions(
     connection: Connection, which: ColumnElement[bool]
 ) -> defaultdict[int, list[Opinion]]:
-    """By cell, the opinions that have not been undone, the oldest first."""
+    """Return each cell's opinions that have not been undone, the oldest first."""
     columns = (opinions.c.act_id, acts.c.labeller, acts.c.source, opinions.c.type_number)
     query = select(opinions.c.cell_id, *columns, acts.c.created_at).join_from(opinions, acts)
     found = defaultdict(list)

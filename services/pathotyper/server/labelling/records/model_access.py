@@ -48,17 +48,17 @@ class StoredModel(Record):
         return self.types.index(known)
 
     def spelling(self, name: str) -> str | None:
-        """The type that a name stands for, whatever its case."""
+        """Return the type that a name stands for, whatever its case."""
         wanted = standard_name(unicodedata.normalize("NFC", name).strip()).casefold()
         return next((known for known in self.type_names if known.casefold() == wanted), None)
 
     def takes_in(self) -> ColumnElement[bool]:
-        """The condition on the biopsies that it learns from."""
+        """Return the SQL condition for the biopsies that the model learns from."""
         in_study = (biopsies.c.study == self.study) & (biopsies.c.assay == self.assay)
         return in_study if self.site is None else in_study & (biopsies.c.site == self.site)
 
     def shows(self, caller: Caller, table: Table) -> ColumnElement[bool]:
-        """The condition on a table of this model's cells."""
+        """Return the SQL condition for those of this model's cells that the caller may see."""
         seen = select(biopsies.c.id).where(self.takes_in(), caller.sees(biopsies))
         return (table.c.model_id == self.id) & table.c.biopsy.in_(seen)
 
@@ -71,7 +71,10 @@ class StoredModel(Record):
 
 
 def visible_models(caller: Caller) -> ColumnElement[bool]:
-    """A site's key sees its site's models, and those of the whole study."""
+    """Return the SQL condition for the models that the caller may see.
+
+    A site's key sees its site's models, and those of the whole study.
+    """
     caller.require("reviewer")
     shared = (site_models.c.study == caller.study) & site_models.c.site.is_(None)
     return or_(caller.sees(site_models), shared)
@@ -94,6 +97,6 @@ def revise(connection: Connection, model: StoredModel, **changes: object) -> Sto
 
 
 def lock_biopsies(connection: Connection, *which: ColumnElement[bool]) -> set[str]:
-    """The ids of these biopsies, none of which can be deleted until the transaction ends."""
+    """Keep the matching biopsies from deletion during the transaction, and return their ids."""
     query = select(biopsies.c.id).where(*which).with_for_update(read=True, key_share=True)
     return set(connection.scalars(query))

@@ -73,7 +73,10 @@ class ModelStatus(NamedTuple):
 
 
 def create_model(records: Records, caller: Caller, new: NewModel) -> str:
-    """Its id. The model of a site's key learns from that site alone."""
+    """Create a model, start its first round, and return its id.
+
+    The model of a site's key learns from that site alone.
+    """
     caller.require("reviewer")
     row = {"id": uuid.uuid4().hex, "name": required("name", new.name), "types": _types(new.types)}
     if new.assay is not None:
@@ -92,7 +95,7 @@ def create_model(records: Records, caller: Caller, new: NewModel) -> str:
 
 
 def list_models(records: Records, caller: Caller) -> list[tuple[StoredModel, int]]:
-    """The newest first, each with the number of its labelled cells that the caller may see."""
+    """Return the models, newest first, each with its number of labels that the caller may see."""
     query = select(site_models).where(visible_models(caller))
     with records.database.reading() as connection:
         rows = connection.execute(query.order_by(site_models.c.created_at.desc())).all()
@@ -161,7 +164,7 @@ def change_model(records: Records, caller: Caller, model_id: str, change: ModelC
 
 
 def delete_model(records: Records, caller: Caller, model_id: str) -> None:
-    """With its labels. A study that is pinned to one of its versions stays so."""
+    """Delete a model and its labels. A study that is pinned to one of its publications stays so."""
     caller.require("admin")
     with records.database.writing() as connection:
         model = find_model(connection, caller, model_id, lock=True)

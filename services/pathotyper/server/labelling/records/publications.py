@@ -49,13 +49,13 @@ def add_publication(
 
 
 def list_publications(records: Records, caller: Caller, model_id: str) -> list[Publication]:
-    """The newest first."""
+    """Return a model's publications, newest first."""
     with records.database.reading() as connection:
         return _publications(connection, find_model(connection, caller, model_id))
 
 
 def open_publication(records: Records, caller: Caller, model_id: str, version: int) -> Store:
-    """A store whose keys are the bundle's files."""
+    """Return a store whose keys are the files of a publication's bundle."""
     return records.store.within(bundle_folder(_find(records, caller, model_id, version)[1]))
 
 

@@ -48,7 +48,7 @@ class Point(NamedTuple):
 
 
 class ScoredScene(Cell):
-    """`x` and `y` are where the round's model is least sure."""
+    """A scene that the last round read. `x` and `y` are where the round's model is least sure."""
 
     subject: str | None
     visit: str | None
@@ -91,7 +91,7 @@ def keep_map(connection: Connection, model: StoredModel, points: Sequence[Point]
 
 
 def list_scenes(records: Records, caller: Caller, model_id: str) -> list[ScoredScene]:
-    """The most uncertain first."""
+    """Return the scenes that the last round scored, the most uncertain first."""
     known = {**dict(biopsies.c.items()), **dict(scenes.c.items())}
     query = select(*(known[name] for name in ScoredScene.model_fields)).join_from(scenes, biopsies)
     query = query.order_by(scenes.c.uncertainty.desc().nulls_last(), biopsies.c.created_at)

@@ -35,7 +35,10 @@ class SourceAnalyses(NamedTuple):
 def find_sources(
     records: Records, connection: Connection, pin: Pin, *which: ColumnElement[bool]
 ) -> SourceAnalyses:
-    """The latest finished analysis of each biopsy, if its nuclei are as `pin` would find them."""
+    """Return each biopsy's latest finished analysis, if its nuclei are as `pin` would find them.
+
+    The others are only counted.
+    """
     sources, nuclei = all_sources(records, connection, *which), pin.bundle_hashes.get("nuclei")
     usable = [s for s in sources if s.workspace.analysis.bundle_hashes["nuclei"] == nuclei]
     return SourceAnalyses(usable, len(sources) - len(usable))
@@ -63,5 +66,5 @@ def all_sources(
 
 
 def sources_digest(sources: Iterable[SourceAnalysis]) -> str:
-    """It changes when a biopsy comes, goes or is analysed again."""
+    """Return a hash that changes when a biopsy comes, goes or is analysed again."""
     return hashlib.sha256(" ".join(s.analysis_id for s in sources).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""The tables of teaching. Every row about a cell goes with its biopsy."""
+"""The tables of site models and their labels. Every row about a cell goes with its biopsy."""
 
 from typing import Any
 

@@ -15,7 +15,7 @@ _FAILURES = (OSError, exceptions.AMQPError, exceptions.MessageNacked, KombuError
 
 
 def connect(url: str, heartbeat_s: int = 0) -> kombu.Connection:
-    """An open connection whose publishing is confirmed."""
+    """Open a connection to RabbitMQ on which publishing is confirmed."""
     # Left to itself, kombu accepts any certificate.
     tls = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None}
     try:

@@ -14,7 +14,7 @@ _queues: dict[tuple[str, str], queue.SimpleQueue[int]] = {}
 
 @dataclass(frozen=True)
 class MemoryQueues:
-    """All that have the same URL share their queues."""
+    """Queues in memory, which all instances with the same URL share."""
 
     url: str
 
@@ -35,10 +35,10 @@ class MemoryQueues:
                 handle(task_id)
 
     def check(self) -> None:
-        """Memory is always there."""
+        """Do nothing, since memory is always there."""
 
     def close(self) -> None:
-        """Nothing is held open."""
+        """Do nothing, since no connection is held."""
 
     def _queue(self, service: str) -> queue.SimpleQueue[int]:
         return _queues.setdefault((self.url, service), queue.SimpleQueue())

@@ -30,7 +30,7 @@ def service_queue(service: str) -> kombu.Queue:
 
 
 class RabbitQueues:
-    """One shared connection publishes, and each consumer has its own."""
+    """Queues on RabbitMQ. One shared connection publishes, and each consumer has its own."""
 
     def __init__(self, url: str, heartbeat_s: int) -> None:
         self._url, self._heartbeat_s = url, heartbeat_s
