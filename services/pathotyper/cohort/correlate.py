@@ -25,7 +25,7 @@ _MOST_EXACT = 8
 
 
 def correlate(data: Dataset, xs: Sequence[str], ys: Sequence[str]) -> Findings:
-    """Every column of `xs` against every column of `ys`."""
+    """Correlate every column of `xs` with every column of `ys`."""
     named = [(x, y) for x, y in product(data.varying(xs), data.varying(ys)) if x != y]
     pairs = [(x, y) for i, (x, y) in enumerate(named) if (y, x) not in named[:i]]
     if not pairs:

@@ -33,7 +33,10 @@ _DATE = re.compile(r"\d+-(Mar|Sep|Oct|Dec)|(Mar|Sep|Oct|Dec)-\d+|\d{4}-\d\d-\d\d
 
 
 def rank_genes(data: Dataset, value: str, expression: Path, sample: str | None = None) -> Findings:
-    """`sample` is the column whose ids the expression table uses. By default it is the subject."""
+    """Rank the genes by their correlation with a read-out.
+
+    `sample` is the column whose ids the expression table uses. By default it is the subject.
+    """
     ids = (data.texts(sample) if sample else data.subjects).str.casefold()
     levels = _read_expression(expression, set(ids))
     if unmatched := list(levels.index.difference(pd.Index(ids))):

@@ -10,7 +10,10 @@ _MOST_VALUES = 5000
 
 
 def shapiro_p(values: ArrayLike) -> float:
-    """NaN for values that are too few or all alike, which are then not taken for normal."""
+    """Return the Shapiro–Wilk p-value.
+
+    It is NaN for values that are too few or all alike, which are then not taken for normal.
+    """
     sample = np.ravel(values)
     if len(sample) < 3 or not np.ptp(sample):
         return np.nan

@@ -40,13 +40,13 @@ def area_under_roc(truth: Bools, scores: Floats, subjects: pd.Series) -> RocArea
 
 
 def mean_area(areas: list[RocArea]) -> RocArea:
-    """Of areas on the same subjects."""
+    """Return the mean of areas that were measured on the same subjects."""
     values, influences = zip(*areas, strict=True)
     return RocArea(float(np.mean(values)), np.mean(influences, axis=0))
 
 
 def compare_areas(first: RocArea, second: RocArea) -> Row:
-    """DeLong's test of two scores on the same subjects."""
+    """Compare two scores' areas on the same subjects, by DeLong's test."""
     difference = first.value - second.value
     error = float(np.linalg.norm(first.influences - second.influences))
     z = difference / max(error, 1e-300)

@@ -24,7 +24,10 @@ _MOST_GRADES = 10
 
 
 def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) -> Findings:
-    """Each column is one rater's. The `model` is set against the raters, and is not among them."""
+    """Measure how well the raters agree.
+
+    Each column is one rater's. The `model` is set against the raters, and is not among them.
+    """
     judged = None if model is None else data.name(model)
     observers = [name for name in data.expand(raters) if name != judged]
     names = observers if judged is None else [*observers, judged]

@@ -23,7 +23,10 @@ _kappa = partial(cohens_kappa, return_results=False)
 def agree_on_categories(
     frame: pd.DataFrame, raters: list[str], subjects: pd.Series, *, ordered: bool
 ) -> Subanalysis:
-    """Grades that are `ordered` also get a weighted kappa, which forgives near misses."""
+    """Measure agreement on categories, by kappa.
+
+    Grades that are `ordered` also get a weighted kappa, which forgives near misses.
+    """
     shared = categories([f"{v:g}" if ordered else v for v in frame.to_numpy().ravel()])
     levels = list(shared.categories)
     if len(levels) > _MOST_CATEGORIES:

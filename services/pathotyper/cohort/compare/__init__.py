@@ -24,7 +24,7 @@ def compare(
     control: str | None = None,
     scale: Scale | None = None,
 ) -> Findings:
-    """Each of `values` between the levels of `group`, and of the second factor `by`."""
+    """Compare each of `values` between the levels of `group`, and of the second factor `by`."""
     factors = [with_reference(data.labels(group), control), *([data.labels(by)] if by else [])]
     for factor in factors:
         if (count := factor.nunique()) > _MOST_LEVELS:

@@ -16,10 +16,11 @@ _ROUNDING = 1e-24
 
 
 def analyse_variance(layout: Layout) -> list[Row]:
-    """A row for each effect, the group's first. Repeated ones get Greenhouse–Geisser's correction.
+    """Return an ANOVA row for each effect, the group's first.
 
-    statsmodels' `AnovaRM` takes no factor between subjects, and builds a column for each subject.
-    So each contrast within subjects gets an ordinary ANOVA, and their sums of squares are added.
+    Repeated ones get Greenhouse–Geisser's correction. statsmodels' `AnovaRM` takes no factor
+    between subjects, and builds a column for each subject. So each contrast within subjects gets an
+    ordinary ANOVA, and their sums of squares are added.
     """
     names = list(layout.factors.columns)
     between = [name for name in names if name not in layout.within]

@@ -21,7 +21,10 @@ _NO_RESULT = "no result"
 def compare_categories(
     data: Dataset, column: pd.Series, groups: pd.Series, strata: pd.Series | None = None
 ) -> list[Subanalysis]:
-    """A part for each of the `strata`, and in a repeated design for each later visit."""
+    """Compare a column's categories between groups, once for each of the `strata`.
+
+    A repeated design gives a comparison for each later visit.
+    """
     frame = data.complete(column, groups, *([] if strata is None else [strata]), calls_only=False)
     parts = []
     for stratum, rows in [(None, frame)] if strata is None else frame.groupby(str(strata.name)):

@@ -27,13 +27,13 @@ class Layout:
         return self.factors.iloc[:, 0]
 
     def by_subject(self) -> pd.DataFrame:
-        """A row for each subject, and a column for each combination of the `within` factors."""
+        """Return a row for each subject, and a column for each combination of `within` factors."""
         cells = [self.factors[name] for name in self.within]
         return self.values.set_axis([self.subjects, *cells]).unstack(self.within).sort_index(axis=1)
 
 
 def lay_out(data: Dataset, frame: pd.DataFrame) -> Layout:
-    """`frame` holds the values and then the factors."""
+    """Find which factors vary within a subject. `frame` holds the values and then the factors."""
     value, *factors = frame.columns
     frame = merge_repeats(data, frame, factors, remedy=_REMEDY if len(factors) == 1 else "")
     subjects = data.subjects.loc[frame.index]
@@ -63,7 +63,10 @@ def _check_repeated(values: pd.Series, subjects: pd.Series, name: str, several: 
 
 
 def balanced(data: Dataset, layout: Layout) -> Layout:
-    """Without the subjects that miss a repeated measure. Too small a cell is refused."""
+    """Return the layout without the subjects that miss a repeated measure.
+
+    Too small a cell is refused.
+    """
     frame = layout.values.to_frame().join(layout.factors)
     if layout.within:
         measures = math.prod(frame[name].nunique() for name in layout.within)

@@ -29,7 +29,7 @@ class FactorTest(NamedTuple):
 
 
 def assess(layout: Layout, *, ranks: bool) -> FactorTest:
-    """Of the first factor."""
+    """Test whether the levels of the first factor differ, on the values or on their ranks."""
     if layout.within:
         return _repeated(layout, list(layout.by_subject().to_numpy().T), ranks)
     samples = [sample.to_numpy() for _, sample in layout.values.groupby(layout.groups)]

@@ -15,7 +15,10 @@ Scale = Literal["linear", "log", "rank"]
 
 
 def choose_scale(layout: Layout, asked: Scale | None) -> tuple[Scale, str]:
-    """The first scale on which the values pass the Shapiro–Wilk test, and the reason."""
+    """Return the first scale on which the values pass the Shapiro–Wilk test, and the reason.
+
+    A scale that was `asked` for comes first.
+    """
     positive = (layout.values > 0).all()
     if asked == "log" and not positive:
         raise InputRejected(f"{layout.values.name} has values of 0 or less, which have no log.")

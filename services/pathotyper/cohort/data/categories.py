@@ -34,7 +34,7 @@ _FIRST = (
 
 
 def category_key(text: str) -> str:
-    """The same for all spellings of one category.
+    """Return a key that is the same for all spellings of one category.
 
     >>> category_key("Pauci-immune"), category_key("1.0"), category_key("RF-")
     ('pauci_immune', '1', 'rf-')
@@ -49,7 +49,10 @@ def category_key(text: str) -> str:
 
 
 def categories(texts: Sequence[str]) -> pd.Categorical:
-    """Each category under its first spelling, with a reference first and Week 2 before Week 12."""
+    """Turn texts into categories, each under its first spelling.
+
+    A reference comes first, and Week 2 comes before Week 12.
+    """
     keys = {text: category_key(text) for text in dict.fromkeys(texts)}
     # As a category, "none" is a response or a treatment, and "-" is the opposite of "+".
     meant = {"none", "-"} if "+" in keys else {"none"}
@@ -74,7 +77,7 @@ def find_level(levels: Iterable[str], wanted: str, column: str) -> str:
 
 
 def with_reference(labels: pd.Series, level: str | None) -> pd.Series:
-    """The same labels, with `level` as the reference."""
+    """Return the same column with `level` as its first category, which is the reference."""
     if level is None:
         return labels
     first = find_level(labels.cat.categories, level, str(labels.name))
@@ -82,7 +85,8 @@ def with_reference(labels: pd.Series, level: str | None) -> pd.Series:
 
 
 def list_some(items: Sequence[object], most: int = 8) -> str:
-    """
+    """List the first `most` items in words, and say how many more there are.
+
     >>> list_some(["a", "b", "c"], most=2)
     'a, b and 1 more'
     """

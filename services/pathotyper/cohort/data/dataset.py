@@ -67,7 +67,7 @@ class Dataset:
         """They stand before `evaluable`. Clinical columns, which hold either way, follow it."""
 
     def expand(self, patterns: Iterable[str]) -> list[str]:
-        """The headers that the names and patterns stand for, each once."""
+        """Return the headers that the names and patterns stand for, each once."""
         names = []
         for pattern in patterns:
             wild = pattern.casefold().replace("[", "[[]")
@@ -77,7 +77,10 @@ class Dataset:
         return list(dict.fromkeys(filter(None, names)))
 
     def varying(self, patterns: Iterable[str]) -> list[str]:
-        """As `expand`. Among several, a column that is empty or constant is named and skipped."""
+        """Return the headers as `expand` does, but skip empty or constant ones among several.
+
+        Those that are skipped are named in the remarks.
+        """
         names = self.expand(patterns)
         flat = [name for name in names if len(names) > 1 and self.values(name).nunique() < 2]
         if not flat or flat == names:
@@ -102,12 +105,15 @@ class Dataset:
         return self._chosen(categories(self.table.texts(self.table.column(name))), name)
 
     def values(self, name: str) -> Column:
-        """Numbers if most cells, or most different values, hold one; otherwise categories."""
+        """Return a column as numbers if most of its cells or values are, and else as categories."""
         numeric = self._holds_numbers(self.table.column(name))
         return self.numbers(name) if numeric else self.labels(name)
 
     def complete(self, *columns: Column, calls_only: bool = True, task: str = "") -> pd.DataFrame:
-        """The rows that have a value in every column. The others are named in the remarks."""
+        """Return the rows that have a value in every column.
+
+        The others are named in the remarks.
+        """
         frame = pd.concat(columns, axis=1, join="inner")
         if frame.columns.has_duplicates:
             twice = frame.columns[frame.columns.duplicated()][0]
@@ -125,7 +131,7 @@ class Dataset:
         return frame
 
     def evaluable(self, frame: pd.DataFrame, scope: str = "") -> pd.DataFrame:
-        """Without the biopsies that are not evaluable, if the frame has any of their figures."""
+        """Leave out the biopsies that are not evaluable, if the frame has any of their figures."""
         figures = frame.select_dtypes("number").columns.isin(self._readouts)
         if not figures.any() or self.name("evaluable") in frame:
             return frame

@@ -9,7 +9,10 @@ _MOST_LEVELS = 50
 
 
 def design_matrix(frame: pd.DataFrame) -> pd.DataFrame:
-    """Numbers as they are, and a 0/1 column for each category but the first. Gaps stay NaN."""
+    """Return numbers as they are, and a 0/1 column for each category but the first.
+
+    Gaps stay NaN.
+    """
     columns = {}
     for name, column in frame.items():
         if not is_categorical(column):

@@ -28,17 +28,17 @@ class _TypedTable(Table):
 
 
 def stores_numbers(table: Table, column: int) -> bool:
-    """Whether the file itself says that the column holds numbers."""
+    """Return whether the file itself says that the column holds numbers."""
     return isinstance(table, _TypedTable) and table.frame.iloc[:, column].dtype.kind in "fiu"
 
 
 def table_of(frame: pd.DataFrame) -> Table:
-    """The frame's index gives the lines."""
+    """Return a data frame as a `Table`. The frame's index gives the lines."""
     return _TypedTable(list(map(str, frame)), 1, [], frame.index.tolist(), frame=frame)
 
 
 def open_table(path: Path, expected: Collection[str] = (), what: str = "table") -> Table:
-    """A CSV, TSV, XLSX or Parquet file, or the summary of an output folder."""
+    """Open a CSV, TSV, XLSX or Parquet file, or the summary of an output folder."""
     if path.is_dir():
         if not (path := path / "summary.csv").is_file():
             raise InputRejected(f"{path.parent} has no summary.csv, so it is no output folder.")

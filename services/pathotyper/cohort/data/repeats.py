@@ -18,10 +18,10 @@ def merge_repeats(
     exact: Collection[str] = (),
     remedy: str = "",
 ) -> pd.DataFrame:
-    """One row for each subject and each combination of the columns `apart`, under its first line.
+    """Merge the rows to one for each subject and each combination of the columns `apart`.
 
-    Numbers are averaged, but never across visits or joints. Categories and the columns `exact`
-    must agree. A gap in one row is filled from another.
+    Each keeps the number of its first line. Numbers are averaged, but never across visits or
+    joints. Categories and the columns `exact` must agree. A gap in one row is filled from another.
     """
     units = unit_codes(data, frame.index, apart)
     if units.is_unique:
@@ -55,7 +55,7 @@ def merge_repeats(
 
 
 def unit_codes(data: Dataset, lines: pd.Index, apart: Sequence[str]) -> pd.Series:
-    """For each line, a number that it shares with the subject's rows that agree in `apart`."""
+    """Give each line a number that it shares with the subject's rows that agree in `apart`."""
     keys = [data.subjects.loc[lines], *(data.labels(name).loc[lines] for name in apart)]
     return keys[0].groupby(keys, sort=False, dropna=False).ngroup()
 

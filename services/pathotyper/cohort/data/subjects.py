@@ -37,7 +37,7 @@ _SIDE = re.compile(r"(?<![a-z])(?:l(?:eft)?|r(?:ight)?)(?![a-z])")
 
 
 def specimen_columns(table: Table) -> list[str]:
-    """The headers of those that tell one specimen of a subject from another."""
+    """Return the headers of the columns that tell one specimen of a subject from another."""
     joints = _filled(table, JOINT)
     names = [] if joints else _filled(table, SPECIMEN)
     knees = any("mouse-knee" in table.texts(column) for column in _filled(table, ["assay"]))
@@ -58,19 +58,22 @@ def _names_specimens(table: Table, column: int) -> bool:
 
 
 def subject_columns(table: Table) -> list[int]:
-    """Those with a usual name for the subject, unless they are empty or hold yes and no."""
+    """Return the columns with a usual name for the subject, unless empty or only yes and no."""
     named = (i for i, name in enumerate(table.header) if _SUBJECT.fullmatch(header_key(name)))
     flags = {"", "0", "1", "yes", "no", "true", "false", "case", "control"}
     return [i for i in named if not set(identities(table, i)) <= flags]
 
 
 def identities(table: Table, column: int) -> list[str]:
-    """Letter case makes no other subject, and leading zeros do."""
+    """Return a column's ids for comparing.
+
+    Letter case makes no other subject, but leading zeros do.
+    """
     return ["" if is_missing(text) else text.casefold() for text in table.texts(column)]
 
 
 def find_subject(table: Table, measured: Collection[int]) -> int | None:
-    """The subject's column, or None if nothing suggests that rows share a subject.
+    """Return the subject's column, or None if nothing suggests that rows share a subject.
 
     Where that is in doubt, it refuses. `measured` columns are not suspected of being ids.
     """
@@ -101,7 +104,7 @@ def find_subject(table: Table, measured: Collection[int]) -> int | None:
 
 
 def is_subdivided(wholes: list[str], parts: list[str]) -> bool:
-    """Whether any of the wholes goes with two parts."""
+    """Return whether any of the wholes goes with two parts."""
     pairs = {pair for pair in zip(wholes, parts, strict=True) if all(pair)}
     return len(pairs) > len({whole for whole, _ in pairs})
 

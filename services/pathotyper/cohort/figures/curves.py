@@ -17,7 +17,7 @@ _MOST_CENSORING_MARKS = 500
 def draw_survival(
     figure: Figure, fits: Mapping[str, Any], time: str, group: str, title: str
 ) -> None:
-    """Kaplan–Meier curves from lifelines' fitters, over the numbers at risk."""
+    """Draw Kaplan–Meier curves from lifelines' fitters, over the numbers at risk."""
     figure.set_size_inches(6, 3.4 + 0.17 * len(fits))
     axes, at_risk = figure.subplots(2, sharex=True, height_ratios=[2.9, 0.17 * len(fits)])
     curves = []
@@ -72,7 +72,10 @@ def draw_rocs(
     curves: Mapping[str, tuple[Floats, Floats]],
     point: tuple[float, float] | None = None,
 ) -> None:
-    """Each curve is its false and its true positive rates. So is the marked `point`."""
+    """Draw ROC curves.
+
+    Each curve, like the marked `point`, is its false and its true positive rates.
+    """
     axes = panel(figure, 3.2, 3.2 + 0.2 * len(curves) * (len(curves) > 1))
     axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=0.8)
     lines = [axes.plot(*xy, color=colour(i))[0] for i, xy in enumerate(curves.values())]
@@ -88,7 +91,7 @@ def draw_rocs(
 
 
 def draw_bars(figure: Figure, values: Mapping[str, float], label: str) -> None:
-    """Signed values, the first at the top."""
+    """Draw a bar for each signed value, the first at the top."""
     axes = panel(figure, 3.8, 0.8 + 0.17 * len(values))
     rows = range(len(values))
     axes.barh(rows, list(values.values()), color=[colour(v > 0) for v in values.values()])

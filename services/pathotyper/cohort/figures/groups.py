@@ -31,7 +31,10 @@ def draw_groups(
     log: bool = False,
     title: str = "",
 ) -> Axes:
-    """Every value as a point, over its group's quartiles. Lines join each of the `subjects`."""
+    """Draw every value as a point, over its group's quartiles.
+
+    Lines join each of the `subjects`.
+    """
     levels = list(groups.cat.categories)
     blocks = np.zeros(len(values), int) if by is None else by.cat.codes.to_numpy(int)
     places = groups.cat.codes.to_numpy(int) + (len(levels) + 0.7) * blocks
@@ -73,7 +76,10 @@ def draw_groups(
 
 
 def draw_cut(figure: Figure, values: pd.Series, groups: pd.Series, cut: float) -> None:
-    """Values that reach far above the cut get a scale that is linear around it, and then log."""
+    """Draw the groups' values with a line at the cut.
+
+    Values that reach far above the cut get a scale that is linear around it, and then log.
+    """
     axes = draw_groups(figure, values, groups)
     axes.axhline(cut, color="black", linestyle="--", linewidth=0.8)
     axes.text(1.02, cut, f"{cut:g}", transform=axes.get_yaxis_transform(), va="center")
@@ -91,7 +97,7 @@ class _PlainLog(LogFormatter):
 
 
 def draw_shares(figure: Figure, counts: pd.DataFrame, title: str) -> None:
-    """A bar for each row, divided among the columns."""
+    """Draw a bar for each row, divided among the columns."""
     axes = panel(figure, 2.2 + 0.85 * len(counts))
     totals = counts.sum(axis=1)
     shares = 100 * counts.div(totals, axis=0)
@@ -113,7 +119,7 @@ def draw_shares(figure: Figure, counts: pd.DataFrame, title: str) -> None:
 
 
 def draw_matrix(figure: Figure, counts: pd.DataFrame, title: str = "") -> None:
-    """A table of counts, shaded."""
+    """Draw a shaded table of counts."""
     rows, columns = counts.shape
     axes = panel(figure, 1.4 + 0.85 * columns, 1.0 + 0.5 * rows)
     cells = counts.to_numpy()

@@ -11,7 +11,7 @@ from pathotyper.cohort.output.wording import number_text
 def draw_scatter(
     figure: Figure, x: pd.Series, y: pd.Series, title: str, *, identity: bool = False
 ) -> None:
-    """With the line of equality if `identity`, and otherwise the least-squares line."""
+    """Draw a scatter plot with a line: of equality if `identity`, or else of least squares."""
     axes = panel(figure, 3.2)
     axes.scatter(x, y, color=colour(0), **dots(len(x)))
     if identity:

@@ -50,7 +50,8 @@ def wrapped(text: object, width: int = 16) -> str:
 
 
 def axis_label(column: object) -> str:
-    """
+    """Turn a column's name into an axis label, with its unit in brackets.
+
     >>> axis_label("infiltrate_per_mm2"), axis_label("plasma_percent"), axis_label("pH")
     ('Infiltrate (per mm²)', 'Plasma (%)', 'pH')
     """
@@ -59,7 +60,7 @@ def axis_label(column: object) -> str:
 
 
 def dots(count: int) -> dict[str, Any]:
-    """Options for `scatter`: the more points, the smaller and fainter."""
+    """Return options for `scatter` that make the points smaller and fainter the more there are."""
     size, alpha = (14, 0.8) if count <= 200 else (6, 0.5) if count <= 2000 else (2, 0.3)
     return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > MOST_VECTOR_POINTS}
 

@@ -40,7 +40,7 @@ def draw_tree(figure: Figure, tiles: pd.DataFrame, edges: Ints) -> None:
 
 
 def draw_gallery(figure: Figure, jpegs: Mapping[str, Sequence[bytes]]) -> None:
-    """A row of pictures, all of one size, for each name."""
+    """Draw a row of pictures, all of one size, for each name."""
     rows = [[np.asarray(Image.open(io.BytesIO(jpeg))) for jpeg in row] for row in jpegs.values()]
     side, across = len(rows[0][0]), max(map(len, rows))
     step = side + _GAP_PX
@@ -56,7 +56,10 @@ def draw_gallery(figure: Figure, jpegs: Mapping[str, Sequence[bytes]]) -> None:
 
 
 def draw_shares(figure: Figure, shares: pd.DataFrame, groups: pd.Series) -> None:
-    """`shares` has a column for each cluster, and its rows are in the order of their groups."""
+    """Draw a bar for each sample, divided among the clusters.
+
+    `shares` has a column for each cluster, and its rows are in the order of their groups.
+    """
     axes = panel(figure, 6.6, 2.6)
     places = np.arange(len(shares)) + (groups.to_numpy(int) - 1) * max(0.5, len(shares) / 50)
     below = np.zeros(len(shares))
@@ -71,7 +74,10 @@ def draw_shares(figure: Figure, shares: pd.DataFrame, groups: pd.Series) -> None
 
 
 def draw_heat_maps(figure: Figure, grids: Sequence[tuple[str, Floats]], label: str) -> None:
-    """Each sample's title, and its scores from 0 to 1 with NaN where it has no tile."""
+    """Draw a heat map for each sample, from its title and its scores.
+
+    Scores run from 0 to 1, and are NaN where there is no tile.
+    """
     across = min(_MAPS_ACROSS, len(grids))
     down = math.ceil(len(grids) / across)
     figure.set_size_inches(0.8 + 1.05 * across, 0.2 + 1.4 * down)

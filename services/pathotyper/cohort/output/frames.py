@@ -12,12 +12,15 @@ _NEGATIVE = re.compile(r"-(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?")
 
 
 def join_columns(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """A user's column that has the name of one of ours is renamed, and kept."""
+    """Join our columns to the user's.
+
+    A user's column that has the name of one of ours is renamed, and kept.
+    """
     return given.rename(columns={name: f"{name}_given" for name in added.columns}).join(added)
 
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
-    """In the format that the suffix names: `.csv`, `.xlsx` or `.parquet`."""
+    """Write a data frame in the format that the suffix names: `.csv`, `.xlsx` or `.parquet`."""
     if path.suffix == ".parquet":
         frame.to_parquet(path, index=False)
         return

@@ -26,7 +26,7 @@ _HEADINGS = {
 
 
 def number_text(value: float) -> str:
-    """Three significant digits, or all that come before the point.
+    """Format a number with three significant digits, or all that come before the point.
 
     >>> number_text(-0.8683), number_text(12345.6), number_text(2.0), number_text(float("inf"))
     ('−0.868', '12,346', '2', '–')
@@ -39,7 +39,8 @@ def number_text(value: float) -> str:
 
 
 def p_text(p: float) -> str:
-    """
+    """Format a p-value as a journal prints it.
+
     >>> p_text(0.3614), p_text(1e-9), p_text(float("nan"))
     ('p = 0.361', 'p < 0.0001', 'p undefined')
     """
@@ -55,7 +56,10 @@ def estimate_text(value: float, interval: tuple[float, float]) -> str:
 
 
 def heading_text(key: str) -> str:
-    """A key that starts with a space is the user's own word, and stays as it is."""
+    """Return the heading for a key.
+
+    A key that starts with a space is the user's own word, and stays as it is.
+    """
     if key.startswith(" "):
         return key[1:]
     return _HEADINGS.get(key) or key[:1].upper() + key[1:].replace("_", " ")

@@ -35,10 +35,11 @@ class Rows(NamedTuple):
 
     @property
     def weights(self) -> Floats:
-        """Each class weighs the same, and within it each subject, and within that each sample.
+        """Return a weight for each row.
 
-        Were the classes not level, a fold's intercept would lean against the subjects held out,
-        and useless features would score under 0.5.
+        Each class weighs the same, and within it each subject, and within that each sample. Were
+        the classes not level, a fold's intercept would lean against the subjects held out, and
+        useless features would score under 0.5.
         """
         codes = pd.DataFrame(self._asdict())
         rows = codes.groupby("samples")["samples"].transform("size")
@@ -59,7 +60,10 @@ class HeldOut(NamedTuple):
 
 
 def cross_predict(features: Floats, rows: Rows) -> HeldOut:
-    """Gaps are filled, features scaled and the penalty chosen within each fold's training rows."""
+    """Score every row with a model that did not learn from its subject.
+
+    Gaps are filled, features scaled and the penalty chosen within each fold's training rows.
+    """
     folds = subject_folds(rows.classes, rows.subjects, FOLDS)
     scores = np.zeros((len(features), rows.classes.max() + 1))
     explaining = np.full((len(features), _EXPLAINING), -1)

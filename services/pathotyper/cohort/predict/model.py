@@ -62,14 +62,14 @@ class Model:
         }
 
     def row_table(self, context: pd.DataFrame) -> pd.DataFrame:
-        """Beside each row's `context`: its fold, its scores, and the features that explain them."""
+        """Return each row's `context`, fold and scores, and the features that explain them."""
         names = np.array([*self.features, ""])[self.held_out.explaining]
         reasons = pd.DataFrame(names).rename(columns=lambda i: f"explained_by_{i + 1}")
         added = _with_call(self._row_scores).assign(fold=self.held_out.folds + 1).join(reasons)
         return join_columns(context.reset_index(drop=True), added)
 
     def sample_table(self, context: pd.DataFrame) -> pd.DataFrame:
-        """With the columns of `context` that hold one value for each sample."""
+        """Return each sample's scores, with the columns of `context` that do not vary in it."""
         samples = context.groupby(self.rows.samples)
         steady = samples.first().loc[:, (samples.nunique() == 1).all()]
         return join_columns(steady, _with_call(self.sample_scores).assign(rows=samples.size()))

@@ -21,7 +21,10 @@ _MOST_BARS = 20
 
 
 def explain_tiles(data: Dataset, model: Model) -> Subanalysis:
-    """It is empty unless the rows are tiles, as `cohort texture` writes them."""
+    """Show where tiles score high, and what those hold.
+
+    The result is empty unless the rows are tiles, as `cohort texture` writes them.
+    """
     header, lines = data.table.header, model.outcomes.index
     if not set(_PLACE) <= set(header):
         return Subanalysis([], {}, [])

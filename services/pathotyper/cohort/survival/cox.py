@@ -29,7 +29,7 @@ _ENDLESS_ERROR = 10
 
 
 def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Subanalysis:
-    """On every other column of `frame`, which has a row for each subject."""
+    """Fit a Cox model on every other column of `frame`, which has a row for each subject."""
     frame = data.complete(*(frame[name] for name in frame), task="Cox’s model")
     terms = design_matrix(frame.drop(columns=[time, event]))
     _check_terms(terms)

@@ -15,7 +15,10 @@ from pathotyper.core.arrays import Bools, Floats
 def proportional_hazards_p(
     terms: Floats, coefficients: Floats, times: Floats, events: Bools
 ) -> tuple[Floats, float]:
-    """Whether effects change along the Kaplan–Meier curve: for each term, and for all together."""
+    """Return p-values for whether effects change along the Kaplan–Meier curve.
+
+    There is one for each term, and one for all together.
+    """
     order = np.argsort(times)
     x, times, events = (terms - terms.mean(axis=0))[order], times[order], events[order]
     risks, moments = np.exp(x @ coefficients), times[events]

@@ -47,7 +47,10 @@ def cohort_table(
     pool: bool = False,
     formats: Sequence[str] = ("csv",),
 ) -> Findings:
-    """No row is merged or dropped. `spatial` names the cell types that get spatial read-outs."""
+    """Make the cohort table from the results.
+
+    No row is merged or dropped. `spatial` names the cell types that get spatial read-outs.
+    """
     frame, remarks = (by_core(source) if has_cores(source) else source).results, Remarks()
     if missing := {"biopsy", "assay", "evaluable", *_SPECIMEN}.difference(frame.columns):
         raise InputRejected(f"These are not Pathotyper's results: they have no {min(missing)}.")

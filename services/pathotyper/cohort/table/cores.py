@@ -17,7 +17,10 @@ def has_cores(source: ResultSource) -> bool:
 
 
 def by_core(source: ResultSource) -> ResultSource:
-    """With a row for each core in place of its scan's, and the columns `core` and `sample`."""
+    """Return the results with a row for each core in place of its scan's.
+
+    They gain the columns `core` and `sample`.
+    """
     rows = []
     for _, row in source.results.iterrows():
         whole = {"biopsy": None, "core": None, "sample": str(row["biopsy"])} | row.to_dict()

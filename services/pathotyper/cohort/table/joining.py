@@ -34,7 +34,10 @@ class Joined(NamedTuple):
 
 
 def join_clinical(results: pd.DataFrame, path: Path, subject: str | None = None) -> Joined:
-    """By subject, and by visit and joint where both tables have them; or else by biopsy."""
+    """Join the clinical table by subject, and by visit and joint where both tables have them.
+
+    Failing that, it is joined by biopsy.
+    """
     expected = ["subject", *_BIOPSY, *VISIT, *([subject] if subject else [])]
     table = open_table(path, expected, "clinical table")
     clinical, own = typed_frame(table), table_of(results)
@@ -84,7 +87,7 @@ def join_clinical(results: pd.DataFrame, path: Path, subject: str | None = None)
 
 
 def problem(table: str, lines: list[int], by: list[str], key: Key, fault: str) -> Row:
-    """A biopsy's name may be a file's, and so is not shown."""
+    """Describe rows that do not fit. A biopsy's name may be a file's, and so is not shown."""
     shown = [f"{field} {value or '–'}" for field, value in zip(by, key, strict=True)]
     who = ", ".join(shown[by[0] == "biopsy" :])
     return {"table": table, "lines": ", ".join(map(str, lines)), "row": who, "problem": fault}

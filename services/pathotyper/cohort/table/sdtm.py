@@ -13,7 +13,10 @@ _MOST_LETTERS = 40
 
 
 def microscopic_findings(frame: pd.DataFrame, readouts: list[str], study: str) -> pd.DataFrame:
-    """A read-out that a biopsy lacks is NOT DONE, with the reason."""
+    """Return a row of Microscopic Findings for each biopsy and read-out.
+
+    A read-out that a biopsy lacks is NOT DONE, with the reason.
+    """
     if unnamed := int(frame["subject"].isna().sum()):
         raise InputRejected(f"SDTM needs every biopsy's subject, and {unnamed:,} have none.")
     why = frame["error"].astype("string").fillna(frame["reasons"].astype("string"))

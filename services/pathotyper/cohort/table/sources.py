@@ -31,7 +31,7 @@ class ResultSource:
 
 
 def folder_source(path: Path) -> ResultSource:
-    """`path` is an output folder, or a table that stands in one."""
+    """Open the results in `path`, which is an output folder or a table that stands in one."""
     folder = path if path.is_dir() else path.parent
 
     def file(row: pd.Series, name: str) -> AbstractContextManager[Path]:

@@ -27,7 +27,10 @@ _STRIP_UM = 100
 
 
 def spatial_columns(report: Path, cells_file: Path, types: Sequence[str]) -> dict[str, float]:
-    """Cells are neighbours only within a scene. What a biopsy has too few cells for is NaN."""
+    """Return a biopsy's spatial read-outs.
+
+    Cells are neighbours only within a scene, and what it has too few cells for is NaN.
+    """
     slides = report_content(report.read_bytes())["provenance"]["slides"]
     columns = ["slide", "scene", "x", "y", "cell_type"]
     cells = pq.read_table(cells_file, columns=columns, read_dictionary=["cell_type"]).to_pandas()

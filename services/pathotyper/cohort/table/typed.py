@@ -15,7 +15,10 @@ _CODE = re.compile(r"0\d+|\+\d+|\d{16,}")
 
 
 def typed_frame(table: Table) -> pd.DataFrame:
-    """Indexed by line. Names and ids stay text, whatever they look like."""
+    """Return a table as typed columns, indexed by line.
+
+    Names and ids stay text, whatever they look like.
+    """
     subjects = subject_columns(table)
     columns: dict[str, pd.Series] = {}
     for i, name in enumerate(table.header):

@@ -37,7 +37,10 @@ def spread_sample(count: int, most: int) -> Ints:
 
 
 def leiden_clusters(points: Floats, resolution: float) -> Ints:
-    """As in PhenoGraph, a link is as strong as the share of neighbours that its ends have alike."""
+    """Return each point's Leiden cluster.
+
+    As in PhenoGraph, a link is as strong as the share of neighbours that its ends have alike.
+    """
     chosen = spread_sample(len(points), _MOST_FITTED)
     count = min(_NEIGHBOURS, round(np.sqrt(len(chosen))) + 1)
     near = kneighbors_graph(points[chosen], count, include_self=True)
@@ -52,7 +55,10 @@ def leiden_clusters(points: Floats, resolution: float) -> Ints:
 
 
 def k_means(points: Floats, count: int | None) -> Ints:
-    """Without a `count`, the one from 2 to 8 with the best mean silhouette."""
+    """Return each point's k-means cluster.
+
+    Without a `count`, the one from 2 to 8 with the best mean silhouette is used.
+    """
     distinct = len(np.unique(points, axis=0))
     counts = [min(count, distinct)] if count else range(2, min(_MOST_MEANS + 1, distinct))
     chosen, judged = (spread_sample(len(points), n) for n in (_MOST_FITTED, _MOST_SILHOUETTES))
@@ -72,7 +78,7 @@ class Trajectory(NamedTuple):
 
 
 def trajectory(points: Floats, clusters: Ints, root: int) -> Trajectory:
-    """Slingshot's first stage: the shortest tree through the clusters' centres.
+    """Find the shortest tree through the clusters' centres, as Slingshot's first stage does.
 
     A point is projected on the nearest of the edges that meet at its cluster.
     """

@@ -24,7 +24,10 @@ class CohortTiles(NamedTuple):
 
 
 def gather_tiles(source: ResultSource, samples: pd.DataFrame, remarks: Remarks) -> CohortTiles:
-    """`samples` are rows of `source`, a core to each, whose biopsies all have tiles."""
+    """Read the tiles of these samples into one table.
+
+    `samples` are rows of `source`, a core to each, whose biopsies all have tiles.
+    """
     tables, embeddings, bundles = [], [], set()
     for _, own in samples.groupby("biopsy", sort=False):
         with source.file(own.iloc[0], TILES_FILE) as path:
@@ -52,7 +55,7 @@ def gather_tiles(source: ResultSource, samples: pd.DataFrame, remarks: Remarks) 
 
 
 def embedded_biopsies(source: ResultSource) -> pd.Series:
-    """Those that have tiles. Where there are none, it says how to make them."""
+    """Return the biopsies that have tiles, or raise an error that says how to make them."""
     results = source.results
     if "tiles" not in results:
         raise InputRejected("No result is of evaluable marrow. Analyse it with --assay marrow.")
