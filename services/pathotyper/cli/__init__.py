@@ -59,4 +59,4 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="pathotyper")
 def main() -> None:
-    """From a scanned H&E synovial biopsy to its pathotype, with the evidence."""
+    """Find the pathotype of a scanned H&E synovial biopsy, with the evidence."""

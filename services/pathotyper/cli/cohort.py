@@ -84,7 +84,7 @@ def cohort() -> None:
 @pool
 @out
 def table(source: "ResultSource", out: Path, **choices: Any) -> None:
-    """One row for each biopsy, joined to your clinical table.
+    """Write one row for each biopsy, joined to your clinical table.
 
     RESULTS is the --out folder of `analyze` or `submit`.
     """
@@ -152,7 +152,7 @@ def compare(
 )
 @names_option("--y", required=True, help="Put these columns on the vertical axis.")
 def correlate(path: Path, selection: "Selection", out: Path, x: list[str], y: list[str]) -> None:
-    """Pearson's and Spearman's correlation."""
+    """Correlate columns, by Pearson's and Spearman's coefficients."""
     from pathotyper.cohort.correlate import correlate
 
     write_report(correlate(_open(path, selection, *x, *y), x, y), out, "correlate")
@@ -172,7 +172,7 @@ def correlate(path: Path, selection: "Selection", out: Path, x: list[str], y: li
 def agreement(
     path: Path, selection: "Selection", out: Path, raters: list[str], model: str | None
 ) -> None:
-    """ICC, kappa, paired t-tests and Bland-Altman plots."""
+    """Measure how well raters agree, with ICC, kappa, paired t-tests and Bland-Altman plots."""
     from pathotyper.cohort.agreement import agreement
 
     write_report(agreement(_open(path, selection, *raters, model), raters, model), out, "agreement")
@@ -214,7 +214,10 @@ def survival(
     covariates: list[str],
     control: str | None,
 ) -> None:
-    """Kaplan-Meier curves, log-rank tests, a Cox model and its held-out concordance."""
+    """Compare groups' time to an event, with Kaplan-Meier curves, log-rank tests and a Cox model.
+
+    The Cox model's concordance is scored on held-out subjects.
+    """
     if bool(event) == bool(censored):
         raise click.UsageError("Say what 1 means: pass either --event COLUMN or --censored COLUMN.")
     from pathotyper.cohort.survival import Status, survival

@@ -18,7 +18,7 @@ EXISTING_PATH = click.Path(exists=True, path_type=Path)
 
 
 def names_option(*declarations: str, **details: Any) -> Callable[[Command], Command]:
-    """An option whose values are parted by commas, or given by repeating it."""
+    """Return an option whose values are parted by commas, or given by repeating it."""
 
     def split(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
         return [name.strip() for text in given for name in text.split(",") if name.strip()]
@@ -28,7 +28,8 @@ def names_option(*declarations: str, **details: Any) -> Callable[[Command], Comm
 
 
 def parse_condition(text: str) -> tuple[str, list[str]]:
-    """
+    """Split `COLUMN=A,B` into the column and its values.
+
     >>> parse_condition("visit=1, 2"), parse_condition("died")
     (('visit', ['1', '2']), ('died', []))
     """

@@ -28,7 +28,7 @@ evaluate.add_command(evaluate_nuclei)
 def cells(
     data: Path, split: Literal["test", "validation"], models: tuple[Path, ...], workers: int | None
 ) -> None:
-    """Cell types, as `analyze` writes them: F1, shares by patient and the plasma interval."""
+    """Score the cell types that `analyze` writes: F1, shares by patient and the plasma interval."""
     from pathotyper.analysis.protocol import choose_protocol
     from pathotyper.training.public.cell_labels import SOURCES
     from pathotyper.training.public.datasets import list_fields

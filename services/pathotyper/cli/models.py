@@ -16,7 +16,10 @@ def models() -> None:
 @models.command("list")
 @click.argument("folders", nargs=-1, type=options.EXISTING_FOLDER, metavar="[FOLDER]...")
 def list_(folders: tuple[Path, ...]) -> None:
-    """The starters, and the bundles up to two levels below each FOLDER (by default, this one)."""
+    """List the starters, and the bundles up to two levels below each FOLDER.
+
+    The default FOLDER is the current one.
+    """
     from pathotyper.models.bundles.description import list_bundles
 
     rows = [("BUNDLE", "KIND", "µm/px", "HASH", "CLASSES"), *list_bundles(folders or [Path()])]

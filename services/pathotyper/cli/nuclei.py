@@ -58,7 +58,7 @@ def train_nuclei(
     model: Path | None,
     steps: int,
 ) -> None:
-    """The network that outlines nuclei or cells.
+    """Train the network that outlines nuclei or cells.
 
     OUTLINED is a folder of images with their outlines, or a table of them (docs/outlines.md).
     """
@@ -125,7 +125,7 @@ def evaluate_nuclei(
     split: Literal["test", "validation"] | None,
     workers: int | None,
 ) -> None:
-    """Outlines and classes, as `analyze` writes them.
+    """Score the outlines and classes that `analyze` writes.
 
     OUTLINED is a folder of images with their outlines, or a table of them (docs/outlines.md).
     Subjects that the model learnt from are left out.

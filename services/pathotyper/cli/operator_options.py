@@ -19,7 +19,10 @@ data = click.option(
 
 
 def connect(data: Path | None, *, create: bool = False) -> "Records":
-    """Without `create`, a mistyped folder is an error, and not an empty database."""
+    """Open the records for a command.
+
+    Without `create`, a mistyped folder is an error, and not an empty database.
+    """
     from pathotyper.server.db import open_records
     from pathotyper.server.db.schema import check_schema, migrate
     from pathotyper.server.settings import load_settings

@@ -131,7 +131,7 @@ def train_tissue(
     steps: int | None,
     model_mpp: float | None,
 ) -> None:
-    """A model of your own tissue classes, from annotated slides."""
+    """Train a model of your own tissue classes, from annotated slides."""
     from pathotyper.training.tissue import train
     from pathotyper.training.tissue.course import Recipe
 
@@ -162,7 +162,7 @@ def train_refiner(
     steps: int | None,
     model_mpp: float | None,
 ) -> None:
-    """A second model, which parts a merged class of a tissue model."""
+    """Train a second model, which splits a merged class of a tissue model."""
     from pathotyper.training.tissue import train
     from pathotyper.training.tissue.course import Recipe
 
@@ -187,7 +187,10 @@ def evaluate_tissue(
     vote: bool,
     out: Path | None,
 ) -> None:
-    """Tissue classes against annotations: IoU by class, slide and batch, beside a baseline."""
+    """Score tissue classes by IoU with annotations, beside a baseline.
+
+    Scores are by class, by slide and by batch.
+    """
     from pathotyper.models.bundles import select_models
     from pathotyper.training.tissue import evaluate
 

@@ -44,7 +44,7 @@ def cells(
     grid_points: int | None,
     **choices: Any,
 ) -> None:
-    """A classifier of cell types, from cells marked on your own slides.
+    """Train a classifier of cell types, from cells marked on your own slides.
 
     SLIDE is a slide, a folder of slides, or a CSV manifest with the columns slide, annotations and
     subject. An annotation's class is the cell's type. It needs three subjects, and no torch.

@@ -29,9 +29,10 @@ class Fields(TypedDict, total=False):
 
 
 class Client:
-    """By default, `url` is PATHOTYPER_URL and `key` is PATHOTYPER_KEY. Threads may share it.
+    """A client of one server, which threads may share.
 
-    A call waits out a short outage, and raises `ApiError` or `ServerUnreachable`.
+    By default, `url` is PATHOTYPER_URL and `key` is PATHOTYPER_KEY. A call waits out a short
+    outage, and raises `ApiError` or `ServerUnreachable`.
     """
 
     def __init__(self, url: str | None = None, key: str | None = None) -> None:
@@ -65,7 +66,10 @@ class Client:
         return Biopsy(**self._transport.call("GET", _path(biopsy_id)))
 
     def wait(self, biopsy_id: str, timeout_seconds: float = math.inf) -> Biopsy:
-        """The biopsy once it has succeeded, failed or been cancelled; or `TimeoutError`."""
+        """Wait until the biopsy has succeeded, failed or been cancelled, and return it.
+
+        Raises `TimeoutError` if that takes too long.
+        """
         deadline, pause = time.monotonic() + timeout_seconds, 0.2
         while (biopsy := self.get(biopsy_id)).under_way:
             if (left := deadline - time.monotonic()) <= 0:
@@ -83,13 +87,13 @@ class Client:
         visit: str | None = None,
         site: str | None = None,
     ) -> Iterator[Biopsy]:
-        """Every biopsy that matches, the newest first."""
+        """Yield every biopsy that matches, newest first."""
         query = {"status": status, "pathotype": pathotype}
         query |= {"subject": subject, "visit": visit, "site": site}
         return (Biopsy(**item) for item in self._items("/biopsies", query))
 
     def report(self, biopsy_id: str, version: int | None = None) -> dict[str, Any]:
-        """`report.json`, by default of the current version."""
+        """Return the content of `report.json`, by default of the current version."""
         path = f"{_path(biopsy_id)}/report"
         return dict(self._transport.call("GET", path, query={"version": version}))
 
@@ -112,7 +116,7 @@ class Client:
         self._transport.download(path, target)
 
     def results(self) -> Iterator[dict[str, Any]]:
-        """Every biopsy's current read-outs, as in `summary.csv`."""
+        """Yield every biopsy's current read-outs, as in `summary.csv`."""
         return self._items("/results", {"limit": 5000})
 
     def study_name(self) -> str:
@@ -129,7 +133,7 @@ class Client:
         return Biopsy(**self._transport.call("POST", path, json=body, repeatable=False))
 
     def correct(self, biopsy_id: str, reason: str, **fields: Unpack[Fields]) -> Biopsy:
-        """Only the fields that are named change, and None clears one."""
+        """Correct a biopsy's fields. Only those that are named change, and None clears one."""
         body = {"reason": reason, **fields}
         return Biopsy(**self._transport.call("PATCH", _path(biopsy_id), json=body))
 
@@ -140,7 +144,7 @@ class Client:
         comment: str | None = None,
         latest_version: int | None = None,
     ) -> Biopsy:
-        """The signed copy is the current version once `wait` returns.
+        """Sign a report version. The signed copy is the current version once `wait` returns.
 
         To sign a version that is not the latest, name the latest in `latest_version`.
         """
@@ -167,7 +171,7 @@ class Client:
         return Biopsy(**self._transport.call("POST", path, json=body, repeatable=False))
 
     def reads(self) -> list[Read]:
-        """Every reader's blind reads, the oldest first. For admins."""
+        """Return every reader's blind reads, oldest first. It needs an admin's key."""
         return [Read(**item) for item in self._transport.call("GET", "/reads")["items"]]
 
     def delete(self, biopsy_id: str, reason: str | None = None) -> None:

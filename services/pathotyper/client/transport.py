@@ -51,7 +51,7 @@ class Transport:
         self._retries = _PATIENT.new(connect=1, other=0)  # until the address has proved right
 
     def call(self, method: str, path: str, **options: Any) -> Any:
-        """The JSON of the answer. `options` are those of `_send`."""
+        """Send a request, and return the JSON of the answer. `options` are those of `_send`."""
         with self._reported():
             body = self._send(method, path, **options).data
         try:
@@ -60,7 +60,7 @@ class Transport:
             raise ServerUnreachable(f"{self._url} does not answer as Pathotyper does.") from None
 
     def download(self, path: str, target: Path) -> None:
-        """The file appears whole, or not at all."""
+        """Download a file, which appears whole or not at all."""
         partial = target.with_name(f".{target.name}.partial")
         try:
             for tries_left in reversed(range(_DOWNLOAD_TRIES)):

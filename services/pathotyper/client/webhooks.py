@@ -9,9 +9,9 @@ from pathotyper.errors import InputRejected
 
 
 def verify_webhook(secret: str, headers: Mapping[str, str], body: bytes) -> dict[str, Any]:
-    """The event, or `InputRejected`. `body` must be the very bytes that came.
+    """Check a webhook's signature and return its event, or raise `InputRejected`.
 
-    An event may come twice, with the same `webhook-id`.
+    `body` must be the very bytes that came. An event may come twice, with the same `webhook-id`.
     """
     try:
         return dict(Webhook(secret).verify(body, dict(headers)))

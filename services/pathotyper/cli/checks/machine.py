@@ -72,7 +72,10 @@ def check_runtime() -> str:
 
 
 def check_disk(data: Path) -> str:
-    """`data` need not exist yet."""
+    """Check that the data and temporary folders are writable and have room.
+
+    `data` need not exist yet.
+    """
     nearest = next(path for path in (data.absolute(), *data.absolute().parents) if path.exists())
     places = {nearest: "--data or PATHOTYPER_DATA", Path(tempfile.gettempdir()): "TMPDIR"}
     found = []
