@@ -29,7 +29,7 @@ class RegionCellularity(Cellularity):
 
 
 class Chondrocytes(Cellularity):
-    """Over all slides."""
+    """The chondrocytes of all slides together."""
 
     outlines: Literal["nucleus", "cell"]
     """What the sizes are of."""

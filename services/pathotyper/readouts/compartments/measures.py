@@ -10,7 +10,7 @@ from pathotyper.core.schema import Record
 
 
 class SlideTotals(NamedTuple):
-    """One slide."""
+    """One slide's tissue areas and cell counts."""
 
     areas_mm2: Mapping[str, float]
     counts: Mapping[str, Ints]
@@ -34,7 +34,7 @@ class Compartment(Record):
 def count_by_tissue(
     hosts: Bytes, called: Bytes, tissues: Sequence[str], cell_types: int
 ) -> dict[str, Ints]:
-    """Cells by type in each tissue, from each cell's index into the tissues and into the types."""
+    """Count the cells of each type in each tissue, from each cell's index into both."""
     pairs = hosts.astype(np.intp) * cell_types + called
     counts = np.bincount(pairs, minlength=len(tissues) * cell_types)
     return dict(zip(tissues, counts.reshape(len(tissues), cell_types), strict=True))
@@ -43,7 +43,10 @@ def count_by_tissue(
 def join_levels(
     levels: Sequence[SlideTotals], not_blank: int, tissues: Sequence[str], cell_types: Sequence[str]
 ) -> dict[str, Compartment]:
-    """Counts add up and areas average. A level that lacks a tissue counts as 0 mm² of it."""
+    """Join the slides of a specimen, adding counts and averaging areas.
+
+    A level that lacks a tissue counts as 0 mm² of it.
+    """
     whole_mm2 = sum(level.areas_mm2[name] for level in levels for name in tissues)
     compartments = {}
     for name in tissues:

@@ -18,9 +18,9 @@ _LEAST_SPREAD = 0.02
 
 
 def nearest_distances_um(sources_um: Floats, targets_um: Floats | None = None) -> Floats:
-    """From each source to the nearest target or, without targets, to the nearest other source.
+    """Return the distance from each source to the nearest target.
 
-    It is infinite where there is none.
+    Without targets, it is to the nearest other source. It is infinite where there is none.
 
     >>> nearest_distances_um(np.array([[0, 0], [3, 4], [3, 5]]))
     array([5., 1., 1.])
@@ -31,7 +31,7 @@ def nearest_distances_um(sources_um: Floats, targets_um: Floats | None = None) -
 
 
 def clustering_index(xy_um: Floats, radius_um: float = CLUSTERING_RADIUS_UM) -> float:
-    """HistomicsML's index: the mean number of other cells within the radius of a cell.
+    """Return HistomicsML's index: the mean number of other cells within the radius of a cell.
 
     It is Ripley's K without the division by density and without an edge correction, so random
     cells give density × π × radius².
@@ -41,7 +41,7 @@ def clustering_index(xy_um: Floats, radius_um: float = CLUSTERING_RADIUS_UM) -> 
 
 
 def hypertrophy_index(areas_um2: Floats, eccentricities: Floats, perimeters_um: Floats) -> float:
-    """HistomicsML's index: the negative skew of the nuclei's places along a principal curve.
+    """Return HistomicsML's index: the negative skew of nuclei's places along a principal curve.
 
     The curve runs through the three measures from small nuclei to large ones. The index is high
     where most nuclei are large and a tail is small. NaN if they are too few, or all alike.

@@ -25,9 +25,10 @@ _CRUMB = 0.05
 
 
 def find_cores(fragments_um: Sequence[BaseGeometry]) -> dict[str, list[int]]:
-    """The indices of each core's fragments, in reading order. It is empty if there is no array.
+    """Return the indices of each core's fragments, in reading order.
 
-    Fragments that are debris, or that reach over several places, belong to no core.
+    It is empty if there is no array. Fragments that are debris, or that reach over several places,
+    belong to no core.
     """
     fragments = np.array(fragments_um, object)
     pieces, hulls = _joined(shapely.convex_hull(fragments))
@@ -70,7 +71,8 @@ def find_cores(fragments_um: Sequence[BaseGeometry]) -> dict[str, list[int]]:
 
 
 def core_name(row: int, column: int) -> str:
-    """
+    """Return the name of the core at a row and column of the grid.
+
     >>> core_name(0, 0), core_name(2, 11), core_name(26, 0)
     ('A1', 'C12', 'AA1')
     """

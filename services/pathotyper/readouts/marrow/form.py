@@ -49,7 +49,7 @@ class Core(Makeup):
 
 
 class Marrow(Makeup):
-    """Over all slides and cores."""
+    """The marrow of all slides and cores together."""
 
     cores: tuple[Core, ...]
     """Empty unless the scan is of a tissue microarray."""

@@ -41,7 +41,10 @@ _LINES = (_ROW, _ROW.T, _DIAGONAL, _DIAGONAL[::-1].copy())
 
 
 class MarrowLabeller(NamedTuple):
-    """Answers as a `Labeller` does. The general model finds artefacts, glass and sheets of fat."""
+    """Marrow's rules, in a tissue model's place.
+
+    The general model finds artefacts, glass and sheets of fat.
+    """
 
     manifest: TissueManifest
     general: Labeller | None
@@ -82,13 +85,16 @@ class MarrowLabeller(NamedTuple):
 
 
 def empty_spaces(pixels: Rgb) -> Bools:
-    """Where there is no stain, over more than a cell's width."""
+    """Return a mask of the places without stain that are wider than a cell."""
     red, green, _ = cv2.split(pixels)
     return _wide((green > _PALEST_STAIN) & (cv2.subtract(red, green) < _FAINTEST_PINK))
 
 
 def white_cells(pixels: Rgb) -> Bools:
-    """Nuclei, each with a rim of cytoplasm. Nucleated red precursors are among them."""
+    """Return a mask of the nuclei, each with a rim of cytoplasm.
+
+    Nucleated red precursors are among them.
+    """
     red, _, blue = cv2.split(pixels)
     surround = cv2.morphologyEx(red, cv2.MORPH_CLOSE, _disc(_LARGEST_NUCLEUS_UM))
     dark = (red < np.float32(_NUCLEUS_SHADE) * surround) & (cv2.subtract(red, blue) < _REDDEST)
@@ -97,7 +103,10 @@ def white_cells(pixels: Rgb) -> Bools:
 
 
 def red_cells(pixels: Rgb, nucleated: Bools) -> Bools:
-    """Redder than eosin, or packed pale discs: the ghosts that acid leaves when it decalcifies."""
+    """Return a mask of what is redder than eosin, or is packed with pale discs.
+
+    Those are the ghosts that acid leaves when it decalcifies.
+    """
     red, green, blue = _DENSITY[np.moveaxis(pixels, 2, 0)]
     blood = (green - red > _BLOOD_DENSITY) & (blue - red > _BLOOD_BLUE_SHARE * (green - red))
     paler = cv2.morphologyEx(pixels[..., 1], cv2.MORPH_TOPHAT, _disc(_GHOST_UM))

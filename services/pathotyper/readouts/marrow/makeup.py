@@ -14,7 +14,7 @@ from pathotyper.stages.reporting.census import SlideCensus
 
 
 def describe(areas_mm2: Mapping[str, float], cells: NDArray[np.void]) -> Makeup:
-    """From the area of each analysed class, and `CELL` records."""
+    """Return the make-up of some tissue, from each analysed class's area and `CELL` records."""
     total_mm2, is_grey = sum(areas_mm2.values()), bool(areas_mm2.get(GREY_TISSUE))
     return Makeup(
         area_mm2=round(total_mm2, 6),
@@ -30,7 +30,10 @@ def describe(areas_mm2: Mapping[str, float], cells: NDArray[np.void]) -> Makeup:
 
 
 def fragment_areas_mm2(slide: SlideCensus, classes: Sequence[str]) -> dict[int, Floats]:
-    """By fragment number, the area of each class. No patch of a class lies in two fragments."""
+    """Return the area of each class, by fragment number.
+
+    No patch of a class lies in two fragments.
+    """
     areas: dict[int, Floats] = {
         each.fragment.number: np.zeros(len(classes)) for each in slide.fragments
     }

@@ -30,7 +30,10 @@ _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 def write_tiles(
     workspace: Workspace, slides: Sequence[SlideCensus], cores: Sequence[Mapping[int, str]]
 ) -> int:
-    """Returns how many. For each slide, `cores` names the core of each fragment, if it has any."""
+    """Write `tiles.parquet`, and return the number of tiles.
+
+    For each slide, `cores` names the core of each fragment, if it has any.
+    """
     count = 0
     metadata: dict[Any, Any] = {EMBEDDING_KEY: workspace.models.by_kind["embedding"].sha256}
     empty = pa.schema({"slide": pa.int32()}, metadata)

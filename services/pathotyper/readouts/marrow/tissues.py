@@ -11,7 +11,10 @@ GREY_TISSUE = "grey_tissue"
 
 
 def rules_for(general: TissueManifest) -> TissueRules | None:
-    """A model whose classes are not just `tissue` and `fat` is a lab's own, and needs no rules."""
+    """Return marrow's rules for a general tissue model, or None for a lab's own.
+
+    A model whose classes are not just `tissue` and `fat` is a lab's own, and needs no rules.
+    """
     if set(general.analysed) != {"tissue", FAT}:
         return None
     solid = (WHITE_CELLS, RED_CELLS, STROMA, GREY_TISSUE)

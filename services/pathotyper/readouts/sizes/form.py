@@ -10,7 +10,7 @@ from pathotyper.stages.reporting.spread import Spread
 
 
 class Sizes(Record):
-    """By type; null for a type without cells."""
+    """The cells' sizes by type. A type without cells has null."""
 
     outlines: Literal["nucleus", "cell"]
     """What was measured."""
