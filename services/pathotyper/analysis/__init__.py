@@ -1,4 +1,4 @@
-"""An analysis: its inputs, steps and plan, what each task stores, and its quality gates."""
+"""An analysis: its inputs, steps and plan, what each task stores, and its quality checks."""
 
 from pathotyper.analysis.analysis import Analysis, Biopsy, Criterion, Settings, SlideInput
 from pathotyper.analysis.artefacts import (

@@ -59,7 +59,7 @@ class SlideInput(Record):
         return scale(shapely.from_wkb(self.region_wkb), x_um, y_um, origin=(0, 0))
 
     def window_um(self, extent: Extent) -> BaseGeometry:
-        """The part of a scene that is analysed."""
+        """Return the part of a scene that is analysed."""
         scene, region = shapely.box(0, 0, extent.width_um, extent.height_um), self.region_um(extent)
         return scene if region is None else scene.intersection(region)
 
@@ -124,7 +124,10 @@ class Original(Record):
 
 
 class Analysis(Record):
-    """It holds no file names, so any part of it may be shown in a report or a log."""
+    """All that decides a biopsy's result.
+
+    It holds no file names, so any part of it may be shown in a report or a log.
+    """
 
     format: AnalysisFormat = FORMATS["analysis"]
     biopsy: Biopsy

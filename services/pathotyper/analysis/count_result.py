@@ -30,5 +30,5 @@ class CountedShare(Record):
 
 
 def is_decisive(interval: tuple[float, float], threshold_percent: float) -> bool:
-    """Whether the whole interval lies on one side of the threshold."""
+    """Return whether the whole interval lies on one side of the threshold."""
     return interval[0] >= threshold_percent or interval[1] < threshold_percent

@@ -32,7 +32,7 @@ class CountSummary(Count):
 
 
 def standing_count(counts: Sequence[Count], cells_sha256: str) -> Count | None:
-    """The last that was finished on these very cells."""
+    """Return the last count that was finished on these very cells, if there is one."""
     valid = [count for count in counts if count.cells_sha256 == cells_sha256 and count.result]
     return valid[-1] if valid else None
 

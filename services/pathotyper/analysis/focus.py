@@ -15,7 +15,7 @@ _BLURS_UM = (0.5, 1.0)
 
 
 def focus(images: Iterable[Rgb], mpp: float) -> float:
-    """Of the images as a whole."""
+    """Return the sharpness of the images as a whole."""
     before = after = 0.0
     for image in images:
         finer, coarser = squared_gradients(image, mpp)
@@ -25,7 +25,7 @@ def focus(images: Iterable[Rgb], mpp: float) -> float:
 
 
 def squared_gradients(image: Rgb, mpp: float) -> list[Floats]:
-    """Of green after each blur, without the last row and column."""
+    """Return green's squared gradient after each blur, without the last row and column."""
     green = cv2.extractChannel(image, 1).astype(np.float32)
     planes = (np.asarray(cv2.GaussianBlur(green, (0, 0), um / mpp)) for um in _BLURS_UM)
     return [(p[1:, :-1] - p[:-1, :-1]) ** 2 + (p[:-1, 1:] - p[:-1, :-1]) ** 2 for p in planes]

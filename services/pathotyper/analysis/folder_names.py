@@ -12,7 +12,9 @@ _RESERVED = "summary.csv"
 
 
 def folder_names(wishes: Sequence[str]) -> list[str]:
-    """A name for each wish. A repeat gets a number, but never one that another has wished for.
+    """Return a safe name for each wish.
+
+    A repeat gets a number, but never one that another has wished for.
 
     >>> folder_names(["knee", "Knee", "knee-2", "../hip"])
     ['knee', 'Knee-3', 'knee-2', '_hip']

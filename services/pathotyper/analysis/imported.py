@@ -14,8 +14,11 @@ _NO_PATHOTYPE = (
 
 
 def fitted_to_hovernet(recipe: Assay, folders: Sequence[Path]) -> Assay:
-    """Slides are resampled to its own pixel size. No starter classifier knows its outlines, so
-    without the user's own the cells are counted by compartment, and no pathotype is called."""
+    """Return the recipe as an imported HoVer-Net among the bundles needs it.
+
+    Slides are resampled to its own pixel size. No starter classifier knows its outlines, so without
+    the user's own the cells are counted by compartment, and no pathotype is called.
+    """
     given = {bundle.manifest.kind: bundle.manifest for bundle in map(open_bundle, folders)}
     nuclei = given.get("nuclei")
     if not isinstance(nuclei, NucleiManifest) or not nuclei.hovernet:

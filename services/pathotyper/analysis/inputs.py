@@ -34,7 +34,7 @@ class BiopsyRequest:
 def collect_biopsies(
     sources: Sequence[Path], *, mpp: float | None, roi: Path | None, exclude: Path | None
 ) -> list[BiopsyRequest]:
-    """The biopsies in `sources`, in their order. `exclude` is left out of a folder's search.
+    """List the biopsies in `sources`, in their order. `exclude` is left out of a folder's search.
 
     A slide that is missing or broken is listed all the same, to fail alone. Any other fault raises
     `InputRejected`, whose message starts with the source at fault: it is for the user's terminal.

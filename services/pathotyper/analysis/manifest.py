@@ -67,7 +67,7 @@ class ManifestRow:
 
 
 def read_manifest(path: Path) -> list[ManifestRow]:
-    """Raises `InputRejected`, naming the line where there is one."""
+    """Read a manifest's rows, or raise `InputRejected`, naming the line where there is one."""
     known = [name for names in _HEADERS.values() for name in names]
     table = read_table(path, known, what="manifest", max_mib=20)
     columns = {f: i for f, names in _HEADERS.items() if (i := table.find(*names)) is not None}

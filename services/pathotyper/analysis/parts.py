@@ -38,7 +38,7 @@ class Part(Generic[ReportT]):
 
 
 def needing(kind: str, readout: str) -> Callable[[Assay, Models], None]:
-    """The `check` of a read-out that needs only a model of this kind."""
+    """Return the `check` of a read-out that needs only a model of this kind."""
 
     def check(assay: Assay, models: Models) -> None:
         if kind not in models.by_kind:
@@ -63,19 +63,19 @@ def load_parts(readouts: Sequence[str]) -> list[Part[Any]]:
 
 @functools.cache
 def report_form(readouts: tuple[str, ...]) -> type[Report]:
-    """The form of a report with these read-outs. It is a subclass of each one's own."""
+    """Return the class of a report with these read-outs, which is a subclass of each one's own."""
     forms: list[type[Report]] = [part.form for part in load_parts(readouts)] or [Report]
     return forms[0] if len(forms) == 1 else type("Report", tuple(forms), {})
 
 
 def read_report(content: Mapping[str, Any]) -> Report:
-    """From the content of a `report.json` of any assay."""
+    """Return a typed report from the content of a `report.json` of any assay."""
     require_known_format("report", content.get("format"))
     return report_form(tuple(content["provenance"]["assay"]["readouts"])).model_validate(content)
 
 
 def any_report_form() -> type[Report]:
-    """For a specification: what every report holds, and each read-out's fields as optional."""
+    """Return a class for the specification, with every read-out's fields as optional ones."""
     fields: dict[str, Any] = {
         name: (field.annotation, None)
         for part in load_parts(known_readouts())

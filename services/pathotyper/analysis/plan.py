@@ -21,7 +21,7 @@ class Plan:
 
 
 def plan_surveys(analysis: Analysis) -> Plan:
-    """The first tasks. Only the surveys can tell what else there is to do."""
+    """Return the plan of the first tasks. Only the surveys can tell what else there is to do."""
     return _plan({Task(Step.SURVEY, slide): () for slide in range(len(analysis.slides))})
 
 
@@ -31,7 +31,7 @@ def plan_copy() -> Plan:
 
 
 def plan_analysis(analysis: Analysis, surveys: Sequence[Survey]) -> Plan:
-    """Every task of the assay's steps, given the survey of each slide."""
+    """Return the plan of every task of the assay's steps, given the survey of each slide."""
     steps = [step for step in analysis.assay.steps if _can_run(step, analysis)]
     needs = {
         task: before

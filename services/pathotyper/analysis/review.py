@@ -77,7 +77,7 @@ class Review(Record):
         )
 
     def deciding(self, slide: int, fragments: Sequence[tuple[Fragment, Decision]]) -> Self:
-        """With these decisions in place of any earlier ones on the same tissue."""
+        """Return the review with these decisions in place of earlier ones on the same tissue."""
         outlines = {(a.slide, a.scene, a.decision): a.outline_wkb for a in self.areas}
         for scene in {fragment.scene for fragment, _ in fragments}:
             here = [(f.outline_wkb, decision) for f, decision in fragments if f.scene == scene]

@@ -12,7 +12,7 @@ _RANK = {step: -index for index, step in enumerate((*Step, Step.LABEL, Step.MERG
 
 
 def ready_tasks(plan: Plan, finished: Set[Task], after: Task | None = None) -> list[Task]:
-    """The unfinished tasks that wait for nothing; with `after`, only those that it released."""
+    """Return the unfinished tasks that wait for nothing, or only those that `after` released."""
     return [
         task
         for task in (plan.needs if after is None else plan.feeds[after])
@@ -22,7 +22,7 @@ def ready_tasks(plan: Plan, finished: Set[Task], after: Task | None = None) -> l
 
 
 def settled_tasks(plan: Plan, is_stored: Callable[[Task], bool]) -> set[Task]:
-    """The tasks that need not run: their output is stored, or nothing that must run reads it."""
+    """Return the tasks that need not run: their output is stored, or no task to run reads it."""
     settled: set[Task] = set()
     for task in reversed(list(plan.needs)):
         readers = plan.feeds[task]
@@ -32,5 +32,5 @@ def settled_tasks(plan: Plan, is_stored: Callable[[Task], bool]) -> set[Task]:
 
 
 def urgency(task: Task) -> tuple[int, int, tuple[Block, ...]]:
-    """Sorts downstream tasks first, so that few blocks' pixels are stored at any time."""
+    """Return a sort key that puts downstream tasks first, so that few blocks' pixels are stored."""
     return _RANK[task.step], task.slide, task.blocks

@@ -53,7 +53,10 @@ class Workspace:
 
     @cached_property
     def tissues(self) -> TissueManifest:
-        """Names the tissue classes. Without a tissue model, all that is scanned is tissue."""
+        """Return the manifest that names the tissue classes.
+
+        Without a tissue model, all that is scanned is tissue.
+        """
         if "tissue" in self.models.by_kind:
             named = (self.tissue_rules or self.models.tissue).manifest
             return named.with_blur() if self.analysis.assay.gates.min_focus else named
@@ -74,7 +77,10 @@ class Workspace:
 
     @property
     def cell_types(self) -> tuple[str, ...]:
-        """What `Types.called` indexes. It is empty if the assay finds no cells."""
+        """Return the names that `Types.called` indexes.
+
+        There are none if the assay finds no cells.
+        """
         if "cells" in self.models.by_kind:
             return self.models.cells.manifest.classes
         if panel := self.gated_types:
@@ -86,13 +92,16 @@ class Workspace:
 
     @property
     def markers(self) -> tuple[str, ...]:
-        """Of a fluorescence assay, the nuclear one first."""
+        """Return a fluorescence assay's markers, the nuclear one first."""
         panel = self.analysis.settings.panel
         return panel.markers if panel else (NUCLEAR,)
 
     @property
     def gated_types(self) -> Panel | None:
-        """The panel, if its gates type the cells. A model with several classes comes first."""
+        """Return the panel, if its gates type the cells.
+
+        A model with several classes comes first.
+        """
         panel = self.analysis.settings.panel
         if panel and panel.types and len(self.models.nuclei.manifest.classes) == 1:
             return panel
@@ -106,7 +115,7 @@ class Workspace:
         return decode(kind, self.store.read(self.key(kind, slide, block)))
 
     def publish(self, file_name: str) -> AbstractContextManager[BinaryIO]:
-        """A stream for one of the files that the user receives."""
+        """Open a stream for one of the files that the user receives."""
         return self.store.writer(f"{self.report_folder}/{file_name}")
 
     def survey(self, slide: int) -> Survey:
@@ -130,12 +139,12 @@ class Workspace:
         return f"{self.scratch_folder}/{key}" if kind in SCRATCH else key
 
     def output_keys(self, task: Task) -> list[str]:
-        """What a task leaves for later ones."""
+        """Return the keys of what a task leaves for later ones."""
         kinds, blocks = CONTRACTS[task.step].writes, task.blocks or (None,)
         return [self.key(kind, task.slide, block) for kind in kinds for block in blocks]
 
     def stored_now(self) -> Callable[[Task], bool]:
-        """A test of whether a task's outputs are all in the store, as it is at this call."""
+        """Return a test of whether a task's outputs are all in the store, as it is at this call."""
         stored = self.store.keys()
         return lambda task: bool(outputs := self.output_keys(task)) and stored.issuperset(outputs)
 

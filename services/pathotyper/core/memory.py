@@ -13,7 +13,10 @@ _PAUSE_SECONDS = 0.05
 
 
 def exit_before_out_of_memory(container: Path = Path("/sys/fs/cgroup")) -> None:
-    """For a process whose parent outlives it, and reports its death. Only Linux has these files."""
+    """Have this process, and not its parent, end when memory runs out.
+
+    The parent outlives it, and reports its death. Only Linux has these files.
+    """
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
     # Kubernetes has the kernel kill all of a container at its limit, so leave before that.

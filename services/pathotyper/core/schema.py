@@ -18,7 +18,7 @@ class Record(BaseModel):
 
 
 def first_problem(error: ValidationError) -> str:
-    """One line that names the first invalid field and says what is wrong with it."""
+    """Return one line that names the first invalid field and says what is wrong with it."""
     problem = error.errors()[0]
     field = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")

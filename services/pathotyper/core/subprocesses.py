@@ -107,7 +107,7 @@ _to_parent: BinaryIO
 
 
 def tell_parent(*content: object) -> None:
-    """In a child, pass these arguments to the `on_message` of the call in hand."""
+    """Pass these arguments from a child to the `on_message` of the call in hand."""
     _send(_Message(content))
 
 
@@ -136,7 +136,7 @@ def _outcome(function: Callable[..., object], arguments: tuple[object, ...]) -> 
 
 
 def die_with_parent() -> None:
-    """From now on, end this process soon after its parent is killed."""
+    """End this process soon after its parent is killed, from now on."""
     parent = os.getppid()
 
     def watch() -> None:

@@ -8,7 +8,10 @@ _ENCRYPTED = 1
 
 
 def check_zip(archive: zipfile.ZipFile, what: str, max_mib: int) -> None:
-    """`what` is what a message calls the file."""
+    """Refuse a zip that is too large, has a password or is compressed in an unusual way.
+
+    `what` is what a message calls the file.
+    """
     members = archive.infolist()
     if sum(member.file_size for member in members) > max_mib * 2**20:
         raise InputRejected(f"The {what} is larger than {max_mib} MiB when unpacked.")

@@ -32,7 +32,7 @@ class Outcome:
 
     @property
     def message(self) -> str | None:
-        """The error, after the names of the files that it concerns."""
+        """Return the error, after the names of the files that it concerns."""
         slides = self.request.slides
         blamed = slides if self.slide_at_fault is None else [slides[self.slide_at_fault]]
         names = ", ".join(slide.path.name for slide in blamed)

@@ -40,7 +40,7 @@ Specimen = list[tuple[str, BaseGeometry | None]]
 
 
 def reported_specimen(slides: Iterable[Mapping[str, Any]]) -> Specimen:
-    """From a report's `provenance.slides`."""
+    """Return each slide's hash and region, from a report's `provenance.slides`."""
     return [(s["sha256"], s["region"] and shapely.geometry.shape(s["region"])) for s in slides]
 
 
@@ -66,7 +66,11 @@ class ResultsFolder:
             self._held = held.pop_all()
 
     def claim(self, name: str, specimen: Specimen) -> str:
-        """`name`, or `name-2` and so on where that folder holds anything but this specimen's."""
+        """Reserve a folder name for a specimen, and return it.
+
+        It is `name`, or `name-2` and so on where that folder holds anything but this specimen's
+        results.
+        """
         numbered = (f"{name}-{number}" for number in itertools.count(2))
         untaken = (other for other in numbered if other.casefold() not in self._taken)
         chosen = next(n for n in itertools.chain([name], untaken) if self._is_free(n, specimen))
@@ -74,7 +78,7 @@ class ResultsFolder:
         return chosen
 
     def store(self, name: str) -> FolderStore:
-        """It outlives an interruption, so the same command resumes."""
+        """Return a biopsy's store. It outlives an interruption, so the same command resumes."""
         return FolderStore(self.root / _SCRATCH / name)
 
     def deliver(self, name: str) -> Path:
@@ -97,7 +101,7 @@ class ResultsFolder:
         shutil.rmtree(self.store(name).root, ignore_errors=True)
 
     def note_finished(self, name: str, analysis: Analysis) -> None:
-        """So that a call that is interrupted, and given again, does not analyse it twice."""
+        """Record that a biopsy is finished, so that a resumed call does not analyse it twice."""
         with _writing(self.root):
             self.store(name).root.mkdir(parents=True, exist_ok=True)
             self._receipt(name, analysis).touch()

@@ -31,7 +31,7 @@ class Run:
         return len(self._finished) / len(self._plan.needs) if self._surveyed else 0.0
 
     def take(self) -> Task | None:
-        """The most urgent ready task, which now counts as running."""
+        """Return the most urgent ready task, which now counts as running, or None."""
         if not self._ready or self._running >= self._most_running:
             return None
         self._running += 1

@@ -20,7 +20,7 @@ Progress = Callable[[str, float], None]
 
 
 class TaskProcess:
-    """It is started on first use, and again after a crash."""
+    """A process that runs tasks. It is started on first use, and again after a crash."""
 
     def __init__(self) -> None:
         self._process = Subprocess(_prepare)

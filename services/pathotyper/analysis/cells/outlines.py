@@ -13,7 +13,10 @@ So rounding to steps no longer than this cannot make an outline touch itself."""
 
 
 class Outlines(NamedTuple):
-    """Outline i is `vertices[offsets[i]:offsets[i + 1]]`: (x, y) rows, the first not repeated."""
+    """Many polygons.
+
+    Outline i is `vertices[offsets[i]:offsets[i + 1]]`: (x, y) rows, the first not repeated.
+    """
 
     vertices: Floats
     offsets: Ints

@@ -61,7 +61,7 @@ class Measures:
 
 
 def marker_column(marker: str) -> str:
-    """The name of the measure that holds a cell's mean intensity of a marker."""
+    """Return the name of the measure that holds a cell's mean intensity of a marker."""
     return f"mean_{marker}"
 
 

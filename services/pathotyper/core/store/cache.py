@@ -25,7 +25,7 @@ class DiskCache:
 
     @contextmanager
     def fetch(self, name: str, fill: Callable[[Path], object]) -> Iterator[Path]:
-        """The folder of that name. If it is not here, `fill` first populates an empty one."""
+        """Yield the folder of that name. If it is not here, `fill` first populates an empty one."""
         entry = self._entry(name)
         with reported("cached"):
             lock = self._hold(entry)
@@ -58,7 +58,7 @@ class DiskCache:
         return True
 
     def names(self) -> set[str]:
-        """Every entry, whole or not."""
+        """Return the name of every entry, whole or not."""
         with reported("listed"):
             return {entry.name for entry in self.folder.glob("*")}
 

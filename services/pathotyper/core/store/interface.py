@@ -11,19 +11,19 @@ class Store(Protocol):
     """
 
     def within(self, prefix: str) -> "Store":
-        """The objects below `prefix/`, as a store of their own."""
+        """Return the objects below `prefix/`, as a store of their own."""
 
     def read(self, key: str) -> bytes: ...
 
     def reader(
         self, key: str, start: int = 0, length: int | None = None
     ) -> AbstractContextManager[BinaryIO]:
-        """A stream of at most `length` bytes from `start`. It cannot seek."""
+        """Open a stream of at most `length` bytes from `start`. It cannot seek."""
 
     def size(self, key: str) -> int: ...
 
     def writer(self, key: str) -> AbstractContextManager[BinaryIO]:
-        """A stream whose content appears under `key`, whole, when it closes without an error."""
+        """Open a stream whose content appears whole under `key`, if it closes without an error."""
 
     def put(self, key: str, file: IO[bytes]) -> None:
         """Store the whole of a file that can seek."""
@@ -41,7 +41,7 @@ class Store(Protocol):
 
 
 def checked_key(key: str) -> str:
-    """The key, unless it could name something beyond its store."""
+    """Return the key, or raise `ValueError` if it could name something beyond its store."""
     if {"", ".", ".."} & set(key.split("/")):
         raise ValueError("A key is made of plain names joined by slashes.")
     return key

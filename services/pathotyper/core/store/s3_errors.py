@@ -29,7 +29,7 @@ _CAUSES = {
 
 
 def refusal(code: str | None) -> StoreUnavailable:
-    """The error for one of S3's codes."""
+    """Return the error for one of S3's codes."""
     cause = _CAUSES.get(code or "", f"refused the request ({code})")
     return StoreUnavailable(f"The object store {cause}.")
 
@@ -45,7 +45,10 @@ def unless(harmless_code: str) -> Iterator[None]:
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """The client's errors are not chained, since a server may quote the access key in them."""
+    """Turn the S3 client's errors into ours.
+
+    They are not chained, since a server may quote the access key in them.
+    """
     try:
         yield
     except S3Error as error:

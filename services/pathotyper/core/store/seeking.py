@@ -8,7 +8,7 @@ from pathotyper.core.store.interface import Store
 
 
 class SeekingReader(io.RawIOBase):
-    """Each read is one request to the store."""
+    """A seekable file over a stored object. Each read is one request to the store."""
 
     def __init__(self, store: Store, key: str) -> None:
         self._store, self._key = store, key

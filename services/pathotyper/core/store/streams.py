@@ -12,14 +12,17 @@ def limited_stream(
     length: int | None,
     reported: Callable[[], AbstractContextManager[None]],
 ) -> BinaryIO:
-    """A stream of the first `length` bytes that `read` gives, each call made within `reported`."""
+    """Return a stream of the first `length` bytes from `read`, each call made within `reported`."""
     return cast(BinaryIO, _Limited(read, sys.maxsize if length is None else length, reported))
 
 
 def reporting_stream(
     write: Callable[[Any], int], reported: Callable[[], AbstractContextManager[None]]
 ) -> BinaryIO:
-    """A stream into `write`, each call made within `reported`. To close it closes nothing else."""
+    """Return a stream into `write`, each call made within `reported`.
+
+    To close it closes nothing else.
+    """
     return cast(BinaryIO, _Reporting(write, reported))
 
 

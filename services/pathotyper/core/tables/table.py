@@ -30,7 +30,7 @@ def check_extent(rows: int = 0, columns: int = 0, cells: int = 0) -> None:
 
 
 def header_key(header: str) -> str:
-    """The letters and digits of a header, without a unit or remark in brackets.
+    """Return the letters and digits of a header, without a unit or remark in brackets.
 
     >>> header_key("Pixel size (µm)"), header_key("Subject_ID")
     ('pixelsize', 'subjectid')
@@ -41,7 +41,10 @@ def header_key(header: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells stay text until `numbers` is asked for, so that `007` keeps its zeros."""
+    """A user's table.
+
+    Cells stay text until `numbers` is asked for, so that `007` keeps its zeros.
+    """
 
     header: Sequence[str]
     header_line: int
@@ -55,7 +58,7 @@ class Table:
     """A workbook's numbers come with a decimal point, whatever its text cells have."""
 
     def find(self, *names: str) -> int | None:
-        """The column of the first name that has one, whatever its case and punctuation."""
+        """Return the column of the first name that has one, whatever its case and punctuation."""
         for name in names:
             if len(found := self._matches(name)) > 1:
                 raise InputRejected(
@@ -66,7 +69,7 @@ class Table:
         return None
 
     def column(self, name: str) -> int:
-        """As `find`, for a column that must be there."""
+        """Return the column of that name, as `find` does, or raise `InputRejected`."""
         if (found := self.find(name)) is None:
             more = ", ..." if len(self.header) > _COLUMNS_NAMED else "."
             present = ", ".join(repr(cell[:40]) for cell in self.header[:_COLUMNS_NAMED])
@@ -77,7 +80,10 @@ class Table:
         return [row[column] for row in self.rows]
 
     def numbers(self, column: int) -> Floats:
-        """NaN where a value is missing. Anything else that is no number is refused by its line."""
+        """Return a column's numbers, with NaN where one is missing.
+
+        Anything else that is no number is refused by its line.
+        """
         texts = self.texts(column)
         mark = next(proven_marks(texts), None)
         if mark == "." and (plain := _plain_numbers(texts)) is not None:

@@ -16,12 +16,12 @@ _SHAPES = {
 
 
 def is_missing(text: str) -> bool:
-    """Whether R, SAS, pandas or a person would mean an empty cell by this."""
+    """Return whether R, SAS, pandas or a person would mean an empty cell by this."""
     return text.casefold() in _MISSING
 
 
 def parse_number(text: str, decimal_mark: str) -> float | None:
-    """None if the text is no number. The other mark may group thousands.
+    """Return the number in a text, or None. The other mark than `decimal_mark` may group thousands.
 
     >>> parse_number("1.234,5", ","), parse_number("−0.82 %", "."), parse_number("1,5", ".")
     (1234.5, -0.82, None)
@@ -37,7 +37,7 @@ def is_number(text: str) -> bool:
 
 
 def proven_marks(texts: Iterable[str]) -> Iterator[str]:
-    """The decimal mark of each number that can be read in only one way.
+    """Yield the decimal mark of each number that can be read in only one way.
 
     >>> list(proven_marks(["12", "1,234", "0,5"]))
     [',']

@@ -19,7 +19,7 @@ _MAX_UNPACKED_MIB = 500
 
 
 def read_sheets(path: Path, what: str) -> dict[str, list[Record]]:
-    """The visible sheets that hold anything, by name. A formula gives its stored result."""
+    """Read the visible sheets that hold anything, by name. A formula gives its stored result."""
     import openpyxl
 
     try:

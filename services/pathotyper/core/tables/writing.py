@@ -8,7 +8,7 @@ Value = str | float | bool | None
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Value]]) -> None:
-    """A column that a row lacks is left empty."""
+    """Write rows to a CSV file. A column that a row lacks is left empty."""
     # Excel reads UTF-8 only after a byte-order mark. A file name need not be valid Unicode.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream)
@@ -17,7 +17,10 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Va
 
 
 def write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Value]]) -> None:
-    """As `write_csv`. Text is stored as text, so it needs no apostrophe."""
+    """Write rows to an XLSX file, as `write_csv` does.
+
+    Text is stored as text, so it needs no apostrophe.
+    """
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell, WriteOnlyCell
 

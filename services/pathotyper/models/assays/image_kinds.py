@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 
 class ImageKind(NamedTuple):
-    """The functions are given by name, so that a process loads only those that it calls."""
+    """A kind of image.
+
+    Its functions are given by name, so that a process loads only those that it calls.
+    """
 
     name: str
     expected: str

@@ -14,7 +14,7 @@ def shipped_assays() -> dict[str, Path]:
 
 
 def load_assay(source: str | Path) -> Assay:
-    """The shipped recipe of that name, or the recipe in that `.toml` file."""
+    """Load the shipped recipe of that name, or the recipe in that `.toml` file."""
     shipped = shipped_assays()
     if source in shipped:
         return _read(shipped[str(source)])

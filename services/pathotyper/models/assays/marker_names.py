@@ -9,7 +9,7 @@ _NUCLEAR_NAMES = (r"dapi|hoechst|draq|syto|to-?pro", r"nucle[aiu]|dna|histone|\b
 
 
 def nuclear_position(names: Sequence[str]) -> int | None:
-    """Which of these markers or channels shows nuclei, if a name says so or there is only one."""
+    """Return which of these names shows nuclei, if a name says so or there is only one."""
     found = (
         position
         for pattern in _NUCLEAR_NAMES
@@ -20,7 +20,7 @@ def nuclear_position(names: Sequence[str]) -> int | None:
 
 
 def as_spelt(given: Any, markers: Collection[str]) -> Any:
-    """A marker, a list of them or a table by them, in the letter case of [channels]."""
+    """Return a marker, a list of them or a table by them, in the letter case of [channels]."""
     if isinstance(given, list):
         return [as_spelt(each, markers) for each in given]
     if isinstance(given, dict):
@@ -33,7 +33,9 @@ def as_spelt(given: Any, markers: Collection[str]) -> Any:
 
 
 def rule_terms(rule: Any, markers: Collection[str]) -> Any:
-    """Each marker of a type's rule, with its sign. A marker's own name may hold a hyphen.
+    """Split a type's rule into its markers, each with its sign.
+
+    A marker's own name may hold a hyphen.
 
     >>> rule_terms("cd3+PD-1−, HLA DR+", ["CD3", "PD-1"])
     ['CD3+', 'PD-1-', 'HLA DR+']

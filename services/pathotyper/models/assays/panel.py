@@ -53,7 +53,7 @@ class Panel(Record):
 
     @property
     def markers(self) -> tuple[str, ...]:
-        """The nuclear one first."""
+        """Return the markers, the nuclear one first."""
         position = nuclear_position([f"{m} {channel}" for m, channel in self.channels.items()])
         nuclear = self.nuclear or (None if position is None else list(self.channels)[position])
         if nuclear is None:
@@ -63,11 +63,11 @@ class Panel(Record):
         return tuple(dict.fromkeys([nuclear, *self.channels]))
 
     def rule(self, cell_type: str) -> dict[str, bool]:
-        """Whether a cell of this type has each marker that matters."""
+        """Return whether a cell of this type has each marker that matters."""
         return {term[:-1].strip(): term.endswith("+") for term in self.types[cell_type]}
 
     def given_gates(self, batch: str | None) -> dict[str, tuple[float, Literal["panel", "batch"]]]:
-        """By marker, the gate and where it was set."""
+        """Return each marker's given gate, and whether the panel or the batch set it."""
         own = {name.strip().casefold(): gates for name, gates in self.batches.items()}
         found = own.get((batch or "").strip().casefold(), {})
         return {

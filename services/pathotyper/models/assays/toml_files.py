@@ -20,7 +20,10 @@ RecordT = TypeVar("RecordT", bound=Record)
 
 
 def read_text(path: Path, noun: str) -> str:
-    """`noun` is what a message calls the file."""
+    """Read a small UTF-8 file, or raise `InputRejected`.
+
+    `noun` is what a message calls the file.
+    """
     try:
         with path.open(encoding="utf-8-sig") as stream:
             text = stream.read(MAX_BYTES + 1)

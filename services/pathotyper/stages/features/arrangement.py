@@ -17,7 +17,7 @@ CHAIN_CELLS = 30
 def describe_arrangement(
     centres_um: Floats, neighbours: Neighbours, wanted: Collection[str]
 ) -> dict[str, Floats]:
-    """The `wanted` columns of `ARRANGEMENT`."""
+    """Return the `wanted` columns of `ARRANGEMENT`."""
     rows, counts, columns = neighbours.rows, neighbours.counts, dict(neighbours.spacing)
     if not columns.keys() >= set(wanted):
         # Offsets from the cell itself, which also fills the places after the last neighbour.

@@ -22,8 +22,11 @@ def measure_markers(
     seen: Bools,
     with_ring: Mapping[str, bool],
 ) -> Measures:
-    """As `measure_cells`. `with_ring` says, for each plane's marker, whether its mean takes in the
-    ring around the outline."""
+    """Measure each cell's shape and its mean of each marker, with arguments as `measure_cells`.
+
+    `with_ring` says, for each plane's marker, whether its mean takes in the ring around the
+    outline.
+    """
     shapes = measure_shapes(outlines_um)
     owners = {False: labels}
     if any(with_ring.values()):

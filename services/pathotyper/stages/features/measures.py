@@ -12,7 +12,7 @@ from pathotyper.stages.features.stain import measure_stains
 def measure_cells(
     outlines_um: Outlines, pixels: Rgb, labels: Ints, mpp: float, seen: Bools
 ) -> Measures:
-    """Shape and stain of each outline's cell. Outline i has the label i + 1.
+    """Measure the shape and stain of each outline's cell. Outline i has the label i + 1.
 
     `seen` is false where `pixels` hold padding in place of the scan.
     """

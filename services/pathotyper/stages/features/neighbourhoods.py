@@ -17,7 +17,7 @@ from pathotyper.stages.features.summaries import summarise, summarise_angles
 def describe_neighbourhoods(
     centres_um: Floats, measures: Floats, owned: int, seen_um: BaseGeometry, names: Sequence[str]
 ) -> Context:
-    """The columns `names` for the first `owned` cells. The other cells are only neighbours.
+    """Return the columns `names` for the first `owned` cells. The other cells are only neighbours.
 
     `measures` has a row of `MEASURE_NAMES` for each centre, and `seen_um` is the area in which
     cells were looked for.

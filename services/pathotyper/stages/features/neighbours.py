@@ -34,7 +34,7 @@ class Neighbours(NamedTuple):
 
 
 def find_neighbours(centres_um: Floats, owned: int, seen_um: BaseGeometry) -> dict[int, Neighbours]:
-    """By radius, the neighbours among `centres_um` of its first `owned` rows.
+    """Find the neighbours of the first `owned` rows of `centres_um`, for each radius.
 
     Cells at equal distance are taken in an order that depends on their positions alone.
     """

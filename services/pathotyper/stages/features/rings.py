@@ -9,7 +9,7 @@ RING_UM = 3.5
 
 
 def find_rings(labels: Ints, mpp: float, ring_um: float = RING_UM) -> Ints:
-    """For each pixel outside the nuclei, the label of the nearest one within `ring_um`, else 0.
+    """Give each pixel outside the nuclei the label of the nearest one within `ring_um`, else 0.
 
     A pixel on the midline belongs to neither nucleus: any choice would favour one direction.
     """

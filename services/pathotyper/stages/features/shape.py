@@ -14,7 +14,7 @@ _SAMPLES = 45
 
 
 def measure_shapes(outlines_um: Outlines) -> Floats:
-    """A row of `SHAPE_NAMES` for each outline."""
+    """Return a row of `SHAPE_NAMES` for each outline."""
     starts, sizes = outlines_um.offsets[:-1], np.diff(outlines_um.offsets)
     if not len(starts):
         return np.empty((0, len(SHAPE_NAMES)))
@@ -37,7 +37,7 @@ def measure_shapes(outlines_um: Outlines) -> Floats:
 
 
 def measure_eccentricities(outlines_um: Outlines) -> Floats:
-    """Of the ellipse that has each outline's second moments."""
+    """Return the eccentricity of the ellipse that has each outline's second moments."""
     _, major, minor = _ellipses(*_centred(outlines_um), outlines_um.offsets[:-1])
     return np.asarray(np.sqrt(1 - (minor / major) ** 2))
 

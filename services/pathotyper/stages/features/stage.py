@@ -52,7 +52,7 @@ def context(task: Task, workspace: Workspace) -> None:
 def describe_cells(
     task: Task, workspace: Workspace, names: Sequence[str], rows: Ints | None = None
 ) -> Context:
-    """The neighbourhoods of a block's cells, or of only those in these distinct `rows`."""
+    """Return the neighbourhoods of a block's cells, or of only those in these distinct `rows`."""
     slide, block = task.slide, task.block
     surveyed = set(workspace.survey(slide).scenes[block.scene].blocks)
     blocks = [block, *(other for other in block.neighbours() if other in surveyed)]

@@ -30,7 +30,7 @@ _TABLE = _lookup_table()
 
 
 def measure_stains(pixels: Rgb, labels: Ints, count: int, mpp: float, seen: Bools) -> Floats:
-    """A row of `STAIN_NAMES` for each of the labels 1 to `count`, from the pixels that are `seen`.
+    """Return a row of `STAIN_NAMES` for each of the labels 1 to `count`, from the `seen` pixels.
 
     Nuclei with greater labels only bound the rings. A compartment without pixels gives NaN.
     """

@@ -16,7 +16,10 @@ _ROUNDING = 1e-4
 
 
 def summarise(values: Floats, neighbours: Neighbours, wanted: Collection[str]) -> dict[str, Floats]:
-    """The `wanted` summaries of `values`, which has an entry for every cell. NaNs are left out."""
+    """Return the `wanted` summaries of `values`, which has an entry for every cell.
+
+    NaNs are left out.
+    """
     own = values[: len(neighbours.rows)]
     return _summaries(own, values, neighbours.rows, neighbours, wanted)
 
@@ -24,7 +27,7 @@ def summarise(values: Floats, neighbours: Neighbours, wanted: Collection[str]) -
 def summarise_angles(
     angles_deg: Floats, neighbours: Neighbours, wanted: Collection[str]
 ) -> dict[str, Floats]:
-    """As `summarise`, of the acute angle between each axis and the neighbours' mean axis."""
+    """Summarise the acute angle between each axis and the neighbours' mean axis."""
     rows = neighbours.rows
     # Doubling makes 0° and 180° one direction. The added 0 is what a row of -1 picks.
     doubled = np.append(np.exp(2j * np.radians(angles_deg)), 0)

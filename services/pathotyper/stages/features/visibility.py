@@ -11,7 +11,7 @@ from pathotyper.core.kernels import kernel
 
 
 def visible_shares(centres_um: Floats, radii_um: Floats, seen_um: BaseGeometry) -> Floats:
-    """By [centre, radius], the share of that circle's circumference that lies inside `seen_um`."""
+    """Return the share of each circle's circumference inside `seen_um`, by [centre, radius]."""
     shares = np.zeros((len(centres_um), len(radii_um)))
     reach_um = radii_um.max() + 1
     window = shapely.box(*centres_um.min(axis=0) - reach_um, *centres_um.max(axis=0) + reach_um)
