@@ -3,6 +3,11 @@
     python -m tools.starters.structures RESULTS [SPLIT ...]
 
 RESULTS is the folder of `pathotyper analyze`, run on each case's box under the case's name.
+
+The labels are model-labelled, from pictures of the slides, before any result on them was seen.
+`aggregates.csv` has a circle, in full-size pixels, around each nodule of grade 2 or 3 (`large`) and
+each that is crushed, a band, or of borderline size (`doubtful`). `pieces.csv` has ranges judged by
+eye, since a cracked core may be counted as one piece or as several.
 """
 
 import argparse

@@ -87,6 +87,11 @@ def test_other_crowded_tissue_is_no_aggregate(kind, radius_um):
     assert found_in(disc(700), (disc(radius_um), kind)) == []
 
 
+def test_small_patch_of_grazed_epithelium_is_no_aggregate():
+    grazed = FOLLICLE | {"area_um2": 22, "lymphocytes": 0.23}
+    assert found_in(disc(400), (disc(58), grazed)) == []
+
+
 @pytest.mark.parametrize("per_mm2", [10_000, 13_000, 16_000])
 def test_uneven_infiltrate_makes_no_aggregate_of_its_peaks(per_mm2):
     hills, fragment = landscape(0, 80), disc(900)

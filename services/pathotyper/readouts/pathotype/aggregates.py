@@ -29,6 +29,8 @@ CORE_SCORE = 0.45
 """The heaviest diffuse infiltrate reaches it only in specks."""
 LEAST_LYMPHOID_SHARE = 0.2
 """Of the nuclei's area. Epithelium and tumours may be as crowded as an aggregate."""
+GRADE_1_LYMPHOID_SHARE = 0.3
+"""So small a nodule has no germinal centre, and looks most like epithelium that was grazed."""
 MANTLE_UM = 45
 """Crowded nuclei of any type belong to a core that is this close."""
 CROWDED_PACKING, USUAL_PACKING = 0.27, 0.38
@@ -107,18 +109,21 @@ def find_aggregates(
         near = maps.within(window)
         around = _grown(nodule, SURROUND_UM) & ~packed[window]
         cell_count = int(near.counts[circle].sum())
-        if cell_count < _LEAST_CELLS or not _stands_out(near, nodule, circle, around):
+        radial_count = round(math.sqrt(cell_count / math.pi))
+        grade = grade_aggregate(radial_count)
+        share = GRADE_1_LYMPHOID_SHARE if grade == 1 else LEAST_LYMPHOID_SHARE
+        is_lymphoid = near.lymphoid[nodule].sum() >= share * near.covered[nodule].sum()
+        if not (grade and is_lymphoid and _stands_out(near, nodule, circle, around)):
             continue
         corner_um = raster.origin_um + _STEP_UM * np.array([window[1].start, window[0].start])
         across_um, down_um = corner_um + _STEP_UM * np.array([column, row])
-        radial_count = round(math.sqrt(cell_count / math.pi))
         found.append(
             Aggregate(
                 centre_um=(float(across_um), float(down_um)),
                 radius_um=radius * _STEP_UM,
                 cell_count=cell_count,
                 radial_count=radial_count,
-                grade=grade_aggregate(radial_count),
+                grade=grade,
                 outline_um=_outline(nodule, corner_um),
             )
         )
@@ -127,9 +132,8 @@ def find_aggregates(
 
 def _stands_out(maps: _Maps, nodule: Bools, circle: Bools, around: Bools) -> bool:
     """A loose mantle lowers the nodule's score, and a germinal centre its circle's."""
-    is_lymphoid = maps.lymphoid[nodule].sum() >= LEAST_LYMPHOID_SHARE * maps.covered[nodule].sum()
     needed = np.clip(LEAST_CONTRAST * maps.score(around), *SCORE_NEEDED)
-    return bool(is_lymphoid and max(maps.score(nodule), maps.score(circle)) >= needed)
+    return bool(max(maps.score(nodule), maps.score(circle)) >= needed)
 
 
 def _packed_tissue(maps: _Maps) -> Bools:
