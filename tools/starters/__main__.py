@@ -62,10 +62,10 @@ def teacher(data: Path, out: Path, steps: int) -> None:
     if out.exists():
         raise click.ClickException(f"{out} exists, and is left as it is. Choose another --out.")
     options.need_torch()
-    from tools.starters.nuclei.recipes import he_syllabus
+    from tools.starters.nuclei.recipes import he_training_set
     from tools.starters.nuclei.train import train_teacher
 
-    train_teacher(he_syllabus(data), out, steps)
+    train_teacher(he_training_set(data), out, steps)
 
 
 @main.command()

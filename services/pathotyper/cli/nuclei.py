@@ -65,15 +65,15 @@ def train_nuclei(
     options.need_torch()
     from pathotyper.models.assays import load_assay
     from pathotyper.training.networks.loop import require_resumable
-    from pathotyper.training.nuclei.order import place_order
+    from pathotyper.training.nuclei.config import make_config
+    from pathotyper.training.nuclei.from_outlines import train_on_outlines
     from pathotyper.training.nuclei.outlines.listing import list_outlined
-    from pathotyper.training.nuclei.own import train_on_outlines
 
     require_resumable(out)
     recipe = load_assay(assay)
     images = list_outlined(outlined, mpp)
-    order = place_order(recipe, model, panel, channels, whole_cells)
-    manifest, shares = train_on_outlines(images, order, out, steps)
+    config = make_config(recipe, model, panel, channels, whole_cells)
+    manifest, shares = train_on_outlines(images, config, out, steps)
     scores = manifest.validation
     click.echo(
         f"Wrote {out}. On {scores['cells']:,.0f} validation cells: "

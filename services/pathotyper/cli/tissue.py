@@ -133,7 +133,7 @@ def train_tissue(
 ) -> None:
     """Train a model of your own tissue classes, from annotated slides."""
     from pathotyper.training.tissue import train
-    from pathotyper.training.tissue.course import Recipe
+    from pathotyper.training.tissue.dataset import Recipe
 
     recipe = Recipe(preset, augmentation, steps, model_mpp)
     train.train_tissue(sources, recipe, out, _say, merge, background, artefacts)
@@ -164,7 +164,7 @@ def train_refiner(
 ) -> None:
     """Train a second model, which splits a merged class of a tissue model."""
     from pathotyper.training.tissue import train
-    from pathotyper.training.tissue.course import Recipe
+    from pathotyper.training.tissue.dataset import Recipe
 
     recipe = Recipe(augmentation=augmentation, steps=steps, mpp=model_mpp)
     train.train_refiner(sources, recipe, model, splits, out, _say)

@@ -4,7 +4,7 @@ import pytest
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box
 from pathotyper.models.assays import load_assay
-from pathotyper.training.nuclei.order import place_order
+from pathotyper.training.nuclei.config import make_config
 from pathotyper.training.nuclei.pixels import network_pixels
 from pathotyper.training.user_slides import only_scene
 from tests.support.fluorescence import PANEL, draw_glowing
@@ -13,7 +13,7 @@ from tests.support.outlined import write_cells
 
 def order(folder, *markers, assay="immunofluorescence"):
     (folder / "panel.toml").write_text(PANEL, encoding="utf-8")
-    return place_order(load_assay(assay), None, folder / "panel.toml", markers, whole_cells=False)
+    return make_config(load_assay(assay), None, folder / "panel.toml", markers, whole_cells=False)
 
 
 def test_model_reads_the_nuclear_stain_and_then_the_chosen_markers(tmp_path):

@@ -17,9 +17,9 @@ from pathotyper.slides.stains import restained
 from pathotyper.stages.nuclei.detection import Maps
 from pathotyper.training.networks import loop
 from pathotyper.training.networks.loop import Schedule, fit
-from pathotyper.training.nuclei import course, glow, targets
+from pathotyper.training.nuclei import dataset, fluorescence_augment, targets
+from pathotyper.training.nuclei.distillation import teacher_maps
 from pathotyper.training.nuclei.examples import Example
-from pathotyper.training.nuclei.lessons import lesson
 from pathotyper.training.nuclei.network import OFFSET_UNIT_PX, Exported, Prediction
 from pathotyper.training.nuclei.warm_start import warm_student
 from tests.support.stained import tissue
@@ -40,9 +40,9 @@ def one_nucleus(tmp_path):
 
 
 def test_offsets_point_to_the_centre_however_a_crop_is_turned(one_nucleus):
-    one = course.Course(recipes.he_syllabus(one_nucleus))
+    one = dataset.DeviceDataset(recipes.he_training_set(one_nucleus))
     torch.manual_seed(0)
-    crops, _ = course._cut_maps(one._labels, one._sampler.draw(8))
+    crops, _ = dataset._cut_maps(one._labels, one._sampler.draw(8))
     y, x = np.mgrid[:128, :128]
     for crop in crops.cpu().numpy():
         cover = crop[targets.FOREGROUND][0]
@@ -64,14 +64,14 @@ def test_symmetries_of_a_lesson_are_undone():
             return Prediction(torch.cat([grey, grey, dx, dy], 1), types, types)
 
     y, x = torch.meshgrid(torch.arange(40.0), torch.arange(56.0), indexing="ij")
-    maps = lesson(Gradient(), (0.003 * x + 0.007 * y).expand(3, -1, -1))
+    maps = teacher_maps(Gradient(), (0.003 * x + 0.007 * y).expand(3, -1, -1))
     assert maps.shape == (11, 20, 28)
     assert maps[2:4, 10, 14].tolist() == pytest.approx([0.006, 0.014], abs=1e-5)
 
 
 def test_training_writes_a_bundle_that_the_pipeline_can_run(one_nucleus):
-    syllabus, manifest = recipes.he_syllabus(one_nucleus), recipes._HE_MANIFEST
-    train_afresh(syllabus, manifest, one_nucleus / "bundle", 2, None, crops=2)
+    training_set, manifest = recipes.he_training_set(one_nucleus), recipes._HE_MANIFEST
+    train_afresh(training_set, manifest, one_nucleus / "bundle", 2, None, crops=2)
     bundle = open_bundle(one_nucleus / "bundle")
     maps = Maps(*load_network(bundle, "cpu")(np.zeros((48, 80, 3), np.uint8)))
     assert (maps.foreground.shape, maps.offsets_px.shape) == ((48, 80), (2, 48, 80))
@@ -120,7 +120,7 @@ def test_background_teaches_nothing_where_not_every_cell_was_outlined():
 
 def test_varied_fluorescence_stays_a_number_on_white_that_rounding_made_whiter():
     torch.manual_seed(0)
-    varied = glow.augment(torch.full((16, 2, 32, 32), 1 + 1e-6))
+    varied = fluorescence_augment.augment(torch.full((16, 2, 32, 32), 1 + 1e-6))
     assert ((varied > 0) & (varied <= 1)).all()
 
 

@@ -14,11 +14,11 @@ torch = pytest.importorskip("torch")
 
 from pathotyper.models.bundles import open_bundle
 from pathotyper.training.networks import loop
-from pathotyper.training.tissue import course, presets
+from pathotyper.training.tissue import dataset, presets
+from pathotyper.training.tissue.batches import dice_and_cross_entropy
 from pathotyper.training.tissue.drawings import Drawings
 from pathotyper.training.tissue.examples import Sources, collect_examples
 from pathotyper.training.tissue.legend import Legend
-from pathotyper.training.tissue.lessons import dice_and_cross_entropy
 from pathotyper.training.tissue.scoring import summarise
 from tests.support.annotated import write_geojson, write_slides
 from tests.support.foreign_models import PINK, colour_model, command
@@ -64,7 +64,7 @@ def test_interrupted_run_resumes_and_unannotated_glass_is_no_tissue(mask, monkey
             raise KeyboardInterrupt
         return losses[-1]
 
-    monkeypatch.setattr(course, "dice_and_cross_entropy", interrupted)
+    monkeypatch.setattr(dataset, "dice_and_cross_entropy", interrupted)
     monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", -1)
     assert command(*train).exit_code == 130
     assert "other data or options" in command(*train, "--model-mpp", 1).output
@@ -91,7 +91,7 @@ def test_interrupted_run_resumes_and_unannotated_glass_is_no_tissue(mask, monkey
     ],
 )
 def test_glass_is_known_by_its_pixels_whatever_its_name(mask, monkeypatch, options, roles):
-    monkeypatch.setattr(course, "fit", lambda *arguments: sys.exit(3))
+    monkeypatch.setattr(dataset, "fit", lambda *arguments: sys.exit(3))
     done = command("train", "tissue", *MASKS, "--classes", *options.split(), "--out", "own")
     assert roles in done.output
 
@@ -143,7 +143,9 @@ def test_memory_does_not_grow_with_the_slide(mask):
         examples = collect_examples(Sources(folder, folder, False, 0.5), print)
         drawings, legend = Drawings(("muscle",), False), Legend(("muscle",), {})
         tracemalloc.start()
-        with course.prepare_course(examples, drawings, legend, course.Recipe(), {}, print) as ready:
+        with dataset.prepare_dataset(
+            examples, drawings, legend, dataset.Recipe(), {}, print
+        ) as ready:
             ready.tiles.patches(8, 64, 1.3, True, seed=0)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

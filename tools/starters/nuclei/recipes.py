@@ -14,8 +14,8 @@ from pathotyper.models.bundles import Decoding, NucleiManifest, select_models
 from pathotyper.models.bundles.channels import NUCLEAR, channel_ranges, normalise_channels
 from pathotyper.slides.stains import STAINS
 from pathotyper.training.networks import colour
-from pathotyper.training.nuclei import glow
-from pathotyper.training.nuclei.course import Syllabus
+from pathotyper.training.nuclei import fluorescence_augment
+from pathotyper.training.nuclei.dataset import TrainingSet
 from pathotyper.training.nuclei.examples import SHARPNESS, Example, Trust
 from pathotyper.training.nuclei.targets import Weighting
 from pathotyper.training.nuclei.train import adapt
@@ -57,7 +57,7 @@ _HAEMATOXYLIN = np.linalg.inv(STAINS)[:, 0]
 
 
 def train_he_starter(data: Path, out: Path, steps: int, teacher_weights: Path | None) -> None:
-    train_afresh(he_syllabus(data), _HE_MANIFEST, out, steps, teacher_weights)
+    train_afresh(he_training_set(data), _HE_MANIFEST, out, steps, teacher_weights)
 
 
 def train_fluorescence_starter(data: Path, out: Path, steps: int) -> None:
@@ -65,17 +65,24 @@ def train_fluorescence_starter(data: Path, out: Path, steps: int) -> None:
     credits = (FLUORESCENT_CREDIT, *start.manifest.training_data)
     changes = {"name": "fluorescence", "channels": (NUCLEAR,), "training_data": credits}
     manifest = _HE_MANIFEST.model_copy(update=changes)
-    adapt(start, _fluorescence_syllabus(data), _fluorescence_validation(data), manifest, out, steps)
+    adapt(
+        start,
+        _fluorescence_training_set(data),
+        _fluorescence_validation(data),
+        manifest,
+        out,
+        steps,
+    )
 
 
-def he_syllabus(data: Path) -> Syllabus:
+def he_training_set(data: Path) -> TrainingSet:
     fields = list_fields(data, "train")
     with ThreadPoolExecutor(4) as pool:
         examples = list(pool.map(_he_example, fields, _chances(fields, _HE_SHARES)))
-    return Syllabus(examples, Weighting(usual_area_px=80, borders=0), colour.augment)
+    return TrainingSet(examples, Weighting(usual_area_px=80, borders=0), colour.augment)
 
 
-def _fluorescence_syllabus(data: Path) -> Syllabus:
+def _fluorescence_training_set(data: Path) -> TrainingSet:
     """Cultured cells, and for the look of tissue: crowds of them, and H&E's haematoxylin."""
     fields = list_fluorescent_fields(data, "train")
     fields += list_fields(data, "train", sources=("monuseg", "consep"))
@@ -96,7 +103,9 @@ def _fluorescence_syllabus(data: Path) -> Syllabus:
         packed = crowd(donors[donor], SHARPNESS * random.uniform(11, 24), random)
         example = _fluorescent_example(*packed, scale=1 / SHARPNESS)
         examples.append(replace(example, chance=_CROWD_SHARE / _CROWDS))
-    return Syllabus(examples, Weighting(usual_area_px=250, borders=2), glow.augment, zoom=0.5)
+    return TrainingSet(
+        examples, Weighting(usual_area_px=250, borders=2), fluorescence_augment.augment, zoom=0.5
+    )
 
 
 def _fluorescence_validation(data: Path) -> list[Example]:

@@ -7,28 +7,28 @@ import safetensors.torch
 
 from pathotyper.models.bundles import NucleiManifest, write_bundle
 from pathotyper.training.networks.loop import CHECKPOINT_FILE, Schedule, fit, training_device
-from pathotyper.training.nuclei.course import Course, Syllabus
+from pathotyper.training.nuclei.dataset import DeviceDataset, TrainingSet
 from pathotyper.training.nuclei.network import Student, Teacher
 from pathotyper.training.nuclei.train import export_student, syllabus_digest
 from tools.starters.nuclei.quantisation import to_int8
 from tools.starters.nuclei.steadying import steady
 
 
-def train_teacher(syllabus: Syllabus, out: Path, steps: int, crops: int = 32) -> None:
+def train_teacher(training_set: TrainingSet, out: Path, steps: int, crops: int = 32) -> None:
     """Fine-tune the large network on the labels, and save its weights as safetensors."""
-    course, teacher = Course(syllabus), Teacher(pretrained=True)
+    dataset, teacher = DeviceDataset(training_set), Teacher(pretrained=True)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     schedule = Schedule(
-        steps, learning_rate=1.5e-3, pretrained_rate=0.15, course=syllabus_digest(syllabus)
+        steps, learning_rate=1.5e-3, pretrained_rate=0.15, course=syllabus_digest(training_set)
     )
-    fit(teacher, lambda: course.loss(teacher, crops), schedule, checkpoint)
+    fit(teacher, lambda: dataset.loss(teacher, crops), schedule, checkpoint)
     weights = {name: tensor.half().contiguous() for name, tensor in teacher.state_dict().items()}
     safetensors.torch.save_file(weights, out)
     checkpoint.unlink()
 
 
 def train_afresh(
-    syllabus: Syllabus,
+    training_set: TrainingSet,
     manifest: NucleiManifest,
     out: Path,
     steps: int,
@@ -40,13 +40,16 @@ def train_afresh(
     if teacher_weights is not None:
         teacher = Teacher(pretrained=False).to(training_device()).eval()
         teacher.load_state_dict(safetensors.torch.load_file(teacher_weights))
-    course, student = Course(syllabus, teacher), Student(syllabus.channels, syllabus.types)
+    dataset, student = (
+        DeviceDataset(training_set, teacher),
+        Student(training_set.channels, training_set.types),
+    )
     checkpoint = out / CHECKPOINT_FILE
-    schedule = Schedule(steps, learning_rate=4e-3, course=syllabus_digest(syllabus))
-    fit(student, lambda: course.loss(student, crops), schedule, checkpoint)
+    schedule = Schedule(steps, learning_rate=4e-3, course=syllabus_digest(training_set))
+    fit(student, lambda: dataset.loss(student, crops), schedule, checkpoint)
     later = out / ".steadying.pt"
-    steady(student, syllabus.examples, math.ceil(steps / 4), schedule.course, later)
-    model = export_student(student, syllabus.channels)
-    write_bundle(out, manifest, model, int8=to_int8(model, course.sample(crops)))
+    steady(student, training_set.examples, math.ceil(steps / 4), schedule.course, later)
+    model = export_student(student, training_set.channels)
+    write_bundle(out, manifest, model, int8=to_int8(model, dataset.sample(crops)))
     checkpoint.unlink()
     later.unlink()

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from pathotyper.training.networks import colour
 from pathotyper.training.splits import Split
-from pathotyper.training.tissue.shapes import Canvas, ramp
+from pathotyper.training.tissue.shapes import RandomShapes, ramp
 from tools.starters.tissue.network import ARTEFACT, CLASSES, FAT, GLASS, INK, STEP_PX, TISSUE
 from tools.starters.tissue.sources import ink_densities, list_tiles
 from tools.starters.tissue.swatches import Swatches
@@ -45,14 +45,14 @@ class Composer:
 
     def batch(self, count: int) -> Picture:
         """`count` images, and each class's share of the network's output squares."""
-        canvas = Canvas(count, SIDE_PX, self._inks.device)
+        canvas = RandomShapes(count, SIDE_PX, self._inks.device)
         picture = self._specimen(canvas)
         picture = self._folded(picture, canvas)
         picture = _defocused(_dirtied(picture, canvas), canvas)
         picture = _scanned(self._inked(picture, canvas), canvas)
         return Picture(picture.pixels, F.avg_pool2d(picture.shares, STEP_PX))
 
-    def _specimen(self, canvas: Canvas) -> Picture:
+    def _specimen(self, canvas: RandomShapes) -> Picture:
         glass, everywhere = self._glass.draw(canvas)
         # Mounting medium and grime mottle real glass, and must not pass for faint fat.
         mottle = canvas.waves(10) + canvas.waves(32) + canvas.waves(80) * canvas.uniform(0, 1)
@@ -77,7 +77,7 @@ class Composer:
         where = canvas.chance(0.25) * torch.lerp(canvas.outline(), band, canvas.chance(0.5))
         return self._with_tissue(picture, where, canvas)
 
-    def _with_tissue(self, picture: Picture, where: Tensor, canvas: Canvas) -> Picture:
+    def _with_tissue(self, picture: Picture, where: Tensor, canvas: RandomShapes) -> Picture:
         """Tissue, a fifth of it as pale as oedema."""
         pixels, sure = self._tissue.draw(canvas)
         depth = torch.lerp(
@@ -88,7 +88,7 @@ class Composer:
         picture.shares[:, GLASS, None] += 0.5 * where * (1 - sure)
         return picture
 
-    def _folded(self, picture: Picture, canvas: Canvas) -> Picture:
+    def _folded(self, picture: Picture, canvas: RandomShapes) -> Picture:
         """A band in which the section lies two or three deep, and so partly out of focus."""
         band = canvas.chance(0.12) * canvas.stroke(canvas.uniform(14, 50), softness=2)
         across = canvas.side // 8
@@ -98,7 +98,7 @@ class Composer:
         dark = F.avg_pool2d(folded.mean(1, keepdim=True), 9, 1, 4, count_include_pad=False) < 0.25
         return picture.covered(band * picture.shares[:, TISSUE, None], folded, ARTEFACT, dark * 1.0)
 
-    def _inked(self, picture: Picture, canvas: Canvas) -> Picture:
+    def _inked(self, picture: Picture, canvas: RandomShapes) -> Picture:
         """Real green and red marker, the same with its channels shuffled, and black."""
         density = self._inks[torch.randint(len(self._inks), (canvas.count,), device=canvas.device)]
         density = density[..., None, None]
@@ -121,7 +121,7 @@ class Composer:
         return picture.covered(where, inked, INK, torch.ones_like(where))
 
 
-def _dirtied(picture: Picture, canvas: Canvas) -> Picture:
+def _dirtied(picture: Picture, canvas: RandomShapes) -> Picture:
     """Dust, and the edge of a cover slip or bubble. Neither changes the class beneath."""
     height = (canvas.waves(24) - canvas.uniform(1.8, 3.2)) * 3
     rings = ramp(0.4 - height.abs() / 2)
@@ -133,7 +133,7 @@ def _dirtied(picture: Picture, canvas: Canvas) -> Picture:
     return picture.showing(picture.pixels * torch.exp(-density * canvas.uniform(0.93, 1.07, 3)))
 
 
-def _defocused(picture: Picture, canvas: Canvas) -> Picture:
+def _defocused(picture: Picture, canvas: RandomShapes) -> Picture:
     """Focus so far lost that no nucleus can be outlined."""
     where = canvas.chance(0.14) * torch.maximum(canvas.outline(), canvas.chance(0.4))
     blurred = colour.blur(picture.pixels, canvas.log_uniform(3.2, 9), radius_px=20)
@@ -145,7 +145,7 @@ def _defocused(picture: Picture, canvas: Canvas) -> Picture:
     )
 
 
-def _scanned(picture: Picture, canvas: Canvas) -> Picture:
+def _scanned(picture: Picture, canvas: RandomShapes) -> Picture:
     """Tinted or dim light, soft optics, noise, compression and areas that were not scanned."""
     light = torch.lerp(canvas.uniform(0.88, 1.02), canvas.uniform(0.5, 0.9), canvas.chance(0.12))
     tint = 1 - canvas.uniform(0, 0.14, 3) * canvas.uniform(0, 1) ** 3

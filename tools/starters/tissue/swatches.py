@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from pathotyper.core.arrays import Bools, Bytes, Rgb
 from pathotyper.stages.segmentation.blank import featureless
-from pathotyper.training.tissue.shapes import Canvas
+from pathotyper.training.tissue.shapes import RandomShapes
 from tools.starters.tissue.network import FAT, GLASS, MPP, TISSUE
 from tools.starters.tissue.sources import Tile
 
@@ -31,7 +31,7 @@ class Swatches:
         stacked = torch.from_numpy(np.stack([square for _, square in cut]))
         self._squares = stacked.permute(0, 3, 1, 2).contiguous().to(device)
 
-    def draw(self, canvas: Canvas, zoom: float = 1.3) -> tuple[Tensor, Tensor]:
+    def draw(self, canvas: RandomShapes, zoom: float = 1.3) -> tuple[Tensor, Tensor]:
         """Turned and scaled crops in [0, 1], and where each surely shows the class."""
         chosen = self._squares[torch.multinomial(self._weights, canvas.count, replacement=True)]
         scale = canvas.log_uniform(1 / zoom, zoom) * canvas.side / _SIDE_PX

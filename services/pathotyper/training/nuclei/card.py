@@ -9,7 +9,7 @@ from pathotyper.models.bundles.folder import CARD_FILE
 from pathotyper.training.splits import Split
 
 
-class Share(NamedTuple):
+class SplitSize(NamedTuple):
     images: int
     subjects: int
 
@@ -18,7 +18,7 @@ def write_card(
     folder: Path,
     manifest: NucleiManifest,
     start: NucleiManifest,
-    shares: Mapping[Split, Share],
+    shares: Mapping[Split, SplitSize],
     cells: int,
     steps: int,
 ) -> None:

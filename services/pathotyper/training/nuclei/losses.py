@@ -8,7 +8,7 @@ from pathotyper.training.nuclei import targets
 from pathotyper.training.nuclei.network import TYPE_STRIDE_PX, Prediction
 
 TAUGHT_TYPES = slice(4, None)
-"""A teacher's lesson has a target's first four channels, then the probability of each type."""
+"""A teacher's maps have a target's first four channels, then the probability of each type."""
 
 # The exponent of the generalised cross-entropy (Zhang and Sabuncu, 2018), which bounds what one
 # wrong label can cost.
@@ -32,11 +32,11 @@ def label_loss(prediction: Prediction, target: Tensor, beyond: Tensor) -> Tensor
     return shapes + _TYPE_WEIGHT * _mean((1 - right**_TOLERANCE) / _TOLERANCE, weight)
 
 
-def lesson_loss(prediction: Prediction, lesson: Tensor) -> Tensor:
-    on_nuclei = lesson[:, targets.FOREGROUND]
+def distillation_loss(prediction: Prediction, from_teacher: Tensor) -> Tensor:
+    on_nuclei = from_teacher[:, targets.FOREGROUND]
     everywhere = torch.ones_like(on_nuclei)
-    shapes = _shape_loss(prediction.shapes, lesson, everywhere, everywhere, on_nuclei)
-    taught = F.avg_pool2d(lesson[:, TAUGHT_TYPES] * on_nuclei, TYPE_STRIDE_PX)
+    shapes = _shape_loss(prediction.shapes, from_teacher, everywhere, everywhere, on_nuclei)
+    taught = F.avg_pool2d(from_teacher[:, TAUGHT_TYPES] * on_nuclei, TYPE_STRIDE_PX)
     types = -(taught * prediction.types.log_softmax(1)).sum() / taught.sum().clamp(min=1)
     return shapes + _TYPE_WEIGHT * types
 

@@ -8,19 +8,19 @@ from pathotyper.geometry import Box
 from pathotyper.slides import Scene
 from pathotyper.stages.nuclei.stage import normalised
 from pathotyper.stages.tiling.fluorescence import survey_channels
-from pathotyper.training.nuclei.order import Order
+from pathotyper.training.nuclei.config import TrainingConfig
 
 
-def network_pixels(scene: Scene, order: Order) -> Callable[[Box], Bytes]:
+def network_pixels(scene: Scene, config: TrainingConfig) -> Callable[[Box], Bytes]:
     """A reader of boxes of the scene, at the model's pixel size."""
-    if not order.channels:
+    if not config.channels:
         if not scene.brightfield:
             raise InputRejected("It is not a colour image, which this assay needs.")
-        return lambda box: scene.read(box, order.mpp).pixels
-    channels = survey_channels([scene], order.panel, order.mpp)
+        return lambda box: scene.read(box, config.mpp).pixels
+    channels = survey_channels([scene], config.panel, config.mpp)
     if not channels:
         raise InputRejected("It is not a fluorescence image, which this assay needs.")
     indices = [channel.index for channel in channels]
     return lambda box: normalised(
-        scene.read_channels(box, order.mpp, indices).pixels, channels, order.channels
+        scene.read_channels(box, config.mpp, indices).pixels, channels, config.channels
     )

@@ -10,7 +10,7 @@ from pathotyper.core.arrays import Bytes, Floats
 from pathotyper.models.bundles import Bundle, NucleiManifest, write_bundle
 from pathotyper.training.networks.export import to_onnx
 from pathotyper.training.networks.loop import CHECKPOINT_FILE, Schedule, fit, training_device
-from pathotyper.training.nuclei.course import Course, Syllabus
+from pathotyper.training.nuclei.dataset import DeviceDataset, TrainingSet
 from pathotyper.training.nuclei.examples import Example
 from pathotyper.training.nuclei.network import STRIDE_PX, Exported, Student
 from pathotyper.training.nuclei.tuning import tune_decoding
@@ -21,7 +21,7 @@ _CROPS_TO_ADAPT = 8
 
 def adapt(
     start: Bundle[NucleiManifest],
-    syllabus: Syllabus,
+    training_set: TrainingSet,
     validation: Sequence[Example],
     manifest: NucleiManifest,
     out: Path,
@@ -29,11 +29,13 @@ def adapt(
 ) -> NucleiManifest:
     """Go on from a bundle's weights, which takes a CPU minutes, and tune the decoding."""
     student = warm_student(start, manifest)
-    course, checkpoint = Course(syllabus), out / CHECKPOINT_FILE
-    schedule = Schedule(steps, learning_rate=8e-4, course=syllabus_digest(syllabus, start.sha256))
-    fit(student, lambda: course.loss(student, _CROPS_TO_ADAPT), schedule, checkpoint)
+    dataset, checkpoint = DeviceDataset(training_set), out / CHECKPOINT_FILE
+    schedule = Schedule(
+        steps, learning_rate=8e-4, course=syllabus_digest(training_set, start.sha256)
+    )
+    fit(student, lambda: dataset.loss(student, _CROPS_TO_ADAPT), schedule, checkpoint)
     manifest = tuned(student, validation, manifest)
-    write_bundle(out, manifest, export_student(student, syllabus.channels))
+    write_bundle(out, manifest, export_student(student, training_set.channels))
     checkpoint.unlink()
     return manifest
 
@@ -59,9 +61,9 @@ def export_student(student: Student, channels: int) -> bytes:
     return to_onnx(Exported(student), Exported.outputs, STRIDE_PX, channels)
 
 
-def syllabus_digest(syllabus: Syllabus, start: str = "") -> str:
+def syllabus_digest(training_set: TrainingSet, start: str = "") -> str:
     digest = zlib.crc32(start.encode())
-    for example in syllabus.examples:
+    for example in training_set.examples:
         for part in (example.image, example.instances, example.types):
             digest = zlib.crc32(part.tobytes(), digest)
     return f"{digest:08x}"

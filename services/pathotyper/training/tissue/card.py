@@ -4,21 +4,23 @@ import html
 
 from pathotyper.models.bundles import RefinerManifest, TissueManifest
 from pathotyper.models.bundles.description import role_of
-from pathotyper.training.tissue.course import Course
-from pathotyper.training.tissue.scoring import Scores
+from pathotyper.training.tissue.dataset import TissueDataset
+from pathotyper.training.tissue.scoring import IouScores
 
 
-def card(manifest: TissueManifest | RefinerManifest, course: Course, scores: Scores | None) -> str:
-    recipe, iou = course.recipe, scores["iou"] if scores else {}
+def card(
+    manifest: TissueManifest | RefinerManifest, dataset: TissueDataset, scores: IouScores | None
+) -> str:
+    recipe, iou = dataset.recipe, scores["iou"] if scores else {}
     areas_mm2 = dict(
-        zip(course.legend.classes, course.tiles.totals * course.mpp**2 / 1e6, strict=True)
+        zip(dataset.legend.classes, dataset.tiles.totals * dataset.mpp**2 / 1e6, strict=True)
     )
     rows = [
         f"| {html.escape(name).replace('|', '/')} | {role_of(name, manifest)} | "
         f"{areas_mm2.get(name, 0):.3g} | {format(iou[name], '.2f') if name in iou else ''} |"
         for name in manifest.classes
     ]
-    train, validation, test = (len(course.examples(s)) for s in ("train", "validation", "test"))
+    train, validation, test = (len(dataset.examples(s)) for s in ("train", "validation", "test"))
     start = ", ".join(credit.source for credit in manifest.training_data) or "random weights"
     if isinstance(manifest, RefinerManifest):
         start = f"the tissue model whose class `{manifest.splits}` it splits"

@@ -2,19 +2,19 @@
 
 from pathotyper.models.bundles.roles import GLASS, fat_classes
 from pathotyper.training.pairing import Say
-from pathotyper.training.tissue.course import Course
+from pathotyper.training.tissue.dataset import TissueDataset
 
 _LEAST_BLANK_SHARE = 0.9
 _MOST_STAINED_SHARE = 0.25
 """Glass that was outlined loosely holds some tissue."""
 
 
-def find_glass(course: Course, named: str | None, say: Say) -> str:
+def find_glass(dataset: TissueDataset, named: str | None, say: Say) -> str:
     """The class that is `named` as glass is, else one that looks so, else a new one.
 
     In many masks "background" means all other tissue, which must not vanish from an analysis.
     """
-    classes, tiles = course.legend.classes, course.tiles
+    classes, tiles = dataset.legend.classes, dataset.tiles
     if named:
         share = tiles.stained_shares[classes.index(named)]
         if named.casefold() == GLASS or share <= _MOST_STAINED_SHARE:

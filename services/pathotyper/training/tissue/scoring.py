@@ -24,7 +24,7 @@ Method = Callable[[View, Box], Bytes]
 """Gives the classes of a box of a view, on any grid that divides it."""
 
 
-class Scores(TypedDict):
+class IouScores(TypedDict):
     mean_iou: float
     frequency_weighted_iou: float
     iou: dict[str, float]
@@ -95,12 +95,12 @@ def legend_of(models: Models) -> Legend:
     return Legend(manifest.classes, manifest.teaching.merged if manifest.teaching else {})
 
 
-def summarise(confusion: Ints, classes: Sequence[str]) -> Scores:
+def summarise(confusion: Ints, classes: Sequence[str]) -> IouScores:
     """Intersection over union, of a confusion with at least one count."""
     annotated, both = confusion.sum(axis=1), confusion.diagonal()
     present = np.flatnonzero(annotated)
     iou = both[present] / (annotated + confusion.sum(axis=0) - both)[present]
-    return Scores(
+    return IouScores(
         mean_iou=round(float(iou.mean()), 4),
         frequency_weighted_iou=round(float(np.average(iou, weights=annotated[present])), 4),
         iou={classes[int(i)]: round(float(own), 4) for i, own in zip(present, iou, strict=True)},

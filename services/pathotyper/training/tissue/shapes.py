@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 
 @dataclass(frozen=True)
-class Canvas:
+class RandomShapes:
     """A batch of `count` squares of `side` pixels.
 
     Shapes are (count, 1, side, side). A number drawn per square is (count, channels, 1, 1).

@@ -25,7 +25,7 @@ _OPEN_GLASS_UM = 120.0
 _FILTER_PX = 32
 
 
-class Census(NamedTuple):
+class TileCounts(NamedTuple):
     """The annotated tiles of one slide."""
 
     boxes: list[Box]
@@ -39,14 +39,14 @@ class Census(NamedTuple):
         return [self.boxes[index] for index in np.unique(np.concatenate(chosen))]
 
 
-def take_census(scene: Box, mpp: float, drawing: Drawing, side_px: int, classes: int) -> Census:
+def count_tiles(scene: Box, mpp: float, drawing: Drawing, side_px: int, classes: int) -> TileCounts:
     boxes, counts = [], []
     for box in _tiles(scene, side_px):
         drawn = drawing(box.coarsened(_CENSUS_STEP), mpp * _CENSUS_STEP)
         if (own := np.bincount(drawn.ravel(), minlength=classes)[:classes]).any():
             boxes.append(box)
             counts.append(own * _CENSUS_STEP**2)
-    return Census(boxes, np.array(counts, np.int64).reshape(-1, classes))
+    return TileCounts(boxes, np.array(counts, np.int64).reshape(-1, classes))
 
 
 def read_view(scene: Scene, box: Box) -> tuple[View, list[Box]]:
@@ -56,7 +56,7 @@ def read_view(scene: Scene, box: Box) -> tuple[View, list[Box]]:
     return View(pixels, seen, WORKING_MPP), unreadable
 
 
-class Tiles:
+class TrainingTiles:
     def __init__(self, folder: Path, mpp: float, classes: int) -> None:
         self._folder, self._mpp, self._classes = folder, mpp, classes
         self._counts: list[Ints] = []

@@ -32,7 +32,7 @@ from pathotyper.training.networks.export import to_onnx
 from pathotyper.training.networks.loop import CHECKPOINT_FILE, require_resumable
 from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.card import card
-from pathotyper.training.tissue.course import Course, Recipe, prepare_course
+from pathotyper.training.tissue.dataset import Recipe, TissueDataset, prepare_dataset
 from pathotyper.training.tissue.drawings import check_drawings
 from pathotyper.training.tissue.examples import Sources, collect_examples
 from pathotyper.training.tissue.glass import find_glass
@@ -65,18 +65,18 @@ def train_tissue(
     if not legend.classes:
         raise InputRejected("No annotation has a class. Set their classes, and export them again.")
     named = named_background(legend.classes, background)
-    with prepare_course(examples, drawings, legend, recipe, {}, say) as course:
-        background = named if background and named else find_glass(course, named, say)
+    with prepare_dataset(examples, drawings, legend, recipe, {}, say) as dataset:
+        background = named if background and named else find_glass(dataset, named, say)
         roles = assign_roles(legend.classes, background, artefacts)
         network, credits = _new_network(recipe, len(roles["classes"]), say)
-        manifest = TissueManifest(**_described(course, out, credits), **roles)
+        manifest = TissueManifest(**_described(dataset, out, credits), **roles)
         added = " (added)" * (background not in legend.classes)
         say(
             f"Tissue: {', '.join(manifest.analysed)}. Not measured: {background}{added}. "
             f"Artefact: {', '.join(manifest.excluded) or 'none'}."
         )
-        course.teach(network, manifest.classes, manifest.classes.index(background), out)
-        _finish(course, network, manifest, None, out, say)
+        dataset.train(network, manifest.classes, manifest.classes.index(background), out)
+        _finish(dataset, network, manifest, None, out, say)
 
 
 def train_refiner(
@@ -102,14 +102,14 @@ def train_refiner(
     examples = collect_examples(sources, say)
     drawings, legend = check_drawings(examples, sources, say), Legend(teaching.merged[splits], {})
     recipe = replace(recipe, preset_name=teaching.preset, mpp=recipe.mpp or known.mpp)
-    with prepare_course(examples, drawings, legend, recipe, teaching.splits, say) as course:
-        described = _described(course, out, known.training_data)
+    with prepare_dataset(examples, drawings, legend, recipe, teaching.splits, say) as dataset:
+        described = _described(dataset, out, known.training_data)
         manifest = RefinerManifest(**described, classes=legend.classes, splits=splits)
         check_refiner(manifest, known)
         network = recipe.preset.network(len(legend.classes), False)
         _start_from(first_folder / WEIGHTS_FILE, network)
-        course.teach(network, manifest.classes, None, out)
-        _finish(course, network, manifest, first, out, say)
+        dataset.train(network, manifest.classes, None, out)
+        _finish(dataset, network, manifest, first, out, say)
 
 
 def _new_network(recipe: Recipe, classes: int, say: Say) -> tuple[nn.Module, tuple[Credit, ...]]:
@@ -133,20 +133,20 @@ def _start_from(weights: Path, network: nn.Module) -> None:
     network.load_state_dict(body, strict=False)
 
 
-def _described(course: Course, out: Path, credits: tuple[Credit, ...]) -> dict[str, Any]:
+def _described(dataset: TissueDataset, out: Path, credits: tuple[Credit, ...]) -> dict[str, Any]:
     return {
         "name": out.resolve().name,
         "version": "1",
-        "mpp": course.mpp,
-        "windowing": course.recipe.preset.windowing,
-        "teaching": course.teaching,
+        "mpp": dataset.mpp,
+        "windowing": dataset.recipe.preset.windowing,
+        "teaching": dataset.teaching,
         "training_data": credits,
         "licence": _LICENCE,
     }
 
 
 def _finish(
-    course: Course,
+    dataset: TissueDataset,
     network: nn.Module,
     manifest: TissueManifest | RefinerManifest,
     first: Bundle[Any] | None,
@@ -158,12 +158,12 @@ def _finish(
     with TemporaryDirectory() as scratch:
         write_bundle(Path(scratch), manifest, model)
         bundle = open_bundle(Path(scratch))
-        validation = {"export_agreement": _agreement(course, network, load_network(bundle, "cpu"))}
+        validation = {"export_agreement": _agreement(dataset, network, load_network(bundle, "cpu"))}
         models = Models({b.manifest.kind: b for b in (first, bundle) if b})
         labeller, scores = load_labeller(models, "auto", vote=False), None
-        if held_out := course.examples("validation"):
+        if held_out := dataset.examples("validation"):
             scorer = Scorer(
-                course.drawings, legend_of(models), halo_px(models, WORKING_MPP, vote=False)
+                dataset.drawings, legend_of(models), halo_px(models, WORKING_MPP, vote=False)
             )
             confusion = sum(scorer.confusions(e, [labeller.classify])[0] for e in held_out)
             scores = summarise(np.asarray(confusion), labeller.manifest.classes)
@@ -173,19 +173,19 @@ def _finish(
     if first is None:
         weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
         safetensors.torch.save_file(weights, out / WEIGHTS_FILE)
-    (out / CARD_FILE).write_text(card(manifest, course, scores), encoding="utf-8")
+    (out / CARD_FILE).write_text(card(manifest, dataset, scores), encoding="utf-8")
     write_bundle(out, manifest, model)
     (out / CHECKPOINT_FILE).unlink()
     result = f"Mean IoU {scores['mean_iou']:.2f} on the validation slides" if scores else None
     say(f"Wrote {out}. {result or 'No slide was kept for validation, so it has no score'}.")
 
 
-def _agreement(course: Course, network: nn.Module, exported: Network) -> float:
+def _agreement(dataset: TissueDataset, network: nn.Module, exported: Network) -> float:
     """The share of outputs on which the exported model gives torch's class."""
-    side_px = course.recipe.preset.windowing.patch_px
+    side_px = dataset.recipe.preset.windowing.patch_px
     count = math.ceil(_COMPARED_PX / side_px**2)
     shares = []
-    for patch in course.tiles.patches(count, side_px, 1.0, False, seed=0)[..., :3]:
+    for patch in dataset.tiles.patches(count, side_px, 1.0, False, seed=0)[..., :3]:
         with torch.inference_mode():
             scores = network.cpu()(torch.from_numpy(patch).permute(2, 0, 1)[None] / 255)
         shares.append(np.mean(scores[0].argmax(0).numpy() == exported(patch)[0].argmax(axis=0)))

@@ -98,9 +98,9 @@ def _in_table(rows: list[ManifestRow], mpp: float | None) -> list[OutlinedImage]
             )
         layers = tuple(dict.fromkeys((*image.layers.get(observer, ()), layer)))
         images[row.slide.resolve()] = replace(image, layers={**image.layers, observer: layers})
-    order = list(dict.fromkeys(name for image in images.values() for name in image.layers))
+    config = list(dict.fromkeys(name for image in images.values() for name in image.layers))
     return [
-        replace(image, layers={name: image.layers[name] for name in order if name in image.layers})
+        replace(image, layers={name: image.layers[name] for name in config if name in image.layers})
         for image in images.values()
     ]
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pathotyper.training.networks import colour
-from pathotyper.training.tissue.shapes import Canvas, ramp
+from pathotyper.training.tissue.shapes import RandomShapes, ramp
 
 _GLASS_SHARE = 0.15
 
@@ -31,36 +31,36 @@ AUGMENTATIONS = {
 }
 
 
-class Lesson(NamedTuple):
+class TrainingBatch(NamedTuple):
     pixels: Tensor
     """(n, 3, h, w) in [0, 1]."""
     shares: Tensor
     """(n, classes, h, w): 1 for a pixel's class, and all 0 where it is not annotated."""
 
-    def overlaid(self, other: "Lesson", where: Tensor) -> "Lesson":
-        return Lesson(*(torch.lerp(a, b, where) for a, b in zip(self, other, strict=True)))
+    def overlaid(self, other: "TrainingBatch", where: Tensor) -> "TrainingBatch":
+        return TrainingBatch(*(torch.lerp(a, b, where) for a, b in zip(self, other, strict=True)))
 
 
-def make_lesson(
+def make_batch(
     patches: Tensor, class_count: int, background: int | None, augmentation: Augmentation
-) -> Lesson:
+) -> TrainingBatch:
     """`patches` are (n, h, w, 4) bytes: RGB, and the class. Drawn glass is laid over some as
     `background`, since few people annotate it."""
     layers = patches.permute(0, 3, 1, 2)
     classes = torch.arange(class_count, device=patches.device).view(-1, 1, 1)
-    lesson = Lesson(layers[:, :3] / 255, (layers[:, 3:] == classes).float())
-    canvas = Canvas(len(patches), patches.shape[1], patches.device)
-    varied = colour.augment(lesson.pixels)
-    lesson = lesson._replace(
-        pixels=torch.lerp(lesson.pixels, varied, canvas.chance(augmentation.recoloured))
+    batch = TrainingBatch(layers[:, :3] / 255, (layers[:, 3:] == classes).float())
+    canvas = RandomShapes(len(patches), patches.shape[1], patches.device)
+    varied = colour.augment(batch.pixels)
+    batch = batch._replace(
+        pixels=torch.lerp(batch.pixels, varied, canvas.chance(augmentation.recoloured))
     )
-    others = Lesson(*(part.roll(1, 0) for part in lesson))
-    lesson = lesson.overlaid(others, canvas.chance(augmentation.spliced) * canvas.outline())
+    others = TrainingBatch(*(part.roll(1, 0) for part in batch))
+    batch = batch.overlaid(others, canvas.chance(augmentation.spliced) * canvas.outline())
     if background is None:
-        return lesson
-    glass = Lesson(_glass(canvas), (classes == background).float())
+        return batch
+    glass = TrainingBatch(_glass(canvas), (classes == background).float())
     where = torch.maximum(ramp(canvas.across_curve()), canvas.chance(0.3))
-    return lesson.overlaid(glass, canvas.chance(_GLASS_SHARE) * where)
+    return batch.overlaid(glass, canvas.chance(_GLASS_SHARE) * where)
 
 
 def dice_and_cross_entropy(scores: Tensor, shares: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ def dice_and_cross_entropy(scores: Tensor, shares: Tensor) -> Tensor:
     return (cross_entropy + dice) / 2
 
 
-def _glass(canvas: Canvas) -> Tensor:
+def _glass(canvas: RandomShapes) -> Tensor:
     """Evenly lit, with noise, and on some of it dust or a green, blue or black pen's stroke."""
     light = (1.01 - 0.25 * canvas.uniform(0, 1) ** 2) * (1 - 0.06 * canvas.uniform(0, 1, 3) ** 2)
     dust = ramp((canvas.waves(canvas.side // 4) - canvas.uniform(2.2, 3.5)) * 3)

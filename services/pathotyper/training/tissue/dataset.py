@@ -23,13 +23,13 @@ from pathotyper.training.networks.loop import (
 )
 from pathotyper.training.pairing import Say
 from pathotyper.training.splits import Split
+from pathotyper.training.tissue.batches import AUGMENTATIONS, dice_and_cross_entropy, make_batch
 from pathotyper.training.tissue.drawings import Drawings
 from pathotyper.training.tissue.examples import Example
 from pathotyper.training.tissue.legend import Legend
-from pathotyper.training.tissue.lessons import AUGMENTATIONS, dice_and_cross_entropy, make_lesson
 from pathotyper.training.tissue.presets import PRESETS, Preset
 from pathotyper.training.tissue.splits import choose_splits
-from pathotyper.training.tissue.tiles import Census, Tiles, take_census
+from pathotyper.training.tissue.tiles import TileCounts, TrainingTiles, count_tiles
 
 _FEWEST_TILES = 4
 """For each class of each slide, however many slides there are."""
@@ -54,13 +54,13 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Course:
+class TissueDataset:
     recipe: Recipe
     mpp: float
     drawings: Drawings
     legend: Legend
     splits: Mapping[Example, Split]
-    tiles: Tiles
+    tiles: TrainingTiles
 
     @property
     def teaching(self) -> Teaching:
@@ -74,7 +74,7 @@ class Course:
     def examples(self, split: Split) -> list[Example]:
         return [example for example, own in self.splits.items() if own == split]
 
-    def teach(
+    def train(
         self, network: nn.Module, classes: Sequence[str], background: int | None, out: Path
     ) -> None:
         """Fit a network of `classes`: the legend's, and perhaps a background after them.
@@ -91,7 +91,7 @@ class Course:
             if len(classes) > len(self.legend.classes):
                 drawn[..., 3][drawn[..., 4] > 0] = len(classes) - 1
             patches = torch.from_numpy(drawn[..., :4]).to(device)
-            pixels, shares = make_lesson(patches, len(classes), background, augmentation)
+            pixels, shares = make_batch(patches, len(classes), background, augmentation)
             with half_precision():
                 scores = network(pixels.contiguous(memory_format=torch.channels_last))
             return dice_and_cross_entropy(scores.float(), shares)
@@ -103,14 +103,14 @@ class Course:
 
 
 @contextmanager
-def prepare_course(
+def prepare_dataset(
     examples: Sequence[Example],
     drawings: Drawings,
     legend: Legend,
     recipe: Recipe,
     earlier: Mapping[str, Split],
     say: Say,
-) -> Iterator[Course]:
+) -> Iterator[TissueDataset]:
     """Check and split the slides, and cut the tiles, which last as long as the block.
 
     `earlier` holds the splits of a model that this one will be scored with.
@@ -118,11 +118,11 @@ def prepare_course(
     codes, count = legend.codes(drawings.classes), len(legend.classes)
     mpp = max(recipe.mpp or recipe.preset.mpp, *map(_coarsest_mpp, examples))
     side_px = 2 * recipe.preset.windowing.patch_px
-    censuses: dict[Example, Census] = {}
+    censuses: dict[Example, TileCounts] = {}
     for example in examples:
         with example.scene() as scene:
             drawing = drawings.open(example, scene.extent, codes)
-            censuses[example] = take_census(scene.extent.box_at(mpp), mpp, drawing, side_px, count)
+            censuses[example] = count_tiles(scene.extent.box_at(mpp), mpp, drawing, side_px, count)
     present = {e: set(np.nonzero(c.counts)[1].tolist()) for e, c in censuses.items() if c.boxes}
     _require_classes(set().union(*present.values()), legend, "any slide")
     if empty := [example.slide for example in examples if example not in present]:
@@ -131,7 +131,7 @@ def prepare_course(
     splits = {example: by_specimen[example.specimen] for example in present}
     taught = [example for example in splits if splits[example] == "train"]
     with TemporaryDirectory(prefix="pathotyper-tiles-") as folder:
-        tiles = Tiles(Path(folder), mpp, count)
+        tiles = TrainingTiles(Path(folder), mpp, count)
         for example in tqdm(taught, unit="slide", mininterval=2, leave=False):
             per_class = max(_FEWEST_TILES, recipe.preset.tiles // (len(taught) * count))
             with example.scene() as scene:
@@ -139,10 +139,10 @@ def prepare_course(
                 for box in censuses[example].sample(per_class):
                     tiles.add(scene, drawing, box)
         _require_classes(set(np.flatnonzero(tiles.totals).tolist()), legend, "the training slides")
-        course = Course(recipe, mpp, drawings, legend, splits, tiles)
-        held = len(course.examples("validation")), len(course.examples("test"))
+        dataset = TissueDataset(recipe, mpp, drawings, legend, splits, tiles)
+        held = len(dataset.examples("validation")), len(dataset.examples("test"))
         say(f"Slides: {len(taught)} for training, {held[0]} for validation, {held[1]} for test.")
-        yield course
+        yield dataset
 
 
 def _coarsest_mpp(example: Example) -> float:

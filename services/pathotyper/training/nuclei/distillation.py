@@ -14,7 +14,7 @@ _SIDE_STEP_PX = 32  # few distinct shapes, since a GPU plans anew for each
 
 
 @torch.no_grad()
-def lesson(teacher: Teacher, sharp_image: Tensor) -> Tensor:
+def teacher_maps(teacher: Teacher, sharp_image: Tensor) -> Tensor:
     """The teacher's maps for a (3, h, w) image in [0, 1], averaged over its eight symmetries."""
     height, width = (side // teacher.magnification for side in sharp_image.shape[1:])
     side = math.ceil((max(height, width) + 2 * _MARGIN_PX) / _SIDE_STEP_PX) * _SIDE_STEP_PX

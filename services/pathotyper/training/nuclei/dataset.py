@@ -11,16 +11,16 @@ from pathotyper.core.arrays import Bytes
 from pathotyper.training.networks.loop import half_precision, training_device
 from pathotyper.training.nuclei import targets
 from pathotyper.training.nuclei.crops import Atlas, Placement, Sampler
+from pathotyper.training.nuclei.distillation import teacher_maps
 from pathotyper.training.nuclei.examples import Example
-from pathotyper.training.nuclei.lessons import lesson
-from pathotyper.training.nuclei.losses import TAUGHT_TYPES, label_loss, lesson_loss
+from pathotyper.training.nuclei.losses import TAUGHT_TYPES, distillation_loss, label_loss
 from pathotyper.training.nuclei.network import Prediction, Student, Teacher
 
 _LABEL_WEIGHT_BESIDE_TEACHER = 0.6
 
 
 @dataclass(frozen=True)
-class Syllabus:
+class TrainingSet:
     """What a network is to learn from, and how that is varied."""
 
     examples: Sequence[Example]
@@ -38,22 +38,24 @@ class Syllabus:
         return int(self.examples[0].types.shape[1])
 
 
-class Course:
-    def __init__(self, syllabus: Syllabus, teacher: Teacher | None = None) -> None:
-        device, examples = training_device(), syllabus.examples
+class DeviceDataset:
+    def __init__(self, training_set: TrainingSet, teacher: Teacher | None = None) -> None:
+        device, examples = training_device(), training_set.examples
         sizes, chances = [e.size_px for e in examples], [e.chance for e in examples]
-        self._augment = syllabus.augment
+        self._augment = training_set.augment
         self._magnification = examples[0].image.shape[1] // sizes[0][0]
-        self._sampler = Sampler(sizes, chances, syllabus.zoom, device)
+        self._sampler = Sampler(sizes, chances, training_set.zoom, device)
         images = [torch.tensor(e.image, device=device).permute(2, 0, 1) for e in examples]
-        self._images = Atlas(self._sampler, images, syllabus.channels, self._magnification)
-        maps = (torch.from_numpy(targets.target(e, syllabus.weighting)) for e in examples)
+        self._images = Atlas(self._sampler, images, training_set.channels, self._magnification)
+        maps = (torch.from_numpy(targets.target(e, training_set.weighting)) for e in examples)
         labels = (piece.permute(2, 0, 1) for piece in maps)
-        self._labels = Atlas(self._sampler, labels, targets.TYPES.start + syllabus.types)
-        self._lessons = None
+        self._labels = Atlas(self._sampler, labels, targets.TYPES.start + training_set.types)
+        self._distilled = None
         if teacher is not None:
-            lessons = (lesson(teacher, image / 255) for image in images)
-            self._lessons = Atlas(self._sampler, lessons, TAUGHT_TYPES.start + syllabus.types)
+            distilled = (teacher_maps(teacher, image / 255) for image in images)
+            self._distilled = Atlas(
+                self._sampler, distilled, TAUGHT_TYPES.start + training_set.types
+            )
 
     def loss(self, network: Student | Teacher, crops: int) -> Tensor:
         placement = self._sampler.draw(crops)
@@ -61,9 +63,9 @@ class Course:
         with half_precision():
             prediction = Prediction(*(output.float() for output in network(images)))
         loss = label_loss(prediction, *_cut_maps(self._labels, placement))
-        if self._lessons is None:
+        if self._distilled is None:
             return loss
-        taught = lesson_loss(prediction, _cut_maps(self._lessons, placement)[0])
+        taught = distillation_loss(prediction, _cut_maps(self._distilled, placement)[0])
         return _LABEL_WEIGHT_BESIDE_TEACHER * loss + taught
 
     def sample(self, crops: int) -> Bytes:
@@ -80,7 +82,7 @@ class Course:
 
 
 def _cut_maps(atlas: Atlas, placement: Placement) -> tuple[Tensor, Tensor]:
-    """Crops of targets or lessons: offsets turned to match; and where they leave the field."""
+    """Crops of targets or a teacher's maps: offsets turned to match; and where they leave the field."""
     maps, inside = atlas.cut(placement)
     inverse = torch.linalg.inv_ex(placement.axes).inverse[..., None, None]
     maps[:, targets.OFFSETS] = (inverse * maps[:, None, targets.OFFSETS]).sum(2)

@@ -16,11 +16,11 @@ from pathotyper.errors import InputRejected
 from pathotyper.geometry import UM2_PER_MM2, Box, PixelSize
 from pathotyper.models.bundles import Credit, NucleiManifest
 from pathotyper.training.networks import colour
-from pathotyper.training.nuclei import glow
-from pathotyper.training.nuclei.card import Share, write_card
-from pathotyper.training.nuclei.course import Syllabus
+from pathotyper.training.nuclei import fluorescence_augment
+from pathotyper.training.nuclei.card import SplitSize, write_card
+from pathotyper.training.nuclei.config import TrainingConfig
+from pathotyper.training.nuclei.dataset import TrainingSet
 from pathotyper.training.nuclei.examples import SHARPNESS, Example, cell_areas_px
-from pathotyper.training.nuclei.order import Order
 from pathotyper.training.nuclei.outlines.listing import OutlinedImage
 from pathotyper.training.nuclei.outlines.patches import Patch, class_names, read_patches
 from pathotyper.training.nuclei.outlines.splits import split_images
@@ -42,11 +42,11 @@ class _Read(NamedTuple):
 
 
 def train_on_outlines(
-    images: Sequence[OutlinedImage], order: Order, out: Path, steps: int
-) -> tuple[NucleiManifest, Mapping[Split, Share]]:
+    images: Sequence[OutlinedImage], config: TrainingConfig, out: Path, steps: int
+) -> tuple[NucleiManifest, Mapping[Split, SplitSize]]:
     """Write the bundle and its card. The test images are not opened."""
     splits = split_images(images)
-    train, validation = (_read_all(splits[name], name, order) for name in ("train", "validation"))
+    train, validation = (_read_all(splits[name], name, config) for name in ("train", "validation"))
     counts = Counter(name for read in train for name in read.classes if name)
     classes = class_names(counts)
     wanted = {name.casefold() for read in validation for name in read.classes if name}
@@ -57,54 +57,62 @@ def train_on_outlines(
         )
     examples = _typed(train, classes)
     area_px = float(np.median(cell_areas_px(examples)))
-    _check_size(area_px, order.mpp)
-    augment = functools.partial(glow.augment, strength=0.6) if order.channels else colour.augment
-    syllabus = Syllabus(examples, Weighting(area_px, _BORDER_WEIGHT), augment)
+    _check_size(area_px, config.mpp)
+    augment = (
+        functools.partial(fluorescence_augment.augment, strength=0.6)
+        if config.channels
+        else colour.augment
+    )
+    training_set = TrainingSet(examples, Weighting(area_px, _BORDER_WEIGHT), augment)
 
-    outlines = "cell" if order.whole_cells else "nucleus"
-    before = order.start.manifest
+    outlines = "cell" if config.whole_cells else "nucleus"
+    before = config.start.manifest
     seen = [image.fingerprint for image in splits["train"] + splits["validation"]]
     own = Credit(name="Own outlines", source=f"{len(seen)} images", licence="their owner's")
     manifest = NucleiManifest(
         name=out.absolute().name,
         version="1",
-        mpp=order.mpp,
-        stain=order.stain,
+        mpp=config.mpp,
+        stain=config.stain,
         classes=tuple(classes) or (outlines,),
         training_data=(own, *before.training_data),
         licence=before.licence,
         decoding=before.decoding,
-        channels=order.channels,
+        channels=config.channels,
         outlines=outlines,
         learnt_from=tuple(sorted({*seen, *before.learnt_from})),
     )
-    manifest = adapt(order.start, syllabus, [r.example for r in validation], manifest, out, steps)
-    shares = {name: Share(len(some), len({i.unit for i in some})) for name, some in splits.items()}
+    manifest = adapt(
+        config.start, training_set, [r.example for r in validation], manifest, out, steps
+    )
+    shares = {
+        name: SplitSize(len(some), len({i.unit for i in some})) for name, some in splits.items()
+    }
     write_card(out, manifest, before, shares, len(cell_areas_px(examples)), steps)
     return manifest, shares
 
 
-def _read_all(images: Sequence[OutlinedImage], split: str, order: Order) -> list[_Read]:
+def _read_all(images: Sequence[OutlinedImage], split: str, config: TrainingConfig) -> list[_Read]:
     reads, pixels = [], 0
-    for read in (read for image in images for read in _read(image, order)):
+    for read in (read for image in images for read in _read(image, config)):
         reads.append(read)
         if (pixels := pixels + math.prod(read.example.size_px)) > _MAX_PX:
-            most_mm2 = _MAX_PX * order.mpp**2 / UM2_PER_MM2
+            most_mm2 = _MAX_PX * config.mpp**2 / UM2_PER_MM2
             raise InputRejected(f"The outlined regions exceed {most_mm2:g} mm². List fewer.")
     if not any(read.classes for read in reads):
         raise InputRejected(f"The {split} images have no outlined cell, such as {images[0].path}.")
     return reads
 
 
-def _read(image: OutlinedImage, order: Order) -> Iterator[_Read]:
+def _read(image: OutlinedImage, config: TrainingConfig) -> Iterator[_Read]:
     with only_scene(image.path, image.mpp) as scene:
         size = scene.extent.pixel_size
         with naming(image.path):
-            pixels = network_pixels(scene, order)
+            pixels = network_pixels(scene, config)
         for patch in read_patches(image, scene.extent):
-            corners = size.slide_to_um(np.reshape(patch.box, (2, 2))) / order.mpp
+            corners = size.slide_to_um(np.reshape(patch.box, (2, 2))) / config.mpp
             box = Box(*np.rint(corners).astype(int).ravel().tolist())
-            resampled = functools.partial(_resampled, patch, size, box, order.mpp)
+            resampled = functools.partial(_resampled, patch, size, box, config.mpp)
             sharp = resampled(patch.reference.instances, SHARPNESS)
             present = np.flatnonzero(np.bincount(sharp.ravel())[1:])
             numbers = np.zeros(sharp.max() + 1, dtype=np.min_scalar_type(len(present)))

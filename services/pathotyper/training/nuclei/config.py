@@ -11,7 +11,7 @@ from pathotyper.models.bundles.channels import NUCLEAR, marker_positions
 
 
 @dataclass(frozen=True)
-class Order:
+class TrainingConfig:
     start: Bundle[NucleiManifest]
     stain: str
     mpp: float
@@ -20,13 +20,13 @@ class Order:
     whole_cells: bool
 
 
-def place_order(
+def make_config(
     assay: Assay,
     start: Path | None,
     panel_file: Path | None,
     markers: Sequence[str],
     whole_cells: bool,
-) -> Order:
+) -> TrainingConfig:
     if "nuclei" not in assay.models:
         raise InputRejected(f"{assay.name} uses no nuclei model.")
     if panel_file and not assay.image_kind.has_markers:
@@ -39,7 +39,9 @@ def place_order(
         raise BundleRejected("A model for colour images cannot start from one for fluorescence.")
     panel = load_panel(panel_file) if panel_file else None
     channels = _channels(panel, markers) if assay.image_kind.has_markers else ()
-    return Order(bundle, assay.stain, assay.resolution.working_mpp, panel, channels, whole_cells)
+    return TrainingConfig(
+        bundle, assay.stain, assay.resolution.working_mpp, panel, channels, whole_cells
+    )
 
 
 def _channels(panel: Panel | None, markers: Sequence[str]) -> tuple[str, ...]:
