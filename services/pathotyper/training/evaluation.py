@@ -33,7 +33,7 @@ def as_request(field: Field) -> BiopsyRequest:
 
 
 def outlining_protocol(assay: str, models: Sequence[Path], panel: Path | None = None) -> Protocol:
-    """The assay's protocol, less a starter classifier that a given nucleus model cannot fit."""
+    """Return the assay's protocol, less a starter classifier that the nucleus model cannot fit."""
     recipe, kinds = load_assay(assay), {open_bundle(folder).manifest.kind for folder in models}
     if "nuclei" not in recipe.models:
         raise InputRejected(f"{recipe.name} uses no nuclei model.")
@@ -47,7 +47,7 @@ def outlining_protocol(assay: str, models: Sequence[Path], panel: Path | None = 
 def analysed_tables(
     requests: Sequence[BiopsyRequest], protocol: Protocol, workers: int | None
 ) -> Iterator[pd.DataFrame]:
-    """The `cells.parquet` of each, in the order given."""
+    """Analyse the biopsies, and yield each one's `cells.parquet` in the order given."""
     with tempfile.TemporaryDirectory(prefix="pathotyper-") as out:
         outcomes = analyze_biopsies(requests, protocol, Path(out), workers)
         for outcome in tqdm(outcomes, total=len(requests), unit="image", disable=None):
@@ -67,7 +67,7 @@ def analysed_cells(
 def evaluate_outlines(
     data: Path, split: Split, protocol: Protocol, workers: int | None
 ) -> dict[str, Any]:
-    """For each public set, the mean over its fields of PQ and of F1 at an IoU above one half."""
+    """Return each public set's mean PQ, and mean F1 at an IoU above one half, over its fields."""
     if protocol.assay.image_kind.has_markers:
         fields = list_fluorescent_fields(data, split)
     else:

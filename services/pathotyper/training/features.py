@@ -18,7 +18,7 @@ _AFTER_THE_FEATURES = (Step.MERGE, Step.TYPE, Step.REPORT)
 
 
 def feature_protocol(bundles: Sequence[Path], assay: str = "synovium") -> Protocol:
-    """The assay without its classifier or read-outs."""
+    """Return the assay's protocol without its classifier or read-outs."""
     recipe = load_assay(assay)
     if "cells" not in recipe.models:
         raise InputRejected(f"The assay {recipe.name} uses no cell classifier.")
@@ -34,7 +34,10 @@ def feature_protocol(bundles: Sequence[Path], assay: str = "synovium") -> Protoc
 def measured(
     slides: Iterable[tuple[Path, Analysis]], protocol: Protocol, workers: int | None
 ) -> Iterator[tuple[int, Workspace]]:
-    """As each slide ends, its place among `slides` and a workspace that lasts until the next."""
+    """Analyse the slides, and yield each one's index and workspace as it ends.
+
+    A workspace lasts until the next is yielded.
+    """
     with tempfile.TemporaryDirectory(prefix="pathotyper-") as scratch:
         places: dict[Run, int] = {}
 

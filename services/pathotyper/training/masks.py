@@ -13,7 +13,7 @@ MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
 
 
 def read_mask(path: Path) -> Ints:
-    """(height, width) values or a palette's indices, or (height, width, 3) colours."""
+    """Read a mask as (height, width) values or palette indices, or (height, width, 3) colours."""
     try:
         with Image.open(path) as image:
             values = np.asarray(image.convert("RGB") if len(image.getbands()) > 1 else image)

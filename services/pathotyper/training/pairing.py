@@ -18,7 +18,10 @@ _ENDING = r"[-_ .](masks?|labels?|annotations?|outlines|rois|roiset)$"
 def files_by_name(
     folder: Path, suffixes: Collection[str], pattern: str = "**/*"
 ) -> dict[str, list[Path]]:
-    """QuPath names an export `knee.svs.geojson` or `knee-labels.png`, and each is for `knee`."""
+    """Return a folder's files, by each name of a slide that they could annotate.
+
+    QuPath names an export `knee.svs.geojson` or `knee-labels.png`, and each is for `knee`.
+    """
     found = defaultdict(list)
     for path in sorted(folder.glob(pattern)):
         if path.suffix.lower() in suffixes and not path.name.startswith("."):
@@ -30,7 +33,7 @@ def files_by_name(
 
 
 def namesake(slide: Path, files: Mapping[str, list[Path]]) -> Path | None:
-    """The one of `files_by_name` that annotates the slide."""
+    """Return the one file among `files_by_name` that annotates the slide, if there is one."""
     named = files.get(slide_stem(slide).casefold(), [])
     found = [path for path in named if path.resolve() != slide.resolve()]
     if len(found) > 1:

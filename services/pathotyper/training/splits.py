@@ -41,7 +41,7 @@ def agreed_splits(claims: Iterable[tuple[str, Split | None, Path]]) -> dict[str,
 
 
 def deal_folds(labels: Ints, patients: Ints) -> Ints:
-    """Each cell's fold. A patient's cells stay together, and each type is spread evenly.
+    """Return each cell's fold. A patient's cells stay together, and each type is spread evenly.
 
     >>> deal_folds(np.array([0, 1, 0, 1, 0]), np.array([7, 7, 7, 2, 4]))
     array([0, 0, 0, 1, 2])
@@ -58,9 +58,10 @@ def deal_folds(labels: Ints, patients: Ints) -> Ints:
 
 
 def subject_folds(classes: Ints, subjects: Ints, count: int, seed: int = 0) -> Ints:
-    """Each row's fold. Subjects are dealt out by their rarest class, so every fold gets its share.
+    """Return each row's fold.
 
-    scikit-learn's `StratifiedGroupKFold` balances rows and not subjects, and is slow for thousands.
+    Subjects are dealt out by their rarest class, so every fold gets its share. scikit-learn's
+    `StratifiedGroupKFold` balances rows and not subjects, and is slow for thousands.
     """
     rarity = np.argsort(np.argsort(np.bincount(classes)))[classes]
     strata = pd.Series(rarity).groupby(subjects).min()

@@ -6,7 +6,9 @@ from pathotyper.core.tables import is_missing
 
 
 def subject_key(subject: str | None, specimen: str) -> str:
-    """Letter case makes no other subject. A specimen without one stands alone.
+    """Return the key that a subject's specimens share.
+
+    Letter case makes no other subject, and a specimen without one stands alone.
 
     >>> subject_key("P1", "a.svs"), subject_key("NA", "a.svs")
     ('subject p1', 'specimen a.svs')
@@ -17,7 +19,7 @@ def subject_key(subject: str | None, specimen: str) -> str:
 
 
 def join_copies(keys: Sequence[str], slide_hashes: Iterable[Iterable[str]]) -> list[str]:
-    """Each specimen's key, where subjects that have a slide in common share one.
+    """Return each specimen's key, with one key for subjects that have a slide in common.
 
     >>> join_copies(["a", "b", "b", "c"], [["1"], ["2"], ["1"], ["3"]])
     ['a', 'a', 'a', 'c']

@@ -40,10 +40,8 @@ def train_afresh(
     if teacher_weights is not None:
         teacher = Teacher(pretrained=False).to(training_device()).eval()
         teacher.load_state_dict(safetensors.torch.load_file(teacher_weights))
-    dataset, student = (
-        DeviceDataset(training_set, teacher),
-        Student(training_set.channels, training_set.types),
-    )
+    dataset = DeviceDataset(training_set, teacher)
+    student = Student(training_set.channels, training_set.types)
     checkpoint = out / CHECKPOINT_FILE
     schedule = Schedule(steps, learning_rate=4e-3, course=syllabus_digest(training_set))
     fit(student, lambda: dataset.loss(student, crops), schedule, checkpoint)

@@ -36,7 +36,10 @@ class Texture(nn.Module):
 
 
 def make_embedding(source: str, out: Path) -> EmbeddingManifest:
-    """`source` is a model hub's name, or a folder with the model's config.json and weights."""
+    """Write an embedding bundle from a pretrained CNN, and return its manifest.
+
+    `source` is a model hub's name, or a folder with the model's config.json and weights.
+    """
     require_unused(out)
     network = _load(source)
     settings = network.pretrained_cfg

@@ -54,7 +54,10 @@ def read_model(path: Path) -> onnx.ModelProto:
 
 
 class Graph:
-    """Takes (n, height, width, 3) bytes, as every bundle's network does."""
+    """A foreign model with added nodes.
+
+    It takes (n, height, width, 3) bytes, as every bundle's network does.
+    """
 
     def __init__(self, model: onnx.ModelProto, scale: str) -> None:
         self._model = model
@@ -103,7 +106,10 @@ class Graph:
         self._nodes += model.graph.node
 
     def add(self, operator: str, *inputs: str | float | Sequence[float], **attributes: Any) -> str:
-        """The name of a new node's output. An input that is no name becomes a constant."""
+        """Add a node, and return the name of its output.
+
+        An input that is not a name becomes a constant.
+        """
         names = [
             i if isinstance(i, str) else self._constant(np.asarray(i, np.float32)) for i in inputs
         ]
@@ -115,7 +121,7 @@ class Graph:
         return self.add("Gather", value, self._constant(np.asarray(indices, np.int64)), axis=axis)
 
     def planes(self, output: str) -> str:
-        """One of the model's outputs, as floats of shape (n, channels, height, width)."""
+        """Return the name of a model's output as floats of shape (n, channels, height, width)."""
         floats = self.add("Cast", output, to=TensorProto.FLOAT)
         return floats if self.channels_first else self.add("Transpose", floats, perm=CHANNELS_FIRST)
 
@@ -123,7 +129,7 @@ class Graph:
         return any(output in node.output and node.op_type == operator for node in self._nodes)
 
     def serialised(self, outputs: Mapping[str, str]) -> bytes:
-        """A model whose outputs have these names and values."""
+        """Return the bytes of a model whose outputs have these names and values."""
         ends = [helper.make_node("Identity", [v], [f"pathotyper/{k}"]) for k, v in outputs.items()]
         model = onnx.ModelProto()
         model.CopyFrom(self._model)
@@ -139,7 +145,10 @@ class Graph:
         return bytes(model.SerializeToString())
 
     def try_on(self, images: Sequence[Rgb], values: Sequence[str]) -> list[list[Floats]]:
-        """These values for each image. Raises `BundleRejected` if the model cannot give them."""
+        """Run the model, and return these values for each image.
+
+        Raises `BundleRejected` if the model cannot give them.
+        """
         with TemporaryDirectory() as folder:
             path = Path(folder, "trial.onnx")
             path.write_bytes(self.serialised({f"value{i}": v for i, v in enumerate(values)}))

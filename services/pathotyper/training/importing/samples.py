@@ -18,7 +18,7 @@ _OVERVIEW_PX = 512
 
 
 def sample_image(claims: Claims, side_px: int) -> Rgb:
-    """The most deeply stained square of the user's slide, or else a drawing of tissue."""
+    """Return the most deeply stained square of the user's slide, or else a drawing of tissue."""
     if claims.sample is None:
         return _drawn(side_px, claims.mpp)
     with open_slide(claims.sample, claims.sample_mpp) as slide:

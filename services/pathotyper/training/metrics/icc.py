@@ -21,7 +21,7 @@ class Icc(NamedTuple):
 
 
 def intraclass_correlations(ratings: Floats) -> dict[str, Icc]:
-    """Each of `FORMS`, from a row for each thing rated and a column for each rater."""
+    """Return each of `FORMS`, given a row for each thing rated and a column for each rater."""
     n, k = ratings.shape
     rows, columns = ratings.mean(axis=1, keepdims=True), ratings.mean(axis=0)
     between, raters = k * rows.var(ddof=1), n * columns.var(ddof=1)

@@ -24,12 +24,12 @@ class Estimate(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """95%, by Student's t."""
+        """Return the 95% interval, by Student's t."""
         reach = float(np.sqrt(self.variance) * stdtrit(self.degrees_of_freedom, 0.975))
         return self.value - reach, self.value + reach
 
     def less(self, other: "Estimate") -> "Estimate":
-        """The difference from an estimate on other subjects, by Welch's rule."""
+        """Return the difference from an estimate on other subjects, by Welch's rule."""
         variance = self.variance + other.variance
         if not variance > 0:
             return Estimate(self.value - other.value, variance, 1)
@@ -38,7 +38,7 @@ class Estimate(NamedTuple):
 
 
 def leaving_each_out(tallies: Floats) -> Floats:
-    """From a row for each subject: their sum, and then the sum without each."""
+    """Return the sum of the subjects' rows, and then the sum without each in turn."""
     total = tallies.sum(axis=0, keepdims=True)
     return np.concatenate([total, total - tallies])
 
@@ -52,7 +52,7 @@ def jackknife(scores: Floats) -> Estimate:
 
 
 def with_interval(statistic: Callable[[Floats], Any], units: NDArray[Any]) -> dict[str, Any]:
-    """A statistic of the rows of `units`, with a 95% bootstrap interval over those rows."""
+    """Return a statistic of the rows of `units`, with a 95% bootstrap interval over those rows."""
     draws = np.random.default_rng(0).integers(len(units), size=(_RESAMPLES, len(units)))
     interval = np.nanpercentile([statistic(units[draw]) for draw in draws], [2.5, 97.5])
     return {"value": round(float(statistic(units)), 3), "interval": interval.round(3).tolist()}

@@ -37,7 +37,7 @@ class Overlap(NamedTuple):
 
     @property
     def panoptic_quality(self) -> float:
-        """PQ is F1 times the mean IoU of the matches."""
+        """Return PQ, which is F1 times the mean IoU of the matches."""
         return float(f1_score(self.iou_sum, self.found, self.labelled))
 
 
@@ -57,7 +57,7 @@ class Intersections(NamedTuple):
         return np.asarray(self.shared_px / (summed - self.shared_px))
 
     def overlap(self) -> Overlap:
-        """Above an IoU of one half, matches are always one to one."""
+        """Count the matches at an IoU above one half, where they are always one to one."""
         matches = self.iou[self.iou > 0.5]
         return Overlap(
             matched=len(matches),
@@ -68,7 +68,7 @@ class Intersections(NamedTuple):
 
 
 def rasterise(outlines: Geometries, shape: tuple[int, ...]) -> Ints:
-    """An image in which i + 1 marks the pixels whose centres lie in outline i."""
+    """Return an image in which i + 1 marks the pixels whose centres lie in outline i."""
     labels = np.zeros(shape, dtype=np.int32)
     boxes = np.round(shapely.bounds(outlines).reshape(-1, 4)).astype(int).clip(0, shape[::-1] * 2)
     for index, (left, top, right, bottom) in enumerate(boxes):
@@ -89,7 +89,7 @@ def intersections(found: Ints, labelled: Ints) -> Intersections:
 
 
 def match_to_boxes(centres: Floats, boxes: Floats) -> Ints:
-    """For each centre, the box that holds it, or -1. A box takes one centre, the most central."""
+    """Return the box that holds each centre, or -1. A box takes one centre, the most central."""
     middles, halves = (boxes[:, 2:] + boxes[:, :2]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
     away = np.abs(centres[:, None] - middles) / halves.clip(min=1)
     inside = (away <= 1).all(axis=2)

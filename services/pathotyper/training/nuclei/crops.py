@@ -43,7 +43,7 @@ class Atlas:
             self._sheet[0, :, y : y + piece.shape[1], x : x + piece.shape[2]] = piece
 
     def cut(self, placement: Placement) -> tuple[Tensor, Tensor]:
-        """The crops, and (n, 1, side, side) which of their pixels lie inside the field."""
+        """Return the crops, and an (n, 1, side, side) mask of their pixels inside the field."""
         side = CROP_PX * self._magnification
         steps = (torch.arange(side, device=self._sheet.device) + 0.5) / self._magnification
         steps -= CROP_PX / 2

@@ -69,7 +69,7 @@ class DeviceDataset:
         return _LABEL_WEIGHT_BESIDE_TEACHER * loss + taught
 
     def sample(self, crops: int) -> Bytes:
-        """(n, h, w, c) varied crops, as a student's bundle reads them."""
+        """Return (n, h, w, c) varied crops, as a student's bundle reads them."""
         images = self._seen(self._sampler.draw(crops), self._magnification)
         return (images * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
 
@@ -82,7 +82,7 @@ class DeviceDataset:
 
 
 def _cut_maps(atlas: Atlas, placement: Placement) -> tuple[Tensor, Tensor]:
-    """Crops of targets or a teacher's maps: offsets turned to match; and where they leave the field."""
+    """Cut crops of maps, with their offsets turned to match, and mark what is off the field."""
     maps, inside = atlas.cut(placement)
     inverse = torch.linalg.inv_ex(placement.axes).inverse[..., None, None]
     maps[:, targets.OFFSETS] = (inverse * maps[:, None, targets.OFFSETS]).sum(2)

@@ -1,4 +1,4 @@
-"""The teacher's view of a field, which the student learns beside the labels."""
+"""The teacher network's maps of a field, which the student learns beside the labels."""
 
 import math
 
@@ -15,7 +15,7 @@ _SIDE_STEP_PX = 32  # few distinct shapes, since a GPU plans anew for each
 
 @torch.no_grad()
 def teacher_maps(teacher: Teacher, sharp_image: Tensor) -> Tensor:
-    """The teacher's maps for a (3, h, w) image in [0, 1], averaged over its eight symmetries."""
+    """Return the teacher's maps of a (3, h, w) image in [0, 1], averaged over eight symmetries."""
     height, width = (side // teacher.magnification for side in sharp_image.shape[1:])
     side = math.ceil((max(height, width) + 2 * _MARGIN_PX) / _SIDE_STEP_PX) * _SIDE_STEP_PX
     padding = (_MARGIN_PX, side - width - _MARGIN_PX, _MARGIN_PX, side - height - _MARGIN_PX)

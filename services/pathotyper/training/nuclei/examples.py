@@ -36,11 +36,11 @@ class Example:
 
     @property
     def size_px(self) -> tuple[int, int]:
-        """Width and height at the model's resolution."""
+        """Return the width and height at the model's resolution."""
         return self.instances.shape[1] // SHARPNESS, self.instances.shape[0] // SHARPNESS
 
 
 def cell_areas_px(examples: Iterable[Example]) -> Floats:
-    """The area of every cell, at the model's resolution."""
+    """Return the area of every cell, at the model's resolution."""
     counts = np.concatenate([np.bincount(e.instances[e.instances > 0]) for e in examples])
     return counts[counts > 0] / SHARPNESS**2

@@ -17,7 +17,10 @@ _TYPE_WEIGHT = 0.5
 
 
 def label_loss(prediction: Prediction, target: Tensor, beyond: Tensor) -> Tensor:
-    """`beyond` marks the white around a field, which is background whatever the set."""
+    """Return the loss of a prediction against the labels' targets.
+
+    `beyond` marks the white around a field, which is background whatever the set.
+    """
     shapes = _shape_loss(
         prediction.shapes,
         target,

@@ -12,7 +12,7 @@ from pathotyper.training.nuclei.config import TrainingConfig
 
 
 def network_pixels(scene: Scene, config: TrainingConfig) -> Callable[[Box], Bytes]:
-    """A reader of boxes of the scene, at the model's pixel size."""
+    """Return a function that reads a box of the scene at the model's pixel size."""
     if not config.channels:
         if not scene.brightfield:
             raise InputRejected("It is not a colour image, which this assay needs.")

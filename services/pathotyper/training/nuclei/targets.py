@@ -29,7 +29,7 @@ class Weighting(NamedTuple):
 
 
 def target(example: Example, weighting: Weighting) -> Floats:
-    """(height, width, channels) at the model's pixel size."""
+    """Return an example's target maps, as (height, width, channels) at the model's pixel size."""
     instances, trust = example.instances, example.trust
     rows, columns = np.nonzero(instances)
     owner = instances[rows, columns].astype(np.intp) - 1
@@ -64,7 +64,7 @@ def target(example: Example, weighting: Weighting) -> Floats:
 
 
 def border_nearness(instances: Ints) -> Floats:
-    """Near 1 between touching cells, and 0 away from them.
+    """Return a map that is near 1 between touching cells, and 0 away from them.
 
     It is a bell of the summed distances to the two nearest cells, as in U-Net's weight map
     (Ronneberger et al., 2015).

@@ -1,4 +1,4 @@
-"""From a syllabus to a nucleus bundle."""
+"""From a training set to a nucleus bundle."""
 
 import zlib
 from collections.abc import Sequence

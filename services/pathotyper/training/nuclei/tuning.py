@@ -27,7 +27,7 @@ def tune_decoding(
     start: Decoding,
     mpp: float,
 ) -> tuple[Decoding, Overlap]:
-    """The decoding nearest to `start` that is as good as the best, and how it scores."""
+    """Return the decoding nearest to `start` that is as good as the best, and its score."""
     seen = [(_maps(network, example), example) for example in examples]
 
     def score(decoding: Decoding) -> Overlap:

@@ -16,7 +16,7 @@ _NEW_CHANNEL_SPREAD = 0.1
 
 
 def warm_student(start: Bundle[NucleiManifest], wanted: NucleiManifest) -> Student:
-    """The bundle's network, with its first and last layers fitted to the wanted manifest."""
+    """Return the bundle's network, with its first and last layers fitted to the wanted manifest."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         student = Student(len(wanted.channels) or 3, len(wanted.classes))
@@ -37,7 +37,7 @@ def warm_student(start: Bundle[NucleiManifest], wanted: NucleiManifest) -> Stude
 
 
 def fold_norms(student: Student) -> None:
-    """Each batch norm into its convolution. A CPU's small batches would make them noisy."""
+    """Fold each batch norm into its convolution. A CPU's small batches would make them noisy."""
     for block in student.modules():
         if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
             fused = fuse_conv_bn_eval(cast(nn.Conv2d, block[0].eval()), block[1].eval())

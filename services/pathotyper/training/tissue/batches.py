@@ -1,4 +1,4 @@
-"""From patches to what a network is shown, and how its answer is marked."""
+"""From patches to a training batch, and the loss on it."""
 
 from typing import NamedTuple
 
@@ -44,8 +44,11 @@ class TrainingBatch(NamedTuple):
 def make_batch(
     patches: Tensor, class_count: int, background: int | None, augmentation: Augmentation
 ) -> TrainingBatch:
-    """`patches` are (n, h, w, 4) bytes: RGB, and the class. Drawn glass is laid over some as
-    `background`, since few people annotate it."""
+    """Make an augmented training batch from patches.
+
+    `patches` are (n, h, w, 4) bytes: RGB, and the class. Drawn glass is laid over some as
+    `background`, since few people annotate it.
+    """
     layers = patches.permute(0, 3, 1, 2)
     classes = torch.arange(class_count, device=patches.device).view(-1, 1, 1)
     batch = TrainingBatch(layers[:, :3] / 255, (layers[:, 3:] == classes).float())
@@ -64,7 +67,10 @@ def make_batch(
 
 
 def dice_and_cross_entropy(scores: Tensor, shares: Tensor) -> Tensor:
-    """Their mean, over the annotated pixels. `scores` may be coarser than `shares`."""
+    """Return the mean of the Dice loss and the cross-entropy, over the annotated pixels.
+
+    `scores` may be coarser than `shares`.
+    """
     shares = F.avg_pool2d(shares, shares.shape[-1] // scores.shape[-1])
     known = shares.sum(1, keepdim=True)
     cross_entropy = -(shares * scores.log_softmax(1)).sum() / known.sum().clamp(min=1)

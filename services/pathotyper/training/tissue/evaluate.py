@@ -35,7 +35,7 @@ _BASELINE_BLOCKS = 400
 def evaluate_tissue(
     sources: Sources, models: Models, split: Split, vote: bool, out: Path | None, say: Say
 ) -> dict[str, Any]:
-    """The scores of the network and of the baseline: over all slides, by slide and by batch.
+    """Score the network and the baseline over all slides, by slide and by batch.
 
     `out` gets them too, and an overlay of each slide.
     """

@@ -10,7 +10,7 @@ _MOST_STAINED_SHARE = 0.25
 
 
 def find_glass(dataset: TissueDataset, named: str | None, say: Say) -> str:
-    """The class that is `named` as glass is, else one that looks so, else a new one.
+    """Return the class that is bare glass: the `named` one, else one that looks so, else a new one.
 
     In many masks "background" means all other tissue, which must not vanish from an analysis.
     """

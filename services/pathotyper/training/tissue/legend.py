@@ -16,7 +16,7 @@ class Legend(NamedTuple):
     """The drawn classes that make up each class that has several."""
 
     def codes(self, drawn: Sequence[str]) -> Bytes:
-        """A table from a drawn class's index to its class's. All else becomes 255."""
+        """Return a table from a drawn class's index to its class's. All else becomes 255."""
         index = {
             part.casefold(): number
             for number, name in enumerate(self.classes)
@@ -28,7 +28,7 @@ class Legend(NamedTuple):
 
 
 def merge_classes(drawn: Sequence[str], merges: Mapping[str, Sequence[str]]) -> Legend:
-    """A merged class takes the place of the first of its parts."""
+    """Return the legend after the merges, each of which takes the place of its first part."""
     merged = {name: spelt_as(parts, drawn, "--merge") for name, parts in merges.items()}
     owner = {part: name for name, parts in merged.items() for part in parts}
     if len(owner) < sum(map(len, merged.values())):

@@ -49,7 +49,7 @@ class Scorer(NamedTuple):
     halo_px: int
 
     def blocks(self, example: Example, most: float = math.inf) -> Iterator[AnnotatedBlock]:
-        """The slide's annotated blocks, cut as an analysis cuts them, in a scattered order."""
+        """Yield a slide's annotated blocks, cut as an analysis cuts them, in a scattered order."""
         grid = Grid(WORKING_MPP, Settings().block_px, self.halo_px)
         codes = self.legend.codes(self.drawings.classes)
         with example.scene() as scene:
@@ -77,7 +77,7 @@ class Scorer(NamedTuple):
         methods: Sequence[Method],
         show: Callable[[AnnotatedBlock, list[Bytes]], None] = lambda block, calls: None,
     ) -> Ints:
-        """Pixel counts by [method][annotated class][called class]."""
+        """Return a slide's pixel counts by [method][annotated class][called class]."""
         count = len(self.legend.classes)
         confusions = np.zeros((len(methods), count * count), np.int64)
         for block in self.blocks(example):
@@ -90,13 +90,13 @@ class Scorer(NamedTuple):
 
 
 def legend_of(models: Models) -> Legend:
-    """The classes of a tissue model and its refiner, and the drawn classes that make up each."""
+    """Return the classes of a tissue model and its refiner, with the drawn classes in each."""
     manifest = models.tissue.manifest
     return Legend(manifest.classes, manifest.teaching.merged if manifest.teaching else {})
 
 
 def summarise(confusion: Ints, classes: Sequence[str]) -> IouScores:
-    """Intersection over union, of a confusion with at least one count."""
+    """Return the IoU of each class, and their means, from a confusion with at least one count."""
     annotated, both = confusion.sum(axis=1), confusion.diagonal()
     present = np.flatnonzero(annotated)
     iou = both[present] / (annotated + confusion.sum(axis=0) - both)[present]

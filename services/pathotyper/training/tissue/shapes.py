@@ -26,7 +26,7 @@ class RandomShapes:
         return self.uniform(math.log(low), math.log(high)).exp()
 
     def chance(self, probability: float) -> Tensor:
-        """1 for that share of the squares, and 0 for the rest."""
+        """Return 1 for that share of the squares, and 0 for the rest."""
         return (self.uniform(0, 1) < probability).float()
 
     def waves(self, knots: int) -> Tensor:
@@ -35,7 +35,7 @@ class RandomShapes:
         return F.interpolate(coarse, size=self.side, mode="bicubic", align_corners=True)
 
     def across_line(self) -> Tensor:
-        """The signed distance in pixels from a straight line that crosses the square."""
+        """Return the signed distance in pixels from a straight line that crosses the square."""
         angle = self.uniform(0, 2 * math.pi)
         return self._along(angle) + self.uniform(-0.4, 0.4) * self.side
 
@@ -43,12 +43,15 @@ class RandomShapes:
         return self.across_line() + self.waves(3) * self.uniform(0, 0.1 * self.side)
 
     def blob(self) -> Tensor:
-        """Irregular pieces with ragged edges."""
+        """Return a mask of irregular pieces with ragged edges."""
         ragged = self.waves(4) + self.waves(12) * self.uniform(0, 0.4)
         return ramp((ragged + self.uniform(-0.6, 1.0)) * 20)
 
     def rectangle(self) -> Tensor:
-        """An upright rectangle that may reach beyond the square, as a tile or a scan's edge."""
+        """Return a mask of an upright rectangle, as a tile or a scan's edge.
+
+        It may reach beyond the square.
+        """
         inside = []
         for angle in (0.0, math.pi / 2):
             offset = self._along(self.uniform(angle, angle)) + self.uniform(-0.5, 0.5) * self.side
@@ -56,7 +59,7 @@ class RandomShapes:
         return (inside[0] & inside[1]).float()
 
     def outline(self) -> Tensor:
-        """A blob, a rectangle or one side of a cut."""
+        """Return a mask of a blob, a rectangle or one side of a cut."""
         cut = torch.lerp(ramp(self.across_line()), self.rectangle(), self.chance(0.6))
         return torch.lerp(self.blob(), cut, self.chance(0.4))
 
@@ -69,5 +72,5 @@ class RandomShapes:
 
 
 def ramp(distance: Tensor) -> Tensor:
-    """A signed distance as coverage, with an edge one unit wide."""
+    """Turn a signed distance into coverage, with an edge one unit wide."""
     return (distance + 0.5).clamp(0, 1)

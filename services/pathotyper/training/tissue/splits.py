@@ -13,7 +13,7 @@ _FEWEST_SPECIMENS: dict[Split, int] = {"validation": 5, "test": 7}
 
 
 def stated_splits(examples: Sequence[Example], earlier: Mapping[str, Split]) -> dict[str, Split]:
-    """The split of each specimen that has one, from the manifest or a model's `earlier` record."""
+    """Return each specimen's split, where the manifest or a model's `earlier` record gives one."""
     for example in examples:
         if example.split and (was := earlier.get(example.sha256, example.split)) != example.split:
             raise InputRejected(
@@ -26,10 +26,10 @@ def stated_splits(examples: Sequence[Example], earlier: Mapping[str, Split]) -> 
 def choose_splits(
     classes_in: Mapping[Example, set[int]], earlier: Mapping[str, Split]
 ) -> dict[str, Split]:
-    """By specimen: 70% for training and 15% each for validation and test, spread over the batches.
+    """Split the specimens: 70% for training, and 15% each for validation and test.
 
-    Once any split is stated, the other specimens are for training. No class is left to the
-    held-out slides alone.
+    Each split is spread over the batches. Once any split is stated, the other specimens are for
+    training. No class is left to the held-out slides alone.
     """
     stated = stated_splits(list(classes_in), earlier)
     splits: dict[str, Split] = {e.specimen: stated.get(e.specimen, "train") for e in classes_in}

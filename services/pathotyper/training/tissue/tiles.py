@@ -33,7 +33,7 @@ class TileCounts(NamedTuple):
     """(tiles, classes): about how many pixels each has."""
 
     def sample(self, per_class: int) -> list[Box]:
-        """At most so many tiles for each class."""
+        """Choose at most `per_class` tiles for each class."""
         rng = np.random.default_rng(0)
         chosen = [rng.permutation(np.flatnonzero(counts))[:per_class] for counts in self.counts.T]
         return [self.boxes[index] for index in np.unique(np.concatenate(chosen))]
@@ -50,7 +50,7 @@ def count_tiles(scene: Box, mpp: float, drawing: Drawing, side_px: int, classes:
 
 
 def read_view(scene: Scene, box: Box) -> tuple[View, list[Box]]:
-    """The part of a box of working pixels that lies in the scene, and what was unreadable."""
+    """Read the part of a box of working pixels that is in the scene, and list unreadable parts."""
     seen = box.clipped_to(scene.extent.box_at(WORKING_MPP))
     pixels, unreadable = scene.read(seen, WORKING_MPP)
     return View(pixels, seen, WORKING_MPP), unreadable
@@ -79,21 +79,21 @@ class TrainingTiles:
 
     @property
     def totals(self) -> Ints:
-        """The pixels of each class."""
+        """Return the number of pixels of each class."""
         return np.asarray(np.reshape(self._counts, (-1, self._classes)).sum(axis=0))
 
     @property
     def blank_shares(self) -> Floats:
-        """How much of each class looks like glass."""
+        """Return the share of each class that looks like glass."""
         return self._blank_counts / self.totals
 
     @property
     def stained_shares(self) -> Floats:
-        """How much of each class cannot be glass."""
+        """Return the share of each class that cannot be glass."""
         return self._stained_counts / self.totals
 
     def patches(self, count: int, side_px: int, zoom: float, turned: bool, seed: int) -> Bytes:
-        """(count, side, side, 5): RGB, the class, and whether it is open glass.
+        """Draw (count, side, side, 5) patches: RGB, the class, and whether it is open glass.
 
         Each is around a pixel of a class that is drawn by the square root of its area, so that
         a rare one is seen often.

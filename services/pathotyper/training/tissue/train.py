@@ -82,7 +82,7 @@ def train_tissue(
 def train_refiner(
     sources: Sources, recipe: Recipe, first_folder: Path, splits: str | None, out: Path, say: Say
 ) -> None:
-    """A model that parts the class `splits` of a tissue model into those that were merged in it.
+    """Train a model that parts a tissue model's class `splits` into those merged in it.
 
     It starts from that model's weights, and keeps its preset, pixel size and splits.
     """

@@ -11,7 +11,7 @@ from pathotyper.training.nuclei.outlines.measures import rounded
 
 
 def compare_counts(found: Floats, labelled: Floats) -> dict[str, float | None]:
-    """Pearson's r and a paired t-test over images, and how far the total is from the observer's."""
+    """Return Pearson's r, a paired t-test over images, and the found total's excess in percent."""
     enough = len(found) > 2
     with warnings.catch_warnings(action="ignore"):  # of counts that are 0, or do not vary
         return {
@@ -22,7 +22,10 @@ def compare_counts(found: Floats, labelled: Floats) -> dict[str, float | None]:
 
 
 def intraclass_correlation(counts: Floats) -> float | None:
-    """ICC(2,1) of (images, observers): absolute agreement of one observer (Shrout and Fleiss)."""
+    """Return ICC(2,1) of (images, observers), the absolute agreement of one observer.
+
+    It is as Shrout and Fleiss define it, and is None for one image or counts that do not vary.
+    """
     if len(counts) < 2 or counts.var() == 0:
         return None
     with np.errstate(invalid="ignore", divide="ignore"):

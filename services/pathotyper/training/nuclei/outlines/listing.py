@@ -36,12 +36,15 @@ class OutlinedImage:
 
     @property
     def unit(self) -> str:
-        """What it shares with the images that are not independent of it."""
+        """Return what the image shares with those that are not independent of it."""
         return self.subject or self.fingerprint
 
 
 def list_outlined(source: Path, mpp: float | None = None) -> list[OutlinedImage]:
-    """`mpp` serves the images for which a table gives none."""
+    """List the images of a folder or a table, each with its outlines.
+
+    `mpp` serves the images for which a table gives none.
+    """
     if source.is_dir():
         return _in_folder(source, mpp)
     if source.suffix.lower() not in SUFFIXES:

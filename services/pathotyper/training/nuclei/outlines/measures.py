@@ -19,7 +19,10 @@ _AREAS = "mean_area_um2"
 
 
 def draw_scores(tallies: pd.DataFrame, classes: Sequence[str]) -> Draws:
-    """`tallies` has a row for each subject."""
+    """Return each score over all subjects, and then without each.
+
+    `tallies` has a row for each subject.
+    """
     sums = {str(name): leaving_each_out(column.to_numpy(float)) for name, column in tallies.items()}
     with np.errstate(invalid="ignore", divide="ignore"):
         counts = sums["found"], sums["labelled"]
@@ -39,7 +42,7 @@ def draw_scores(tallies: pd.DataFrame, classes: Sequence[str]) -> Draws:
 
 
 def summarised(draws: Draws, less: Draws | None = None) -> dict[str, Any]:
-    """Each score with its 95% interval, or its difference from that of other subjects.
+    """Return each score with its 95% interval, or its difference from that of other subjects.
 
     One that has no cells behind it is None.
     """

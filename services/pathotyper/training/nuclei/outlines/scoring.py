@@ -42,7 +42,7 @@ _Pair = tuple[str | None, str]
 def score_outlined(
     listed: Sequence[OutlinedImage], protocol: Protocol, by: Sequence[str], workers: int | None
 ) -> dict[str, Any]:
-    """The scores of the images that the model has not seen, pooled over their cells."""
+    """Score the model on the images that it has not seen, pooled over their cells."""
     images = unseen(listed, protocol.models.nuclei.manifest.learnt_from)
     if not images:
         raise InputRejected(

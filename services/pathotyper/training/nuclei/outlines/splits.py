@@ -13,7 +13,10 @@ _FEWEST_FOR_A_TEST = 5
 
 
 def split_images(images: Sequence[OutlinedImage]) -> dict[Split, list[OutlinedImage]]:
-    """As the table says. Where it names no test or no validation images, some are drawn."""
+    """Split the images as their table says.
+
+    Where it names no test or no validation images, some are drawn.
+    """
     named = agreed_splits((f"subject {i.unit}", i.split, i.path) for i in images)
     stated = {name.removeprefix("subject "): split for name, split in named.items()}
     # In an order that no name or date shows through, and that each run repeats.
@@ -39,6 +42,6 @@ def split_images(images: Sequence[OutlinedImage]) -> dict[Split, list[OutlinedIm
 
 
 def unseen(images: Sequence[OutlinedImage], learnt_from: Collection[str]) -> list[OutlinedImage]:
-    """The images of the subjects of which a model has seen nothing."""
+    """Return the images of the subjects of which a model has seen nothing."""
     seen = {image.unit for image in images if image.fingerprint in learnt_from}
     return [image for image in images if image.unit not in seen]

@@ -18,7 +18,10 @@ Tally = dict[str, float]
 
 
 def tally(found: Cells, labelled: Cells, classes: Sequence[str], mpp: float) -> Tally:
-    """With no `classes`, all cells are of one kind."""
+    """Count how one patch's found cells match its labelled ones.
+
+    With no `classes`, all cells are of one kind.
+    """
     pairs = intersections(found.instances, labelled.instances)
     counts = pairs.overlap()._asdict() | _cover(pairs, mpp)
     counts["found_um2"] = pairs.found_areas_px.sum() * mpp**2
