@@ -9,7 +9,7 @@ import shapely
 from pathotyper.annotations.qupath import image_file
 from pathotyper.annotations.shapes import MAX_MIB, Annotation, check_coordinates, class_name
 from pathotyper.core.arrays import Floats
-from pathotyper.core.tables import Table, is_missing, read_table
+from pathotyper.core.tables import TextTable, is_missing, read_table
 from pathotyper.errors import InputRejected
 
 _AXIS = ("{}", "centroid {}", "{} centroid", "center {}", "centre {}", "position {}", "{} position")
@@ -37,7 +37,7 @@ def read_points(path: Path, slide: str | None, mpp: float | None) -> list[Annota
     return [Annotation(places[row], class_name(classes[row]), name=names[row]) for row in rows]
 
 
-def _pixels(table: Table, names: list[str], mpp: float | None) -> Floats:
+def _pixels(table: TextTable, names: list[str], mpp: float | None) -> Floats:
     if (column := table.find(*names)) is None:
         raise InputRejected(f"The table of points has no column named {names[0]}.")
     values, header = table.numbers(column), table.header[column]
@@ -52,7 +52,7 @@ def _pixels(table: Table, names: list[str], mpp: float | None) -> Floats:
     return values / mpp
 
 
-def _texts(table: Table, headers: tuple[str, ...]) -> list[str | None]:
+def _texts(table: TextTable, headers: tuple[str, ...]) -> list[str | None]:
     if (column := table.find(*headers)) is None:
         return [None] * len(table.rows)
     return [None if is_missing(text) else text for text in table.texts(column)]

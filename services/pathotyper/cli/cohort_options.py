@@ -10,7 +10,7 @@ import click
 from pathotyper.cli import operator_options, options
 
 if TYPE_CHECKING:
-    from pathotyper.cohort.output.findings import Findings
+    from pathotyper.cohort.output.findings import CohortReport
     from pathotyper.cohort.table.sources import ResultSource
 
 Command = Callable[..., None]
@@ -109,7 +109,7 @@ def need_extra() -> None:
     options.need_extra("cohort", *modules)
 
 
-def write_report(findings: "Findings", out: Path, name: str) -> None:
+def write_report(findings: "CohortReport", out: Path, name: str) -> None:
     from pathotyper.cohort.data.categories import list_some
     from pathotyper.cohort.output.writing import write_findings
 

@@ -14,7 +14,7 @@ from pathotyper.cohort.figures.pairs import draw_scatter
 from pathotyper.cohort.jackknife import Coefficient, jackknife
 from pathotyper.cohort.multiplicity import benjamini_hochberg
 from pathotyper.cohort.normality import ALPHA, shapiro_p
-from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section
+from pathotyper.cohort.output.findings import CohortReport, Drawing, Row, Section
 from pathotyper.cohort.output.wording import estimate_text, number_text, p_text
 from pathotyper.errors import InputRejected
 
@@ -24,7 +24,7 @@ _MOST_EXACT = 8
 """Subjects. For five in the same order, the usual approximation gives p = 0 in place of 1 in 60."""
 
 
-def correlate(data: Dataset, xs: Sequence[str], ys: Sequence[str]) -> Findings:
+def correlate(data: Dataset, xs: Sequence[str], ys: Sequence[str]) -> CohortReport:
     """Correlate every column of `xs` with every column of `ys`."""
     named = [(x, y) for x, y in product(data.varying(xs), data.varying(ys)) if x != y]
     pairs = [(x, y) for i, (x, y) in enumerate(named) if (y, x) not in named[:i]]
@@ -41,7 +41,7 @@ def correlate(data: Dataset, xs: Sequence[str], ys: Sequence[str]) -> Findings:
             f"{estimate_text(best['r'], best['interval'])}, {p_text(best['p'])}{adjusted}, in "
             f"{result['subjects']:,} subjects."
         )
-    return Findings("Correlation", summary, {"pairs": results}, sections, data.remarks)
+    return CohortReport("Correlation", summary, {"pairs": results}, sections, data.remarks)
 
 
 def pearson(x: pd.Series, y: pd.Series, subjects: pd.Series) -> Coefficient:

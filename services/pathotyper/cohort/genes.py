@@ -15,7 +15,7 @@ from pathotyper.cohort.data.repeats import unit_codes
 from pathotyper.cohort.data.subjects import identities
 from pathotyper.cohort.figures.curves import draw_bars
 from pathotyper.cohort.multiplicity import benjamini_hochberg
-from pathotyper.cohort.output.findings import Drawing, Findings, Section
+from pathotyper.cohort.output.findings import CohortReport, Drawing, Section
 from pathotyper.cohort.output.frames import write_frame
 from pathotyper.core.arrays import Floats
 from pathotyper.errors import InputRejected
@@ -32,7 +32,9 @@ _SYMBOL = re.compile(r"\w\S*")
 _DATE = re.compile(r"\d+-(Mar|Sep|Oct|Dec)|(Mar|Sep|Oct|Dec)-\d+|\d{4}-\d\d-\d\d", re.IGNORECASE)
 
 
-def rank_genes(data: Dataset, value: str, expression: Path, sample: str | None = None) -> Findings:
+def rank_genes(
+    data: Dataset, value: str, expression: Path, sample: str | None = None
+) -> CohortReport:
     """Rank the genes by their correlation with a read-out.
 
     `sample` is the column whose ids the expression table uses. By default it is the subject.
@@ -70,7 +72,7 @@ def rank_genes(data: Dataset, value: str, expression: Path, sample: str | None =
         "genes.csv": partial(write_frame, frame=ranking),
     }
     numbers = {"subjects": len(values), "genes": len(ranking), "significant": found, "ends": rows}
-    return Findings(f"Genes by {values.name}", summary, numbers, [section], data.remarks, files)
+    return CohortReport(f"Genes by {values.name}", summary, numbers, [section], data.remarks, files)
 
 
 def _read_expression(path: Path, ids: set[str]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 from pathotyper.geometry import Extent, PixelSize
 from pathotyper.server.labelling.draws import next_draws
 from pathotyper.server.labelling.feature_cache import SceneCells
-from pathotyper.server.labelling.records.jobs import Label
+from pathotyper.server.labelling.records.jobs import CellLabel
 from tests.support.calls import User, problem
 from tests.support.classroom import Model, cells_of, places, post_slides, row_at
 from tests.support.reviewed import GAP_PX, Reviewed, two_fragments
@@ -62,8 +62,8 @@ def test_every_cell_of_a_biopsy_is_as_likely_to_be_drawn_and_none_can_be_skipped
     assert chisquare(list(firsts.values())).pvalue > 0.01
 
     passed_over, answered, third = (p for _, p in sorted(next_draws("", scenes, labels, 3)))
-    labels[answered[:3]][int(answered.x)] = Label(answered, "a", drawn=True)
-    labels[third[:3]][int(third.x)] = Label(third, "a", drawn=False)
+    labels[answered[:3]][int(answered.x)] = CellLabel(answered, "a", drawn=True)
+    labels[third[:3]][int(third.x)] = CellLabel(third, "a", drawn=False)
     assert sorted(next_draws("", scenes, labels, 2)) == [(1, passed_over), (2, third)]
 
 

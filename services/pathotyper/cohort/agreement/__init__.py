@@ -16,14 +16,14 @@ from pathotyper.cohort.data.categories import (
     list_some,
 )
 from pathotyper.cohort.data.dataset import is_categorical
-from pathotyper.cohort.output.findings import Findings
+from pathotyper.cohort.output.findings import CohortReport
 from pathotyper.errors import InputRejected
 
 _LEAST_SUBJECTS = 5
 _MOST_GRADES = 10
 
 
-def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) -> Findings:
+def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) -> CohortReport:
     """Measure how well the raters agree.
 
     Each column is one rater's. The `model` is set against the raters, and is not among them.
@@ -63,7 +63,7 @@ def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) ->
     if not measured or (len(values) <= _MOST_GRADES and all(map(float.is_integer, values))):
         parts.append(agree_on_categories(frame, observers, subjects, ordered=measured))
     numbers = {"n": len(frame), "subjects": count, "raters": observers, "model": judged}
-    return Findings(
+    return CohortReport(
         "Agreement",
         [sentence for part in parts for sentence in part.summary],
         numbers | {key: value for part in parts for key, value in part.numbers.items()},

@@ -25,10 +25,10 @@ from pathotyper.cohort.calibrate.cutoff import (
 from pathotyper.cohort.data import Dataset, Selection
 from pathotyper.cohort.figures.curves import draw_rocs
 from pathotyper.cohort.figures.groups import draw_cut
-from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section, Subanalysis
+from pathotyper.cohort.output.findings import CohortReport, Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import estimate_text
 from pathotyper.cohort.roc import roc_points
-from pathotyper.core.tables import Table
+from pathotyper.core.tables import TextTable
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import Bundle, CellsManifest
 from pathotyper.readouts.pathotype.infiltrate import PROVISIONAL_CUTOFF_PER_MM2, infiltrate_score
@@ -37,12 +37,12 @@ _SCORE = "infiltrate_score_per_mm2"
 
 
 def calibrate(
-    table: Table,
+    table: TextTable,
     bundle: Bundle[CellsManifest],
     selection: Selection,
     column: str | None = None,
     basis: Basis | None = None,
-) -> tuple[Findings, CellsManifest | None]:
+) -> tuple[CohortReport, CellsManifest | None]:
     """There is no new manifest if the plasma percentage does no better than chance."""
     data, biopsies, basis = read_biopsies(table, column, selection, bundle, basis)
     plasma = _split(data, biopsies, PLASMA, "lymphoid")
@@ -73,7 +73,7 @@ def calibrate(
         numbers["calls"] = part.numbers
         summary, sections = summary + part.summary, part.sections + sections
     numbers["bundle"] = manifest and {"name": manifest.name, "version": manifest.version}
-    return Findings("Calibration", summary, numbers, sections, data.remarks), manifest
+    return CohortReport("Calibration", summary, numbers, sections, data.remarks), manifest
 
 
 def _fit_infiltrate(

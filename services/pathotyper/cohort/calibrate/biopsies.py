@@ -6,7 +6,7 @@ import pandas as pd
 
 from pathotyper.cohort.data import Dataset, Selection, merge_repeats
 from pathotyper.cohort.data.categories import PATHOTYPES, category_key, is_call, list_some
-from pathotyper.core.tables import Table
+from pathotyper.core.tables import TextTable
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.models.bundles import Bundle, CellsManifest
 
@@ -22,7 +22,7 @@ _OF_THE_CALL = ("model_sha256", "threshold_percent", CUTOFF, "criterion")
 
 
 def read_biopsies(
-    table: Table,
+    table: TextTable,
     column: str | None,
     selection: Selection,
     bundle: Bundle[CellsManifest],
@@ -52,7 +52,7 @@ def optional_numbers(data: Dataset, name: str) -> pd.Series:
     )
 
 
-def _read_column(table: Table) -> str:
+def _read_column(table: TextTable) -> str:
     # In Pathotyper's own results, `pathotype` follows from the threshold that is being fitted.
     ours = table.find("plasma_call", "model_pathotype", "threshold_percent") is not None
     found = table.find(*_READS, *_MORE_READS, *(() if ours else ("pathotype",)))
@@ -65,7 +65,7 @@ def _read_column(table: Table) -> str:
 
 
 def _pathotypes(data: Dataset, column: str) -> pd.Series:
-    labels = data.labels(column)
+    labels = data.categories(column)
     own = ("pathotype", "plasma_call", "model_pathotype", "aggregates_call")
     if labels.name in own and data.table.find("plasma_call") is not None:
         raise InputRejected(f"{labels.name} is Pathotyper's own call, and no pathologist's.")

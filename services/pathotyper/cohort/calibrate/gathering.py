@@ -9,13 +9,13 @@ from pathotyper.cohort.data.files import table_of
 from pathotyper.cohort.table.joining import join_clinical
 from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sources import ResultSource
-from pathotyper.core.tables import Table
+from pathotyper.core.tables import TextTable
 
 
 class Gathered(NamedTuple):
     """`column` and `selection` name the columns as `table` has them."""
 
-    table: Table
+    table: TextTable
     column: str | None
     selection: Selection
     notes: list[str]

@@ -9,7 +9,7 @@ from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.categories import with_reference
 from pathotyper.cohort.data.dataset import is_categorical
 from pathotyper.cohort.multiplicity import benjamini_hochberg
-from pathotyper.cohort.output.findings import Findings, Row, Section
+from pathotyper.cohort.output.findings import CohortReport, Row, Section
 from pathotyper.cohort.output.wording import p_text
 from pathotyper.errors import InputRejected
 
@@ -23,9 +23,12 @@ def compare(
     by: str | None = None,
     control: str | None = None,
     scale: Scale | None = None,
-) -> Findings:
+) -> CohortReport:
     """Compare each of `values` between the levels of `group`, and of the second factor `by`."""
-    factors = [with_reference(data.labels(group), control), *([data.labels(by)] if by else [])]
+    factors = [
+        with_reference(data.categories(group), control),
+        *([data.categories(by)] if by else []),
+    ]
     for factor in factors:
         if (count := factor.nunique()) > _MOST_LEVELS:
             raise InputRejected(f"{factor.name} has {count:,} values, too many to be groups.")
@@ -37,7 +40,7 @@ def compare(
         if is_categorical(column) or set(column.dropna()) == {0, 1}:
             if (count := column.nunique()) > _MOST_LEVELS:
                 raise InputRejected(f"{name} holds {count:,} different words, and few numbers.")
-            parts = compare_categories(data, data.labels(name), *factors)
+            parts = compare_categories(data, data.categories(name), *factors)
         else:
             parts = [compare_measures(data, column, factors, scale)]
         for part in parts:
@@ -52,4 +55,4 @@ def compare(
             for sentence, result in zip(summary, results, strict=True)
         ]
     title = f"Comparison by {' and '.join(str(factor.name) for factor in factors)}"
-    return Findings(title, summary, {"comparisons": results}, sections, data.remarks)
+    return CohortReport(title, summary, {"comparisons": results}, sections, data.remarks)

@@ -21,7 +21,7 @@ from pathotyper.cohort.data.files import open_table, stores_numbers
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
 from pathotyper.cohort.data.subjects import find_subject, identities, specimen_columns
 from pathotyper.cohort.output.findings import Remarks
-from pathotyper.core.tables import Table, is_missing, is_number
+from pathotyper.core.tables import TextTable, is_missing, is_number
 from pathotyper.errors import InputRejected
 
 _SAMPLED_CELLS = 200
@@ -47,18 +47,18 @@ class Selection:
 class Dataset:
     """A table's chosen rows. `used` names the columns to be analysed; `*` matches any text."""
 
-    def __init__(self, table: Table, used: Sequence[str], selection: Selection) -> None:
+    def __init__(self, table: TextTable, used: Sequence[str], selection: Selection) -> None:
         self.table, self.remarks = table, Remarks()
         self.lines = self._all_lines = pd.Index(list(table.lines))
         for name, wanted in selection.where:
-            labels = self.labels(name)
+            labels = self.categories(name)
             levels = [find_level(labels.cat.categories, value, name) for value in wanted]
             self.lines = self.lines[labels.isin(levels)]
             self.remarks.note(f"Only rows whose {labels.name} is {' or '.join(levels)} are used.")
         measured = {table.column(name) for name in self.expand(used)}
         origins = (n for i, n in enumerate(table.header) if n in ORIGINS and i not in measured)
         choice = "--where takes only some."
-        check_one_origin(map(self.labels, origins), selection.pool, self.remarks, choice)
+        check_one_origin(map(self.categories, origins), selection.pool, self.remarks, choice)
         self.subjects = self._subjects(selection, measured)
         self.specimen_columns = specimen_columns(table)
         chosen = {table.column(name) for name, _ in selection.where}
@@ -97,17 +97,17 @@ class Dataset:
     def numbers(self, name: str) -> Column:
         column = self.table.column(name)
         if not self._holds_numbers(column):
-            words = list_some(list(self.labels(name).cat.categories), 3)
+            words = list_some(list(self.categories(name).cat.categories), 3)
             raise InputRejected(f"{self.name(name)} holds words ({words}), and numbers are needed.")
         return self._chosen(self.table.numbers(column), name)
 
-    def labels(self, name: str) -> Column:
+    def categories(self, name: str) -> Column:
         return self._chosen(categories(self.table.texts(self.table.column(name))), name)
 
     def values(self, name: str) -> Column:
         """Return a column as numbers if most of its cells or values are, and else as categories."""
         numeric = self._holds_numbers(self.table.column(name))
-        return self.numbers(name) if numeric else self.labels(name)
+        return self.numbers(name) if numeric else self.categories(name)
 
     def complete(self, *columns: Column, calls_only: bool = True, task: str = "") -> pd.DataFrame:
         """Return the rows that have a value in every column.

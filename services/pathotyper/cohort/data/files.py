@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from pathotyper.core.arrays import Floats
-from pathotyper.core.tables import Table, read_table
+from pathotyper.core.tables import TextTable, read_table
 from pathotyper.errors import InputRejected
 
 
 @dataclass(frozen=True)
-class _TypedTable(Table):
+class _TypedTable(TextTable):
     """Its numbers never become text, so that hundreds of columns of many rows stay small."""
 
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -27,17 +27,17 @@ class _TypedTable(Table):
         return values.replace([np.inf, -np.inf], np.nan).to_numpy(float, na_value=np.nan)
 
 
-def stores_numbers(table: Table, column: int) -> bool:
+def stores_numbers(table: TextTable, column: int) -> bool:
     """Return whether the file itself says that the column holds numbers."""
     return isinstance(table, _TypedTable) and table.frame.iloc[:, column].dtype.kind in "fiu"
 
 
-def table_of(frame: pd.DataFrame) -> Table:
-    """Return a data frame as a `Table`. The frame's index gives the lines."""
+def table_of(frame: pd.DataFrame) -> TextTable:
+    """Return a data frame as a `TextTable`. The frame's index gives the lines."""
     return _TypedTable(list(map(str, frame)), 1, [], frame.index.tolist(), frame=frame)
 
 
-def open_table(path: Path, expected: Collection[str] = (), what: str = "table") -> Table:
+def open_table(path: Path, expected: Collection[str] = (), what: str = "table") -> TextTable:
     """Open a CSV, TSV, XLSX or Parquet file, or the summary of an output folder."""
     if path.is_dir():
         if not (path := path / "summary.csv").is_file():

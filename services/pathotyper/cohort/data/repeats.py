@@ -29,7 +29,7 @@ def merge_repeats(
     varying = frame.groupby(units).nunique() > 1
     # A column such as `time` may be what is measured.
     for name in (name for name in data.specimen_columns if name not in frame):
-        specimens = data.labels(name).loc[frame.index].groupby(units).nunique(dropna=False) > 1
+        specimens = data.categories(name).loc[frame.index].groupby(units).nunique(dropna=False) > 1
         if (mixed := specimens & varying.any(axis=1)).any():
             advice = f"Choose one with --where {name}=VALUE{remedy.format(name)}"
             if header_key(name) in map(header_key, SPECIMEN):
@@ -56,7 +56,7 @@ def merge_repeats(
 
 def unit_codes(data: Dataset, lines: pd.Index, apart: Sequence[str]) -> pd.Series:
     """Give each line a number that it shares with the subject's rows that agree in `apart`."""
-    keys = [data.subjects.loc[lines], *(data.labels(name).loc[lines] for name in apart)]
+    keys = [data.subjects.loc[lines], *(data.categories(name).loc[lines] for name in apart)]
     return keys[0].groupby(keys, sort=False, dropna=False).ngroup()
 
 

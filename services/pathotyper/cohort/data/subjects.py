@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from pathotyper.core.tables import Table, header_key, is_missing
+from pathotyper.core.tables import TextTable, header_key, is_missing
 from pathotyper.errors import InputRejected
 
 _SUBJECT = re.compile(
@@ -36,7 +36,7 @@ _TIMES = (
 _SIDE = re.compile(r"(?<![a-z])(?:l(?:eft)?|r(?:ight)?)(?![a-z])")
 
 
-def specimen_columns(table: Table) -> list[str]:
+def specimen_columns(table: TextTable) -> list[str]:
     """Return the headers of the columns that tell one specimen of a subject from another."""
     joints = _filled(table, JOINT)
     names = [] if joints else _filled(table, SPECIMEN)
@@ -45,26 +45,26 @@ def specimen_columns(table: Table) -> list[str]:
     return [table.header[i] for i in (*_filled(table, (*VISIT, *_TIMES)), *joints, *names)]
 
 
-def _filled(table: Table, names: Collection[str]) -> list[int]:
+def _filled(table: TextTable, names: Collection[str]) -> list[int]:
     keys = set(map(header_key, names))
     bare = (header_key(name.removeprefix("clinical_")) for name in table.header)
     return [i for i, key in enumerate(bare) if key in keys and any(identities(table, i))]
 
 
-def _names_specimens(table: Table, column: int) -> bool:
+def _names_specimens(table: TextTable, column: int) -> bool:
     """By its header, or by names such as m1-left and m1-right."""
     sides = {side[0] for side in _SIDE.findall(" ".join(identities(table, column)))}
     return len(sides) == 2 or header_key(table.header[column]).startswith("specimen")
 
 
-def subject_columns(table: Table) -> list[int]:
+def subject_columns(table: TextTable) -> list[int]:
     """Return the columns with a usual name for the subject, unless empty or only yes and no."""
     named = (i for i, name in enumerate(table.header) if _SUBJECT.fullmatch(header_key(name)))
     flags = {"", "0", "1", "yes", "no", "true", "false", "case", "control"}
     return [i for i in named if not set(identities(table, i)) <= flags]
 
 
-def identities(table: Table, column: int) -> list[str]:
+def identities(table: TextTable, column: int) -> list[str]:
     """Return a column's ids for comparing.
 
     Letter case makes no other subject, but leading zeros do.
@@ -72,7 +72,7 @@ def identities(table: Table, column: int) -> list[str]:
     return ["" if is_missing(text) else text.casefold() for text in table.texts(column)]
 
 
-def find_subject(table: Table, measured: Collection[int]) -> int | None:
+def find_subject(table: TextTable, measured: Collection[int]) -> int | None:
     """Return the subject's column, or None if nothing suggests that rows share a subject.
 
     Where that is in doubt, it refuses. `measured` columns are not suspected of being ids.
@@ -109,7 +109,7 @@ def is_subdivided(wholes: list[str], parts: list[str]) -> bool:
     return len(pairs) > len({whole for whole, _ in pairs})
 
 
-def _repeated_id(table: Table, column: int) -> str | None:
+def _repeated_id(table: TextTable, column: int) -> str | None:
     """A value that repeats in a column that looks like ids, by its name or by codes such as P01."""
     name = table.header[column]
     if _NO_SUBJECT.fullmatch(key := header_key(name)):

@@ -46,7 +46,7 @@ class Remarks:
 
 
 @dataclass(frozen=True)
-class Findings:
+class CohortReport:
     title: str
     summary: Sequence[str]
     """The answer, in a few sentences."""

@@ -16,14 +16,14 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from pathotyper.cohort.output.findings import Drawing, Findings
+from pathotyper.cohort.output.findings import CohortReport, Drawing
 from pathotyper.cohort.output.wording import cell_text, heading_text
 from pathotyper.errors import InputRejected
 
 _SOFTWARE = ("pathotyper", "scipy", "statsmodels", "scikit-learn", "scikit-posthocs", "lifelines")
 
 
-def write_findings(findings: Findings, out: Path, name: str, inputs: Collection[Path]) -> Path:
+def write_findings(findings: CohortReport, out: Path, name: str, inputs: Collection[Path]) -> Path:
     """Write `name.html`, `name.json` and the rest, and return the page's path.
 
     A file is replaced only if it is as an earlier `name.json` records it, and none of the `inputs`.

@@ -12,7 +12,7 @@ from pathotyper.cohort.data.design import design_matrix
 from pathotyper.cohort.data.repeats import unit_codes
 from pathotyper.cohort.data.subjects import SPECIMEN
 from pathotyper.cohort.figures.curves import draw_bars, draw_rocs
-from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section
+from pathotyper.cohort.output.findings import CohortReport, Drawing, Row, Section
 from pathotyper.cohort.output.frames import write_frame
 from pathotyper.cohort.output.wording import estimate_text, number_text, p_text
 from pathotyper.cohort.predict.elastic_net import FOLDS, Rows, cross_predict
@@ -31,12 +31,12 @@ def predict(
     features: Sequence[str],
     against: Sequence[str] = (),
     control: str | None = None,
-) -> Findings:
+) -> CohortReport:
     """Fit on rows, split by subject, and score each sample by the mean of its rows.
 
     A second model on the columns `against` is compared with the first by DeLong's test.
     """
-    outcomes = data.complete(data.labels(outcome)).iloc[:, 0]
+    outcomes = data.complete(data.categories(outcome)).iloc[:, 0]
     chosen = {"model": features, "against": against} if against else {"model": features}
     columns = {name: _features(data, patterns, outcomes) for name, patterns in chosen.items()}
     for name, frame in columns.items():
@@ -96,7 +96,9 @@ def predict(
     frames = {"rows": model.row_table(context), "samples": model.sample_table(context)}
     frames["features"] = pd.DataFrame(numbers["features"])
     files = {f"predict-{name}.csv": partial(write_frame, frame=f) for name, f in frames.items()}
-    return Findings(f"Predicting {outcomes.name}", summary, numbers, sections, data.remarks, files)
+    return CohortReport(
+        f"Predicting {outcomes.name}", summary, numbers, sections, data.remarks, files
+    )
 
 
 def _rows(data: Dataset, outcomes: pd.Series) -> Rows:

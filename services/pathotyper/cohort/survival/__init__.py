@@ -24,7 +24,7 @@ from pathotyper.cohort.data.categories import (
 from pathotyper.cohort.data.dataset import is_categorical
 from pathotyper.cohort.figures.curves import MOST_BANDS, draw_survival
 from pathotyper.cohort.multiplicity import benjamini_hochberg
-from pathotyper.cohort.output.findings import Drawing, Findings, Row, Section
+from pathotyper.cohort.output.findings import CohortReport, Drawing, Row, Section
 from pathotyper.cohort.output.wording import number_text, p_text
 from pathotyper.cohort.survival.cox import cox_model
 from pathotyper.errors import InputRejected
@@ -50,7 +50,7 @@ def survival(
     group: str,
     covariates: Sequence[str] = (),
     control: str | None = None,
-) -> Findings:
+) -> CohortReport:
     columns = data.numbers(time), _events(data, status), data.values(group)
     time, event, group = (str(column.name) for column in columns)
     frame = data.complete(*columns)
@@ -94,12 +94,12 @@ def survival(
     numbers = {"subjects": len(frame), "events": events, "groups": groups, "log_rank": test}
     numbers |= {"pairs": pairs, **cox.numbers}
     summary, sections = [sentence, *cox.summary], [curves, *cox.sections]
-    return Findings(f"Survival by {group}", summary, numbers, sections, data.remarks)
+    return CohortReport(f"Survival by {group}", summary, numbers, sections, data.remarks)
 
 
 def _events(data: Dataset, status: Status) -> pd.Series:
     """1 for an event and 0 for censoring."""
-    labels = data.labels(status.column)
+    labels = data.categories(status.column)
     marks = [find_level(labels.cat.categories, mark, status.column) for mark in status.marks]
     levels = [level for level in labels.cat.categories if is_call(level) or level in marks]
     if not marks and not set(map(category_key, levels)) <= YES | NO:

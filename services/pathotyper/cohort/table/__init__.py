@@ -9,7 +9,7 @@ import pandas as pd
 from pathotyper.analysis import Biopsy
 from pathotyper.cohort.data.categories import find_level, list_some
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
-from pathotyper.cohort.output.findings import Findings, Remarks, Row, Section
+from pathotyper.cohort.output.findings import CohortReport, Remarks, Row, Section
 from pathotyper.cohort.output.frames import write_frame
 from pathotyper.cohort.table.cores import by_core, has_cores
 from pathotyper.cohort.table.joining import join_clinical, problem
@@ -46,7 +46,7 @@ def cohort_table(
     assay: str | None = None,
     pool: bool = False,
     formats: Sequence[str] = ("csv",),
-) -> Findings:
+) -> CohortReport:
     """Make the cohort table from the results.
 
     No row is merged or dropped. `spatial` names the cell types that get spatial read-outs.
@@ -88,7 +88,7 @@ def cohort_table(
         text += f" These are the first {_MOST_SHOWN}; the JSON file has all."
     section = Section("Rows to look at", text, {"Unmatched and repeated": problems[:_MOST_SHOWN]})
     numbers = {"biopsies": len(frame), "problems": problems}
-    return Findings("Cohort table", summary, numbers, [section], remarks, files)
+    return CohortReport("Cohort table", summary, numbers, [section], remarks, files)
 
 
 def _of_assay(frame: pd.DataFrame, assay: str) -> pd.DataFrame:

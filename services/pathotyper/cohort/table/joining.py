@@ -18,7 +18,7 @@ from pathotyper.cohort.data.subjects import (
 )
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.table.typed import typed_frame
-from pathotyper.core.tables import Table
+from pathotyper.core.tables import TextTable
 from pathotyper.errors import InputRejected
 
 _BIOPSY = ("biopsy", "biopsy id", "biopsy name")
@@ -93,7 +93,7 @@ def problem(table: str, lines: list[int], by: list[str], key: Key, fault: str) -
     return {"table": table, "lines": ", ".join(map(str, lines)), "row": who, "problem": fault}
 
 
-def _shared_columns(table: Table, subject: str | None, has_cores: bool) -> dict[str, int]:
+def _shared_columns(table: TextTable, subject: str | None, has_cores: bool) -> dict[str, int]:
     """The clinical table's columns for the results' own fields."""
     subjects = [table.column(subject)] if subject else subject_columns(table)
     if len(subjects) > 1 and (named := table.find("subject", "subject id")) is not None:
@@ -107,7 +107,7 @@ def _shared_columns(table: Table, subject: str | None, has_cores: bool) -> dict[
     return {field: column for field, column in found.items() if column is not None}
 
 
-def _choose_keys(own: Table, clinical: Table, columns: dict[str, int]) -> list[str]:
+def _choose_keys(own: TextTable, clinical: TextTable, columns: dict[str, int]) -> list[str]:
     filled = {f for f in columns if f in own.header and any(own.texts(own.column(f)))}
     if "core" in filled:
         if "biopsy" not in filled and len(set(own.texts(own.column("biopsy")))) > 1:
@@ -137,7 +137,7 @@ def _choose_keys(own: Table, clinical: Table, columns: dict[str, int]) -> list[s
     return by
 
 
-def _keys(table: Table, columns: dict[str, int]) -> list[Key]:
+def _keys(table: TextTable, columns: dict[str, int]) -> list[Key]:
     parts = []
     for field, column in columns.items():
         texts = identities(table, column)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pathotyper.analysis import Biopsy
 from pathotyper.cohort.data.subjects import subject_columns
-from pathotyper.core.tables import Table, is_missing, is_number
+from pathotyper.core.tables import TextTable, is_missing, is_number
 from pathotyper.errors import InputRejected
 
 _NAMES = {"biopsy", *Biopsy.model_fields}
@@ -14,7 +14,7 @@ _CODE = re.compile(r"0\d+|\+\d+|\d{16,}")
 """Digits that a number would lose."""
 
 
-def typed_frame(table: Table) -> pd.DataFrame:
+def typed_frame(table: TextTable) -> pd.DataFrame:
     """Return a table as typed columns, indexed by line.
 
     Names and ids stay text, whatever they look like.

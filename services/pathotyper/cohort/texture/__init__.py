@@ -10,7 +10,7 @@ from pathotyper.analysis import Biopsy
 from pathotyper.cohort.data.origins import ORIGINS
 from pathotyper.cohort.figures import tiles as figures
 from pathotyper.cohort.figures.style import axis_label
-from pathotyper.cohort.output.findings import Drawing, Findings, Remarks, Row, Section
+from pathotyper.cohort.output.findings import CohortReport, Drawing, Remarks, Row, Section
 from pathotyper.cohort.output.frames import join_columns, write_frame
 from pathotyper.cohort.table.cores import by_core
 from pathotyper.cohort.table.joining import join_clinical
@@ -32,7 +32,7 @@ def texture(
     subject: str | None = None,
     k: int | None = None,
     resolution: float = 1.0,
-) -> Findings:
+) -> CohortReport:
     embedded, remarks = embedded_biopsies(source), Remarks()
     samples = by_core(source).results
     readouts = [name for name in samples if name not in ("core", "sample", *_identifying(samples))]
@@ -91,7 +91,7 @@ def texture(
     }
     files = {name: partial(write_frame, frame=frame) for name, frame in frames.items()}
     numbers = counts | {"trajectory": path.edges + 1, "problems": problems}
-    return Findings("Marrow texture", summary, numbers, sections, remarks, files)
+    return CohortReport("Marrow texture", summary, numbers, sections, remarks, files)
 
 
 def _identifying(samples: pd.DataFrame) -> list[str]:

@@ -1,13 +1,13 @@
 """Users' tables: read as people save them, and written so that no cell runs as a formula."""
 
 from pathotyper.core.tables.reading import SUFFIXES, read_table
-from pathotyper.core.tables.table import Table, header_key
+from pathotyper.core.tables.table import TextTable, header_key
 from pathotyper.core.tables.values import is_missing, is_number
 from pathotyper.core.tables.writing import Value, write_csv, write_xlsx
 
 __all__ = [
     "SUFFIXES",
-    "Table",
+    "TextTable",
     "Value",
     "header_key",
     "is_missing",

@@ -1,4 +1,4 @@
-"""From a CSV, TSV or XLSX file to a `Table`."""
+"""From a CSV, TSV or XLSX file to a `TextTable`."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from pathotyper.core.tables.table import Table, check_extent, header_key
+from pathotyper.core.tables.table import TextTable, check_extent, header_key
 from pathotyper.core.tables.values import is_missing, is_number
 from pathotyper.core.tables.workbook import Record, read_sheets
 from pathotyper.errors import InputRejected
@@ -29,7 +29,7 @@ _GUARD = re.compile(r"^'(?=\s*[=+@-])")
 
 def read_table(
     path: Path, expected: Collection[str] = (), *, what: str = "table", max_mib: int = 200
-) -> Table:
+) -> TextTable:
     """Read a table, whatever its separator, title rows and blank rows.
 
     The header is the row that holds most of the `expected` column names. In a workbook it may be
@@ -52,7 +52,7 @@ def read_table(
         raise InputRejected(f"The {what} cannot be read: {cause}.") from None
 
 
-def _from_text(text: str, keys: set[str], what: str) -> Table:
+def _from_text(text: str, keys: set[str], what: str) -> TextTable:
     check_extent(rows=text.count("\n"), cells=max(map(text.count, _SEPARATORS)))
     headers = {s: _header(_records(text, s, strict=False), keys) for s in _SEPARATORS}
     separator = max(headers, key=lambda s: (_merit(headers[s][1], keys), -headers[s][0]))
@@ -67,7 +67,7 @@ def _from_text(text: str, keys: set[str], what: str) -> Table:
     return _table(headers[separator], _records(text, separator, strict=True), usual_mark, remedy)
 
 
-def _from_sheets(sheets: dict[str, list[Record]], keys: set[str], what: str) -> Table:
+def _from_sheets(sheets: dict[str, list[Record]], keys: set[str], what: str) -> TextTable:
     headers = {name: _header(records, keys) for name, records in sheets.items()}
     merits = {name: _merit(cells, keys) for name, (_, cells) in headers.items()}
     best = max(merits, key=merits.__getitem__)
@@ -112,7 +112,9 @@ def _merit(cells: list[str], keys: set[str]) -> tuple[int, int, int]:
     return len(keys & set(map(header_key, filled))), len(words), len(filled)
 
 
-def _table(header: Record, records: Iterable[Record], usual_mark: str | None, remedy: str) -> Table:
+def _table(
+    header: Record, records: Iterable[Record], usual_mark: str | None, remedy: str
+) -> TextTable:
     header_line, names = header
     width = len(names)
     rows: list[list[str]] = []
@@ -128,7 +130,7 @@ def _table(header: Record, records: Iterable[Record], usual_mark: str | None, re
         rows.append(cells[:width] + [""] * (width - len(cells)))
         lines.append(line)
     _refuse_summaries([next(filter(None, row)) for row in rows], lines)
-    return Table(names, header_line, rows, lines, usual_mark)
+    return TextTable(names, header_line, rows, lines, usual_mark)
 
 
 def _refuse_summaries(labels: list[str], lines: list[int]) -> None:

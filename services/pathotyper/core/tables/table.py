@@ -40,7 +40,7 @@ def header_key(header: str) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """A user's table.
 
     Cells stay text until `numbers` is asked for, so that `007` keeps its zeros.

@@ -35,7 +35,7 @@ class Delivery(Record):
     created_at: datetime
 
 
-class Letter(NamedTuple):
+class WebhookMessage(NamedTuple):
     id: str
     url: str
     secret: str
@@ -81,7 +81,7 @@ def list_deliveries(records: Records, caller: Caller, biopsy_id: str) -> list[De
         return [Delivery(**row._asdict()) for row in rows]
 
 
-def pending_letter(records: Records, delivery_id: str) -> Letter | None:
+def pending_message(records: Records, delivery_id: str) -> WebhookMessage | None:
     query = (
         select(
             deliveries.c.id, biopsies.c.callback_url, studies.c.webhook_secret, deliveries.c.body
@@ -91,7 +91,7 @@ def pending_letter(records: Records, delivery_id: str) -> Letter | None:
     )
     with records.database.reading() as connection:
         row = connection.execute(query).first()
-    return None if row is None else Letter(*row)
+    return None if row is None else WebhookMessage(*row)
 
 
 def note_attempt(

@@ -7,7 +7,7 @@ import numpy as np
 
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.geometry import PixelSize
-from pathotyper.server.labelling.records.jobs import Label
+from pathotyper.server.labelling.records.jobs import CellLabel
 from pathotyper.server.labelling.records.places import Place
 
 SceneKey = tuple[str, int, int]
@@ -41,8 +41,8 @@ def nearest_rows(places: Sequence[Place], centres_um: Floats, pixel_size: PixelS
 
 
 def labels_by_row(
-    labels: Sequence[Label], centres_um: Floats, pixel_size: PixelSize
-) -> dict[int, Label]:
+    labels: Sequence[CellLabel], centres_um: Floats, pixel_size: PixelSize
+) -> dict[int, CellLabel]:
     """Return the label of each labelled nucleus, by its row.
 
     Where two labels come to mean one nucleus, the later one stands.
@@ -51,7 +51,7 @@ def labels_by_row(
     return {row: label for row, label in zip(rows, labels, strict=True) if row >= 0}
 
 
-def by_scene(labels: Iterable[Label]) -> defaultdict[SceneKey, list[Label]]:
+def by_scene(labels: Iterable[CellLabel]) -> defaultdict[SceneKey, list[CellLabel]]:
     grouped = defaultdict(list)
     for label in labels:
         grouped[label.place[:3]].append(label)

@@ -11,12 +11,15 @@ import numpy as np
 
 from pathotyper.server.labelling.anchors import SceneKey
 from pathotyper.server.labelling.feature_cache import SceneCells
-from pathotyper.server.labelling.records.jobs import Label
+from pathotyper.server.labelling.records.jobs import CellLabel
 from pathotyper.server.labelling.records.places import Place
 
 
 def next_draws(
-    seed: str, scenes: Sequence[SceneCells], labels: Mapping[SceneKey, dict[int, Label]], count: int
+    seed: str,
+    scenes: Sequence[SceneCells],
+    labels: Mapping[SceneKey, dict[int, CellLabel]],
+    count: int,
 ) -> list[tuple[int, Place]]:
     """Draw a biopsy's next cells, each with the number of its cells that were drawn before it."""
     starts = np.cumsum([0, *(len(scene.centres_um) for scene in scenes)])

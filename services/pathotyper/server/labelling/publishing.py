@@ -20,7 +20,7 @@ from pathotyper.server.db.layout import bundle_folder
 from pathotyper.server.labelling.anchors import by_scene, labels_by_row
 from pathotyper.server.labelling.exclusion import counted_in
 from pathotyper.server.labelling.readiness import subjects_by_biopsy
-from pathotyper.server.labelling.records.jobs import JobInputs, Label
+from pathotyper.server.labelling.records.jobs import CellLabel, JobInputs
 from pathotyper.server.studies.pins import fetched_bundles
 from pathotyper.stages.classification.classifier import feature_columns, select
 from pathotyper.stages.features.stage import describe_cells
@@ -78,7 +78,7 @@ def publish(inputs: JobInputs, version: int, store: Store, progress: Progress) -
 
 def _measure(
     inputs: JobInputs, context: Sequence[str], progress: Progress
-) -> tuple[Measures, list[Label]]:
+) -> tuple[Measures, list[CellLabel]]:
     """An analysis stores only its classifier's neighbourhood features, so these are made anew."""
     sources = {source.biopsy_id: source for source in inputs.sources}
     context = sorted(context, key=CONTEXT_NAMES.index)
@@ -99,7 +99,7 @@ def _measure(
     return Measures(names, np.vstack([select(table, names) for table in tables])), labels
 
 
-def _patients(inputs: JobInputs, labels: Sequence[Label]) -> tuple[Ints, list[list[str]]]:
+def _patients(inputs: JobInputs, labels: Sequence[CellLabel]) -> tuple[Ints, list[list[str]]]:
     """The number of each label's subject, and the hashes of each such subject's slides."""
     subjects = subjects_by_biopsy(inputs)
     slides: dict[str, list[str]] = defaultdict(list)
@@ -110,8 +110,8 @@ def _patients(inputs: JobInputs, labels: Sequence[Label]) -> tuple[Ints, list[li
 
 
 def _measure_scene(
-    workspace: Workspace, slide: int, scene: int, given: Sequence[Label], context: Sequence[str]
-) -> Iterator[tuple[Measures, list[Label]]]:
+    workspace: Workspace, slide: int, scene: int, given: Sequence[CellLabel], context: Sequence[str]
+) -> Iterator[tuple[Measures, list[CellLabel]]]:
     survey = workspace.survey(slide).scenes[scene]
     centres_um = [workspace.load(Centres, slide, block).xy_um for block in survey.blocks]
     everywhere = np.vstack([np.empty((0, 2)), *centres_um])

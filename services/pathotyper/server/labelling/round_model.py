@@ -8,7 +8,7 @@ import numpy as np
 from pathotyper.core.store.cache import DiskCache
 from pathotyper.server.labelling.anchors import SceneKey, by_scene, labels_by_row
 from pathotyper.server.labelling.feature_cache import open_cells, shared_columns
-from pathotyper.server.labelling.records.jobs import JobInputs, Label
+from pathotyper.server.labelling.records.jobs import CellLabel, JobInputs
 from pathotyper.server.labelling.records.sources import SourceAnalysis
 from pathotyper.stages.process import Progress
 from pathotyper.training.cells.rounds import QuickModel, fit_quick_model
@@ -17,7 +17,7 @@ from pathotyper.training.cells.rounds import QuickModel, fit_quick_model
 class RoundModel(NamedTuple):
     quick: QuickModel | None
     """None until two types have labels. Its types are the model's `type_names`."""
-    labels: dict[SceneKey, dict[int, Label]]
+    labels: dict[SceneKey, dict[int, CellLabel]]
     """For every scene that has cells, its labels by row."""
     cells: dict[SceneKey, int]
     columns: list[str]

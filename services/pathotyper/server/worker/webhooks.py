@@ -8,10 +8,10 @@ from standardwebhooks import Webhook
 from pathotyper.errors import InputRejected
 from pathotyper.server.biopsies.deliveries import (
     DeliveryStatus,
-    Letter,
+    WebhookMessage,
     check_callback,
     note_attempt,
-    pending_letter,
+    pending_message,
 )
 from pathotyper.server.db import Records
 from pathotyper.server.db.columns import now
@@ -29,8 +29,8 @@ _log = logging.getLogger(__name__)
 
 
 def deliver(records: Records, lease: Lease) -> Settle:
-    letter = pending_letter(records, lease.name)
-    error = None if letter is None else _post(letter, records.settings)
+    message = pending_message(records, lease.name)
+    error = None if message is None else _post(message, records.settings)
     again = error is not None and lease.failures + 1 < MAX_ATTEMPTS
     status: DeliveryStatus = "pending" if again else "abandoned" if error else "delivered"
 
@@ -42,7 +42,7 @@ def deliver(records: Records, lease: Lease) -> Settle:
             else:
                 finish_chore(transaction, lease)
             note_attempt(transaction, lease.name, status, error)
-        if letter is not None:
+        if message is not None:
             metrics.WEBHOOKS.labels(status).inc()
         if error is not None:
             _log.warning("A webhook was not delivered. %s", error, extra={"status": status})
@@ -50,22 +50,22 @@ def deliver(records: Records, lease: Lease) -> Settle:
     return settle
 
 
-def _post(letter: Letter, settings: ServiceSettings) -> str | None:
+def _post(message: WebhookMessage, settings: ServiceSettings) -> str | None:
     """What went wrong, if anything. It never quotes the URL, which may hold a token."""
     sent_at = now()
     headers = {
         "content-type": "application/json",
-        "webhook-id": letter.id,
+        "webhook-id": message.id,
         "webhook-timestamp": str(int(sent_at.timestamp())),
-        "webhook-signature": Webhook(letter.secret).sign(letter.id, sent_at, letter.body),
+        "webhook-signature": Webhook(message.secret).sign(message.id, sent_at, message.body),
     }
     try:
-        check_callback(letter.url, settings)
+        check_callback(message.url, settings)
         with urllib3.PoolManager(retries=False, timeout=_TIMEOUT) as pool:
             response = pool.request(
                 "POST",
-                letter.url,
-                body=letter.body.encode(),
+                message.url,
+                body=message.body.encode(),
                 headers=headers,
                 redirect=False,
                 preload_content=False,

@@ -103,7 +103,7 @@ def list_outdated(query: AssayQuery) -> Response:
 
 @api.post("/study/reanalyse", responses={202: OutdatedBiopsies} | problems(403, 409, *WITH_BODY))
 def reanalyse_study(body: StudyReanalysis) -> Response:
-    """Re-analyse all those biopsies
+    """Re-analyse every biopsy whose latest report was made with an earlier pin
 
     For reviewers. They are put in line at once, and /study/outdated shows how they fare. Only the
     steps that the pin changes run, and a signed version stays current.

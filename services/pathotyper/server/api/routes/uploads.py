@@ -46,7 +46,7 @@ def begin_upload(header: IdempotencyHeader, body: NewUpload) -> Response:
 
 @api.get("/uploads/<upload_id>", responses={200: Upload} | problems(404))
 def get_upload(path: UploadPath) -> Response:
-    """See where to resume"""
+    """Get an upload's progress, to see where to resume"""
     return answer(uploads.get_upload(*records_and_caller(), path.upload_id))
 
 

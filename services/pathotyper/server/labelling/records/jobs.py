@@ -32,7 +32,7 @@ class Job(Record):
         return self.state in ("queued", "running")
 
 
-class Label(NamedTuple):
+class CellLabel(NamedTuple):
     place: Place
     type: str | None
     """None for a cell that is to be ignored."""
@@ -48,7 +48,7 @@ class JobInputs(NamedTuple):
     model: StoredModel
     pin: Pin
     sources: list[SourceAnalysis]
-    labels: list[Label]
+    labels: list[CellLabel]
     outdated: int
     """Biopsies that are left out until they are analysed again."""
 
@@ -80,7 +80,7 @@ def read_job_inputs(records: Records, connection: Connection, model: StoredModel
     labelled = select(cells).where(cells.c.model_id == model.id, cells.c.act_id.is_not(None))
     usable = {source.biopsy_id for source in sources}
     labels = [
-        Label(place_of(row), model.type_name(row.type_number), row.drawn, row.stray)
+        CellLabel(place_of(row), model.type_name(row.type_number), row.drawn, row.stray)
         for row in connection.execute(labelled.order_by(cells.c.act_id, cells.c.id))
         if row.biopsy in usable
     ]
