@@ -2,8 +2,8 @@
 
     python -m benchmarks.active_learning DATA [--cache cells.npz] [--plot FILE.svg]
 
-The rounds choose from the training split. The trees that learn from those labels are calibrated on
-the validation split and scored on the test split. It takes about 5 core-minutes, and 4 more to
+The rounds choose from the training split. The trees that learn from those labels are scored on the
+test split. It takes about 5 core-minutes, and 4 more to
 compute the features if they are not cached. The plot needs matplotlib.
 """
 
@@ -13,17 +13,19 @@ from typing import get_args
 
 import numpy as np
 
-from pathotyper.analysis.cells import Measures
+from pathotyper.analysis.cells import Measures, Nuclei
 from pathotyper.stages.classification.classifier import margins, select
+from pathotyper.stages.classification.stage import load_features
 from pathotyper.training.cells.batches import choose_batch
-from pathotyper.training.cells.calibration import calibrate, confusion, f1_scores
+from pathotyper.training.cells.calibration import confusion, f1_scores
 from pathotyper.training.cells.rounds import Strategy, fit_quick_model, round_columns, uncertainty
 from pathotyper.training.cells.trees import LabelledCells, fit_trees
-from pathotyper.training.features import feature_protocol
-from pathotyper.training.public.cell_labels import CLASSES
-from tools.starters.cells import collect
+from pathotyper.training.evaluation import as_request
+from pathotyper.training.features import feature_protocol, measured
+from pathotyper.training.public.cell_labels import CLASSES, SOURCES, UNTYPED, match_labels
+from pathotyper.training.public.datasets import list_fields
 
-SPLITS = ("train", "validation", "test")
+SPLITS = ("train", "test")
 PERCENTS = (1, 2, 3, 5, 7.5, 10, 15, 20, 30)
 FURTHER_PERCENTS = (45, 70, 100)
 SEEDS = range(5)
@@ -33,11 +35,27 @@ TOLERANCE = 0.005
 COLOURS = ("#606060", "#e69f00", "#0072b2", "#009e73")
 
 
+def collect(data: Path, split: str) -> LabelledCells:
+    """The found nuclei of a split that match a typed label."""
+    fields, protocol, rows = list_fields(data, split, sources=SOURCES), feature_protocol([]), {}
+    slides = ((field.path, protocol.freeze(as_request(field))) for field in fields)
+    for place, workspace in measured(slides, protocol, None):
+        for block in workspace.survey(0).blocks:
+            field, table = fields[place], load_features(workspace, 0, block)
+            centres_px = workspace.load(Nuclei, 0, block).centres_um / field.mpp
+            labels = match_labels(field, centres_px).found
+            typed = labels != UNTYPED
+            rows[place, block] = table.values[typed], labels[typed], [field.patient] * typed.sum()
+    ordered = (rows[key] for key in sorted(rows))
+    values, labels, patients = map(np.concatenate, zip(*ordered, strict=True))
+    return LabelledCells(Measures(table.names, values), labels, patients)
+
+
 def load_splits(data: Path, cache: Path | None) -> list[LabelledCells]:
     if cache and cache.exists():
         stored = dict(np.load(cache))
     else:
-        parts = [collect(data, split, feature_protocol([]), None).cells for split in SPLITS]
+        parts = [collect(data, split) for split in SPLITS]
         stored = {
             "names": np.array(parts[0].features.names),
             "values": np.vstack([part.features.values for part in parts]),
@@ -69,22 +87,19 @@ def labelling_order(pool: LabelledCells, strategy: str, seed: int):
     return order
 
 
-def macro_f1(taught: LabelledCells, tuning: LabelledCells, test: LabelledCells) -> float:
-    trees = fit_trees(taught, len(CLASSES))
-    scores = margins(trees, tuning.features)
-    calibration = calibrate(scores, tuning.labels, tuning.weights(), CLASSES)
-    called = calibration.apply(margins(trees, test.features)).called
+def macro_f1(taught: LabelledCells, test: LabelledCells) -> float:
+    called = margins(fit_trees(taught, len(CLASSES)), test.features).argmax(axis=1)
     return f1_scores(confusion(test.labels, called, len(CLASSES))).mean()
 
 
-def simulate(pool: LabelledCells, tuning: LabelledCells, test: LabelledCells) -> dict:
+def simulate(pool: LabelledCells, test: LabelledCells) -> dict:
     """By strategy and percentage of the labels, each seed's macro F1."""
     curves = {}
     for strategy in ("random", *get_args(Strategy)):
         orders = [labelling_order(pool, strategy, seed) for seed in SEEDS]
         curves[strategy] = {
             percent: [
-                macro_f1(pool.take(order[: round(len(pool.labels) * percent / 100)]), tuning, test)
+                macro_f1(pool.take(order[: round(len(pool.labels) * percent / 100)]), test)
                 for order in orders
             ]
             for percent in PERCENTS + (FURTHER_PERCENTS if strategy == "random" else ())

@@ -48,7 +48,10 @@ def rewritten(folder: Path, read: Callable[[Path], bytes]) -> list[Path]:
     models = select_models(load_assay("synovium").models)
     for kind in ("tissue", "nuclei"):
         bundle = models.by_kind[kind]
-        write_bundle(folder / kind, bundle.manifest, read(bundle.model_path))
+        # The cell network runs in single precision on a GPU too.
+        second = bundle.folder / "cell.onnx"
+        cell_network = second.read_bytes() if second.exists() else None
+        write_bundle(folder / kind, bundle.manifest, read(bundle.model_path), None, cell_network)
     paired = {"nuclei_sha256": open_bundle(folder / "nuclei").manifest.sha256}
     cells = models.cells
     write_bundle(

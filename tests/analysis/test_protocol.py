@@ -1,9 +1,11 @@
+import shutil
+
 import pytest
 
 from pathotyper.analysis.protocol import choose_protocol
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.models.assays import load_assay
-from pathotyper.models.bundles import open_bundle, write_bundle
+from pathotyper.models.bundles import open_bundle
 from pathotyper.models.bundles.selection import STARTERS
 
 
@@ -17,7 +19,8 @@ from pathotyper.models.bundles.selection import STARTERS
 def test_a_bundle_that_does_not_fit_the_assay_is_refused_at_once(tmp_path, name, change, cause):
     starter = open_bundle(STARTERS / name)
     manifest = starter.manifest.model_copy(update=change)
-    write_bundle(tmp_path, manifest, starter.model_path.read_bytes())
+    shutil.copytree(starter.folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
     with pytest.raises(BundleRejected, match=cause):
         choose_protocol(models=[tmp_path])
 

@@ -42,7 +42,7 @@ def test_a_folder_without_a_manifest_is_refused(tmp_path):
 
 def test_a_bad_field_is_named(copy):
     manifest = copy("nuclei") / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 0'))
+    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 0'))
     with pytest.raises(BundleRejected, match="format"):
         open_bundle(manifest.parent)
 

@@ -24,6 +24,11 @@ def main() -> None:
     """Build a starter from the public data. A network resumes after an interruption."""
 
 
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_atlas = click.option("--atlas", type=_FOLDER, required=True, help="Holds a clone of each case.")
+_split = click.option("--split", type=click.Choice(["test", "validation", "train"]), default="test")
+
+
 def _steps(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option("--steps", type=click.IntRange(min=1), default=default, show_default=True)
 
@@ -99,14 +104,44 @@ def fluorescence(data: Path, out: Path, steps: int) -> None:
 
 @main.command()
 @options.data
-@options.new_bundle
+@_atlas
+@click.option("--cache", type=_FOLDER, required=True, help="Where to keep the tiles that are cut.")
+@click.option("--out", type=_FOLDER, required=True, help="The folder for the two bundles.")
 @options.models
-@options.workers
-def cells(data: Path, out: Path, models: tuple[Path, ...], workers: int | None) -> None:
-    """Train the classifier of cell types. This needs no torch."""
-    from tools.starters.cells import train_cells
+@_steps(24000)
+def cells(
+    data: Path, atlas: Path, cache: Path, out: Path, models: tuple[Path, ...], steps: int
+) -> None:
+    """Train the cell network, add it to the nucleus model, and fit the classifier."""
+    options.need_torch()
+    from tools.starters.cells.build import train_cells
+    from tools.starters.cells.dataset import Folders
 
-    train_cells(data, out, models, workers)
+    train_cells(Folders(atlas, data, cache), out, steps, models)
+
+
+@main.command()
+@_atlas
+@click.option("--out", type=_FOLDER, required=True, help="The folder for the TIFF files.")
+@_split
+def slides(atlas: Path, out: Path, split: str) -> None:
+    """Write each case of a split as a slide of about 0.5 µm/px, for `pathotyper analyze`."""
+    from tools.starters.atlas import list_cases, open_pyramid
+
+    out.mkdir(parents=True, exist_ok=True)
+    for case in list_cases(split):
+        with open_pyramid(atlas, case) as pyramid:
+            pyramid.write_tiff(out / f"{case.name}.tif", halvings=int(case.mpp < 0.3))
+
+
+@main.command()
+@click.argument("results", type=_FOLDER)
+@_split
+def evaluate_cells(results: Path, split: str) -> None:
+    """Score the plasma shares and cell types in RESULTS, where those slides were analysed."""
+    from tools.starters.cells import evaluate
+
+    click.echo(evaluate.evaluate_cells(results, split))
 
 
 if __name__ == "__main__":

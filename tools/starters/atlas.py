@@ -50,7 +50,10 @@ def list_cases(*splits: str) -> list[Case]:
     with (LABELS / "cases.csv").open(encoding="utf-8") as table:
         cases = [
             Case(
-                *(row[column] for column in ("case", "image", "commit", "split")),
+                name=row["case"],
+                image=row["image"],
+                commit=row["commit"],
+                split=row["split"],
                 mpp=float(row["mpp"]),
                 box=Box(*(int(row[edge]) for edge in Box._fields)),
             )

@@ -42,13 +42,13 @@ def immune_recall(manifest: CellsManifest) -> float:
     return manifest.detection_recall * float((calls[:, immune].sum() + 1) / (calls.sum() + 1))
 
 
-def soft_counts(probabilities: Floats, call_weights: Sequence[float]) -> Floats:
+def soft_counts(probabilities: Floats, call_weights: Sequence[float] = ()) -> Floats:
     """(n, k): each cell's call, shared between the types that nearly won it.
 
     >>> soft_counts(np.array([[0.8, 0.2], [0.5, 0.5]]), call_weights=(1, 2)).round(2).tolist()
     [[0.89, 0.11], [0.11, 0.89]]
     """
-    votes = (probabilities * np.array(call_weights)) ** _SHARPNESS
+    votes = (probabilities * np.array(call_weights or 1)) ** _SHARPNESS
     return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from scipy.stats import binom
 
+from pathotyper.models.bundles import STARTERS, open_bundle
 from pathotyper.readouts.pathotype.plasma import estimate_share
 from pathotyper.training.cells.share_curve import fit_share_curve
 from tests.support.evidence import FAULTLESS
@@ -96,3 +97,10 @@ def test_any_record_gives_a_repeatable_percentage_inside_an_interval_of_some_wid
     assert 0 <= low <= share.percent <= high <= 100
     assert high - low > 1e-5
     assert estimate_share(mean * cells, cells, curve) == share
+
+
+@pytest.mark.parametrize("plasma_cells", [0, 20, 3000, 10_000, 30_000])
+def test_the_starter_decides_a_slide_with_almost_no_plasma_cells_or_with_thousands(plasma_cells):
+    starter = open_bundle(STARTERS / "cells").manifest
+    low, high = estimate_share(plasma_cells, 50_000, starter.plasma_curve).interval
+    assert low > 0.82 if plasma_cells > 1000 else high < 0.82

@@ -19,16 +19,8 @@ def test_temperature_undoes_overconfidence():
     fitted = calibration.fit_temperature(2.5 * scores, drawn_labels(scores, rng), np.ones(20_000))
     assert fitted == pytest.approx(2.5, rel=0.05)
     np.testing.assert_allclose(
-        call_types(2.5 * scores, 2.5, (1, 1, 1)).probabilities, softmax(scores, axis=1), rtol=1e-5
+        call_types(2.5 * scores, 2.5).probabilities, softmax(scores, axis=1), rtol=1e-5
     )
-
-
-def test_a_rare_class_is_called_more_readily_than_when_likeliest():
-    rng = np.random.default_rng(0)
-    scores = rng.normal(size=(20_000, 2)) + np.array([0, -3.5])
-    labels, equal = drawn_labels(scores, rng), np.ones(20_000)
-    common, rare = calibration.fit_call_weights(scores, labels, equal, 1.0, rare=1)
-    assert common == 1 < rare
 
 
 def test_confusions_and_f1_of_a_worked_example():

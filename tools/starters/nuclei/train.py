@@ -10,8 +10,8 @@ from pathotyper.training.networks.loop import CHECKPOINT_FILE, Schedule, fit, tr
 from pathotyper.training.nuclei.dataset import DeviceDataset, TrainingSet
 from pathotyper.training.nuclei.network import Student, Teacher
 from pathotyper.training.nuclei.train import export_student, syllabus_digest
-from tools.starters.nuclei.quantisation import to_int8
 from tools.starters.nuclei.steadying import steady
+from tools.starters.quantisation import to_int8
 
 
 def train_teacher(training_set: TrainingSet, out: Path, steps: int, crops: int = 32) -> None:

@@ -72,5 +72,7 @@ def _needs(manifest: Manifest) -> list[str]:
     if isinstance(manifest, RefinerManifest):
         return [f"a tissue model with the class {manifest.splits}"]
     if isinstance(manifest, CellsManifest):
-        return [f"the nucleus model whose model.onnx hashes to {manifest.nuclei_sha256[:12]}"]
+        files = {"model.onnx": manifest.nuclei_sha256, "cell.onnx": manifest.cell_network_sha256}
+        hashes = (f"{name} hashes to {sha256[:12]}" for name, sha256 in files.items() if sha256)
+        return [f"the nucleus model whose {' and '.join(hashes)}"]
     return []

@@ -10,9 +10,12 @@ from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from pathotyper.core.formats import FORMATS
 from pathotyper.core.schema import first_problem
 from pathotyper.errors import BundleRejected, InputRejected, NewerFormat
 from pathotyper.models.bundles.manifest import (
+    CELL_NETWORK_FILE,
+    CELL_NETWORK_INT8_FILE,
     INT8_FILE,
     CellsManifest,
     EmbeddingManifest,
@@ -87,14 +90,27 @@ def require_unused(folder: Path, *leftovers: str) -> None:
         raise InputRejected(f"{folder} is not empty, and is left as it is. Choose another --out.")
 
 
-def write_bundle(folder: Path, manifest: Manifest, model: bytes, int8: bytes | None = None) -> None:
-    hashes = {"sha256": _sha256(model), "int8_sha256": int8 and _sha256(int8)}
-    oldest_format = max(manifest.format, 1 if manifest.stain is None else 2)
-    manifest = manifest.model_copy(update={**hashes, "format": oldest_format})
+def write_bundle(
+    folder: Path,
+    manifest: Manifest,
+    model: bytes,
+    int8: bytes | None = None,
+    cell_network: bytes | None = None,
+    cell_network_int8: bytes | None = None,
+) -> None:
+    """Write the files that are given, and a manifest that vouches for just those."""
+    files = {"sha256": (manifest.model_file, model), "int8_sha256": (INT8_FILE, int8)}
+    if isinstance(manifest, NucleiManifest):
+        files["cell_network_sha256"] = CELL_NETWORK_FILE, cell_network
+        files["cell_network_int8_sha256"] = CELL_NETWORK_INT8_FILE, cell_network_int8
+    manifest = manifest.model_copy(update={"format": FORMATS["bundle"]})
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / manifest.model_file).write_bytes(model)
-    if int8:
-        (folder / INT8_FILE).write_bytes(int8)
+    for field, (name, content) in files.items():
+        manifest = manifest.model_copy(
+            update={field: None if content is None else _sha256(content)}
+        )
+        if content is not None:
+            (folder / name).write_bytes(content)
     (folder / MANIFEST_FILE).write_bytes(manifest.model_dump_json(indent=1).encode() + b"\n")
 
 

@@ -10,6 +10,7 @@ from pathotyper.core.schema import Record
 from pathotyper.models.bundles.windowing import Windowing
 
 INT8_FILE = "model.int8.onnx"
+CELL_NETWORK_FILE, CELL_NETWORK_INT8_FILE = "cell.onnx", "cell.int8.onnx"
 OUT_OF_FOCUS = "out_of_focus"
 """A tissue class that is found by a rule, whatever the model."""
 
@@ -167,6 +168,17 @@ class NucleiManifest(Manifest):
     """What an outline encloses."""
     learnt_from: tuple[str, ...] = ()
     """Hashes of a user's images that trained or tuned it, which are therefore never scored."""
+    cell_network_sha256: str | None = None
+    """Of a second network, which looks at each nucleus found and adds to its activations."""
+    cell_network_int8_sha256: str | None = None
+
+    @property
+    def file_hashes(self) -> dict[str, str]:
+        hashes = {
+            CELL_NETWORK_FILE: self.cell_network_sha256,
+            CELL_NETWORK_INT8_FILE: self.cell_network_int8_sha256,
+        }
+        return super().file_hashes | {name: sha256 for name, sha256 in hashes.items() if sha256}
 
 
 class EmbeddingManifest(Manifest):
@@ -214,13 +226,15 @@ class CellsManifest(Manifest):
     kind: Literal["cells"] = "cells"
     nuclei_sha256: str
     """The nucleus model whose outlines and activations the classifier learnt from."""
+    cell_network_sha256: str | None = None
+    """That model's cell network, if the classifier reads its activations too."""
     feature_version: int
     context_features: tuple[str, ...]
     """The neighbourhood columns that the model reads; no others are computed."""
     temperature: PositiveFloat
     """The model's margins are divided by this to give calibrated probabilities."""
-    call_weights: tuple[PositiveFloat, ...]
-    """A cell is called as the class with the greatest product of weight and probability."""
+    call_weights: tuple[PositiveFloat, ...] = ()
+    """Of each class in the soft count, where a bundle of format 1 fitted its curve with them."""
     confusion: tuple[tuple[NonNegativeInt, ...], ...]
     """Cell counts by [labelled class][called class], on patients left out of training."""
     plasma_curve: ShareCurve | None = None
@@ -235,9 +249,15 @@ class CellsManifest(Manifest):
     learnt_from: tuple[str, ...] = ()
     """Hashes of the slides of a site's subjects, on whom no later model is compared with it."""
 
+    def can_read(self, nuclei: NucleiManifest) -> bool:
+        """Say whether a nucleus model gives the activations that the classifier learnt from."""
+        same_cell_network = self.cell_network_sha256 in (None, nuclei.cell_network_sha256)
+        return self.nuclei_sha256 == nuclei.sha256 and same_cell_network
+
     @model_validator(mode="after")
     def _one_entry_per_class(self) -> Self:
-        lengths = {len(part) for part in (self.call_weights, self.confusion, *self.confusion)}
+        lengths = {len(part) for part in (self.confusion, *self.confusion)}
+        lengths.add(len(self.call_weights or self.classes))
         if lengths != {len(self.classes)}:
             raise ValueError("call_weights and confusion need one entry for each class")
         if "plasma" in self.classes and self.plasma_curve is None:

@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from pathotyper.errors import BundleRejected, DeviceUnavailable
 from pathotyper.models.bundles.folder import Bundle
-from pathotyper.models.bundles.manifest import INT8_FILE, Manifest
+from pathotyper.models.bundles.manifest import (
+    CELL_NETWORK_FILE,
+    CELL_NETWORK_INT8_FILE,
+    INT8_FILE,
+    Manifest,
+    NucleiManifest,
+)
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
 
@@ -76,8 +82,12 @@ class Network:
             for last in running:
                 yield from last.result()
 
+    def run_batch(self, batch: Array) -> list[Array]:
+        """Return each output of the network, with its batch axis."""
+        return list(self._session.run(None, {self._session.get_inputs()[0].name: batch}))
+
     def _run(self, images: list[Array]) -> list[list[Array]]:
-        outputs = self._session.run(None, {self._session.get_inputs()[0].name: np.stack(images)})
+        outputs = self.run_batch(np.stack(images))
         return [[output[index] for output in outputs] for index in range(len(images))]
 
 
@@ -88,6 +98,15 @@ def load_network(bundle: Bundle[Manifest], device: str = "auto") -> Network:
     return _cached(bundle.sha256, bundle.model_path, int8, device, manifest.half_precision)
 
 
+def load_cell_network(bundle: Bundle[NucleiManifest], device: str = "auto") -> Network | None:
+    """Return the bundle's cell network, if it has one, loaded once per process."""
+    manifest, folder = bundle.manifest, bundle.folder
+    if not manifest.cell_network_sha256:
+        return None
+    int8 = folder / CELL_NETWORK_INT8_FILE if manifest.cell_network_int8_sha256 else None
+    return _cached(bundle.sha256, folder / CELL_NETWORK_FILE, int8, device, half=False)
+
+
 def in_half_precision(model: Path) -> bytes:
     """The same network, with the same types of input and output."""
     import onnx
@@ -96,7 +115,7 @@ def in_half_precision(model: Path) -> bytes:
     return bytes(convert_float_to_float16(onnx.load(model), keep_io_types=True).SerializeToString())
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=6)
 def _cached(sha256: str, model: Path, int8: Path | None, device: str, half: bool) -> Network:
     return Network(model, device, half=half, int8=int8)
 

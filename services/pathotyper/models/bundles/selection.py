@@ -70,7 +70,7 @@ def select_models(
         if "tissue" not in given:
             raise BundleRejected("A refiner needs the tissue model that it was trained for.")
         check_refiner(given["refiner"].manifest, given["tissue"].manifest)
-    if "cells" in given and models.cells.manifest.nuclei_sha256 != models.nuclei.manifest.sha256:
+    if "cells" in given and not models.cells.manifest.can_read(models.nuclei.manifest):
         raise BundleRejected(
             "The cell classifier was trained on another nucleus model. Pass that model too, "
             "or make a classifier for this one with `pathotyper train cells`."

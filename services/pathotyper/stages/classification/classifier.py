@@ -33,10 +33,10 @@ def margins(booster: xgboost.Booster, features: Measures) -> Floats:
     return np.asarray(booster.inplace_predict(values, predict_type="margin"))
 
 
-def call_types(scores: Floats, temperature: float, call_weights: Sequence[float]) -> Types:
+def call_types(scores: Floats, temperature: float) -> Types:
     odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
     probabilities = (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32)
-    return Types(probabilities, (probabilities * call_weights).argmax(axis=1).astype(np.uint8))
+    return Types(probabilities, probabilities.argmax(axis=1).astype(np.uint8))
 
 
 def classify(bundle: Bundle[CellsManifest], features: Measures) -> Types:
@@ -46,7 +46,7 @@ def classify(bundle: Bundle[CellsManifest], features: Measures) -> Types:
         scores = margins(_booster(bundle.model_path, manifest.sha256), features)
     if scores.shape[1:] != (len(manifest.classes),):
         raise BundleRejected("The cell classifier scores other classes than its manifest lists.")
-    return call_types(scores, manifest.temperature, manifest.call_weights)
+    return call_types(scores, manifest.temperature)
 
 
 @functools.lru_cache(maxsize=4)

@@ -17,7 +17,8 @@ from pathotyper.analysis.cells import Nuclei
 from pathotyper.core.arrays import Bools, Bytes, Floats, Ints
 from pathotyper.geometry import STRIDE_PX, Box, Extent
 from pathotyper.models.bundles.channels import marker_positions, normalise_channels
-from pathotyper.models.bundles.network import load_network
+from pathotyper.models.bundles.network import load_cell_network, load_network
+from pathotyper.stages.nuclei.appearance import cell_views, describe_appearance
 from pathotyper.stages.nuclei.detection import find_nuclei
 from pathotyper.stages.nuclei.hovernet import infer_hovernet
 from pathotyper.stages.nuclei.windows import cover, infer, tile
@@ -53,11 +54,15 @@ def detect(task: Task, workspace: Workspace) -> None:
     labels = np.zeros(pixels.shape[:2], dtype=np.min_scalar_type(found.labels.max(initial=0)))
     labels[seen.slices_in(frame.padded)] = found.labels
     in_block = corner - frame.padded[:2]
+    activations = found.activations
+    if cell_network := load_cell_network(bundle, workspace.device):
+        views = cell_views(pixels, found.centres_px + in_block, found.peaks + in_block)
+        activations = np.hstack([activations, describe_appearance(cell_network, views)])
     nuclei = Nuclei(
         centres_um=frame.block_to_um(found.centres_px + in_block),
         vertices_um=frame.block_to_um(found.outlines_px.vertices + in_block),
         offsets=found.outlines_px.offsets,
-        activations=found.activations,
+        activations=activations,
         tissue=_hosts_at(found.peaks + corner, hosts, frame.core),
         device=network.device,
     )

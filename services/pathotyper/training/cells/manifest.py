@@ -11,7 +11,8 @@ from pathotyper.core.arrays import Floats
 from pathotyper.features import CONTEXT_NAMES, FEATURE_VERSION
 from pathotyper.models.bundles import CellsManifest, Credit, NucleiManifest, ShareCurve
 from pathotyper.readouts.pathotype.plasma import PLASMA
-from pathotyper.training.cells.calibration import Calibration, confusion
+from pathotyper.stages.classification.classifier import call_types
+from pathotyper.training.cells.calibration import confusion
 from pathotyper.training.cells.share_curve import fit_share_curve
 from pathotyper.training.cells.trees import LabelledCells
 
@@ -42,7 +43,7 @@ def cells_manifest(
     origin: Origin,
     types: Sequence[str],
     trees: xgboost.Booster,
-    calibration: Calibration,
+    temperature: float,
     f1: Sequence[float],
     counts: Sequence[Sequence[int]],
     plasma_curve: ShareCurve | None,
@@ -58,10 +59,10 @@ def cells_manifest(
         licence=origin.nuclei.licence,
         validation={f"f1_{name}": round(score, 3) for name, score in zip(types, f1, strict=True)},
         nuclei_sha256=origin.nuclei.sha256,
+        cell_network_sha256=origin.nuclei.cell_network_sha256,
         feature_version=FEATURE_VERSION,
         context_features=tuple(n for n in trees.feature_names or () if n in CONTEXT_NAMES),
-        temperature=calibration.temperature,
-        call_weights=calibration.call_weights,
+        temperature=temperature,
         detection_recall=round(origin.detection_recall, 3),
         threshold_percent=THRESHOLD_PERCENT,
         threshold_provisional=True,
@@ -71,23 +72,21 @@ def cells_manifest(
     )
 
 
-def count_confusion(
-    cells: LabelledCells, scores: Floats, calibration: Calibration
-) -> list[list[int]]:
+def count_confusion(cells: LabelledCells, scores: Floats) -> list[list[int]]:
     """`cells` must be an unbiased sample, with `scores` from trees that did not learn from their
     patients. A model without plasma cells may have none."""
-    counts = confusion(cells.labels, calibration.apply(scores).called, scores.shape[1])
+    counts = confusion(cells.labels, scores.argmax(axis=1), scores.shape[1])
     return [[int(count) for count in row] for row in counts]
 
 
 def fit_plasma_curve(
-    cells: LabelledCells, scores: Floats, calibration: Calibration, types: Sequence[str]
+    cells: LabelledCells, scores: Floats, temperature: float, types: Sequence[str]
 ) -> ShareCurve | None:
     """From such a sample as `count_confusion` needs."""
     if PLASMA not in types:
         return None
     plasma, patients = types.index(PLASMA), np.unique_inverse(cells.patients).inverse_indices
-    soft = soft_counts(calibration.apply(scores).probabilities, calibration.call_weights)
+    soft = soft_counts(call_types(scores, temperature).probabilities)
     return fit_share_curve(
         np.bincount(patients),
         np.bincount(patients[cells.labels == plasma], minlength=patients.max() + 1),

@@ -10,7 +10,7 @@ from pathotyper.core.arrays import Bools
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import Bundle, CellsManifest, write_bundle
 from pathotyper.training.cells.assessment import Assessment, assess
-from pathotyper.training.cells.calibration import calibrate
+from pathotyper.training.cells.calibration import fit_temperature
 from pathotyper.training.cells.comparison import compare
 from pathotyper.training.cells.documents import render_card, render_page
 from pathotyper.training.cells.grid import GRID_POINTS
@@ -72,7 +72,7 @@ def train_site_model(
     validation = cross_validate(cells, classes, grid_points, on_progress)
     scores, called = validation.final_scores, validation.held_out.called
     trees = fit_trees(cells, len(classes), validation.tuning)
-    calibration = calibrate(scores, labels, cells.weights(), classes)
+    temperature = fit_temperature(scores, labels, cells.weights())
     comparison = None
     if current:
         known = set(current.manifest.learnt_from)
@@ -81,9 +81,9 @@ def train_site_model(
         comparison = compare(cells, classes, called, at_random, flattered, current)
     unlabelled = [name for name in types if name not in classes]
     assessment = assess(cells, classes, at_random, validation, trees, comparison, unlabelled)
-    sample = cells.take(at_random), scores[at_random], calibration
-    counts, curve = count_confusion(*sample), fit_plasma_curve(*sample, classes)
+    sample = cells.take(at_random), scores[at_random]
+    counts, curve = count_confusion(*sample), fit_plasma_curve(*sample, temperature, classes)
     f1 = [each.f1 for each in assessment.types]
-    manifest = cells_manifest(origin, classes, trees, calibration, f1, counts, curve)
+    manifest = cells_manifest(origin, classes, trees, temperature, f1, counts, curve)
     on_progress(1.0)
     return SiteModel(manifest, bytes(trees.save_raw("json")), assessment)

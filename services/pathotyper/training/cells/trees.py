@@ -1,7 +1,7 @@
 """Fitting the trees."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +31,6 @@ class Tuning(NamedTuple):
 # Shallow trees on few columns each: the labels are noisy, and new slides are unlike the old.
 _CAUTIOUS = {"max_depth": 4, "min_child_weight": 20, "subsample": 0.7, "colsample_bynode": 0.2}
 STARTER_TUNING = Tuning(_CAUTIOUS | {"learning_rate": 0.08}, rounds=80)
-_COMMITTEE = _CAUTIOUS | {"learning_rate": 0.3}
-_ROUNDS_BY_EYE, _ROUNDS_BY_NETWORK = 45, 20
 
 
 @dataclass(frozen=True)
@@ -68,32 +66,6 @@ def fit_trees(
 ) -> xgboost.Booster:
     """Trees on the best columns `among` those named, or among all."""
     return grow(training_matrix(cells, classes, among), classes, tuning)
-
-
-def fit_committees(samples: Sequence[LabelledCells], classes: int) -> xgboost.Booster:
-    """For each sample, trees on the network's activations and trees on the other columns, all
-    grown apart and added. The last sample chooses the neighbourhood features.
-
-    This is for cells that the network itself learnt from. Its activations look so sure of those
-    that trees given every column would read little else, and do worse on new patients.
-    """
-    columns = training_matrix(samples[-1], classes).feature_names or []
-    by_eye = np.isin(columns, MEASURE_NAMES + CONTEXT_NAMES)
-    booster, rounds = None, 0
-    for cells in samples:
-        values = select(cells.features, columns)
-        for own, more in ((by_eye, _ROUNDS_BY_EYE), (~by_eye, _ROUNDS_BY_NETWORK)):
-            seen = Measures(tuple(columns), np.where(own, values, np.nan))
-            matrix = _matrix(replace(cells, features=seen), columns)
-            if booster is not None:
-                # A later committee starts from nothing: its margin cancels the earlier trees.
-                matrix.set_base_margin(np.zeros((len(values), classes)))
-                matrix.set_base_margin(-booster.predict(matrix, output_margin=True))
-                booster = booster.copy()  # which drops the predictions that XGBoost has cached
-            rounds += more
-            booster = grow(matrix, classes, Tuning(_COMMITTEE, rounds), booster)
-    assert booster is not None
-    return booster
 
 
 def training_matrix(

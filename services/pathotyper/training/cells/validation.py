@@ -9,8 +9,8 @@ import numpy as np
 from pathotyper.analysis.cells import Types
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.features import CONTEXT_COLUMNS, MEASURE_NAMES, RADII_UM
-from pathotyper.stages.classification.classifier import margins
-from pathotyper.training.cells.calibration import calibrate
+from pathotyper.stages.classification.classifier import call_types, margins
+from pathotyper.training.cells.calibration import fit_temperature
 from pathotyper.training.cells.grid import candidates
 from pathotyper.training.cells.search import fits_in_search, search
 from pathotyper.training.cells.trees import LabelledCells, Tuning, fit_trees
@@ -48,10 +48,10 @@ def cross_validate(
     found = search(cells, len(types), fold, settings, lambda: on_progress(next(shares_done)))
     order = np.random.default_rng(0).permutation(len(fold))
 
-    calibrations = []
+    temperatures = []
     for outer, choice in enumerate(found.by_fold):
         inner, inner_scores = cells.take(fold != outer), choice.scores[fold != outer]
-        calibrations.append(calibrate(inner_scores, inner.labels, inner.weights(), types))
+        temperatures.append(fit_temperature(inner_scores, inner.labels, inner.weights()))
 
     def scores(
         tunings: Sequence[Tuning], share: float = 1, among: Sequence[str] | None = None
@@ -70,12 +70,7 @@ def cross_validate(
 
     def held_out(share: float = 1, among: Sequence[str] | None = None) -> Types:
         raw = scores([choice.tuning for choice in found.by_fold], share, among)
-        typed = Types(np.empty_like(raw), np.empty(len(raw), np.uint8))
-        for outer, calibration in enumerate(calibrations):
-            rows = fold == outer
-            own = calibration.apply(raw[rows])
-            typed.probabilities[rows], typed.called[rows] = own.probabilities, own.called
-        return typed
+        return call_types(raw / np.array(temperatures)[fold, None], temperature=1)
 
     full, labels = held_out(), len(fold) * (folds - 1) / folds
     curve = {round(share * labels): held_out(share).called for share in _CURVE_SHARES}

@@ -26,15 +26,23 @@ def to_onnx(network: nn.Module, outputs: Sequence[str], stride_px: int, channels
     wrapped = _FromPixels(copy.deepcopy(network)).cpu().eval()
     example = torch.zeros(2, 8 * stride_px, 12 * stride_px, channels, dtype=torch.uint8)
     images, rows, columns = map(torch.export.Dim, ("images", "rows", "columns"))
-    sides = {0: images, 1: stride_px * rows, 2: stride_px * columns}
+    return export(
+        wrapped, example, {0: images, 1: stride_px * rows, 2: stride_px * columns}, outputs
+    )
+
+
+def export(
+    network: nn.Module, example: Tensor, free_axes: dict[int, object], outputs: Sequence[str]
+) -> bytes:
+    """Export a network in evaluation mode whose one input, `pixels`, is like `example`."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            wrapped,
+            network,
             (example,),
             input_names=["pixels"],
             output_names=list(outputs),
-            dynamic_shapes=(sides,),
+            dynamic_shapes=(free_axes,),
             opset_version=18,
             verbose=False,
         )

@@ -10,11 +10,13 @@ from pathotyper.training.public.datasets import Field
 from pathotyper.training.public.truth import read_truth
 
 SOURCES = ("nucls", "conic")
-"""The sets that tell plasma cells from lymphocytes."""
+"""The sets that tell lymphocytes from other cells."""
+PLASMA_SOURCES = ("conic",)
+"""Those whose plasma labels can be trusted."""
 CLASSES = ("lymphocyte", "plasma", "stromal", "other")
 UNTYPED = -1
 
-_CLASS_OF_FINE_TYPE = {
+CLASS_OF_FINE_TYPE = {
     "lymphocyte": "lymphocyte",
     "plasma": "plasma",
     "fibroblast": "stromal",
@@ -36,7 +38,7 @@ class Matching(NamedTuple):
 
 def match_labels(field: Field, centres_px: Floats) -> Matching:
     truth = read_truth(field)
-    classes = [{_CLASS_OF_FINE_TYPE[name] for name in types} for types in truth.types]
+    classes = [{CLASS_OF_FINE_TYPE[name] for name in types} for types in truth.types]
     marked = np.array(
         [CLASSES.index(c.pop()) if len(c) == 1 else UNTYPED for c in classes], np.int64
     )

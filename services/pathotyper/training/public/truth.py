@@ -44,7 +44,8 @@ _CONIC = {
 }
 _NUCLS = {
     "lymphocyte": ("lymphocyte",),
-    "plasma_cell": ("plasma",),
+    # In over a third of the fields that have many, its plasma cells look like plain lymphocytes.
+    "plasma_cell": ("lymphocyte", "plasma"),
     "fibroblast": ("fibroblast",),
     "vascular_endothelium": ("endothelial",),
     "macrophage": ("macrophage",),

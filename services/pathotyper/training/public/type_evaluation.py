@@ -16,7 +16,13 @@ from pathotyper.readouts.pathotype.plasma import estimate_share
 from pathotyper.training.cells.calibration import confusion, f1_scores
 from pathotyper.training.evaluation import analysed_cells
 from pathotyper.training.metrics.intervals import with_interval
-from pathotyper.training.public.cell_labels import CLASSES, UNTYPED, Matching, match_labels
+from pathotyper.training.public.cell_labels import (
+    CLASSES,
+    PLASMA_SOURCES,
+    UNTYPED,
+    Matching,
+    match_labels,
+)
 from pathotyper.training.public.datasets import Field
 
 _NONE = len(CLASSES)
@@ -38,6 +44,8 @@ def evaluate_types(
         called = np.array([CLASSES.index(name) for name in cells["cell_type"]], dtype=int)
         table = _counts(matching, called)
         counts[field.source][field.patient] = counts[field.source].get(field.patient, 0) + table
+        if field.source not in PLASMA_SOURCES:
+            continue
         typed = matching.found != UNTYPED
         probabilities = cells[[f"probability_{name}" for name in CLASSES]].to_numpy()[typed]
         expected = soft_counts(probabilities, manifest.call_weights)[:, _PLASMA].sum()
@@ -72,7 +80,8 @@ def _set_scores(patients: Floats) -> dict[str, Any]:
             "spearman_by_patient": with_interval(_spearman, np.column_stack(shares)),
         }
 
-    return {"patients": len(patients)} | {name: of_class(i) for i, name in enumerate(CLASSES)}
+    labelled = [(i, name) for i, name in enumerate(CLASSES) if patients[:, i].any()]
+    return {"patients": len(patients)} | {name: of_class(i) for i, name in labelled}
 
 
 def _interval_scores(patients: Floats, manifest: CellsManifest) -> dict[str, Any]:

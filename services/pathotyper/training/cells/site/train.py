@@ -85,6 +85,6 @@ def _current(
     starter = STARTERS / load_assay(assay).models["cells"]
     for bundle in map(open_bundle, filter(Path.is_dir, (*models, starter))):
         if isinstance(given := bundle.manifest, CellsManifest):
-            fits = (given.nuclei_sha256, given.feature_version) == (nuclei.sha256, FEATURE_VERSION)
+            fits = given.can_read(nuclei) and given.feature_version == FEATURE_VERSION
             return Bundle(bundle.folder, given, bundle.sha256) if fits else None
     return None

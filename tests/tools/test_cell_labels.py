@@ -1,0 +1,46 @@
+"""The labels that the cell starter learns from, and the code that reads them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pathotyper.training.public.cell_labels import CLASSES
+from tools.starters.atlas import LABELS, list_cases
+from tools.starters.cells.labels import classes_of, labelled_nuclei, likelihood
+
+CELLS = pd.read_csv(LABELS / "cells.csv")
+
+
+def test_a_third_of_the_cases_are_for_testing_and_each_has_a_random_sample():
+    held_out = [case.name for case in list_cases("test", "validation")]
+    assert 3 * len(list_cases("test")) >= len(list_cases())
+    assert set(CELLS.query("image in @held_out")["draw"]) == {"random"}
+    assert CELLS["image"].value_counts()[held_out].min() >= 250
+    assert not pd.read_csv(LABELS / "regions.csv")["image"].isin(held_out).any()
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("plasma", "plasma"),
+        ("probable_plasma", "plasma"),
+        ("lymphocyte", "lymphocyte"),
+        ("endothelial", "stromal"),
+        ("macrophage", "other"),
+        ("unclear", "other"),
+    ],
+)
+def test_each_label_has_its_class(label, expected):
+    assert CLASSES[classes_of(likelihood(label)[None])[0]] == expected
+
+
+def test_every_label_is_known():
+    labels = {*CELLS["label"], *pd.read_csv(LABELS / "regions.csv")["label"]}
+    assert all(likelihood(label).max() == 1 for label in labels)
+
+
+def test_a_label_goes_to_a_nucleus_within_two_micrometres_only():
+    x, y = CELLS.query("image == 'BS5'")[["x", "y"]].iloc[0]
+    near, far = ([[-1e3, -1e3], [x + offset_px, y]] for offset_px in (7, 9))
+    assert labelled_nuclei("BS5", np.array(near), 0.25)["nucleus"].tolist() == [1]
+    assert labelled_nuclei("BS5", np.array(far), 0.25).empty

@@ -1,0 +1,1 @@
+"""Building the starter cell network and classifier."""
