@@ -27,7 +27,7 @@ def test_piece_is_no_crumb_among_its_like_or_when_a_forceps_could_take_it(sides_
 
 
 def test_numbers_run_along_rows_that_are_not_level():
-    places = [(0, 300), (2000, 0), (4000, 200), (100, 2000), (2100, 2300), (3900, 1900)]
+    places = [(0, 600), (2000, 0), (4000, 200), (100, 2000), (2100, 2300), (3900, 1900)]
     fragments = number_fragments([[square(*place) for place in sorted(places)], [square(0, 0)]])
     assert corners(fragments) == dict(enumerate([*places, (0, 0)], 1))
 

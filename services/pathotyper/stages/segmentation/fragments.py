@@ -62,13 +62,15 @@ def number_fragments(
 def _in_reading_order(pieces: Pieces) -> Pieces:
     """Sort pieces into rows, and each row from the left.
 
-    From the largest down, a piece joins a row whose first piece spans its middle, or starts one.
+    From the largest down, a piece joins a row whose first piece spans a third of its height,
+    or starts one.
     """
     rows: dict[tuple[float, float], list[shapely.MultiPolygon]] = defaultdict(list)
     for piece in sorted(pieces, key=lambda piece: -piece.area):
         _, top, _, bottom = piece.bounds
-        spanning = (row for row in rows if row[0] <= (top + bottom) / 2 <= row[1])
-        rows[next(spanning, (top, bottom))].append(piece)
+        shared = {row: min(row[1], bottom) - max(row[0], top) for row in rows}
+        spanning = [row for row in rows if shared[row] >= (bottom - top) / 3]
+        rows[max(spanning, key=shared.__getitem__, default=(top, bottom))].append(piece)
     return [
         piece
         for row in sorted(rows, key=sum)
