@@ -113,6 +113,17 @@ class Extent(NamedTuple):
         return Box(0, 0, max(1, round(self.width_um / mpp)), max(1, round(self.height_um / mpp)))
 
 
+class Placement(NamedTuple):
+    """Where a scan lies on its glass slide, from which some viewers count."""
+
+    corner_px: tuple[int, int] = (0, 0)
+    """The scanned area's corner in the whole image that OpenSlide gives."""
+    centre_px: tuple[float, float] | None = None
+    """The centre of the glass in slide pixels, which only NDPI states."""
+    pixel_size: PixelSize | None = None
+    """As the file states it."""
+
+
 class Block(NamedTuple):
     """The address of one square of a scene's grid."""
 

@@ -193,7 +193,7 @@ HALO = (
         ("a.csv", "X (µm),Y (µm)\n1,2\n", "--mpp"),
         ("a.csv", "x [mm],y [mm]\n1,2\n", "neither pixels"),
         ("a.csv", "slide,x,y\na,1,2\nb,1,2\n", "several slides"),
-        ("a.ndpa", "<annotations/>", "must end in"),
+        ("a.svg", "<annotations/>", "must end in"),
     ],
 )
 def test_an_unknown_or_unclear_file_is_refused_and_nothing_is_written(

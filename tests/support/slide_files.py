@@ -10,7 +10,13 @@ import numpy as np
 import tifffile
 from PIL import Image
 from pydicom.dataset import Dataset, FileMetaDataset
-from pydicom.uid import ExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage, generate_uid
+from pydicom.encaps import encapsulate
+from pydicom.uid import (
+    ExplicitVRLittleEndian,
+    JPEGBaseline8Bit,
+    VLWholeSlideMicroscopyImageStorage,
+    generate_uid,
+)
 
 from pathotyper.slides import open_slide
 
@@ -75,8 +81,7 @@ def write_mrxs(path, tiles, across=4, down=4, side=64):
     return path
 
 
-def write_dicom(path, image, mpp, series="1.2.3", flavour="VOLUME"):
-    """One level of a DICOM slide, as a single frame."""
+def _dicom_header(size, mpp, series, flavour):
     file = Dataset()
     file.file_meta = FileMetaDataset()
     file.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
@@ -85,14 +90,34 @@ def write_dicom(path, image, mpp, series="1.2.3", flavour="VOLUME"):
     file.SeriesInstanceUID = series
     file.ImageType = ["ORIGINAL", "PRIMARY", flavour, "NONE"]
     file.DimensionOrganizationType = "TILED_FULL"
-    file.TotalPixelMatrixRows, file.TotalPixelMatrixColumns = image.shape[:2]
+    file.TotalPixelMatrixColumns, file.TotalPixelMatrixRows = size
     file.TotalPixelMatrixFocalPlanes = 1
-    file.set_pixel_data(image, "RGB", 8, generate_instance_uid=False)
-    file.NumberOfFrames = 1
     measures, group = Dataset(), Dataset()
     measures.PixelSpacing = [mpp / 1000] * 2
     group.PixelMeasuresSequence = [measures]
     file.SharedFunctionalGroupsSequence = [group]
+    return file
+
+
+def write_dicom(path, image, mpp, series="1.2.3", flavour="VOLUME"):
+    """One level of a DICOM slide, as a single frame."""
+    file = _dicom_header(image.shape[1::-1], mpp, series, flavour)
+    file.set_pixel_data(image, "RGB", 8, generate_instance_uid=False)
+    file.NumberOfFrames = 1
+    path.parent.mkdir(exist_ok=True, parents=True)
+    file.save_as(path, enforce_file_format=True)
+    return path
+
+
+def write_tiled_dicom(path, frames, size, tile_px, mpp, syntax=JPEGBaseline8Bit, **fields):
+    """One level of a DICOM slide, from compressed frames. `fields` override the header's."""
+    file = _dicom_header(size, mpp, "1.2.3", "VOLUME")
+    file.file_meta.TransferSyntaxUID = syntax
+    file.Rows = file.Columns = tile_px
+    file.SamplesPerPixel, file.BitsAllocated, file.NumberOfFrames = 3, 8, len(frames)
+    file.PhotometricInterpretation = "YBR_FULL_422" if syntax == JPEGBaseline8Bit else "RGB"
+    file.PixelData = encapsulate(frames)
+    file.update(fields)
     path.parent.mkdir(exist_ok=True, parents=True)
     file.save_as(path, enforce_file_format=True)
     return path

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pathotyper.core.arrays import Bytes, Floats, Ints
 from pathotyper.core.schema import Record
-from pathotyper.geometry import Block, Extent
+from pathotyper.geometry import Block, Extent, Placement
 from pathotyper.models.assays import Stain
 
 
@@ -15,6 +15,9 @@ class SceneSurvey(Record):
     extent: Extent
     blocks: tuple[Block, ...]
     """The blocks that may hold tissue, in reading order. The rest are never read."""
+    placement: Placement | None = None
+    lamp_gain: float = 1
+    """The factor by which the blocks' pixels are brightened."""
 
 
 class Channel(Record):

@@ -21,7 +21,7 @@ from pathotyper.models.assays import Assay, Gates, load_assay, load_panel
 from pathotyper.models.assays.image_kinds import BRIGHTFIELD, FLUORESCENCE
 from pathotyper.models.bundles import Models, select_models
 from pathotyper.models.bundles.selection import is_starter
-from pathotyper.slides import slide_sha256
+from pathotyper.slides import slide_placement, slide_sha256
 
 
 class BadSlideInput(SlideRejected):
@@ -121,5 +121,9 @@ def _check_fit(models: Models, assay: Assay) -> None:
 
 
 def _slide_input(slide: SlideRequest) -> SlideInput:
-    region = None if slide.roi is None else read_region(slide.roi).wkb
+    region = (
+        None
+        if slide.roi is None
+        else read_region(slide.roi, lambda: slide_placement(slide.path)).wkb
+    )
     return SlideInput(sha256=slide_sha256(slide.path), mpp=slide.mpp, region_wkb=region)

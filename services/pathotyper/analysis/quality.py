@@ -12,6 +12,7 @@ _NOTABLE_ARTEFACT_PERCENT = 5
 _STAINS = {
     "H&E": "H&E",
     "H&E with Orange G": "H&E with Orange G",
+    "swapped H&E": "H&E whose red and blue channels are swapped, which a new export may mend",
     "safranin O": "safranin O",
     "DAB": "a DAB immunostain",
     "fluorescence": "a fluorescence image",

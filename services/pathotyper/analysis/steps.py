@@ -51,7 +51,7 @@ CONTRACTS = {
         stage="tiling",
         function="survey",
         per="slide",
-        version=3,
+        version=4,
         reads=(),
         writes={Survey: "Survey", Overview: "Overview"},
         parameters=lambda a: (
@@ -66,7 +66,7 @@ CONTRACTS = {
         stage="tiling",
         function="cut",
         per="run",
-        version=2,
+        version=3,
         reads=(Step.SURVEY,),
         writes={BlockPixels: "BlockPixels", Preview: "Preview"},
     ),

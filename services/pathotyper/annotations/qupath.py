@@ -18,6 +18,7 @@ _OBJECT_TYPES: dict[str, ObjectType] = {
     "PathCellObject": "cell",
     "PathTileObject": "tile",
 }
+_CLASS_KEYS = ("group", "label", "class")
 _TYPE_KEYS = ("objectType", "object_type", "type")
 """Version 0.4's, 0.3's, and one that QuPath also reads. Version 0.2 gave the type as the `id`."""
 
@@ -54,7 +55,7 @@ def read_objects(node: Any) -> Iterator[Annotation]:
 
 
 def _annotations(node: Any, properties: dict[str, Any], kind: ObjectType) -> Iterator[Annotation]:
-    classification, nucleus = properties.get("classification"), node.get("nucleusGeometry")
+    classification, nucleus = _classification(properties), node.get("nucleusGeometry")
     kept = {
         "isLocked": properties.get("isLocked") is True,
         "measurements": _measurements(properties.get("measurements") or {}),
@@ -72,6 +73,19 @@ def _annotations(node: Any, properties: dict[str, Any], kind: ObjectType) -> Ite
             plane=plane or None,
             properties={key: value for key, value in kept.items() if value},
         )
+
+
+def _classification(properties: dict[str, Any]) -> Any:
+    """Return QuPath's classification, or else the class as other programs keep it."""
+    if (own := properties.get("classification")) is not None:
+        return own
+    # The Digital Slide Archive gives every shape a group, and puts a label's text in an object.
+    named = {
+        key: value.get("value") if isinstance(value, dict) else value
+        for key in _CLASS_KEYS
+        if (value := properties.get(key)) != "default"
+    }
+    return next((name for _, name in _members(named, str, int) if str(name).strip()), None)
 
 
 def _geometries(geometry: Any) -> Iterator[BaseGeometry]:

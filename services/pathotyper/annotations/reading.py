@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,18 @@ from pathotyper.annotations.imagej import read_roi
 from pathotyper.annotations.point_tables import read_points
 from pathotyper.annotations.qupath import read_objects
 from pathotyper.annotations.repair import repaired
-from pathotyper.annotations.shapes import MAX_MIB, Annotation, check_count, check_size
+from pathotyper.annotations.shapes import (
+    MAX_MIB,
+    Annotation,
+    FindPlacement,
+    check_count,
+    check_size,
+)
 from pathotyper.annotations.viewers_xml import read_xml
 from pathotyper.core import tables
 from pathotyper.core.zips import check_zip
 from pathotyper.errors import InputRejected
+from pathotyper.geometry import Placement
 
 _MAX_SHAPES = 1_000_000
 _MAX_JSON_NODES = 8_000_000
@@ -70,26 +78,31 @@ _READERS: dict[str, tuple[str, Callable[[bytes], Iterable[Annotation]]]] = {
     ".geojson": ("GeoJSON", _read_json),
     ".json": ("GeoJSON or HoVer-Net", _read_json),
     ".gz": ("gzipped GeoJSON", _read_gzip),
-    ".xml": ("ASAP or ImageScope XML", read_xml),
     ".roi": ("ImageJ ROI", read_roi),
     ".zip": ("ImageJ ROI set or zipped GeoJSON", _read_zip),
 }
-OUTLINE_SUFFIXES = tuple(_READERS)
+_XML = {".xml": "ASAP or ImageScope XML", ".ndpa": "NDP.view"}
+OUTLINE_SUFFIXES = (*_READERS, *_XML)
 """Of the formats that can hold areas."""
 SUFFIXES = (*OUTLINE_SUFFIXES, *tables.SUFFIXES)
 
 
 def read_annotations(
-    path: Path | str, *, slide: str | None = None, mpp: float | None = None
+    path: Path | str,
+    *,
+    slide: str | None = None,
+    mpp: float | None = None,
+    placement: FindPlacement = Placement,
 ) -> list[Annotation]:
     """Every shape in a file, in its order. Raises `InputRejected`.
 
     A table of points needs the `slide`'s file name if it lists several, and `mpp` if it is in µm.
+    Files of ASAP and NDP.view need the slide's `placement`.
     """
     path = Path(path)
-    if path.suffix.lower() in tables.SUFFIXES:
+    if (suffix := path.suffix.lower()) in tables.SUFFIXES:
         return read_points(path, slide, mpp)
-    if path.suffix.lower() not in _READERS:
+    if suffix not in OUTLINE_SUFFIXES:
         raise InputRejected(f"An annotation file must end in one of {', '.join(SUFFIXES)}.")
     try:
         with path.open("rb") as stream:
@@ -98,8 +111,9 @@ def read_annotations(
         cause = (error.strerror or "input error").lower()
         raise InputRejected(f"The annotation file cannot be read: {cause}.") from None
     check_size(len(data))
+    kind, read = _READERS.get(suffix) or (_XML[suffix], partial(read_xml, placement=placement))
     with np.errstate(invalid="ignore", over="ignore"):
-        return reshaped(_as_drawn(data, *_READERS[path.suffix.lower()]), repaired)
+        return reshaped(_as_drawn(data, kind, read), repaired)
 
 
 def _as_drawn(

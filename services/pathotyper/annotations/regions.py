@@ -8,12 +8,14 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.annotations.reading import read_annotations
 from pathotyper.annotations.repair import check_untangled
+from pathotyper.annotations.shapes import FindPlacement
 from pathotyper.errors import InputRejected
+from pathotyper.geometry import Placement
 
 
-def read_region(path: Path | str) -> BaseGeometry:
-    """The drawn areas, less those of the class Ignore, as a valid (multi)polygon."""
-    drawn = [shape for shape in read_annotations(path) if shape.is_drawn_area]
+def read_region(path: Path | str, placement: FindPlacement = Placement) -> BaseGeometry:
+    """The drawn areas, less those of the class Ignore or Exclusion, as a valid (multi)polygon."""
+    drawn = [shape for shape in read_annotations(path, placement=placement) if shape.is_drawn_area]
     if not drawn:
         raise InputRejected(
             "The annotation file holds no drawn area; points, lines and detected cells do not "

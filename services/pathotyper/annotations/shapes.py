@@ -1,7 +1,8 @@
 """A drawn shape, and how vertices become its geometry."""
 
+import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.errors import InputRejected
+from pathotyper.geometry import Placement
 
 MAX_MIB = 100
 """Of a file, or of a zip's contents."""
@@ -21,6 +23,9 @@ _LESS = "Export the annotations without the cells."
 Colour = Sequence[int]
 """Red, green and blue, to 255."""
 ObjectType = Literal["annotation", "detection", "cell", "tile"]
+FindPlacement = Callable[[], Placement]
+"""It is called only for the formats that need it, since it may open the slide."""
+_IGNORED = ("ignore", "exclusion", "exclusions", "exclude", "excluded")
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,8 @@ class Annotation:
 
     @property
     def is_ignored(self) -> bool:
-        """Whether it has QuPath's class for what is to be left out."""
-        return (self.class_name or "").casefold() in ("ignore*", "ignore")
+        """Whether it has QuPath's or ASAP's class for what is to be left out."""
+        return (self.class_name or "").casefold().removesuffix("*") in _IGNORED
 
 
 def class_name(text: str | None) -> str | None:
@@ -58,6 +63,11 @@ def class_name(text: str | None) -> str | None:
     break in one, and a blank one."""
     whole = unicodedata.normalize("NFC", text or "").encode(errors="replace").decode()
     return " ".join(whole.split()) or None
+
+
+def hex_colour(text: str | None) -> Colour | None:
+    found = re.fullmatch(r"(?i)#([0-9a-f]{6})", text or "")
+    return tuple(bytes.fromhex(found[1])) if found else None
 
 
 def check_size(byte_count: int) -> None:

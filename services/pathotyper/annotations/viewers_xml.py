@@ -1,6 +1,5 @@
-"""The XML of ASAP, and of Aperio's ImageScope."""
+"""The XML of ASAP, Aperio's ImageScope and Hamamatsu's NDP.view."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from xml.etree.ElementTree import Element, ParseError
 
@@ -10,12 +9,15 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 from shapely.geometry.base import BaseGeometry
 
+from pathotyper.annotations.hamamatsu import read_view_states
 from pathotyper.annotations.repair import check_untangled, repaired
 from pathotyper.annotations.shapes import (
     Annotation,
+    FindPlacement,
     check_count,
     class_name,
     ellipse,
+    hex_colour,
     line,
     points,
     polygon,
@@ -29,7 +31,7 @@ _APERIO_SHAPES = {"0": polygon, "1": polygon, "2": ellipse, "3": line, "4": line
 _MAX_TAGS = 3_000_000
 
 
-def read_xml(data: bytes) -> Iterator[Annotation]:
+def read_xml(data: bytes, placement: FindPlacement) -> Iterator[Annotation]:
     check_count(data.count(b"<"), _MAX_TAGS, "XML tags")
     try:
         root = fromstring(data)
@@ -41,25 +43,30 @@ def read_xml(data: bytes) -> Iterator[Annotation]:
         raise InputRejected("The annotation file declares XML entities. Remove them.") from None
     if root.tag == "ASAP_Annotations":
         colours = {group.get("Name"): group.get("Color") for group in root.iter("Group")}
-        return (_asap(element, colours) for element in root.iter("Annotation"))
+        corner_px = placement().corner_px
+        return (_asap(element, colours, corner_px) for element in root.iter("Annotation"))
     if root.tag == "Annotations" and _is_aperio(root):
         return (shape for layer in root.iterfind("Annotation") for shape in _aperio(layer))
-    raise InputRejected("The annotation file is XML, but not from ASAP or ImageScope.")
+    if root.tag == "annotations" and all(child.tag == "ndpviewstate" for child in root):
+        return read_view_states(root, placement())
+    raise InputRejected("The annotation file is XML, but not from ASAP, ImageScope or NDP.view.")
 
 
-def _asap(element: Element, group_colours: Mapping[str | None, str | None]) -> Annotation:
+def _asap(
+    element: Element, group_colours: Mapping[str | None, str | None], corner_px: tuple[int, int]
+) -> Annotation:
+    """Return one shape. ASAP counts from the corner of the glass, not of the scanned area."""
     vertices = element.find("Coordinates")
     if vertices is None:
         raise InputRejected("An ASAP annotation has no Coordinates. Save the file again.")
     ordered = sorted(vertices.findall("Coordinate"), key=lambda vertex: int(vertex.get("Order", 0)))
     build = _ASAP_SHAPES.get(element.attrib["Type"].lower(), points)
     group = element.get("PartOfGroup")
-    rgb = re.fullmatch(r"(?i)#([0-9a-f]{6})", group_colours.get(group) or element.get("Color", ""))
     return Annotation(
-        build(_vertices(ordered)),
+        build(np.reshape(_vertices(ordered), (-1, 2)) - corner_px),
         None if group == "None" else class_name(group),
         name=element.get("Name") or None,
-        colour=tuple(bytes.fromhex(rgb[1])) if rgb else None,
+        colour=hex_colour(group_colours.get(group) or element.get("Color")),
     )
 
 

@@ -37,6 +37,12 @@ def annotations() -> None:
     metavar="NAME",
     help="Convert only this slide's points, if the table lists several slides.",
 )
+@click.option(
+    "--drawn-on",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="SLIDE",
+    help="The slide's file. An .ndpa needs it, and so does ASAP's XML for an MRXS or SCN slide.",
+)
 def convert(
     source: Path,
     target: Path,
@@ -44,20 +50,27 @@ def convert(
     scale: float,
     mpp: float | None,
     slide: str | None,
+    drawn_on: Path | None,
 ) -> None:
     """Write annotations as the GeoJSON that QuPath imports.
 
-    IN is GeoJSON from any QuPath, ImageScope or ASAP XML, an ImageJ ROI or set of them, a table of
-    points, or HoVer-Net's JSON.
+    IN is GeoJSON from any QuPath, ImageScope or ASAP XML, NDP.view's .ndpa, an ImageJ ROI or set of
+    them, a table of points, or HoVer-Net's JSON.
     """
     from pathotyper.annotations import read_annotations
     from pathotyper.annotations.editing import renamed, scaled
     from pathotyper.annotations.writing import collection_text
-    from pathotyper.slides import check_mpp
+    from pathotyper.geometry import Placement
+    from pathotyper.slides import check_mpp, slide_placement
 
     if target.suffix.lower() not in (".geojson", ".json"):
         raise click.ClickException("OUT must end in .geojson, the only format that is written.")
-    shapes = read_annotations(source, slide=slide, mpp=None if mpp is None else check_mpp(mpp))
+    shapes = read_annotations(
+        source,
+        slide=slide,
+        mpp=None if mpp is None else check_mpp(mpp),
+        placement=lambda: slide_placement(drawn_on) if drawn_on else Placement(),
+    )
     if slide and not shapes:
         raise click.ClickException("No row of the table of points names this slide.")
     shapes = scaled(renamed(shapes, dict(renames)), scale)

@@ -12,7 +12,7 @@ import shapely
 
 from pathotyper.annotations import read_region
 from pathotyper.errors import SlideRejected
-from pathotyper.slides import companion_folder, slide_files
+from pathotyper.slides import companion_folder, slide_files, slide_placement
 from pathotyper.slides.formats import unreadable
 
 
@@ -36,7 +36,10 @@ class PackedSlide:
 
 def pack(slide: Slide, spare: Path) -> PackedSlide:
     """If the slide has several files, they are zipped to the path `spare`."""
-    region = None if slide.roi is None else json.loads(shapely.to_geojson(read_region(slide.roi)))
+    region = None
+    if slide.roi is not None:
+        drawn = read_region(slide.roi, lambda: slide_placement(slide.path))
+        region = json.loads(shapely.to_geojson(drawn))
     try:
         file, *others = slide_files(Path(slide.path))
         # Alone, an index file would pass for a picture. In a zip, the server sees what it is.

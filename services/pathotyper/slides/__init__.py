@@ -10,6 +10,7 @@ from pathotyper.slides.files import (
 )
 from pathotyper.slides.levels import Region
 from pathotyper.slides.pixel_size import check_mpp
+from pathotyper.slides.placement import slide_placement
 from pathotyper.slides.scene import Scene, resample
 from pathotyper.slides.slide import Slide, open_slide
 
@@ -24,6 +25,7 @@ __all__ = [
     "resample",
     "slide_files",
     "slide_identity",
+    "slide_placement",
     "slide_sha256",
     "unpack_slide",
 ]

@@ -1,5 +1,6 @@
 """A slide of several files, sent as one zip."""
 
+import contextlib
 import errno
 import shutil
 import zipfile
@@ -18,6 +19,13 @@ _HARMLESS_BYTES = 2**26
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, IndexError, RuntimeError, ValueError)
 _BAD_MEMBER = {errno.EEXIST, errno.EINVAL, errno.EISDIR, errno.ENAMETOOLONG, errno.ENOTDIR}
 """What the system says of names that clash or are too long, and of a place before the start."""
+
+
+def is_zip(file: Path) -> bool:
+    """Return whether a file starts as a zip does. One that cannot be read does not."""
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        return stream.read(4) == b"PK\3\4"
+    return False
 
 
 def unpack_slide(archive: Path, folder: Path) -> Path:

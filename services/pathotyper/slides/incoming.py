@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pathotyper.slides import check_mpp, open_slide, slide_sha256, unpack_slide
-
-_ZIP = b"PK\3\4"
+from pathotyper.slides.archive import is_zip
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,7 @@ def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:
     """
     if mpp is not None:
         check_mpp(mpp)
-    with path.open("rb") as stream:
-        zipped = stream.read(len(_ZIP)) == _ZIP
+    zipped = is_zip(path)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         # Alone in a folder, since a DICOM file takes its neighbours for parts of its series.
         if zipped:

@@ -1,15 +1,14 @@
 """What a format's reader finds in a file, before any pixel is decoded."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from pathotyper.errors import SlideRejected
-from pathotyper.geometry import Box, PixelSize
+from pathotyper.geometry import Box, PixelSize, Placement
 from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.pixel_size import is_plausible
 
@@ -37,6 +36,8 @@ class StoredLevel:
     tile_height_px: int
     decode: Callable[[Box], Samples | None]
     """The samples of one tile, given its box within the level; None where nothing was scanned."""
+    stated_mpp: float | None = None
+    """The level's own pixel size, if the file gives one. Only its ratio to the finest's is used."""
 
     def __post_init__(self) -> None:
         if not all(0 < side <= MAX_SIDE_PX for side in (self.width_px, self.height_px)):
@@ -49,6 +50,14 @@ class StoredLevel:
                 f"The slide claims to be {self.width_px:,} × {self.height_px:,} pixels; the limit "
                 f"is {MAX_PX // 10**9} gigapixels."
             )
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.width_px, self.height_px
+
+    @property
+    def tile_px(self) -> tuple[int, int]:
+        return self.tile_width_px, self.tile_height_px
 
     def tile(self, row: int, column: int) -> Box:
         left, top = column * self.tile_width_px, row * self.tile_height_px
@@ -78,6 +87,7 @@ class Scan:
     """Header text. It is only for telling a scan from a label, and goes no further."""
     channels: Channels | None = None
     """Given where they are stored apart."""
+    placement: Placement = field(default_factory=Placement)
 
 
 def check_piece(width_px: int, height_px: int, pixel_bytes: int = 0) -> None:
@@ -88,21 +98,6 @@ def check_piece(width_px: int, height_px: int, pixel_bytes: int = 0) -> None:
             f"{MAX_PIECE_PX // 10**6} megapixels or {_MAX_PIECE_BYTES // 2**30} GiB. "
             "Save it as a tiled TIFF."
         )
-
-
-def downsamples(full_px: tuple[int, int], level_px: tuple[int, int]) -> tuple[float, float]:
-    """How many level-0 pixels one pixel of a level spans, across and down.
-
-    Scanners reduce by a whole factor and round the size, so the ratio of sizes is slightly off.
-
-    >>> downsamples((46001, 32914), (2875, 2057))
-    (16.0, 16.0)
-    """
-    ratio = max(full_px) / max(level_px)
-    for factor in (2 ** round(math.log2(ratio)), max(1, round(ratio))):
-        if all(abs(full / factor - side) < 1 for full, side in zip(full_px, level_px, strict=True)):
-            return float(factor), float(factor)
-    return full_px[0] / level_px[0], full_px[1] / level_px[1]
 
 
 def without_associated(scans: Sequence[Scan]) -> list[Scan]:

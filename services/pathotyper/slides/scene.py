@@ -10,8 +10,9 @@ from pathotyper.core.arrays import Rgb
 from pathotyper.geometry import Box, Extent, PixelSize
 from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.levels import Level, Region, assembled, binned, covering
+from pathotyper.slides.reductions import level_reductions
 from pathotyper.slides.samples import brightest_sample, samples_as_channels
-from pathotyper.slides.scan import Channels, Scan, StoredLevel, downsamples
+from pathotyper.slides.scan import Channels, Scan, StoredLevel
 
 _LEVEL_TOLERANCE = 1.02
 """A level this little coarser than the request serves it: 0.506 µm will do for 0.5."""
@@ -25,7 +26,10 @@ class Scene:
         self.extent = Extent(full.width_px, full.height_px, pixel_size)
         self.brightfield = scan.colours.has_hues and not scan.fluorescent
         self.fluorescent = scan.fluorescent
+        self.placement = scan.placement
+        self.has_pyramid = len(scan.levels) > 1
         self._scan = scan
+        self._reductions = level_reductions(scan.levels)
         self._levels = [assembled(stored, self._to_rgb) for stored in scan.levels]
         self._chosen: tuple[tuple[int, ...], list[Level]] = (), []
 
@@ -86,9 +90,9 @@ class Scene:
 
     def _level_for(self, levels: Sequence[Level], mpp: float) -> tuple[Level, float, float]:
         """The level to read, and how many of its pixels an output pixel spans across and down."""
-        width_px, height_px, size = self.extent
-        for level in reversed(levels):
-            x, y = downsamples((width_px, height_px), (level.box.width, level.box.height))
+        size = self.extent.pixel_size
+        for index in reversed(range(len(levels))):
+            level, (x, y) = levels[index], self._reductions[index]
             across, down = mpp / (size.x_um * x), mpp / (size.y_um * y)
             if min(across, down) * _LEVEL_TOLERANCE >= 1:
                 break

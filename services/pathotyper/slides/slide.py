@@ -10,6 +10,7 @@ from typing import Literal, Self
 
 from pathotyper.errors import SlideRejected
 from pathotyper.slides.files import main_file
+from pathotyper.slides.focus import sharpest_planes
 from pathotyper.slides.formats import Format, damaged, identify
 from pathotyper.slides.pixel_size import decide_pixel_size
 from pathotyper.slides.scan import without_associated
@@ -20,7 +21,7 @@ _READERS: dict[Format, str] = {
     "PNG": "picture",
     "JPEG": "picture",
     "MRXS": "through_openslide",
-    "DICOM": "through_openslide",
+    "DICOM": "dicom",
     "VSI": "through_slideio",
     "CZI": "through_slideio",
 }
@@ -75,4 +76,6 @@ def open_slide(path: Path | str, mpp: float | None = None) -> Slide:
             resources.callback(scene.release)
         if not scenes:
             raise SlideRejected("The file holds no scan, at most a label or an overview.")
+        if name == "TIFF":  # The other formats say which images are focal planes.
+            scenes = tuple(sharpest_planes(scenes))
         return Slide(name, "file" if mpp is None else "user", scenes, resources.pop_all())

@@ -10,7 +10,15 @@ from pathotyper.core.schema import Record
 from pathotyper.models.assays.image_kinds import BRIGHTFIELD, FLUORESCENCE, ImageKind
 
 Stain = Literal[
-    "H&E", "H&E with Orange G", "safranin O", "DAB", "fluorescence", "grey", "other", "none"
+    "H&E",
+    "H&E with Orange G",
+    "swapped H&E",
+    "safranin O",
+    "DAB",
+    "fluorescence",
+    "grey",
+    "other",
+    "none",
 ]
 """What the survey can tell from a slide's colours. It says `grey` only where that is accepted."""
 

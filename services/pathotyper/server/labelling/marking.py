@@ -57,14 +57,14 @@ def import_labels(
     caller: Caller,
     model_id: str,
     key: SceneKey,
-    read: Callable[[float], list[Annotation]],
+    read: Callable[[SceneSurvey], list[Annotation]],
 ) -> Imported:
     """One act, so that one undo takes it back. Classes that the model lacks become its types.
 
-    `read` gives the file's shapes, from the pixel size of their scene.
+    `read` gives the file's shapes, from the survey of their scene.
     """
     model, workspace = find_label_lookup(records, caller, model_id, key[0])
-    shapes = read(_scene(workspace, key).extent.pixel_size.mpp)
+    shapes = read(_scene(workspace, key))
     classes = dict.fromkeys(shape.class_name for shape in shapes)
     names = {given: own for given in classes if given and (own := model.spelling(given))}
     tidied = type_names(classes)

@@ -1,4 +1,4 @@
-"""NDPI, MRXS, DICOM and other vendors' layouts, through OpenSlide."""
+"""NDPI, MRXS and other vendors' layouts, through OpenSlide."""
 
 import tempfile
 from contextlib import ExitStack
@@ -9,11 +9,12 @@ import numpy as np
 import openslide
 
 from pathotyper.errors import SlideRejected
-from pathotyper.geometry import Box
+from pathotyper.geometry import Box, Placement
 from pathotyper.slides.colours import Colours, Samples
 from pathotyper.slides.formats import Format
 from pathotyper.slides.pixel_size import stated_size
-from pathotyper.slides.scan import Scan, StoredLevel, downsamples
+from pathotyper.slides.reductions import downsamples
+from pathotyper.slides.scan import Scan, StoredLevel
 
 _TILE_PX = 512
 
@@ -42,11 +43,7 @@ class _Handle:
 
 
 def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, list[Scan]]:
-    if kind == "MRXS":
-        file = _mirax_file(file, resources)
-    elif openslide.OpenSlide.detect_format(file) != "dicom":
-        raise SlideRejected("The DICOM file is damaged, or is not a whole-slide image.")
-    return kind, [read_scan(file, resources)]
+    return kind, [read_scan(_mirax_file(file, resources), resources)]
 
 
 def read_scan(file: Path, resources: ExitStack, *, fluorescent: bool = False) -> Scan:
@@ -65,11 +62,18 @@ def read_scan(file: Path, resources: ExitStack, *, fluorescent: bool = False) ->
         decode = partial(handle.decode, index, (left / across, top / down))
         levels.append(StoredLevel(*level_px, _TILE_PX, _TILE_PX, decode))
     profile = slide.color_profile
+    stated = stated_size(properties.get("openslide.mpp-x"), properties.get("openslide.mpp-y"))
+    x_nm, y_nm = (properties.get(f"hamamatsu.{axis}OffsetFromSlideCentre") for axis in "XY")
+    centre_px = None
+    if stated and x_nm and y_nm:  # They lead from the centre of the glass to that of the scan.
+        x_px, y_px = float(x_nm) / 1000 / stated.x_um, float(y_nm) / 1000 / stated.y_um
+        centre_px = width / 2 - x_px, height / 2 - y_px
     return Scan(
         levels,
         Colours(alpha="straight", icc_profile=profile.tobytes() if profile else None),
-        stated_size(properties.get("openslide.mpp-x"), properties.get("openslide.mpp-y")),
+        stated,
         fluorescent or "FLUORESCENCE" in properties.get("mirax.GENERAL.SLIDE_TYPE", ""),
+        placement=Placement((left, top), centre_px, stated),
     )
 
 

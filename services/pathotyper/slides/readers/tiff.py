@@ -8,11 +8,13 @@ from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
 
 from pathotyper.slides.formats import Format, damaged
 from pathotyper.slides.readers.tiff_colours import colours_of, is_vips_ycbcr
-from pathotyper.slides.readers.tiff_metadata import Description, describe
+from pathotyper.slides.readers.tiff_metadata import Description, describe, tagged_size
 from pathotyper.slides.readers.tiff_stacks import scans_of
+from pathotyper.slides.readers.ventana import stitched
+from pathotyper.slides.reductions import is_padded_copy
 from pathotyper.slides.scan import Scan
 
-_NAMES = {"svs": "SVS", "ome": "OME-TIFF", "qpi": "QPTIFF"}
+_NAMES = {"svs": "SVS", "ome": "OME-TIFF", "qpi": "QPTIFF", "scn": "SCN", "bif": "BIF"}
 _LEAST_REDUCTION = 1.9
 _NUMBERED = re.compile(r"(.*#|Series )\d+|")
 """Bio-Formats names the levels of a flattened pyramid so, and may give them all one pixel size."""
@@ -21,18 +23,25 @@ _NUMBERED = re.compile(r"(.*#|Series )\d+|")
 def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, list[Scan]]:
     tiff = resources.enter_context(_open(file))
     if name := _vendor_format(tiff):
+        from openslide import OpenSlideError
+
         from pathotyper.slides.readers.through_openslide import read_scan
 
         fluorescent = bool((tiff.pages.first.ndpi_tags or {}).get("Fluorescence"))
-        return name, [read_scan(file, resources, fluorescent=fluorescent)]
+        try:
+            return name, [read_scan(file, resources, fluorescent=fluorescent)]
+        except OpenSlideError:
+            # OpenSlide refuses a DP 200's joints, a Versa's macro image, and unlike regions.
+            if name not in ("SCN", "BIF"):
+                raise
     second = tiff.pages[1].aspage() if tiff.pages.is_multipage else None
     if second is not None and second.is_reduced and second.is_tiled:
         # vips copies the description of a pyramid's source, whose layout no longer holds.
         vars(tiff).update(is_imagej=False, is_svs=False)
     everything = tiff.series
     layout = everything[0].kind
-    # These two formats hold one scan, followed by its thumbnail, label and macro.
-    candidates = everything[:1] if layout in ("svs", "qpi") else everything
+    # These formats hold one scan, followed by its thumbnail, label and macro.
+    candidates = everything[:1] if layout in ("svs", "qpi", "bif") else everything
     described = list(zip(candidates, describe(tiff, candidates), strict=True))
     mains = [one for one in described if not any(_accompanies(*one, *other) for other in described)]
     # tifffile lists a level as an image of its own if the steps of the pyramid are uneven.
@@ -44,6 +53,8 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
     ]
     if _is_unfinished(tiff, layout):
         raise damaged(kind)
+    if layout == "bif":
+        scans = [stitched(scans[0], candidates[0].keyframe)]
     return _NAMES.get(layout, kind), scans
 
 
@@ -88,17 +99,28 @@ def _accompanies(
     page, main = series.keyframe, other.keyframe
     if page.is_mask:
         return True
-    if page.imagewidth * page.imagelength >= main.imagewidth * main.imagelength:
+    if (
+        series.kind == "scn"
+        or page.imagewidth * page.imagelength >= main.imagewidth * main.imagelength
+    ):
         return False
     is_copy = _same_shape(page, main) and main.imagewidth >= _LEAST_REDUCTION * page.imagewidth
     stated, main_stated = description.size, others.size
     if series.kind == "ome" and stated and main_stated and stated.mpp < 1.1 * main_stated.mpp:
         return is_copy and stated == main_stated and bool(_NUMBERED.fullmatch(description.name))
+    is_copy |= _is_padded_level(page, main) and not (stated and stated == main_stated)
     return page.is_reduced or is_copy or (main.is_tiled and not page.is_tiled)
 
 
 def _same_shape(page: TiffPage, main: TiffPage) -> bool:
     return abs(page.imagelength - main.imagelength * page.imagewidth / main.imagewidth) < 2
+
+
+def _is_padded_level(page: TiffPage, main: TiffPage) -> bool:
+    sizes = [(each.imagewidth, each.imagelength) for each in (main, page)]
+    tile = page.tilewidth, page.tilelength
+    factors = (2**step for step in range(1, main.imagewidth.bit_length()))
+    return page.is_tiled and any(is_padded_copy(sizes[0], sizes[1], tile, f) for f in factors)
 
 
 def _pyramid(main: TiffPageSeries, strays: list[TiffPageSeries]) -> list[TiffPageSeries]:
@@ -108,7 +130,9 @@ def _pyramid(main: TiffPageSeries, strays: list[TiffPageSeries]) -> list[TiffPag
     levels = list(main.levels)
     for stray in strays:
         page = stray.keyframe
-        alike = _same_shape(page, main.keyframe) and len(stray) == len(main)
+        # Padding gives a small label the size of a level too, but only a level states its scale.
+        padded = _is_padded_level(page, main.keyframe) and tagged_size(page) is not None
+        alike = (_same_shape(page, main.keyframe) or padded) and len(stray) == len(main)
         if alike and page.is_tiled and not page.is_mask:
             levels += stray.levels
     # One colour model serves the whole pyramid.

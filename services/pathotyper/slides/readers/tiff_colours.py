@@ -16,6 +16,9 @@ _ALPHA: dict[int, Alpha] = {
 }
 _NO_NAME = re.compile(r"(c|ch|channel)?[ :]?[\d:/]*( - .*)?", re.IGNORECASE)
 """What Bio-Formats, ImageJ and QuPath call a channel that has no name."""
+_TRANSMITTED = re.compile(
+    r"bright[ _-]?field|transmi|\bh ?& ?e\b|\b(tl|bf|rgb)(\b|_)", re.IGNORECASE
+)
 _CONVERTING_CODECS = {
     COMPRESSION.JPEG,
     COMPRESSION.OJPEG,
@@ -70,4 +73,5 @@ def _are_colours(page: TiffPage, description: Description) -> bool:
     names = description.channel_names
     named_so = [name[:1].lower() for name in names] == ["r", "g", "b"]
     unnamed = page.dtype == np.uint8 and all(map(_NO_NAME.fullmatch, names))
-    return not description.fluorescent and (named_so or unnamed)
+    transmitted = bool(names) and all(map(_TRANSMITTED.search, names))
+    return not description.fluorescent and (named_so or unnamed or transmitted)

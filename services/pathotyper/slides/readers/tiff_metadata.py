@@ -30,15 +30,38 @@ def describe(tiff: TiffFile, series: Sequence[TiffPageSeries]) -> list[Descripti
         images = fromstring(tiff.ome_metadata or "").findall("{*}Image")
         stored = [image for image in images if image.find("{*}Pixels/{*}TiffData") is not None]
         return [_ome(image, one.keyframe) for image, one in zip(stored, series, strict=True)]
+    if series[0].kind == "scn":
+        images = fromstring(tiff.scn_metadata or "").findall(".//{*}image[{*}pixels]")
+        return [_leica(image, one.keyframe) for image, one in zip(images, series, strict=True)]
+    if series[0].kind == "bif":
+        found = re.search(rb'ScanRes="([\d.]+)"', tiff.pages.first.tags["XMP"].value)
+        return [Description(stated_size(*[found[1].decode()] * 2) if found else None)]
     unit = (tiff.imagej_metadata or {}).get("unit")
     return [
-        Description(
-            _aperio_size(one.keyframe) or _tagged_size(one.keyframe, unit),
+        _unlinked_ome(tiff, one.keyframe)
+        or Description(
+            _aperio_size(one.keyframe) or tagged_size(one.keyframe, unit),
             name=one.name or one.keyframe.description,
             channel_names=_page_names(tiff, one),
         )
         for one in series
     ]
+
+
+def _unlinked_ome(tiff: TiffFile, page: TiffPage) -> Description | None:
+    """Describe a page by the image of its size, in an OME header that names no pages."""
+    if not tiff.is_ome or "TiffData" in (header := tiff.ome_metadata or ""):
+        return None
+    size = f"[@SizeX='{page.imagewidth}'][@SizeY='{page.imagelength}']"
+    image = fromstring(header).find(f"{{*}}Image/{{*}}Pixels{size}/..")
+    return None if image is None else _ome(image, page)
+
+
+def _leica(image: Element, page: TiffPage) -> Description:
+    view = image.findall("{*}view")[0].attrib
+    x_nm, y_nm = float(view["sizeX"]) / page.imagewidth, float(view["sizeY"]) / page.imagelength
+    fluorescent = image.findtext(".//{*}illuminationSource") == "fluorescence"
+    return Description(stated_size(x_nm, y_nm, "nm"), fluorescent=fluorescent)
 
 
 def _ome(image: Element, page: TiffPage) -> Description:
@@ -57,7 +80,7 @@ def _ome(image: Element, page: TiffPage) -> Description:
         for channel in channels
     )
     names = tuple(channel.get("Name") or channel.get("Fluor", "") for channel in channels)
-    return Description(size or _tagged_size(page), image.get("Name", ""), fluorescent, names)
+    return Description(size or tagged_size(page), image.get("Name", ""), fluorescent, names)
 
 
 def _page_names(tiff: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
@@ -76,7 +99,7 @@ def _aperio_size(page: TiffPage) -> PixelSize | None:
     return stated_size(*[found[1].replace(",", ".")] * 2) if found else None
 
 
-def _tagged_size(page: TiffPage, unit: str | None = None) -> PixelSize | None:
+def tagged_size(page: TiffPage, unit: str | None = None) -> PixelSize | None:
     fractions = [page.tags.valueof(name) for name in ("XResolution", "YResolution")]
     if not all(isinstance(fraction, tuple) and all(fraction) for fraction in fractions):
         return None

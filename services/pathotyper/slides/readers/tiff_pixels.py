@@ -4,20 +4,17 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from simplejpeg import decode_jpeg
 from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFrame, TiffPage, TiffPageSeries
 
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box
 from pathotyper.slides.colours import Samples
+from pathotyper.slides.readers.codecs import JPEG_2000_STARTS, decode_colour_jpeg, has_hole
+from pathotyper.slides.readers.tiff_metadata import tagged_size
 from pathotyper.slides.scan import StoredLevel, check_piece
 
 _RAW_ROWS = 64
 _MAX_SAMPLES = 64
-_JPEG_2000 = (b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP")
-"""How a bare stream starts, and one in a container."""
-_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64" + bytes(5)
-"""Tells a JPEG decoder that the samples are not YCbCr, unless a JFIF marker says that they are."""
 
 
 def stored_level(series: TiffPageSeries, indices: Sequence[int]) -> StoredLevel:
@@ -56,7 +53,10 @@ def stored_level(series: TiffPageSeries, indices: Sequence[int]) -> StoredLevel:
             return None
         return stored[0] if len(stored) == 1 else np.concatenate(stored, axis=2)
 
-    level = StoredLevel(width, height, tile_width, tile_height, decode)
+    stated = tagged_size(layout)
+    level = StoredLevel(
+        width, height, tile_width, tile_height, decode, stated.mpp if stated else None
+    )
     check_piece(tile_width, tile_height, planes * samples * layout.dtype.itemsize)
     columns = math.ceil(width / tile_width)
     per_plane = columns * math.ceil(height / tile_height)
@@ -78,26 +78,13 @@ def _segment(layout: TiffPage, page: TiffPage | TiffFrame, index: int) -> Sample
         return None
     data = _read(page, offset, length)
     if layout.compression == COMPRESSION.JPEG and layout.shaped[-1] == 3 and layout.dtype == "u1":
-        return _colour_jpeg(layout, page.jpegtables or b"", data)
-    if data.startswith(_JPEG_2000) and _has_hole(data):
+        # The tables and the tile are each a stream of their own, between two-byte markers.
+        stream = data[:2] + (page.jpegtables or b"").rstrip(b"\0")[2:-2] + data[2:]
+        return decode_colour_jpeg(stream, layout.chunks, layout.photometric == PHOTOMETRIC.RGB)
+    if data.startswith(JPEG_2000_STARTS) and has_hole(data):
         raise ValueError("part of the tile was never written")
     segment = layout.decode(data, index, jpegtables=page.jpegtables)[0]
     return None if segment is None else np.asarray(segment[0])
-
-
-def _colour_jpeg(layout: TiffPage, tables: bytes, data: bytes) -> Samples:
-    """tifffile's decoder ignores libjpeg's warnings of corrupt data, and believes any size."""
-    marker = _RGB_MARKER if layout.photometric == PHOTOMETRIC.RGB else b""
-    # The tables and the tile are each a stream of their own, between two-byte markers.
-    stream = b"".join([data[:2], marker, tables.rstrip(b"\0")[2:-2], data[2:]])
-    samples: Samples = decode_jpeg(stream, buffer=np.empty(layout.chunks, np.uint8))
-    return samples
-
-
-def _has_hole(stream: bytes) -> bool:
-    """Whether a copy left blocks of zeros in JPEG 2000, whose decoder would make noise of them."""
-    body, end, _ = stream.partition(b"\xff\xd9")
-    return bytes(4096) in body or (not end and body.endswith(bytes(16)))
 
 
 def _raw_rows(layout: TiffPage, page: TiffPage | TiffFrame, plane: int, tile: Box) -> Samples:

@@ -77,7 +77,7 @@ def _survey_glowing(
         )
         wanted = (cv2.dilate(view.signs, np.ones((3, 3), np.uint8)) > 0) | view.unreadable
         blocks = choose_blocks(number, wanted, scene.extent, grid, given.window_um(scene.extent))
-        scenes.append(SceneSurvey(extent=scene.extent, blocks=blocks))
+        scenes.append(SceneSurvey(extent=scene.extent, blocks=blocks, placement=scene.placement))
         views.append(view)
     found = Survey(
         format=slide.format,

@@ -11,6 +11,7 @@ from pathotyper.analysis import BlockPixels, Overview, Preview, Task, Workspace
 from pathotyper.core.arrays import Rgb
 from pathotyper.geometry import Box
 from pathotyper.slides import Slide, open_slide
+from pathotyper.stages.tiling.lamp import brightened
 from pathotyper.stages.tiling.survey import check_slide
 
 _JPEG_QUALITY = 85
@@ -34,8 +35,9 @@ def cut(task: Task, workspace: Workspace) -> None:
     names = tuple(channel.marker for channel in channels) or workspace.analysis.assay.channels
     kind = workspace.analysis.assay.image_kind
     region = resolve_name(kind.read)(scene, channels, run, mpp)
+    gain = workspace.survey(task.slide).scenes[task.blocks[0].scene].lamp_gain
     for block, box in zip(task.blocks, boxes, strict=True):
-        pixels = region.pixels[box.slices_in(run)]
+        pixels = brightened(region.pixels[box.slices_in(run)], gain)
         lost = [part for whole in region.unreadable if (part := whole.clipped_to(box)).area]
         unreadable = np.array(lost, np.int64).reshape(-1, 4)
         workspace.save(BlockPixels(names, pixels, unreadable), task.slide, block)

@@ -1,6 +1,7 @@
 """The first look at a slide: whether it can be analysed, where, and what it is stained with."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -12,10 +13,14 @@ from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Block, Box, Extent, Grid
 from pathotyper.models.assays import Assay, Resolution
 from pathotyper.slides import Scene, Slide, resample
+from pathotyper.stages.tiling.lamp import lamp_gain
 from pathotyper.stages.tiling.modality import glows, is_grey_section
-from pathotyper.stages.tiling.signs import CELL_UM, find_signs, may_hold_tissue
+from pathotyper.stages.tiling.pyramid import check_pyramid
+from pathotyper.stages.tiling.signs import CELL_UM, VIEW_MPP, find_signs, may_hold_tissue
 from pathotyper.stages.tiling.stain import PATCH_MPP, slide_stain
 from pathotyper.stages.tiling.view import View, cells_under, view_scene
+
+_T = TypeVar("_T")
 
 _PATCH_CELLS = 4
 _MAX_PATCHES = 256
@@ -40,8 +45,16 @@ def survey_slide(
                 given.region_um(scene.extent), may_hold_tissue(view.signs) | view.unreadable
             )
         blocks = choose_blocks(number, wanted, scene.extent, grid, given.window_um(scene.extent))
-        scenes.append(SceneSurvey(extent=scene.extent, blocks=blocks))
-        spots += [(scene, box) for box in _patch_boxes(view, wanted, scene.extent)]
+        gain = lamp_gain(view.overview) if blocks and assay.stain == "H&E" else 1
+        scenes.append(
+            SceneSurvey(
+                extent=scene.extent, blocks=blocks, placement=scene.placement, lamp_gain=gain
+            )
+        )
+        spots += [(scene, box) for box in _patch_boxes(view, wanted, scene.extent, PATCH_MPP)]
+        check_pyramid(
+            scene, view.mpp, _scattered(_patch_boxes(view, wanted, scene.extent, VIEW_MPP))
+        )
 
     # What cannot be decoded is read as pure white.
     if not any_readable and all(patch.min() == 255 for patch in _patches(spots, grid.mpp)):
@@ -94,19 +107,22 @@ def _within(region_um: BaseGeometry | None, cells: Bools) -> Bools:
     return within
 
 
-def _patch_boxes(view: View, wanted: Bools, extent: Extent) -> list[Box]:
-    """Squares, in pixels of `PATCH_MPP`, that hold some of the specimen."""
-    side = round(_PATCH_CELLS * CELL_UM / PATCH_MPP)
+def _patch_boxes(view: View, wanted: Bools, extent: Extent, mpp: float) -> list[Box]:
+    """Squares, in pixels of `mpp`, that hold some of the specimen."""
+    side = round(_PATCH_CELLS * CELL_UM / mpp)
     cells = np.argwhere(wanted & ((view.signs > 0) | view.unreadable))
     corners = np.unique(cells // _PATCH_CELLS, axis=0) * side
-    scene = extent.box_at(PATCH_MPP)
+    scene = extent.box_at(mpp)
     return [Box(x, y, x + side, y + side).clipped_to(scene) for y, x in corners.tolist()]
 
 
+def _scattered(places: Sequence[_T]) -> list[_T]:
+    """Return some of the places, in a fixed order that is scattered over the slide."""
+    return [places[i] for i in np.random.default_rng(0).permutation(len(places))[:_MAX_PATCHES]]
+
+
 def _patches(spots: Sequence[tuple[Scene, Box]], working_mpp: float) -> Iterator[Rgb]:
-    """The spots' pixels, in a fixed order that is scattered over the slide."""
-    for index in np.random.default_rng(0).permutation(len(spots))[:_MAX_PATCHES]:
-        scene, box = spots[index]
+    for scene, box in _scattered(spots):
         pixels, unreadable = scene.read(box, PATCH_MPP)
         if unreadable:  # the damage may be confined to one level of the pyramid
             finer = Box(*(round(edge * PATCH_MPP / working_mpp) for edge in box))

@@ -22,6 +22,8 @@ class View(NamedTuple):
     """How many signs of tissue each cell of `CELL_UM` holds."""
     unreadable: Bools
     """The cells of which some part could not be decoded."""
+    mpp: float
+    """The pixel size at which the scene was read."""
 
 
 def view_scene(
@@ -39,6 +41,7 @@ def view_scene(
         np.full((small.height, small.width, 3), 255, np.uint8),
         np.zeros((cells.height, cells.width), np.uint8),
         np.zeros((cells.height, cells.width), bool),
+        mpp,
     )
     for top in range(0, whole.height, OVERVIEW_PX):
         for left in range(0, whole.width, OVERVIEW_PX):

@@ -13,6 +13,7 @@ from pathotyper.annotations import Annotation, read_annotations
 from pathotyper.core.arrays import Bytes, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import Box, Extent
+from pathotyper.slides import slide_placement
 from pathotyper.training.masks import check_mask_fits, read_mask
 from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.examples import Example, Sources
@@ -42,7 +43,7 @@ class Drawings(NamedTuple):
         """`codes` turns an index into `classes` into the value wanted, or `UNANNOTATED`."""
         with naming(example.drawing):
             if not self.masks:
-                return _from_shapes(_areas(example.drawing), self.classes, extent, codes)
+                return _from_shapes(_areas(example), self.classes, extent, codes)
             if self.white_is_class:
                 codes = codes[:2].repeat(_MID_GREY)
             return _from_mask(_read_mask(example.drawing), extent, codes)
@@ -54,9 +55,9 @@ def check_drawings(examples: Sequence[Example], sources: Sources, say: Say) -> D
     if sources.masks:
         return _check_masks(paths, sources.classes, say)
     found: dict[str, str] = {}
-    for path in paths:
-        with naming(path):
-            for name in (area.class_name or "" for area in _areas(path)):
+    for example in examples:
+        with naming(example.drawing):
+            for name in (area.class_name or "" for area in _areas(example)):
                 found.setdefault(name.casefold(), name)
     # QuPath's own classifiers pass over a class that ends in a star.
     named = sorted(name for name in found.values() if name and not name.endswith("*"))
@@ -121,9 +122,10 @@ def _from_mask(mask: Bytes, extent: Extent, codes: Bytes) -> Drawing:
     return draw
 
 
-def _areas(path: Path) -> list[Annotation]:
+def _areas(example: Example) -> list[Annotation]:
     """Largest first, so that a shape drawn inside another lies on top."""
-    drawn = [a for a in read_annotations(path) if a.is_drawn_area]
+    shapes = read_annotations(example.drawing, placement=lambda: slide_placement(example.slide))
+    drawn = [shape for shape in shapes if shape.is_drawn_area]
     return sorted(drawn, key=lambda annotation: -annotation.geometry.area)
 
 

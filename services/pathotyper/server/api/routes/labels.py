@@ -7,9 +7,11 @@ from flask import Response
 from pydantic import Field
 
 from pathotyper import annotations
+from pathotyper.analysis import SceneSurvey
 from pathotyper.annotations.shapes import check_size
 from pathotyper.core.schema import Record
 from pathotyper.errors import InputRejected
+from pathotyper.geometry import Placement
 from pathotyper.server.api.bodies import pieces
 from pathotyper.server.api.context import app_state, records_and_caller
 from pathotyper.server.api.routes.models import REFUSALS, ModelPath
@@ -109,9 +111,10 @@ def import_labels(path: ModelPath, query: SceneFile) -> Response:
                 check_size(stream.tell() + stream.write(piece))
         key = query.biopsy, query.slide, query.scene
 
-        def read(mpp: float) -> list[annotations.Annotation]:
+        def read(scene: SceneSurvey) -> list[annotations.Annotation]:
+            mpp, placement = scene.extent.pixel_size.mpp, partial(Placement, *scene.placement or ())
             return app_state().upload_decoders.run(
-                partial(annotations.read_annotations, mpp=mpp), file
+                partial(annotations.read_annotations, mpp=mpp, placement=placement), file
             )
 
         return answer(marking.import_labels(records, caller, path.model_id, key, read), 201)

@@ -18,7 +18,7 @@ from pathotyper.annotations.editing import renamed
 from pathotyper.core import tables
 from pathotyper.core.arrays import Bools
 from pathotyper.errors import InputRejected
-from pathotyper.slides import open_slide
+from pathotyper.slides import open_slide, slide_placement
 from pathotyper.training.cells.site.listing import Entry
 from pathotyper.training.cells.site.matching import NONE
 from pathotyper.training.cells.site.naming import type_names
@@ -70,7 +70,9 @@ def _read(entry: Entry, file: Path, shared: bool) -> list[Annotation]:
     with naming(file):
         if shared and mpp is None:
             raise InputRejected("Only a table of points can annotate several slides.")
-        return read_annotations(file, slide=entry.slide.path.name if shared else None, mpp=mpp)
+        path = entry.slide.path
+        name = path.name if shared else None
+        return read_annotations(file, slide=name, mpp=mpp, placement=lambda: slide_placement(path))
 
 
 def collect_cells(

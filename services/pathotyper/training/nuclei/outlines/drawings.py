@@ -39,10 +39,14 @@ class Drawing(NamedTuple):
     ignored: Geometries
 
 
-def read_drawing(layer: Layer, extent: Extent) -> Drawing:
-    read = _from_labels if layer.path.suffix.lower() in MASK_SUFFIXES else _from_shapes
+def read_drawing(layer: Layer, extent: Extent, placement: annotations.FindPlacement) -> Drawing:
     with naming(layer.path):
-        drawing = read(layer.path, extent)
+        if layer.path.suffix.lower() in MASK_SUFFIXES:
+            drawing = _from_labels(layer.path, extent)
+        else:
+            drawing = _from_shapes(
+                annotations.read_annotations(layer.path, placement=placement), extent
+            )
     return drawing._replace(classes=[layer.class_name or name for name in drawing.classes])
 
 
@@ -63,8 +67,7 @@ def centred_in(instances: Ints, area: Bools) -> Ints:
     return np.where(area[y, x][instances], instances, 0)
 
 
-def _from_shapes(path: Path, extent: Extent) -> Drawing:
-    drawn = annotations.read_annotations(path)
+def _from_shapes(drawn: Sequence[annotations.Annotation], extent: Extent) -> Drawing:
     areas = [shape for shape in drawn if shape.geometry.area > 0]
     if drawn and not areas:
         raise InputRejected("It holds only points or lines. Draw around each cell.")

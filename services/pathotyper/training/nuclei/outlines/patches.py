@@ -13,6 +13,7 @@ from pathotyper.annotations import read_region
 from pathotyper.core.arrays import Bools, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import UM2_PER_MM2, Box, Extent
+from pathotyper.slides import slide_placement
 from pathotyper.training.nuclei.outlines.drawings import Drawing, paint, read_drawing
 from pathotyper.training.nuclei.outlines.listing import OutlinedImage
 from pathotyper.training.user_slides import naming
@@ -60,7 +61,9 @@ def class_names(counts: Counter[str]) -> list[str]:
 
 def read_patches(image: OutlinedImage, extent: Extent) -> Iterator[Patch]:
     drawings = {
-        observer: [read_drawing(layer, extent) for layer in layers]
+        observer: [
+            read_drawing(layer, extent, lambda: slide_placement(image.path)) for layer in layers
+        ]
         for observer, layers in image.layers.items()
     }
     whole, size = Box(0, 0, *extent[:2]), extent.pixel_size
@@ -82,7 +85,7 @@ def _outlined_area(image: OutlinedImage, drawings: Sequence[Drawing], whole: Box
     regions = [region for drawing in drawings for region in drawing.regions]
     if image.roi:
         with naming(image.roi):
-            regions = [read_region(image.roi)]
+            regions = [read_region(image.roi, lambda: slide_placement(image.path))]
     regions = regions or [shapely.box(*whole)]
     ignored = shapely.union_all([area for drawing in drawings for area in drawing.ignored])
     area = shapely.union_all(regions).intersection(shapely.box(*whole)).difference(ignored)
