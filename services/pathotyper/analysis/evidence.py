@@ -73,6 +73,8 @@ class SlideEvidence:
     """The part of `artefact_mm2` that is out of focus."""
     fat_mm2: float = 0
     """The part of `tissue_mm2` that is fat."""
+    large_nucleus_um2: float | None = None
+    """The area that a tenth of the nuclei exceed, where that can test the pixel size."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Names for the biopsies' folders that are safe and distinct on any file system."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from itertools import count
@@ -34,6 +35,9 @@ def folder_names(wishes: Sequence[str]) -> list[str]:
 
 
 def _safe(wish: str) -> str:
+    # Under an ASCII locale, a path can hold no accent.
+    encoding = sys.getfilesystemencoding()
+    wish = wish.encode(encoding, errors="replace").decode(encoding)
     short = _UNSAFE.sub("_", wish).encode()[:_MAX_BYTES].decode(errors="ignore")
     name = short.strip(". ") or "biopsy"
     return f"_{name}" if _WINDOWS_DEVICE.match(name) else name

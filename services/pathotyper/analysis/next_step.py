@@ -6,6 +6,7 @@ from pathotyper.analysis.report import Report
 _REMEDIES = {
     "wrong_stain": "Check that this is the right slide, and analyse one with the assay’s stain.",
     "too_coarse": "Check the pixel size, and if it is right, scan at a higher magnification.",
+    "wrong_pixel_size": "Look up the pixel size in the scanner’s software, and give it as mpp.",
     "no_tissue": "Check that the scan and any region hold the tissue, or else cut a new section.",
     "too_few_cells": "Cut further levels of the block, and analyse them together with this one.",
     "too_few_fragments": "Analyse a section that holds more pieces of the biopsy.",

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from pathotyper.analysis.evidence import Evidence
+from pathotyper.analysis.evidence import Evidence, SlideEvidence
 from pathotyper.core.schema import Record
 from pathotyper.models.assays import Assay
 
 _NOTABLE_ARTEFACT_PERCENT = 5
+_USUAL_NUCLEUS_UM2, _POSSIBLE_NUCLEUS_UM2 = (22, 90), (13, 140)
+"""Of `large_nucleus_um2`. Public images at their true size give 16 to 116 (docs/inputs.md)."""
 
 _STAINS = {
     "H&E": "H&E",
@@ -23,6 +25,7 @@ class Finding(Record):
     code: Literal[
         "wrong_stain",
         "too_coarse",
+        "wrong_pixel_size",
         "blank_slide",
         "no_tissue",
         "too_few_cells",
@@ -87,6 +90,23 @@ def _of_slides(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
                 f"where {limit_mpp:g} or finer is needed."
             )
             yield Finding(code="too_coarse", blocking=True, message=message)
+        elif assay.reads_stain(slide.stain, has_cells=True):
+            yield from _of_scale(slide, name)
+
+
+def _of_scale(slide: SlideEvidence, name: str) -> Iterator[Finding]:
+    area_um2 = slide.large_nucleus_um2
+    if area_um2 is None or _USUAL_NUCLEUS_UM2[0] <= area_um2 <= _USUAL_NUCLEUS_UM2[1]:
+        return
+    blocking = not _POSSIBLE_NUCLEUS_UM2[0] <= area_um2 <= _POSSIBLE_NUCLEUS_UM2[1]
+    small = area_um2 < _USUAL_NUCLEUS_UM2[0]
+    likely = f"{2 * slide.mpp:.2g} or more" if small else f"{slide.mpp / 2:.2g} or less"
+    message = (
+        f"{name} has nuclei that are {'too' if blocking else 'unusually'} "
+        f"{'small' if small else 'large'} for {slide.mpp:.3g} µm per pixel. "
+        f"The true pixel size {'is likely to' if blocking else 'may'} be {likely}."
+    )
+    yield Finding(code="wrong_pixel_size", blocking=blocking, message=message)
 
 
 def _of_lost_area(evidence: Evidence, assay: Assay) -> Iterator[Finding]:

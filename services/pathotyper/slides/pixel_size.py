@@ -30,7 +30,7 @@ UM_PER_UNIT = {
     "m": 1e6,
 }
 
-_REMEDY = "Pass --mpp with the scanner's value (0.25 is usual at 40x)."
+_REMEDY = "Pass --mpp with the value from the scanner's software. A guess gives a wrong result."
 
 
 def stated_size(x: object, y: object, x_unit: str = "um", y_unit: str = "") -> PixelSize | None:

@@ -1,4 +1,5 @@
 import io
+from contextlib import nullcontext
 
 import cv2
 import numpy as np
@@ -9,6 +10,10 @@ from PIL import Image
 
 from pathotyper.analysis import Overview
 from pathotyper.errors import SlideRejected
+from pathotyper.geometry import Box
+from pathotyper.slides import open_slide
+from pathotyper.stages.tiling.pyramid import check_pyramid
+from tests.support.slide_files import write_pyramid
 from tests.support.stained import damage, glass, surveyed, tissue, write_tiff
 
 
@@ -144,3 +149,22 @@ def test_damage_to_the_reduced_level_alone_loses_nothing(tmp_path):
 )
 def test_stain_of_real_slides(data, tmp_path, name, mpp, stain):
     assert surveyed(data / name, tmp_path, mpp=mpp).survey(0).stain == stain
+
+
+@pytest.mark.parametrize(("shift_px", "agrees"), [(0, True), (5, True), (75, False)])
+def test_overview_must_show_what_the_full_size_does(data, tmp_path, shift_px, agrees):
+    image = np.tile(tifffile.imread(data / "awkward/clean.tif")[128:1152, 128:1152], (3, 3, 1))
+    reduced = cv2.resize(image, (768, 768), interpolation=cv2.INTER_AREA)
+    levels = [image, np.roll(reduced, (shift_px, shift_px), (0, 1))]
+    with open_slide(write_pyramid(tmp_path / "a.tif", levels, 0.5)) as slide:
+        boxes = [Box(x, y, x + 32, y + 32) for x in (0, 64, 160) for y in (32, 96)]
+        with nullcontext() if agrees else pytest.raises(SlideRejected, match="do not match"):
+            check_pyramid(slide.scenes[0], 2, boxes)
+
+
+@pytest.mark.parametrize(("light", "gain"), [(190, 243 / 190), (230, 1), (255, 1)])
+def test_only_dim_glass_is_brightened(tmp_path, light, gain):
+    image = glass(512, 512, (243,) * 3)
+    image[100:400, 100:400] = tissue(300, 300)
+    dimmed = (image * (light / 243)).clip(0, 255).astype(np.uint8)
+    assert surveyed(dimmed, tmp_path).survey(0).scenes[0].lamp_gain == pytest.approx(gain, abs=0.02)

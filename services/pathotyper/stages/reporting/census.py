@@ -35,6 +35,8 @@ CELL = np.dtype(
 """A cell's position, its block's place in the grid, its type with that type's probability, and
 the optical density of its nucleus's haematoxylin and its ring's eosin."""
 
+_FEWEST_FOR_SCALE = 300
+
 _MEASURES = {
     "area_um2": "area_um2",
     "perimeter_um": "perimeter_um",
@@ -111,9 +113,13 @@ class SlideCensus(SlideContents):
     soft_counts: Floats
     """Of each type: see `analysis.evidence.soft_counts`."""
 
-    def evidence(self, tissues: TissueManifest, cell_types: int) -> SlideEvidence:
+    def evidence(
+        self, tissues: TissueManifest, cell_types: int, tests_scale: bool
+    ) -> SlideEvidence:
         areas_mm2 = self.tissue.areas_mm2
         called = np.concatenate([cells["called"] for cells in self.cells])
+        nuclei_um2 = np.concatenate([cells["area_um2"] for cells in self.cells])
+        tests_scale &= len(nuclei_um2) >= _FEWEST_FOR_SCALE
         return SlideEvidence(
             stain=self.survey.stain,
             mpp=max(max(scene.extent.pixel_size) for scene in self.survey.scenes),
@@ -126,4 +132,5 @@ class SlideCensus(SlideContents):
             excluded_fragments=len(self.excluded),
             blurred_mm2=areas_mm2.get(OUT_OF_FOCUS, 0),
             fat_mm2=sum(areas_mm2[name] for name in tissues.analysed if name in tissues.hollow),
+            large_nucleus_um2=float(np.percentile(nuclei_um2, 90)) if tests_scale else None,
         )

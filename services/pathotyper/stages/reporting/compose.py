@@ -27,6 +27,7 @@ from pathotyper.analysis.report import (
 )
 from pathotyper.analysis.review import Review
 from pathotyper.core.arrays import Ints
+from pathotyper.models.bundles.selection import is_starter
 from pathotyper.stages.reporting.appearance import measure_appearance
 from pathotyper.stages.reporting.census import SlideCensus
 from pathotyper.stages.reporting.geojson import geojson_name
@@ -42,8 +43,13 @@ def compose_report(
     slides: Sequence[SlideCensus],
     devices: set[str],
 ) -> Report:
+    # The sizes of nuclei are known only for human tissue, as the starter model outlines them.
+    tests_scale = workspace.analysis.assay.gives_pathotype and is_starter(workspace.models.nuclei)
     evidence = Evidence(
-        tuple(slide.evidence(workspace.tissues, len(workspace.cell_types)) for slide in slides)
+        tuple(
+            slide.evidence(workspace.tissues, len(workspace.cell_types), tests_scale)
+            for slide in slides
+        )
     )
     common = _common_report(workspace, slides, evidence, devices, _limits(workspace, readouts))
     fields = dict(common)

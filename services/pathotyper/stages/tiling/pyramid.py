@@ -37,7 +37,8 @@ def _agreements(scene: Scene, overview_mpp: float, boxes: Iterable[Box]) -> Iter
         coarse = _viewed(scene, box, overview_mpp)
         if coarse is None or coarse.std() < _LEAST_CONTRAST:
             continue
-        fine = _viewed(scene, box.grown(_SLACK_PX), min(scene.extent.pixel_size))
+        around = box.grown(_SLACK_PX).clipped_to(scene.extent.box_at(VIEW_MPP))
+        fine = _viewed(scene, around, min(scene.extent.pixel_size))
         if fine is not None:
             yield bool(
                 cv2.matchTemplate(fine, coarse, cv2.TM_CCOEFF_NORMED).max() > _LEAST_CORRELATION

@@ -47,8 +47,8 @@ _MAX_MATRIX_RIPPLE = 0.11
 _MAX_GLASS_RIPPLE = 10
 _PALEST_PERCENTILE = 97
 _MIN_TISSUE_DENSITY, _MIN_TISSUE_PX, _MIN_SLOPES = 0.1, 500, 3
-_SWAPPED_SLOPE = -0.08
-"""Public slides give 0.15 or more, and a swap changes the sign."""
+_SWAPPED_SLOPE = -0.2
+"""Public slides give about 0.5, and none under -0.05. A swap changes the sign."""
 _VOTES = 16
 _MIN_VOTE_SHARE = 0.2
 
@@ -84,7 +84,9 @@ def _is_swapped(patches: Iterable[Rgb]) -> bool:
     """
     slopes = []
     for patch in patches:
-        red, green, blue = -np.log((patch.reshape(-1, 3).T + 1.0) / 256)
+        # JPEG keeps fine detail of brightness but not of colour, which would bias the slope.
+        densities = cv2.GaussianBlur(-np.log((patch + 1.0) / 256), (0, 0), 2)
+        red, green, blue = densities.reshape(-1, 3).T
         tissue = green > np.percentile(green, 1) + _MIN_TISSUE_DENSITY
         if tissue.sum() >= _MIN_TISSUE_PX:
             known = np.column_stack([red + blue, green, np.ones_like(green)])

@@ -78,7 +78,7 @@ function askPixelSize(slide, stated, onGiven) {
     slide.mpp = Number(input.value);
     onGiven();
   }
-  const hint = "The scanner’s software shows it. About 0.25 is usual at 40×, and 0.5 at 20×. The slide need not be sent again.";
+  const hint = "The scanner’s software shows it. A guess gives a wrong result. The slide need not be sent again.";
   return h(
     "form",
     { class: "stack", onsubmit },

@@ -1,0 +1,84 @@
+"""Files rebuilt from faults that users of other tools report. Most hold the pixels of clean.tif."""
+
+import os
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+from scipy.spatial import KDTree
+
+from tests.support.analyses import analyze_all, read_result, run
+
+LIKE_CLEAN = [
+    "padded-dicom",
+    "padded-levels.tif",
+    "focal-pages.tif",
+    "focal-planes.dcm",
+    "left-joints.bif",
+    "versa.scn",
+    "rgb-tag.dcm",
+    "named-planes.ome.tif",
+    "dim.tif",
+]
+
+
+@pytest.fixture(scope="module")
+def results(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
+    names = ["clean.tif", "swapped.tif", "halved-stale-tag.tif", *LIKE_CLEAN]
+    slides = {name: (data / "awkward" / name, None) for name in names}
+    halved = np.asarray(Image.open(data / "synovium/example_image.jpg").reduce(2))
+    tifffile.imwrite(folder / "halved.tif", np.tile(halved, (4, 4, 1)))
+    return analyze_all(folder, slides | {"halved synovium": (folder / "halved.tif", 0.25)})
+
+
+def findings(result):
+    return {finding["code"]: finding for finding in result.report["quality"]["findings"]}
+
+
+def centres_um(result):
+    (scene,) = result.report["provenance"]["slides"][0]["scenes"]
+    return result.cells[["x", "y"]].to_numpy() * 640 / scene["width_px"]
+
+
+@pytest.mark.parametrize("name", LIKE_CLEAN)
+def test_file_gives_the_clean_files_cells_in_their_places(results, name):
+    clean, found = results["clean.tif"], results[name]
+    distances_um, _ = KDTree(centres_um(found)).query(centres_um(clean))
+    assert found.report["evaluable"]
+    assert found.report["tissue_area_mm2"] == pytest.approx(0.262, rel=0.03)
+    assert len(found.cells) == pytest.approx(len(clean.cells), rel=0.03)
+    assert np.mean(distances_um < 2) > 0.9
+
+
+def test_swapped_channels_do_not_pass_as_h_and_e(results):
+    assert not results["swapped.tif"].report["evaluable"]
+    assert "red and blue channels" in findings(results["swapped.tif"])["wrong_stain"]["message"]
+
+
+def test_halved_synovium_gets_no_call_and_its_likely_pixel_size(results):
+    finding = findings(results["halved synovium"])["wrong_pixel_size"]
+    assert not results["halved synovium"].report["evaluable"]
+    assert finding["blocking"]
+    assert "be 0.5 or more" in finding["message"]
+
+
+def test_halved_tumour_whose_nuclei_could_be_real_is_flagged(results):
+    finding = findings(results["halved-stale-tag.tif"])["wrong_pixel_size"]
+    assert "be 0.5 or more" in finding["message"]
+    assert "wrong_pixel_size" not in findings(results["clean.tif"])
+
+
+def test_asap_region_on_scn_holds_all_the_tissue(data, results, tmp_path):
+    slide, region = data / "awkward/bounds.scn", data / "awkward/bounds.xml"
+    assert run("analyze", slide, "--roi", region, "--out", tmp_path).returncode == 0
+    found = read_result(tmp_path / "bounds")
+    assert len(found.cells) == pytest.approx(len(results["clean.tif"].cells), rel=0.01)
+
+
+def test_accented_name_is_analysed_under_an_ascii_locale(data, results, tmp_path):
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = run("analyze", data / "awkward/accented.csv", "--out", tmp_path, env=os.environ | locale)
+    assert done.returncode == 0, done.stderr
+    assert len(read_result(tmp_path / "gen_u-1").cells) == len(results["clean.tif"].cells)
