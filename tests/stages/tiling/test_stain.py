@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from imagecodecs import jpeg_decode, jpeg_encode
 from PIL import Image
 
-from pathotyper.slides import open_slide, resample
+from pathotyper.slides import resample
 from pathotyper.stages.tiling.stain import PATCH_MPP, patch_stain, slide_stain
 from tests.support.stained import DAB, EOSIN, HAEMATOXYLIN, glass, tissue
 
@@ -75,15 +74,3 @@ def test_real_faded_and_yellowed_synovium_is_h_and_e(data):
     image = np.asarray(Image.open(data / "synovium/example_image.jpg").reduce(4))[:128, :128]
     faded = (245 * (image / 245) ** 0.25 * YELLOWED).clip(0, 255).astype(np.uint8)
     assert patch_stain(faded) == "H&E"
-
-
-@pytest.mark.parametrize("quality", [95, 30])
-def test_swap_of_red_and_blue_is_told_however_hard_the_level_was_compressed(data, quality):
-    with open_slide(data / "atlas/colon-biopsy.tif") as slide:
-        (scene,) = slide.scenes
-        level = scene.read(scene.extent.box_at(PATCH_MPP), PATCH_MPP).pixels
-    level = jpeg_decode(jpeg_encode(level, quality))
-    corners = np.argwhere(level[64::128, 64::128, 1] < 170) * 128
-    patches = [level[y : y + 128, x : x + 128] for y, x in corners]
-    assert slide_stain(patches) == "H&E"
-    assert slide_stain(each[..., ::-1].copy() for each in patches) == "swapped H&E"

@@ -168,3 +168,11 @@ def test_only_dim_glass_is_brightened(tmp_path, light, gain):
     image[100:400, 100:400] = tissue(300, 300)
     dimmed = (image * (light / 243)).clip(0, 255).astype(np.uint8)
     assert surveyed(dimmed, tmp_path).survey(0).scenes[0].lamp_gain == pytest.approx(gain, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["tissue/bcss/images/1015.jpg", "awkward/faded-synovium.tif"])
+def test_swap_of_red_and_blue_is_told_from_h_and_e(data, tmp_path_factory, name):
+    image = np.asarray(Image.open(data / name))[:1024, :1536]
+    for channels, stain in (([0, 1, 2], "H&E"), ([2, 1, 0], "swapped H&E")):
+        workspace = surveyed(image[..., channels], tmp_path_factory.mktemp("swap"))
+        assert workspace.survey(0).stain == stain

@@ -44,7 +44,8 @@ def compose_report(
     devices: set[str],
 ) -> Report:
     # The sizes of nuclei are known only for human tissue, as the starter model outlines them.
-    tests_scale = workspace.analysis.assay.gives_pathotype and is_starter(workspace.models.nuclei)
+    nuclei = workspace.models.by_kind.get("nuclei")
+    tests_scale = bool(workspace.analysis.assay.gives_pathotype and nuclei and is_starter(nuclei))
     evidence = Evidence(
         tuple(
             slide.evidence(workspace.tissues, len(workspace.cell_types), tests_scale)

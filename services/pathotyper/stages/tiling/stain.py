@@ -46,9 +46,6 @@ _MIN_MATRIX_CHROMA = 0.1
 _MAX_MATRIX_RIPPLE = 0.11
 _MAX_GLASS_RIPPLE = 10
 _PALEST_PERCENTILE = 97
-_MIN_TISSUE_DENSITY, _MIN_TISSUE_PX, _MIN_SLOPES = 0.1, 500, 3
-_SWAPPED_SLOPE = -0.2
-"""Public slides give about 0.5, and none under -0.05. A swap changes the sign."""
 _VOTES = 16
 _MIN_VOTE_SHARE = 0.2
 
@@ -58,15 +55,8 @@ def slide_stain(patches: Iterable[Rgb], expected: str = "H&E") -> Stain:
 
     Patches are drawn only until enough have shown something.
     """
-    judged = ((patch, patch_stain(patch, expected)) for patch in patches)
-    stained = list(islice(((patch, s) for patch, s in judged if s != "none"), _VOTES))
-    named = _elected(Counter(stain for _, stain in stained))
-    if named == "H&E" and _is_swapped(patch for patch, _ in stained):
-        return "swapped H&E"
-    return named
-
-
-def _elected(votes: Counter[Stain]) -> Stain:
+    stains = (patch_stain(patch, expected) for patch in patches)
+    votes: Counter[Stain] = Counter(islice((s for s in stains if s != "none"), _VOTES))
     if not votes:
         return "none"
     if 2 * votes["safranin O"] > votes.total():
@@ -74,24 +64,6 @@ def _elected(votes: Counter[Stain]) -> Stain:
     brown: Stain = "DAB" if votes["DAB"] >= votes["H&E with Orange G"] else "H&E with Orange G"
     named: Stain = brown if 2 * votes[brown] > votes["H&E"] else "H&E"
     return named if votes[named] >= _MIN_VOTE_SHARE * votes.total() else votes.most_common(1)[0][0]
-
-
-def _is_swapped(patches: Iterable[Rgb]) -> bool:
-    """Return whether red and blue have changed places, which leaves eosin's hue as it is.
-
-    Of two places that absorb green alike, the darker holds more haematoxylin, which absorbs more
-    red than blue. Hues alone would not tell, since scanners differ by more than the swap does.
-    """
-    slopes = []
-    for patch in patches:
-        # JPEG keeps fine detail of brightness but not of colour, which would bias the slope.
-        densities = cv2.GaussianBlur(-np.log((patch + 1.0) / 256), (0, 0), 2)
-        red, green, blue = densities.reshape(-1, 3).T
-        tissue = green > np.percentile(green, 1) + _MIN_TISSUE_DENSITY
-        if tissue.sum() >= _MIN_TISSUE_PX:
-            known = np.column_stack([red + blue, green, np.ones_like(green)])
-            slopes.append(np.linalg.lstsq(known[tissue], (red - blue)[tissue])[0][0])
-    return bool(len(slopes) >= _MIN_SLOPES and np.median(slopes) < _SWAPPED_SLOPE)
 
 
 def patch_stain(patch: Rgb, expected: str = "H&E") -> Stain:

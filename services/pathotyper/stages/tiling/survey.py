@@ -18,6 +18,7 @@ from pathotyper.stages.tiling.modality import glows, is_grey_section
 from pathotyper.stages.tiling.pyramid import check_pyramid
 from pathotyper.stages.tiling.signs import CELL_UM, VIEW_MPP, find_signs, may_hold_tissue
 from pathotyper.stages.tiling.stain import PATCH_MPP, slide_stain
+from pathotyper.stages.tiling.swapping import is_swapped
 from pathotyper.stages.tiling.view import View, cells_under, view_scene
 
 _T = TypeVar("_T")
@@ -60,6 +61,9 @@ def survey_slide(
     if not any_readable and all(patch.min() == 255 for patch in _patches(spots, grid.mpp)):
         raise SlideRejected("No part of the scan can be decoded. Copy or export it again.")
     stain = slide_stain(_patches(spots, grid.mpp), assay.stain) if any_bright else "fluorescence"
+    # A reduced level may have lost too much colour to tell.
+    if stain == "H&E" and is_swapped(_reduced(*spot, grid.mpp) for spot in _scattered(spots)):
+        stain = "swapped H&E"
     stain = "grey" if any_grey and stain in ("other", "none") else stain
     survey = Survey(
         format=slide.format, mpp_source=slide.mpp_source, stain=stain, scenes=tuple(scenes)
@@ -124,7 +128,11 @@ def _scattered(places: Sequence[_T]) -> list[_T]:
 def _patches(spots: Sequence[tuple[Scene, Box]], working_mpp: float) -> Iterator[Rgb]:
     for scene, box in _scattered(spots):
         pixels, unreadable = scene.read(box, PATCH_MPP)
-        if unreadable:  # the damage may be confined to one level of the pyramid
-            finer = Box(*(round(edge * PATCH_MPP / working_mpp) for edge in box))
-            pixels = resample(scene.read(finer, working_mpp).pixels, working_mpp, PATCH_MPP)
-        yield pixels
+        # The damage may be confined to one level of the pyramid.
+        yield _reduced(scene, box, working_mpp) if unreadable else pixels
+
+
+def _reduced(scene: Scene, box: Box, working_mpp: float) -> Rgb:
+    """Return a patch that is made from the working pixels, and not from a coarser level."""
+    finer = Box(*(round(edge * PATCH_MPP / working_mpp) for edge in box))
+    return resample(scene.read(finer, working_mpp).pixels, working_mpp, PATCH_MPP)
