@@ -94,8 +94,8 @@ def _sources(report: Report) -> list[Source]:
     analysis += [f"criterion: {made.settings.criterion}"] if _has_call(report) else []
     analysis += [f"device: {made.device}"] if made.device else []
     steps = ", ".join(f"{step} {version}" for step, version in made.steps.items())
-    analysis += [f"steps: {steps}"] if steps else []
-    return [*slides, *models, Source("Analysis", "; ".join(analysis))]
+    method = [Source("Steps", steps)] if steps else []
+    return [*slides, *models, Source("Analysis", "; ".join(analysis)), *method]
 
 
 def _has_call(report: Report) -> bool:
