@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from scipy.stats import binom
 
-from pathotyper.models.bundles import STARTERS, open_bundle
+from pathotyper.models.bundles import open_bundle
+from pathotyper.models.bundles.selection import STARTERS
 from pathotyper.readouts.pathotype.plasma import estimate_share
 from pathotyper.training.cells.share_curve import fit_share_curve
 from tests.support.evidence import FAULTLESS
