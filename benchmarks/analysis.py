@@ -1,6 +1,7 @@
 """Time whole analyses beside the peers, and print the Markdown of docs/benchmarks.md.
 
     PYTHONPATH=/tmp/peers python -m benchmarks.analysis --data DATA
+    PYTHONPATH=/tmp/peers python -m benchmarks.analysis --data DATA --real SLIDE...
     python -m benchmarks.analysis --data DATA --large
 
 `peers.py` says how to fill /tmp/peers. Run it on an idle machine with at least two cores.
@@ -39,11 +40,20 @@ DOWNLOADS = "report.html", "report.pdf", "cells.parquet", "cells.geojson"
 RIVALS = {"× torch": "InstanSeg network, torch", "× ONNX": "InstanSeg network, ONNX Runtime"}
 
 
-def print_usual(inputs: Inputs, data: Path) -> None:
-    field, slide = field_paths(data)[0], inputs.slide()
-    analyze(field, "--mpp", FIELD_MPP)  # Fills the cache of compiled kernels.
+def time_peers(data: Path) -> dict[str, float]:
+    analyze(field_paths(data)[0], "--mpp", FIELD_MPP)  # Fills the cache of compiled kernels.
     timing = [sys.executable, "-m", "benchmarks.peers", "--data", data]
-    peers = json.loads(subprocess.check_output(timing).splitlines()[-1])  # the peers log above it
+    return json.loads(subprocess.check_output(timing).splitlines()[-1])  # the peers log above it
+
+
+def print_real(slides: list[Path], data: Path) -> None:
+    peers = time_peers(data)
+    runs = ((f"`{slide.stem}`", analyze(slide, *TWO)) for slide in slides)
+    print_runs("Slide", runs, {heading: peers[name] for heading, name in RIVALS.items()})
+
+
+def print_usual(inputs: Inputs, data: Path) -> None:
+    field, slide, peers = field_paths(data)[0], inputs.slide(), time_peers(data)
     rivals = {heading: peers[name] for heading, name in RIVALS.items()}
     usual = analyze(slide, *TWO)
 
@@ -126,10 +136,13 @@ def main() -> None:
         help="where the inputs are kept",
     )
     parser.add_argument("--large", action="store_true", help=f"time only {LARGE_MM2} mm²")
+    parser.add_argument("--real", type=Path, nargs="+", help="time only these slides")
     add_data_option(parser)
     options = parser.parse_args()
     inputs = Inputs(options.data, options.folder)
-    if options.large:
+    if options.real:
+        print_real(options.real, options.data)
+    elif options.large:
         print_large(inputs)
     else:
         print_usual(inputs, options.data)

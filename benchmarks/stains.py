@@ -1,93 +1,88 @@
-"""How the cell count and the plasma percentage move with the stain, compression and blur.
+"""How the call and the shares move when the same real tissue is stained, scanned or cut otherwise.
 
-    python -m benchmarks.stains DATA
+    python -m benchmarks.stains ATLAS
 
-Each set is analysed as one biopsy. No starter model learnt from any of its images.
+ATLAS holds clones of the cases below, which are of the test split. Each gives its fullest square
+of 1.25 mm.
 """
 
 import io
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
+import tifffile
 from PIL import Image
-from skimage.color import hed_from_rgb, rgb_from_hed
 
-import pathotyper
-from pathotyper.training.public.datasets import list_fields
+from pathotyper.geometry import Box
+from tests.support.analyses import analyze_all, share
+from tools.starters.atlas import list_cases, open_pyramid
 
-
-def restained(image, haematoxylin=1.0, eosin=1.0):
-    density = -np.log(np.maximum(image, 1) / 255)
-    amounts = density @ hed_from_rgb * (haematoxylin, eosin, 1)
-    return (255 * np.exp(-amounts @ rgb_from_hed)).clip(0, 255).round().astype(np.uint8)
+CASES = ("BS27", "erosion", "giardia", "molluscum-contagiosum")
+SIDE_PX, GAP_PX = 5000, 400
 
 
-def compressed(image, quality):
+def fullest_square(pyramid):
+    overview = pyramid.read(pyramid.case.box.coarsened(32), halvings=5)
+    stained = np.float32(overview.max(axis=2) - overview.min(axis=2) > 12)
+    fullness = cv2.blur(stained, (SIDE_PX // 32,) * 2, borderType=cv2.BORDER_CONSTANT)
+    x, y = (32 * np.array(cv2.minMaxLoc(fullness)[3]) + pyramid.case.box[:2]).tolist()
+    return pyramid.read(Box(x, y, x, y).grown(SIDE_PX // 2))
+
+
+def compressed(image):
     stream = io.BytesIO()
-    Image.fromarray(image).save(stream, "JPEG", quality=quality)
+    Image.fromarray(image).save(stream, "JPEG", quality=75)
     return np.asarray(Image.open(stream))
 
 
-CHANGES = {
-    "Haematoxylin −30%": partial(restained, haematoxylin=0.7),
-    "Haematoxylin +30%": partial(restained, haematoxylin=1.3),
-    "Eosin −30%": partial(restained, eosin=0.7),
-    "Eosin +30%": partial(restained, eosin=1.3),
-    "JPEG quality 70": partial(compressed, quality=70),
-}
-BLURS_UM = (0.5, 0.75, 1, 1.25, 1.5)
+def toned(image, curve):
+    return cv2.LUT(image, (255 * curve(np.arange(256) / 255)).round().astype(np.uint8))
 
 
-def analyse(paths, mpp, change=np.asarray):
-    """The report."""
-    with tempfile.TemporaryDirectory() as scratch:
-        copies = [Path(scratch, f"{number}.png") for number in range(len(paths))]
-        for path, copy in zip(paths, copies, strict=True):
-            image = change(np.asarray(Image.open(path).convert("RGB")))
-            Image.fromarray(image).save(copy, compress_level=1)
-        return pathotyper.analyze(copies, mpp, min_cells=1).report
+def in_pieces(image):
+    side = SIDE_PX // 5
+    pieces = image.reshape(5, side, 5, side, 3)
+    apart = np.pad(pieces, ((0, 0), (0, GAP_PX), (0, 0), (0, GAP_PX), (0, 0)), constant_values=243)
+    return apart.reshape(5 * (side + GAP_PX), -1, 3)
 
 
-def print_stains(sets):
-    print("| Set | Cells | Plasma (interval) |", " | ".join(CHANGES), "|")
-    print("| --- " * (3 + len(CHANGES)) + "|")
-    for name, (paths, mpp) in sets.items():
-        report = analyse(paths, mpp)
-        cells, (low, high) = report["cells"]["total"], report["plasma"]["interval"]
-        row = [name, f"{cells:,}", f"{plasma(report)} ({low:.1f}–{high:.1f})"]
-        for change in CHANGES.values():
-            changed = analyse(paths, mpp, change)
-            row.append(f"{changed['cells']['total'] / cells - 1:+.1%}; {plasma(changed)}")
-        print("|", " | ".join(row), "|", flush=True)
+def changed(image, mpp):
+    """Yield each change's name, image and pixel size."""
+    yield "As it is", image, mpp
+    yield "JPEG quality 75", compressed(image), mpp
+    yield "60% of the stain", toned(image, lambda light: light**0.6), mpp
+    yield "A lamp at 75%", toned(image, lambda light: 0.75 * light), mpp
+    yield "Half the resolution", np.asarray(Image.fromarray(image).reduce(2)), 2 * mpp
+    yield "Cut into 25 pieces", in_pieces(image), mpp
+    yield "Blurred by σ 0.75 µm", cv2.GaussianBlur(image, (0, 0), 0.75 / mpp), mpp
 
 
-def print_blurs(sets):
-    print("| Set | As it is |", " | ".join(f"σ {um} µm" for um in BLURS_UM), "|")
-    print("| --- " * (2 + len(BLURS_UM)) + "|")
-    for name, (paths, mpp) in sets.items():
-        blurs = [partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=um / mpp) for um in BLURS_UM]
-        reports = (analyse(paths, mpp, change) for change in (np.asarray, *blurs))
-        row = (f"{each['quality']['artefact_percent']:.0f}%; {plasma(each)}" for each in reports)
-        print(f"| {name} |", " | ".join(row), "|", flush=True)
+def described(result):
+    pathotype, percent = result.report["pathotype"], result.report["plasma"]["percent"]
+    if percent is None:
+        return f"`{pathotype}`"
+    return f"`{pathotype}`, {percent:.2f}, {100 * share(result.cells, 'lymphocyte'):.1f}"
 
 
-def plasma(report):
-    percent = report["plasma"]["percent"]
-    return "not evaluable" if percent is None else f"{percent:.1f}%"
-
-
-def main(data):
-    sets = {"Synovium": ([data / "synovium/example_image.jpg"], 0.5)}
-    for name, every in (("CoNSeP", 2), ("CoNIC", 1), ("NuCLS", 6)):
-        fields = list_fields(data, "test", sources=[name.lower()])[::every]
-        sets[name] = [field.path for field in fields], fields[0].mpp
-    print_stains(sets)
-    print()
-    print_blurs(sets)
+def main(atlas):
+    table = {}
+    for case in (case for case in list_cases("test") if case.name in CASES):
+        with open_pyramid(atlas, case) as pyramid, tempfile.TemporaryDirectory() as scratch:
+            slides, names = {}, []
+            for name, image, mpp in changed(fullest_square(pyramid), case.mpp):
+                tifffile.imwrite(path := Path(scratch, f"{len(names)}.tif"), image, tile=(512, 512))
+                slides[path.stem] = path, mpp
+                names.append(name)
+            results = analyze_all(Path(scratch), slides).values()
+            table[case.name] = dict(zip(names, map(described, results), strict=True))
+    print("| Call, plasma %, lymphocyte % |", " | ".join(table), "|")
+    print("| --- " * (1 + len(table)) + "|")
+    for name, row in pd.DataFrame(table).iterrows():
+        print(f"| {name} |", " | ".join(row), "|")
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Source:
     fits: Floats
     """(nuclei, types): how well each type fits a nucleus's label. Without a label, all do."""
     draws: np.ndarray
-    """How each got its label: `random`, `ranked`, `region`, `public`, or not at all."""
+    """How each got its label: `random`, `ranked`, `region`, `follicle`, `public`, or not at all."""
     patients: np.ndarray
 
     def drawn(self, *draws: str) -> Ints:
@@ -67,7 +67,8 @@ def atlas_sources(folders: Folders, split: str) -> list[Source]:
         tiles = case_tiles(folders.atlas, case, folders.cache)
         places, source = tiles.places(case.mpp), _unlabelled(case.name, tiles, [case.name])
         for label, nuclei in nuclei_by_region(case.name, places):
-            source.fits[nuclei], source.draws[nuclei] = likelihood(label), "region"
+            source.fits[nuclei] = likelihood(label)
+            source.draws[nuclei] = "follicle" if label == "follicle" else "region"
         for cell in labelled_nuclei(case.name, places, case.mpp).to_dict("records"):
             source.fits[cell["nucleus"]] = likelihood(cell["label"])
             source.draws[cell["nucleus"]] = cell["draw"]
@@ -102,7 +103,7 @@ def _unlabelled(name: str, tiles: Tiles, patients: Sequence[str]) -> Source:
     """`patients` has an entry for each tile, or one for them all."""
     count, of_tile = len(tiles.tile), np.broadcast_to(patients, len(tiles.pixels))
     fits = np.ones((count, len(TYPES)), np.float32)
-    return Source(name, tiles, fits, np.full(count, "", "U6"), of_tile[tiles.tile])
+    return Source(name, tiles, fits, np.full(count, "", "U8"), of_tile[tiles.tile])
 
 
 def _as_tile(field: Field) -> Rgb:

@@ -17,6 +17,7 @@ CLASS_OF_TYPE = np.array([CLASSES.index(CLASS_OF_FINE_TYPE.get(name, "other")) f
 _DOUBTS = {
     "probable_plasma": {"plasma": 1, "lymphocyte": 0.05},
     "unclear": dict.fromkeys(TYPES, 1) | {"plasma": 0.1, "lymphocyte": 0.3},
+    "follicle": dict.fromkeys(TYPES, 0.05) | {"lymphocyte": 1, "plasma": 0.02, "epithelial": 0},
     "epithelium": dict.fromkeys(TYPES, 0.05) | {"epithelial": 1, "plasma": 0},
     "no_lymphoid": dict.fromkeys(TYPES, 1) | {"plasma": 0, "lymphocyte": 0.1},
     "no_plasma": dict.fromkeys(TYPES, 1) | {"plasma": 0},

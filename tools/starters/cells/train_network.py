@@ -15,7 +15,14 @@ from tools.starters.cells.labels import TYPES
 from tools.starters.cells.network import CellNetwork
 
 BATCH = 128
-_SHARES = {"random": 0.11, "ranked": 0.36, "region": 0.22, "conic": 0.22, "nucls": 0.09}
+_SHARES = {
+    "random": 0.1,
+    "ranked": 0.35,
+    "region": 0.22,
+    "follicle": 0.05,
+    "conic": 0.21,
+    "nucls": 0.07,
+}
 """Of a batch, by how a label came about or by its public set."""
 _SLIP = 0.01
 """The chance that a label is simply wrong, which bounds what any one label can cost."""
@@ -68,13 +75,14 @@ def train_network(
 
 
 def _chances(sources: Sequence[Source], plasma_emphasis: float) -> Floats:
-    """Give each kind of label its share of a batch, and each case's regions an equal part."""
+    """Give each kind of label its share of a batch. A case's regions weigh as their root."""
     kinds, weights = [], []
     for source in sources:
         kinds.append(np.where(source.draws == "public", source.name, source.draws))
         plasma = source.fits.argmax(axis=1) == TYPES.index("plasma")
         weight = np.where(plasma, plasma_emphasis, 1.0)
-        weight[source.drawn("region")] /= max(len(source.drawn("region")), 1)
+        for nuclei in map(source.drawn, ("region", "follicle")):
+            weight[nuclei] /= len(nuclei) ** 0.5
         weights.append(weight)
     kind, weight = np.concatenate(kinds), np.concatenate(weights)
     chances = np.zeros(len(kind))
