@@ -14,12 +14,12 @@ from pathotyper.analysis.halo import halo_px
 from pathotyper.models.bundles import Models, select_models
 from pathotyper.stages.segmentation.classes import load_labeller
 from pathotyper.training.tissue.drawings import Drawings, check_drawings
-from pathotyper.training.tissue.examples import Example, Sources, collect_examples
+from pathotyper.training.tissue.examples import AnnotatedSlide, AnnotationSources, collect_examples
 from pathotyper.training.tissue.scoring import Scorer, legend_of, summarise
 from pathotyper.training.tissue.tiles import WORKING_MPP
 
 
-def row(models: Models, examples: list[Example], drawings: Drawings, vote: bool) -> str:
+def row(models: Models, examples: list[AnnotatedSlide], drawings: Drawings, vote: bool) -> str:
     labeller, legend = load_labeller(models, "cpu", vote), legend_of(models)
     seconds, shown_mm2, labelled_mm2 = [], [], []
 
@@ -49,7 +49,9 @@ def main() -> None:
     parser.add_argument("bundle", type=Path)
     options = parser.parse_args()
     cv2.setNumThreads(1)
-    sources = Sources(options.example / "slides.csv", options.example / "annotations", masks=False)
+    sources = AnnotationSources(
+        options.example / "slides.csv", options.example / "annotations", masks=False
+    )
     examples = collect_examples(sources, print)
     examples = [e for e in examples if e.split != "train" and e.slide.stem.endswith("-1")]
     drawings = check_drawings(examples, sources, print)

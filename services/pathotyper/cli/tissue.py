@@ -11,7 +11,7 @@ import click
 from pathotyper.cli import options
 
 if TYPE_CHECKING:
-    from pathotyper.training.tissue.examples import Sources
+    from pathotyper.training.tissue.examples import AnnotationSources
 
 _say = functools.partial(click.echo, err=True)
 
@@ -69,9 +69,9 @@ def _annotated_slides(command: Callable[..., None]) -> Callable[..., None]:
         if (drawings := masks or annotations) is None or (masks and annotations):
             raise click.UsageError("Give either --annotations or --masks.")
         options.need_torch()
-        from pathotyper.training.tissue.examples import Sources
+        from pathotyper.training.tissue.examples import AnnotationSources
 
-        command(Sources(images, drawings, masks is not None, mpp, classes), **others)
+        command(AnnotationSources(images, drawings, masks is not None, mpp, classes), **others)
 
     return with_sources
 
@@ -121,7 +121,7 @@ _model_mpp = click.option(
 @_steps
 @_model_mpp
 def train_tissue(
-    sources: "Sources",
+    sources: "AnnotationSources",
     out: Path,
     preset: str,
     merge: dict[str, tuple[str, ...]],
@@ -154,7 +154,7 @@ def train_tissue(
 @_steps
 @_model_mpp
 def train_refiner(
-    sources: "Sources",
+    sources: "AnnotationSources",
     out: Path,
     model: Path,
     splits: str | None,
@@ -181,7 +181,7 @@ def train_refiner(
     help="Also write the scores, and an overlay of each slide, to this folder.",
 )
 def evaluate_tissue(
-    sources: "Sources",
+    sources: "AnnotationSources",
     models: tuple[Path, ...],
     split: Literal["test", "validation"],
     vote: bool,

@@ -17,7 +17,7 @@ from pathotyper.training.networks import loop
 from pathotyper.training.tissue import dataset, presets
 from pathotyper.training.tissue.batches import dice_and_cross_entropy
 from pathotyper.training.tissue.drawings import Drawings
-from pathotyper.training.tissue.examples import Sources, collect_examples
+from pathotyper.training.tissue.examples import AnnotationSources, collect_examples
 from pathotyper.training.tissue.legend import Legend
 from pathotyper.training.tissue.scoring import summarise
 from tests.support.annotated import write_geojson, write_slides
@@ -140,7 +140,7 @@ def test_memory_does_not_grow_with_the_slide(mask):
         form = {"shape": (side, side, 3), "dtype": np.uint8, "tile": (256, 256)}
         tifffile.imwrite(folder / "s.tif", tiles, compression="zstd", **form)
         write_geojson(folder / "s.geojson", [("muscle", shapely.box(0, 0, side, side))])
-        examples = collect_examples(Sources(folder, folder, False, 0.5), print)
+        examples = collect_examples(AnnotationSources(folder, folder, False, 0.5), print)
         drawings, legend = Drawings(("muscle",), False), Legend(("muscle",), {})
         tracemalloc.start()
         with dataset.prepare_dataset(

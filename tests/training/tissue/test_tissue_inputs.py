@@ -14,7 +14,7 @@ pytest.importorskip("torch")
 from pathotyper.geometry import Box, Extent, PixelSize
 from pathotyper.models.bundles.roles import assign_roles, named_background
 from pathotyper.training.tissue.drawings import UNANNOTATED, check_drawings
-from pathotyper.training.tissue.examples import Example, Sources, collect_examples
+from pathotyper.training.tissue.examples import AnnotatedSlide, AnnotationSources, collect_examples
 from pathotyper.training.tissue.legend import Legend
 from pathotyper.training.tissue.splits import choose_splits
 from tests.support.annotated import write_geojson, write_slides
@@ -40,7 +40,7 @@ def refusal(*options, images="slides"):
 def drawn(masks, classes=()):
     """The first slide's classes at its own pixel size, and what the user was told."""
     said = []
-    sources = Sources(
+    sources = AnnotationSources(
         Path("slides"), Path("masks" if masks else "annotations"), masks, 0.5, classes
     )
     examples = collect_examples(sources, said.append)
@@ -159,7 +159,7 @@ def test_roles_follow_the_names():
 
 def examples(batches):
     return [
-        Example(
+        AnnotatedSlide(
             Path(f"{n}"), None, Path(f"{n}"), f"{n * 7919 % 1009:04}", f"m{n // 2}", batch, None
         )
         for n, batch in enumerate(batches)

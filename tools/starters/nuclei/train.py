@@ -9,7 +9,7 @@ from pathotyper.models.bundles import NucleiManifest, write_bundle
 from pathotyper.training.networks.loop import CHECKPOINT_FILE, Schedule, fit, training_device
 from pathotyper.training.nuclei.dataset import DeviceDataset, TrainingSet
 from pathotyper.training.nuclei.network import Student, Teacher
-from pathotyper.training.nuclei.train import export_student, syllabus_digest
+from pathotyper.training.nuclei.train import export_student, training_set_digest
 from tools.starters.nuclei.steadying import steady
 from tools.starters.quantisation import to_int8
 
@@ -19,7 +19,7 @@ def train_teacher(training_set: TrainingSet, out: Path, steps: int, crops: int =
     dataset, teacher = DeviceDataset(training_set), Teacher(pretrained=True)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     schedule = Schedule(
-        steps, learning_rate=1.5e-3, pretrained_rate=0.15, course=syllabus_digest(training_set)
+        steps, learning_rate=1.5e-3, pretrained_rate=0.15, course=training_set_digest(training_set)
     )
     fit(teacher, lambda: dataset.loss(teacher, crops), schedule, checkpoint)
     weights = {name: tensor.half().contiguous() for name, tensor in teacher.state_dict().items()}
@@ -43,7 +43,7 @@ def train_afresh(
     dataset = DeviceDataset(training_set, teacher)
     student = Student(training_set.channels, training_set.types)
     checkpoint = out / CHECKPOINT_FILE
-    schedule = Schedule(steps, learning_rate=4e-3, course=syllabus_digest(training_set))
+    schedule = Schedule(steps, learning_rate=4e-3, course=training_set_digest(training_set))
     fit(student, lambda: dataset.loss(student, crops), schedule, checkpoint)
     later = out / ".steadying.pt"
     steady(student, training_set.examples, math.ceil(steps / 4), schedule.course, later)

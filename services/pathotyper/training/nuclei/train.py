@@ -31,7 +31,7 @@ def adapt(
     student = warm_student(start, manifest)
     dataset, checkpoint = DeviceDataset(training_set), out / CHECKPOINT_FILE
     schedule = Schedule(
-        steps, learning_rate=8e-4, course=syllabus_digest(training_set, start.sha256)
+        steps, learning_rate=8e-4, course=training_set_digest(training_set, start.sha256)
     )
     fit(student, lambda: dataset.loss(student, _CROPS_TO_ADAPT), schedule, checkpoint)
     manifest = tuned(student, validation, manifest)
@@ -61,7 +61,7 @@ def export_student(student: Student, channels: int) -> bytes:
     return to_onnx(Exported(student), Exported.outputs, STRIDE_PX, channels)
 
 
-def syllabus_digest(training_set: TrainingSet, start: str = "") -> str:
+def training_set_digest(training_set: TrainingSet, start: str = "") -> str:
     digest = zlib.crc32(start.encode())
     for example in training_set.examples:
         for part in (example.image, example.instances, example.types):

@@ -25,7 +25,7 @@ from pathotyper.training.pairing import Say
 from pathotyper.training.splits import Split
 from pathotyper.training.tissue.batches import AUGMENTATIONS, dice_and_cross_entropy, make_batch
 from pathotyper.training.tissue.drawings import Drawings
-from pathotyper.training.tissue.examples import Example
+from pathotyper.training.tissue.examples import AnnotatedSlide
 from pathotyper.training.tissue.legend import Legend
 from pathotyper.training.tissue.presets import PRESETS, Preset
 from pathotyper.training.tissue.splits import choose_splits
@@ -59,7 +59,7 @@ class TissueDataset:
     mpp: float
     drawings: Drawings
     legend: Legend
-    splits: Mapping[Example, Split]
+    splits: Mapping[AnnotatedSlide, Split]
     tiles: TrainingTiles
 
     @property
@@ -71,7 +71,7 @@ class TissueDataset:
             splits={example.sha256: split for example, split in self.splits.items()},
         )
 
-    def examples(self, split: Split) -> list[Example]:
+    def examples(self, split: Split) -> list[AnnotatedSlide]:
         return [example for example, own in self.splits.items() if own == split]
 
     def train(
@@ -104,7 +104,7 @@ class TissueDataset:
 
 @contextmanager
 def prepare_dataset(
-    examples: Sequence[Example],
+    examples: Sequence[AnnotatedSlide],
     drawings: Drawings,
     legend: Legend,
     recipe: Recipe,
@@ -118,7 +118,7 @@ def prepare_dataset(
     codes, count = legend.codes(drawings.classes), len(legend.classes)
     mpp = max(recipe.mpp or recipe.preset.mpp, *map(_coarsest_mpp, examples))
     side_px = 2 * recipe.preset.windowing.patch_px
-    censuses: dict[Example, TileCounts] = {}
+    censuses: dict[AnnotatedSlide, TileCounts] = {}
     for example in examples:
         with example.scene() as scene:
             drawing = drawings.open(example, scene.extent, codes)
@@ -145,7 +145,7 @@ def prepare_dataset(
         yield dataset
 
 
-def _coarsest_mpp(example: Example) -> float:
+def _coarsest_mpp(example: AnnotatedSlide) -> float:
     """A network that learnt from enlarged images would not know sharp ones."""
     with example.scene() as scene:
         return round(max(scene.extent.pixel_size), 2)

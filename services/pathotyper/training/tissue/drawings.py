@@ -16,7 +16,7 @@ from pathotyper.geometry import Box, Extent
 from pathotyper.slides import slide_placement
 from pathotyper.training.masks import check_mask_fits, read_mask
 from pathotyper.training.pairing import Say
-from pathotyper.training.tissue.examples import Example, Sources
+from pathotyper.training.tissue.examples import AnnotatedSlide, AnnotationSources
 from pathotyper.training.user_slides import naming
 
 UNANNOTATED = 255
@@ -39,7 +39,7 @@ class Drawings(NamedTuple):
     white_is_class: bool = False
     """Whether the masks are black for the first of two classes, and white for the second."""
 
-    def open(self, example: Example, extent: Extent, codes: Bytes) -> Drawing:
+    def open(self, example: AnnotatedSlide, extent: Extent, codes: Bytes) -> Drawing:
         """`codes` turns an index into `classes` into the value wanted, or `UNANNOTATED`."""
         with naming(example.drawing):
             if not self.masks:
@@ -49,7 +49,9 @@ class Drawings(NamedTuple):
             return _from_mask(_read_mask(example.drawing), extent, codes)
 
 
-def check_drawings(examples: Sequence[Example], sources: Sources, say: Say) -> Drawings:
+def check_drawings(
+    examples: Sequence[AnnotatedSlide], sources: AnnotationSources, say: Say
+) -> Drawings:
     """Read every file once, so that a bad one is refused before any work is done."""
     paths = [example.drawing for example in examples]
     if sources.masks:
@@ -122,7 +124,7 @@ def _from_mask(mask: Bytes, extent: Extent, codes: Bytes) -> Drawing:
     return draw
 
 
-def _areas(example: Example) -> list[Annotation]:
+def _areas(example: AnnotatedSlide) -> list[Annotation]:
     """Largest first, so that a shape drawn inside another lies on top."""
     shapes = read_annotations(example.drawing, placement=lambda: slide_placement(example.slide))
     drawn = [shape for shape in shapes if shape.is_drawn_area]

@@ -22,7 +22,7 @@ from pathotyper.training.pairing import Say
 from pathotyper.training.splits import Split
 from pathotyper.training.tissue.baseline import MARGIN_PX, Baseline
 from pathotyper.training.tissue.drawings import UNANNOTATED, check_drawings
-from pathotyper.training.tissue.examples import Example, Sources, collect_examples
+from pathotyper.training.tissue.examples import AnnotatedSlide, AnnotationSources, collect_examples
 from pathotyper.training.tissue.overlay import Overlay
 from pathotyper.training.tissue.scoring import Method, Scorer, legend_of, summarise
 from pathotyper.training.tissue.splits import stated_splits
@@ -33,7 +33,7 @@ _BASELINE_BLOCKS = 400
 
 
 def evaluate_tissue(
-    sources: Sources, models: Models, split: Split, vote: bool, out: Path | None, say: Say
+    sources: AnnotationSources, models: Models, split: Split, vote: bool, out: Path | None, say: Say
 ) -> dict[str, Any]:
     """Score the network and the baseline over all slides, by slide and by batch.
 
@@ -61,7 +61,7 @@ def evaluate_tissue(
     else:
         say("None of these slides is for training, so the baseline has nothing to learn from.")
 
-    confusions: dict[Example, Ints] = {}
+    confusions: dict[AnnotatedSlide, Ints] = {}
     for example in tqdm(scored, unit="slide", mininterval=2, leave=False):
         with example.scene() as scene:
             overlay = Overlay(scene.extent.box_at(WORKING_MPP), manifest, list(methods))
@@ -82,8 +82,8 @@ def evaluate_tissue(
 
 
 def _divide(
-    examples: Sequence[Example], models: Models, split: Split, say: Say
-) -> tuple[list[Example], list[Example]]:
+    examples: Sequence[AnnotatedSlide], models: Models, split: Split, say: Say
+) -> tuple[list[AnnotatedSlide], list[AnnotatedSlide]]:
     """The slides to score, and those for training. A slide of a new specimen is for test."""
     earlier: dict[str, Split] = {}
     for bundle in models.by_kind.values():
@@ -105,7 +105,7 @@ def _divide(
     return by_split[split], by_split["train"]
 
 
-def _grouped(confusions: Mapping[Example, Ints], classes: Sequence[str]) -> dict[str, Any]:
+def _grouped(confusions: Mapping[AnnotatedSlide, Ints], classes: Sequence[str]) -> dict[str, Any]:
     batches = defaultdict(list)
     for example, confusion in confusions.items():
         if example.batch:

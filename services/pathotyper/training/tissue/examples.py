@@ -16,7 +16,7 @@ from pathotyper.training.user_slides import naming, only_scene
 
 
 @dataclass(frozen=True)
-class Sources:
+class AnnotationSources:
     images: Path
     """A folder of slides, or a manifest."""
     drawings: Path
@@ -28,7 +28,7 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class Example:
+class AnnotatedSlide:
     slide: Path
     mpp: float | None
     drawing: Path
@@ -42,13 +42,13 @@ class Example:
         return only_scene(self.slide, self.mpp)
 
 
-def collect_examples(sources: Sources, say: Say) -> list[Example]:
+def collect_examples(sources: AnnotationSources, say: Say) -> list[AnnotatedSlide]:
     suffixes = MASK_SUFFIXES if sources.masks else annotations.OUTLINE_SUFFIXES
     drawings = files_by_name(sources.drawings, suffixes)
     biopsies = collect_biopsies(
         [sources.images], mpp=sources.mpp, roi=None, exclude=sources.drawings
     )
-    examples: dict[Path, Example] = {}
+    examples: dict[Path, AnnotatedSlide] = {}
     bare = []
     for biopsy in biopsies:
         for slide in biopsy.slides:
@@ -64,7 +64,9 @@ def collect_examples(sources: Sources, say: Say) -> list[Example]:
                 sha256, split = slide_sha256(slide.path), stated_split(slide.split)
             specimen = subject_key(biopsy.biopsy.subject, biopsy.name)
             batch = biopsy.biopsy.batch
-            examples[found] = Example(slide.path, slide.mpp, found, sha256, specimen, batch, split)
+            examples[found] = AnnotatedSlide(
+                slide.path, slide.mpp, found, sha256, specimen, batch, split
+            )
     if not examples:
         raise InputRejected(
             f"No file in {sources.drawings} is named as a slide and ends in {', '.join(suffixes)}."

@@ -13,7 +13,7 @@ from pathotyper.geometry import Block, Box, Grid
 from pathotyper.models.bundles import Models
 from pathotyper.stages.segmentation.views import View
 from pathotyper.training.tissue.drawings import UNANNOTATED, Drawings
-from pathotyper.training.tissue.examples import Example
+from pathotyper.training.tissue.examples import AnnotatedSlide
 from pathotyper.training.tissue.legend import Legend
 from pathotyper.training.tissue.tiles import WORKING_MPP, read_view
 
@@ -48,7 +48,7 @@ class Scorer(NamedTuple):
     legend: Legend
     halo_px: int
 
-    def blocks(self, example: Example, most: float = math.inf) -> Iterator[AnnotatedBlock]:
+    def blocks(self, example: AnnotatedSlide, most: float = math.inf) -> Iterator[AnnotatedBlock]:
         """Yield a slide's annotated blocks, cut as an analysis cuts them, in a scattered order."""
         grid = Grid(WORKING_MPP, Settings().block_px, self.halo_px)
         codes = self.legend.codes(self.drawings.classes)
@@ -73,7 +73,7 @@ class Scorer(NamedTuple):
 
     def confusions(
         self,
-        example: Example,
+        example: AnnotatedSlide,
         methods: Sequence[Method],
         show: Callable[[AnnotatedBlock, list[Bytes]], None] = lambda block, calls: None,
     ) -> Ints:

@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 
 from pathotyper.errors import InputRejected
 from pathotyper.training.splits import Split, agreed_splits
-from pathotyper.training.tissue.examples import Example
+from pathotyper.training.tissue.examples import AnnotatedSlide
 
 _HELD_OUT_SHARE = 0.15
 _FEWEST_SPECIMENS: dict[Split, int] = {"validation": 5, "test": 7}
 """With fewer, the model would lose more than its scores could tell."""
 
 
-def stated_splits(examples: Sequence[Example], earlier: Mapping[str, Split]) -> dict[str, Split]:
+def stated_splits(
+    examples: Sequence[AnnotatedSlide], earlier: Mapping[str, Split]
+) -> dict[str, Split]:
     """Return each specimen's split, where the manifest or a model's `earlier` record gives one."""
     for example in examples:
         if example.split and (was := earlier.get(example.sha256, example.split)) != example.split:
@@ -24,7 +26,7 @@ def stated_splits(examples: Sequence[Example], earlier: Mapping[str, Split]) -> 
 
 
 def choose_splits(
-    classes_in: Mapping[Example, set[int]], earlier: Mapping[str, Split]
+    classes_in: Mapping[AnnotatedSlide, set[int]], earlier: Mapping[str, Split]
 ) -> dict[str, Split]:
     """Split the specimens: 70% for training, and 15% each for validation and test.
 

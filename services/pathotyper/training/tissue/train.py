@@ -34,7 +34,7 @@ from pathotyper.training.pairing import Say
 from pathotyper.training.tissue.card import card
 from pathotyper.training.tissue.dataset import Recipe, TissueDataset, prepare_dataset
 from pathotyper.training.tissue.drawings import check_drawings
-from pathotyper.training.tissue.examples import Sources, collect_examples
+from pathotyper.training.tissue.examples import AnnotationSources, collect_examples
 from pathotyper.training.tissue.glass import find_glass
 from pathotyper.training.tissue.legend import Legend, merge_classes
 from pathotyper.training.tissue.scoring import Scorer, legend_of, summarise
@@ -49,7 +49,7 @@ _LICENCE = "that of the slides and annotations"
 
 
 def train_tissue(
-    sources: Sources,
+    sources: AnnotationSources,
     recipe: Recipe,
     out: Path,
     say: Say,
@@ -80,7 +80,12 @@ def train_tissue(
 
 
 def train_refiner(
-    sources: Sources, recipe: Recipe, first_folder: Path, splits: str | None, out: Path, say: Say
+    sources: AnnotationSources,
+    recipe: Recipe,
+    first_folder: Path,
+    splits: str | None,
+    out: Path,
+    say: Say,
 ) -> None:
     """Train a model that parts a tissue model's class `splits` into those merged in it.
 

@@ -22,13 +22,13 @@ OUTLINE_SUFFIXES = (*annotations.OUTLINE_SUFFIXES, *MASK_SUFFIXES)
 _LARGEST_CELL_UM2 = 5000
 
 
-class Layer(NamedTuple):
+class OutlineFile(NamedTuple):
     path: Path
     class_name: str | None = None
     """Of all its cells, whatever the file says."""
 
 
-class Drawing(NamedTuple):
+class DrawnCells(NamedTuple):
     """In slide pixels."""
 
     paint: Callable[[Box], Ints]
@@ -39,7 +39,9 @@ class Drawing(NamedTuple):
     ignored: Geometries
 
 
-def read_drawing(layer: Layer, extent: Extent, placement: annotations.FindPlacement) -> Drawing:
+def read_drawing(
+    layer: OutlineFile, extent: Extent, placement: annotations.FindPlacement
+) -> DrawnCells:
     with naming(layer.path):
         if layer.path.suffix.lower() in MASK_SUFFIXES:
             drawing = _from_labels(layer.path, extent)
@@ -67,7 +69,7 @@ def centred_in(instances: Ints, area: Bools) -> Ints:
     return np.where(area[y, x][instances], instances, 0)
 
 
-def _from_shapes(drawn: Sequence[annotations.Annotation], extent: Extent) -> Drawing:
+def _from_shapes(drawn: Sequence[annotations.Annotation], extent: Extent) -> DrawnCells:
     areas = [shape for shape in drawn if shape.geometry.area > 0]
     if drawn and not areas:
         raise InputRejected("It holds only points or lines. Draw around each cell.")
@@ -84,15 +86,15 @@ def _from_shapes(drawn: Sequence[annotations.Annotation], extent: Extent) -> Dra
     if not shapely.intersects(cells, shapely.box(0, 0, *extent[:2])).all():
         raise InputRejected("Some outlines lie beyond the image. Were they drawn on another one?")
     classes = [names[index] for index in chosen]
-    return Drawing(lambda box: paint(cells, box), classes, shapes[regions], shapes[ignored])
+    return DrawnCells(lambda box: paint(cells, box), classes, shapes[regions], shapes[ignored])
 
 
-def _from_labels(path: Path, extent: Extent) -> Drawing:
+def _from_labels(path: Path, extent: Extent) -> DrawnCells:
     values = read_mask(path)
     check_mask_fits(values, extent)
     instances = _numbered(values @ np.array([1, 2**8, 2**16]) if values.ndim == 3 else values)
     whole, none = Box(0, 0, *extent[:2]), np.array([], dtype=object)
-    return Drawing(
+    return DrawnCells(
         lambda box: instances[box.slices_in(whole)], [None] * instances.max(), none, none
     )
 

@@ -9,7 +9,7 @@ from pathotyper.analysis.manifest import ManifestRow, read_manifest
 from pathotyper.core.tables import SUFFIXES, is_missing
 from pathotyper.errors import InputRejected
 from pathotyper.slides import find_slides, slide_sha256
-from pathotyper.training.nuclei.outlines.drawings import OUTLINE_SUFFIXES, Layer
+from pathotyper.training.nuclei.outlines.drawings import OUTLINE_SUFFIXES, OutlineFile
 from pathotyper.training.pairing import files_by_name, namesake
 from pathotyper.training.splits import Split, stated_split
 from pathotyper.training.user_slides import naming
@@ -22,7 +22,7 @@ class OutlinedImage:
     path: Path
     mpp: float | None
     roi: Path | None
-    layers: Mapping[str, tuple[Layer, ...]]
+    layers: Mapping[str, tuple[OutlineFile, ...]]
     """Each observer's files. The first observer is the one to learn from and score against."""
     columns: Mapping[str, str]
     """The other cells of its row, by `header_key`."""
@@ -74,7 +74,7 @@ def _in_folder(folder: Path, mpp: float | None) -> list[OutlinedImage]:
                 f"{slide} has {len(files) or 'no'} files of outlines, and needs one: an annotation "
                 "file of the same name beside it, or a label image of that name in labels/."
             )
-        images.append(OutlinedImage(slide, mpp, None, {"": (Layer(files[0]),)}, {}))
+        images.append(OutlinedImage(slide, mpp, None, {"": (OutlineFile(files[0]),)}, {}))
     if not images:
         raise InputRejected(f"{folder} holds no images.")
     return images
@@ -88,7 +88,7 @@ def _in_table(rows: list[ManifestRow], mpp: float | None) -> list[OutlinedImage]
         if row.annotations is None:
             raise InputRejected(f"Line {row.line} has no file in a column named outlines.")
         cells = dict(row.cells)
-        layer = Layer(row.annotations, cells.pop("class", None))
+        layer = OutlineFile(row.annotations, cells.pop("class", None))
         observer, split = cells.pop("observer", ""), stated_split(row.split)
         if is_missing(subject := row.fields.get("subject", "")):
             subject = row.biopsy or ""

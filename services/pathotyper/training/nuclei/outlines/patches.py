@@ -14,7 +14,7 @@ from pathotyper.core.arrays import Bools, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import UM2_PER_MM2, Box, Extent
 from pathotyper.slides import slide_placement
-from pathotyper.training.nuclei.outlines.drawings import Drawing, paint, read_drawing
+from pathotyper.training.nuclei.outlines.drawings import DrawnCells, paint, read_drawing
 from pathotyper.training.nuclei.outlines.listing import OutlinedImage
 from pathotyper.training.user_slides import naming
 
@@ -81,7 +81,9 @@ def read_patches(image: OutlinedImage, extent: Extent) -> Iterator[Patch]:
         yield Patch(box, paint(np.array([part]), box) > 0, cells)
 
 
-def _outlined_area(image: OutlinedImage, drawings: Sequence[Drawing], whole: Box) -> BaseGeometry:
+def _outlined_area(
+    image: OutlinedImage, drawings: Sequence[DrawnCells], whole: Box
+) -> BaseGeometry:
     regions = [region for drawing in drawings for region in drawing.regions]
     if image.roi:
         with naming(image.roi):
@@ -94,7 +96,7 @@ def _outlined_area(image: OutlinedImage, drawings: Sequence[Drawing], whole: Box
     return area
 
 
-def _painted(drawings: Sequence[Drawing], box: Box) -> Cells:
+def _painted(drawings: Sequence[DrawnCells], box: Box) -> Cells:
     instances = np.zeros((box.height, box.width), dtype=np.int32)
     classes: list[str | None] = []
     for drawing in drawings:
