@@ -30,7 +30,7 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, boxes: Iterable["Box"]) -> "Box":
-        """The smallest box that holds all of `boxes`."""
+        """Return the smallest box that holds all of `boxes`."""
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
@@ -50,23 +50,23 @@ class Box(NamedTuple):
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
     def clipped_to(self, other: "Box") -> "Box":
-        """The part inside `other`; its area is 0 where they do not meet."""
+        """Return the part inside `other`. Its area is 0 where they do not meet."""
         left, top = max(self.left, other.left), max(self.top, other.top)
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
         return Box(left, top, max(left, right), max(top, bottom))
 
     def coarsened(self, step: int) -> "Box":
-        """The squares of `step` pixels that the box touches."""
+        """Return the squares of `step` pixels that the box touches."""
         left, top, right, bottom = self
         return Box(left // step, top // step, -(-right // step), -(-bottom // step))
 
     def relative_to(self, outer: "Box") -> "Box":
-        """The same box, counted from the corner of `outer`."""
+        """Return the same box, counted from the corner of `outer`."""
         left, top = self.left - outer.left, self.top - outer.top
         return Box(left, top, left + self.width, top + self.height)
 
     def slices_in(self, outer: "Box") -> tuple[slice, slice]:
-        """Rows and columns of this box in an array that holds the pixels of `outer`.
+        """Return the rows and columns of this box in an array that holds the pixels of `outer`.
 
         >>> Box(12, 25, 14, 28).slices_in(Box(10, 20, 50, 50))
         (slice(5, 8, None), slice(2, 4, None))
@@ -83,7 +83,7 @@ class PixelSize(NamedTuple):
 
     @property
     def mpp(self) -> float:
-        """The side of a square pixel of the same area."""
+        """Return the side of a square pixel of the same area."""
         return self.x_um if self.x_um == self.y_um else math.sqrt(self.x_um * self.y_um)
 
     def slide_to_um(self, xy: Floats) -> Floats:
@@ -109,7 +109,7 @@ class Extent(NamedTuple):
         return self.height_px * self.pixel_size.y_um
 
     def box_at(self, mpp: float) -> Box:
-        """The whole scene, once resampled to square pixels of `mpp` micrometres."""
+        """Return the whole scene, once resampled to square pixels of `mpp` micrometres."""
         return Box(0, 0, max(1, round(self.width_um / mpp)), max(1, round(self.height_um / mpp)))
 
 
@@ -132,7 +132,7 @@ class Block(NamedTuple):
     column: int
 
     def neighbours(self) -> list["Block"]:
-        """The eight addresses around this one, whether or not they hold tissue."""
+        """Return the eight addresses around this one, whether or not they hold tissue."""
         steps = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
         return [Block(self.scene, self.row + down, self.column + across) for down, across in steps]
 
@@ -165,12 +165,15 @@ class Grid(NamedTuple):
     halo_px: int
 
     def shape(self, extent: Extent) -> tuple[int, int]:
-        """Rows and columns of blocks that cover a scene."""
+        """Return the numbers of rows and columns of blocks that cover a scene."""
         scene = extent.box_at(self.mpp)
         return math.ceil(scene.height / self.block_px), math.ceil(scene.width / self.block_px)
 
     def frame(self, block: Block, extent: Extent) -> Frame:
-        """A block's frame. The last core of a row or column ends within a stride of the scene."""
+        """Return a block's frame.
+
+        The last core of a row or column ends within a stride of the scene.
+        """
         scene = extent.box_at(self.mpp)
         covered = Box(0, 0, *(math.ceil(side / STRIDE_PX) * STRIDE_PX for side in scene[2:]))
         left, top = block.column * self.block_px, block.row * self.block_px

@@ -141,7 +141,7 @@ class MarkerGate(Record):
 
 
 class MarkerGates(Record):
-    """One slide's. A slide without cells has none."""
+    """One slide's gate for each marker. A slide without cells has none."""
 
     by_marker: dict[str, MarkerGate]
 

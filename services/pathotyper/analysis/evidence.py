@@ -36,14 +36,14 @@ def immune_types(manifest: CellsManifest) -> ImmuneTypes:
 
 
 def immune_recall(manifest: CellsManifest) -> float:
-    """The share of lymphocytes and plasma cells that is detected, and called one or the other."""
+    """Return the share of lymphocytes and plasma cells that is found and called either one."""
     immune = list(immune_types(manifest))
     calls = np.array(manifest.confusion)[immune]
     return manifest.detection_recall * float((calls[:, immune].sum() + 1) / (calls.sum() + 1))
 
 
 def soft_counts(probabilities: Floats, call_weights: Sequence[float] = ()) -> Floats:
-    """(n, k): each cell's call, shared between the types that nearly won it.
+    """Return (n, k) soft counts: each cell's call, shared between the types that nearly won it.
 
     >>> soft_counts(np.array([[0.8, 0.2], [0.5, 0.5]]), call_weights=(1, 2)).round(2).tolist()
     [[0.89, 0.11], [0.11, 0.89]]
@@ -85,7 +85,7 @@ class Evidence:
 
     @cached_property
     def used(self) -> dict[int, SlideEvidence]:
-        """By index, the slides that are not blank; every slide if all are."""
+        """Return the slides that are not blank, by index, or every slide if all are blank."""
         least_mm2 = _SPECK_SHARE * max(slide.tissue_mm2 for slide in self.slides)
         every = dict(enumerate(self.slides))
         return {i: slide for i, slide in every.items() if slide.tissue_mm2 > least_mm2} or every
@@ -100,7 +100,7 @@ class Evidence:
 
     @property
     def searched_mm2(self) -> float:
-        """The tissue of all slides together, by which counts are divided to give densities."""
+        """Return the tissue area of all slides together, by which counts are divided."""
         return sum(slide.tissue_mm2 for slide in self.slides)
 
     @property
@@ -118,10 +118,10 @@ class Evidence:
 
     @property
     def pieces(self) -> int:
-        """Distinct fragments on the slide that has most."""
+        """Return the number of distinct fragments on the slide that has most."""
         return max(len(slide.piece_grades) for slide in self.slides)
 
     def percent_of_specimen(self, area_mm2: float) -> float:
-        """An area as a share of all that is not glass."""
+        """Return an area as a share of all that is not glass."""
         specimen_mm2 = self.tissue_mm2 + self.artefact_mm2 + self.unreadable_mm2
         return 100 * area_mm2 / specimen_mm2 if specimen_mm2 else 0.0

@@ -67,10 +67,11 @@ def choose_protocol(
     pinned: Collection[str] = (),
     **options: Any,
 ) -> Protocol:
-    """`options` are fields of `Settings` or of the assay's `Gates`. None leaves the default.
+    """Choose the assay, models and settings of an analysis.
 
-    `pinned` are the hashes of bundles to which the recipe is fitted already. They add no read-out,
-    so one that was a starter does not pass for a lab's own once a release ships another.
+    `options` are fields of `Settings` or of the assay's `Gates`. None leaves the default. `pinned`
+    are the hashes of bundles to which the recipe is fitted already. They add no read-out, so one
+    that was a starter does not pass for a lab's own once a release ships another.
     """
     recipe = assay if isinstance(assay, Assay) else load_assay(assay)
     given = {name: value for name, value in options.items() if value is not None}

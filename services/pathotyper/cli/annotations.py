@@ -41,7 +41,8 @@ def annotations() -> None:
     "--drawn-on",
     type=click.Path(exists=True, path_type=Path),
     metavar="SLIDE",
-    help="The slide's file. An .ndpa needs it, and so does ASAP's XML for an MRXS or SCN slide.",
+    help="Name the slide that the shapes were drawn on. An .ndpa file needs this, and so does "
+    "ASAP's XML for an MRXS or SCN slide.",
 )
 def convert(
     source: Path,

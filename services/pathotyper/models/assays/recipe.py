@@ -127,7 +127,7 @@ class Assay(Record):
 
     @property
     def tissue_rules(self) -> str | None:
-        """This names the read-out whose rules part the tissue, if any do."""
+        """Return the name of the read-out whose rules part the tissue, if any do."""
         return "marrow" if self.marrow_rules else None
 
     @property

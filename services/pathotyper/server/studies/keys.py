@@ -33,7 +33,10 @@ class Key(Record):
 def create_key(
     records: Records, study: str, role: Role, user: str | None = None, site: str | None = None
 ) -> str:
-    """A new key, which cannot be shown again. The study is made if it is new."""
+    """Create a key and return it, which is the only time it is shown.
+
+    Its study is made if it is new.
+    """
     # A blank site must not quietly become a key for the whole study.
     site = None if site is None else required("site", site)
     holder = {"role": role, "user": clean("user", user), "site": site}
@@ -49,7 +52,7 @@ def create_key(
 
 
 def authenticate(records: Records, key: str) -> Caller | None:
-    """The key's holder, or None if it is unknown or revoked."""
+    """Return the key's holder, or None if it is unknown or revoked."""
     return holder_where(records, keys.c.sha256 == digest(key))
 
 
@@ -70,7 +73,7 @@ def list_keys(records: Records, study: str | None = None) -> list[Key]:
 
 
 def revoke_key(records: Records, key_or_id: str) -> None:
-    """It takes effect on the next request."""
+    """Revoke a key, given whole or by its id. The next request with it is refused."""
     key_id = key_or_id.removeprefix("pt_").partition("_")[0]
     with records.database.writing() as connection:
         row = connection.execute(select(keys).where(keys.c.id == key_id).with_for_update()).first()

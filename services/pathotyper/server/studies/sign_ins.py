@@ -15,7 +15,7 @@ SIGN_IN_SECONDS = 12 * 3600
 
 
 def sign_in(records: Records, caller: Caller) -> str:
-    """A token that stands for the caller's key, until it expires or the key is revoked."""
+    """Return a token that stands for the caller's key, until it expires or the key is revoked."""
     token = secrets.token_hex(32)
     row = {"sha256": digest(token), "key_id": caller.key_id, "expires_at": now(SIGN_IN_SECONDS)}
     with records.database.writing() as connection:

@@ -40,7 +40,7 @@ class Study(Record):
 
     @property
     def assays(self) -> list[str]:
-        """Those that a biopsy may name, the default first."""
+        """Return the names of the assays that a biopsy may name, the default first."""
         return list(dict.fromkeys([*self.pins, *shipped_assays()]))
 
 

@@ -40,7 +40,10 @@ class Drawings(NamedTuple):
     """Whether the masks are black for the first of two classes, and white for the second."""
 
     def open(self, example: AnnotatedSlide, extent: Extent, codes: Bytes) -> Drawing:
-        """`codes` turns an index into `classes` into the value wanted, or `UNANNOTATED`."""
+        """Open what was drawn on one slide, to be read at any place and pixel size.
+
+        `codes` turns an index into `classes` into the value wanted, or `UNANNOTATED`.
+        """
         with naming(example.drawing):
             if not self.masks:
                 return _from_shapes(_areas(example), self.classes, extent, codes)

@@ -29,7 +29,7 @@ class OutlineFile(NamedTuple):
 
 
 class DrawnCells(NamedTuple):
-    """In slide pixels."""
+    """The cells of one file of outlines, in slide pixels."""
 
     paint: Callable[[Box], Ints]
     """A label image of a box, in which i + 1 marks cell i."""
@@ -53,7 +53,7 @@ def read_drawing(
 
 
 def paint(shapes: Geometries, box: Box) -> Ints:
-    """A label image of a box of slide pixels."""
+    """Paint the shapes into a label image of a box of slide pixels."""
     near = np.flatnonzero(shapely.intersects(shapes, shapely.box(*box)))
     near = near[np.argsort(-shapely.area(shapes[near]))]  # small cells are drawn on top
     moved = shapely.transform(shapes[near], lambda xy: xy - box[:2])
@@ -61,7 +61,7 @@ def paint(shapes: Geometries, box: Box) -> Ints:
 
 
 def centred_in(instances: Ints, area: Bools) -> Ints:
-    """A label image without the cells whose centres lie outside `area`."""
+    """Return a label image without the cells whose centres lie outside `area`."""
     rows, columns = np.nonzero(instances)
     labels = instances[rows, columns]
     sizes = np.bincount(labels, minlength=1).clip(min=1)

@@ -30,13 +30,13 @@ class Cells(NamedTuple):
     classes: Sequence[str | None]
 
     def named(self) -> list[str]:
-        """The class of each cell in view that has one."""
+        """Return the class of each cell in view that has one."""
         present = np.flatnonzero(np.bincount(self.instances.ravel())[1:])
         return [name for index in present.tolist() if (name := self.classes[index])]
 
 
 class Patch(NamedTuple):
-    """In slide pixels."""
+    """A fully outlined part of an image, in slide pixels."""
 
     box: Box
     complete: Bools
@@ -49,7 +49,7 @@ class Patch(NamedTuple):
 
 
 def class_names(counts: Counter[str]) -> list[str]:
-    """The classes in alphabetical order, each in its commonest letter case."""
+    """Return the classes in alphabetical order, each in its commonest letter case."""
     spellings = {name.casefold(): name for name, _ in reversed(counts.most_common())}
     if len(spellings) > _MAX_CLASSES:
         raise InputRejected(
