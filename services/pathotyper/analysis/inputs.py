@@ -92,7 +92,7 @@ def _unseen(slides: list[Path], seen: set[Hashable]) -> list[Path]:
 
 def slide_stem(slide: Path) -> str:
     if slide.is_dir():
-        return slide.resolve().name
+        return re.sub(r"(\.ome)?\.zarr$", "", slide.resolve().name, flags=re.IGNORECASE)
     # A suffix of digits alone is part of a DICOM UID.
     return re.sub(r"(\.ome)?\.[a-z]\w*$", "", slide.name, flags=re.IGNORECASE)
 

@@ -13,7 +13,7 @@ import shapely
 from pathotyper.annotations import read_region
 from pathotyper.errors import SlideRejected
 from pathotyper.slides import companion_folder, slide_files, slide_placement
-from pathotyper.slides.formats import unreadable
+from pathotyper.slides.formats import ZARR_HEADERS, unreadable
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,8 @@ def _zip(main: Path, others: list[Path], target: Path) -> None:
     folder, new_folder = companion_folder(main), companion_folder(renamed)
     if folder and new_folder:
         names = {main: renamed} | {f: new_folder / f.relative_to(folder) for f in others}
+    elif main.name in ZARR_HEADERS:
+        names = {file: "slide.zarr" / file.relative_to(main.parent) for file in [main, *others]}
     else:
         names = {file: Path(f"{n}.dcm") for n, file in enumerate([main, *others])}
     with zipfile.ZipFile(target, "w") as archive:

@@ -1,7 +1,8 @@
 """From a file's samples to 8-bit sRGB."""
 
 import io
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -20,6 +21,11 @@ WHITE = 255
 _FULL_SCALES = (1, *(2**bits - 1 for bits in range(8, 33)))
 _OVERSHOOT = 1.25
 """Resizing or sharpening takes real-valued samples this far beyond white."""
+_NO_NAME = re.compile(r"(c|ch|channel)?[ :]?[\d:/]*( - .*)?", re.IGNORECASE)
+"""What Bio-Formats, ImageJ and QuPath call a channel that has no name."""
+_TRANSMITTED = re.compile(
+    r"bright[ _-]?field|transmi|\bh ?& ?e\b|\b(tl|bf|rgb)(\b|_)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,14 @@ class Colours:
         lattice = (np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51).astype(np.uint8)
         converted = np.asarray(transform.apply(Image.fromarray(lattice)), int)
         return transform if np.abs(converted - lattice).max() > 1 else None
+
+
+def are_colours(names: Sequence[str], dtype: np.dtype[Any] | None) -> bool:
+    """Return whether three grey planes are the red, green and blue of one picture."""
+    named_so = [name[:1].lower() for name in names] == ["r", "g", "b"]
+    unnamed = dtype == np.uint8 and all(map(_NO_NAME.fullmatch, names))
+    transmitted = bool(names) and all(map(_TRANSMITTED.search, names))
+    return named_so or unnamed or transmitted
 
 
 def _to_bytes(samples: Samples, full_scale: float) -> Rgb:

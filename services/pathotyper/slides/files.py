@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pathotyper.errors import SlideRejected
-from pathotyper.slides.formats import SUFFIXES, identify, unreadable
+from pathotyper.slides.formats import SUFFIXES, ZARR_HEADERS, identify, unreadable
 
 _COMPANIONS = {
     ".mrxs": ("{}", re.compile(r"slidedat\.ini|.+\.dat", re.IGNORECASE)),
@@ -43,6 +43,9 @@ def main_file(path: Path) -> Path:
 def slide_files(path: Path) -> list[Path]:
     """Every file that a slide's pixels and metadata come from."""
     file = main_file(path)
+    if file.name in ZARR_HEADERS:
+        parts = (p for p in file.parent.rglob("*") if not p.match(".[!z]*") and p.is_file())
+        return [file, *sorted(set(parts) - {file})]
     if folder := companion_folder(file):
         counts = _COMPANIONS[file.suffix.lower()][1].fullmatch
         return [file, *sorted(p for p in folder.rglob("[!.]*") if counts(p.name) and p.is_file())]
@@ -93,6 +96,9 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[tuple[Path, Path]]:
     if folder.resolve() in visited:
         return
     visited.add(folder.resolve())
+    if header := next((folder / n for n in ZARR_HEADERS if (folder / n).is_file()), None):
+        yield header, folder
+        return
     entries = _entries(folder)
     folders = [path for path in entries if path.is_dir()]
     files = [path for path in entries if not path.is_dir()]

@@ -6,13 +6,15 @@ from typing import BinaryIO, Literal
 
 from pathotyper.errors import SlideRejected
 
-Format = Literal["TIFF", "PNG", "JPEG", "MRXS", "DICOM", "VSI", "CZI"]
+Format = Literal["TIFF", "PNG", "JPEG", "MRXS", "DICOM", "VSI", "CZI", "OME-Zarr"]
 
 SUFFIXES = frozenset(
     {".svs", ".ndpi", ".mrxs", ".vsi", ".czi", ".dcm", ".qptiff", ".scn", ".bif"}
     | {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".png", ".jpg", ".jpeg"}
 )
 
+ZARR_HEADERS = ("zarr.json", ".zgroup")
+"""One of these files makes its folder a Zarr group, and is that slide's main file."""
 _BY_SUFFIX: dict[str, Format] = {".mrxs": "MRXS", ".vsi": "VSI"}
 """These files are themselves a JPEG and a TIFF, of a preview; the scan lies in a folder."""
 _BY_SIGNATURE: dict[Format, tuple[int, tuple[bytes, ...]]] = {
@@ -23,6 +25,17 @@ _BY_SIGNATURE: dict[Format, tuple[int, tuple[bytes, ...]]] = {
     "JPEG": (0, (b"\xff\xd8\xff",)),
     "CZI": (0, (b"ZISRAWFILE",)),
 }
+_UNSUPPORTED = (
+    ".isyntax",
+    ".i2syntax",
+    ".kfb",
+    ".sdpc",
+    ".vms",
+    ".vmu",
+    ".svslide",
+    ".nd2",
+    ".lif",
+)
 _OLYMPUS_TAGS = b"\x18\0IS"
 _HAS_EXTERNAL_FILE = re.compile(rb"\x0c\0\0\x40\x25\x4e\0\0.{4}\x01\0\0\0", re.DOTALL)
 """Olympus's tag 20005, set to true: its type, its number, the next tag's place, and its value."""
@@ -38,6 +51,8 @@ def identify(file: Path) -> Format:
                 return "VSI"
     except OSError as error:
         raise unreadable(error) from None
+    if file.name in ZARR_HEADERS:
+        return "OME-Zarr"
     if kind := _BY_SUFFIX.get(file.suffix.lower()):
         return kind
     for kind, (offset, signatures) in _BY_SIGNATURE.items():
@@ -45,11 +60,13 @@ def identify(file: Path) -> Format:
             return kind
     if header.startswith(b"PK\3\4"):
         raise SlideRejected("The file is a zip archive or a workbook, not a slide. Unpack it.")
+    if (suffix := file.suffix.lower()) in _UNSUPPORTED and header:
+        raise SlideRejected(f"The {suffix} format is not supported. Export the scan to OME-TIFF.")
     if not header:
         raise SlideRejected("The file is empty. Copy it again.")
     raise SlideRejected(
         "The file is damaged, or is not a slide in a supported format "
-        "(SVS, NDPI, MRXS, VSI, CZI, DICOM, TIFF, PNG or JPEG)."
+        "(SVS, NDPI, MRXS, VSI, CZI, DICOM, OME-Zarr, TIFF, PNG or JPEG)."
     )
 
 

@@ -23,6 +23,7 @@ UM_PER_UNIT = {
     "micrometre": 1.0,
     "nanometer": 1e-3,
     "nanometre": 1e-3,
+    "millimeter": 1e3,
     "mm": 1e3,
     "cm": 1e4,
     "inch": 25_400.0,

@@ -22,6 +22,7 @@ _READERS: dict[Format, str] = {
     "JPEG": "picture",
     "MRXS": "through_openslide",
     "DICOM": "dicom",
+    "OME-Zarr": "ome_zarr",
     "VSI": "through_slideio",
     "CZI": "through_slideio",
 }

@@ -1,24 +1,18 @@
 """What the samples of a TIFF's pages mean."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from pathotyper.errors import SlideRejected
-from pathotyper.slides.colours import Alpha, Colours
+from pathotyper.slides.colours import Alpha, Colours, are_colours
 from pathotyper.slides.readers.tiff_metadata import Description
 
 _ALPHA: dict[int, Alpha] = {
     EXTRASAMPLE.ASSOCALPHA: "premultiplied",
     EXTRASAMPLE.UNASSALPHA: "straight",
 }
-_NO_NAME = re.compile(r"(c|ch|channel)?[ :]?[\d:/]*( - .*)?", re.IGNORECASE)
-"""What Bio-Formats, ImageJ and QuPath call a channel that has no name."""
-_TRANSMITTED = re.compile(
-    r"bright[ _-]?field|transmi|\bh ?& ?e\b|\b(tl|bf|rgb)(\b|_)", re.IGNORECASE
-)
 _CONVERTING_CODECS = {
     COMPRESSION.JPEG,
     COMPRESSION.OJPEG,
@@ -32,7 +26,8 @@ def colours_of(page: TiffPage, page_count: int, description: Description) -> Col
     """The colour model of an image whose channels lie in `page_count` pages like `page`."""
     profile = page.iccprofile
     if page_count > 1:
-        is_rgb = page_count == 3 and _are_colours(page, description)
+        named_so = are_colours(description.channel_names, page.dtype)
+        is_rgb = page_count == 3 and named_so and not description.fluorescent
         return Colours("RGB", icc_profile=profile) if is_rgb else Colours("channels")
     extra = page.extrasamples
     alpha = _ALPHA.get(extra[-1]) if extra and page.samplesperpixel > 1 else None
@@ -66,12 +61,3 @@ def is_vips_ycbcr(page: TiffPage) -> bool:
     file.seek(page.dataoffsets[0])
     header = file.read(47)
     return header.startswith(b"\xff\x4f") and header.endswith(b"\1")
-
-
-def _are_colours(page: TiffPage, description: Description) -> bool:
-    """Whether three grey pages are the red, green and blue of one picture, as Fiji splits it."""
-    names = description.channel_names
-    named_so = [name[:1].lower() for name in names] == ["r", "g", "b"]
-    unnamed = page.dtype == np.uint8 and all(map(_NO_NAME.fullmatch, names))
-    transmitted = bool(names) and all(map(_TRANSMITTED.search, names))
-    return not description.fluorescent and (named_so or unnamed or transmitted)
