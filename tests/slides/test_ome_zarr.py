@@ -72,8 +72,8 @@ def test_folder_is_one_slide_with_one_hash_here_and_on_a_server(tmp_path):
     assert slide_sha256(path) != digest
 
 
-def test_codec_that_could_run_code_is_refused(tmp_path):
+def test_codec_that_is_not_listed_is_refused(tmp_path):
     header = write_zarr(tmp_path / "a.zarr", [stack(noise())]) / "0/.zarray"
-    header.write_text(json.dumps(json.loads(header.read_text()) | {"compressor": {"id": "pickle"}}))
+    header.write_text(json.dumps(json.loads(header.read_text()) | {"compressor": {"id": "bz2"}}))
     with pytest.raises(SlideRejected, match="compression is not supported"):
         open_slide(tmp_path / "a.zarr")

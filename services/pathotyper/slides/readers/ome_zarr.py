@@ -30,7 +30,7 @@ _CODECS = {
     "crc32c",
     "sharding_indexed",
 }
-"""The library has others, of which `pickle` would run whatever a file holds."""
+"""The library has others, of which `pickle` could run whatever a file holds."""
 
 
 def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, list[Scan]]:
