@@ -4,6 +4,7 @@ import threading
 import traceback
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 from minio import Minio
@@ -56,7 +57,7 @@ def mock():
             self.end_headers()
             self.wfile.write(body)
 
-        do_GET = do_PUT = do_POST = answer  # noqa: N815
+        do_GET = do_PUT = do_POST = do_DELETE = answer  # noqa: N815
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.body, server.withheld = [], 200, b"", 0
@@ -178,3 +179,17 @@ def test_no_parts_of_a_killed_writer_outlast_delete_all(s3):
         client._create_multipart_upload(store.bucket, name, {})
     store.within("1").delete_all()
     assert unfinished() == {"12/running"}
+
+
+@pytest.mark.parametrize("host", ["s3.eu-west-2", "s3.dualstack.eu-west-2", "s3-eu-west-2"])
+def test_region_in_an_aws_address_outranks_the_default(host):
+    client = S3Store(f"https://{host}.amazonaws.com", "bucket", "id", "s3cr3t")._client()
+    signed = urlsplit(client.presigned_get_object("bucket", "key"))  # It sends nothing.
+    assert "eu-west-2" in signed.hostname
+    assert "eu-west-2" in signed.query
+
+
+def test_deleting_a_missing_key_is_no_error_even_where_the_store_says_so(mock):
+    mock.status, mock.body = 404, b"<Error><Code>NoSuchKey</Code></Error>"
+    mock.store.delete("key")
+    assert mock.requests == [("DELETE", "/bucket/key")]

@@ -25,6 +25,7 @@ from pathotyper.core.store.streams import limited_stream, reporting_stream
 from pathotyper.errors import ObjectMissing, StoreUnavailable
 
 _BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
+_AWS_REGION = re.compile(r"[.-]([a-z]{2}(?:-[a-z]+)+-\d+)(?:\.vpce)?\.amazonaws\.com(?:\.cn)?$")
 _PART_BYTES, _MOST_PARTS = 2**23, 10_000
 _TIMEOUT = urllib3.Timeout(connect=3, read=30)
 _CHECK_TIMEOUT = urllib3.Timeout(connect=2, read=3)
@@ -132,7 +133,7 @@ class S3Store:
 
     def delete(self, key: str) -> None:
         name = self._name(key)
-        with reported():
+        with reported(), unless("NoSuchKey"):  # Google's S3 interface minds a missing key.
             self._client().remove_object(bucket_name=self.bucket, object_name=name)
 
     def delete_all(self) -> None:
@@ -141,6 +142,7 @@ class S3Store:
             doomed = [DeleteObject(name) for name in self._names()]
             # It deletes only as it is read, so a refusal of one object must not stop the reading.
             refused = [*client.remove_objects(bucket_name=self.bucket, delete_object_list=doomed)]
+            refused = [each for each in refused if each.code != "NoSuchKey"]
             # A killed writer's parts hold pixels too, and no public call of the client finds them.
             for left in client._list_multipart_uploads(self.bucket, prefix=self._stem).uploads:
                 with unless("NoSuchUpload"):  # another process is removing the same objects
@@ -205,7 +207,8 @@ def _connect(store: S3Store, timeout: urllib3.Timeout, pid: int) -> Minio:
             access_key=store.access_key,
             secret_key=store.secret_key,
             secure=url.scheme == "https",
-            region=store.region,
+            # Under another region than its host's, the client would rewrite the host.
+            region=named[1] if (named := _AWS_REGION.search(url.hostname or "")) else store.region,
             http_client=http,
             credentials=_Role(http_client=http) if has_role else None,
         )

@@ -19,6 +19,8 @@ _READ_ONLY = "25006"
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     "client_encoding": "utf8",
+    # A pooler in transaction mode may give each transaction another session.
+    "prepare_threshold": None,
     # A server or client that has vanished must not hold a request, or a lock, for ever.
     "tcp_user_timeout": 30_000,
     "keepalives_idle": 15,

@@ -13,6 +13,7 @@ from pathotyper.server.db.context import Records
 from pathotyper.server.db.database import hold_lock
 
 _SCRIPTS = Path(__file__).with_name("migrations")
+_LOCK_TIMEOUT = "5s"
 _VERSION = table("alembic_version", column("version_num"))
 
 
@@ -22,6 +23,9 @@ def migrate(records: Records) -> None:
         records.settings.make_data_folder()
     with records.database.writing() as connection:
         hold_lock(connection, "migration")
+        if connection.dialect.name == "postgresql":
+            # Every read would queue behind a change that waits for a backup's lock.
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_TIMEOUT}'")
         _refuse_unknown(_revision(connection))
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))

@@ -1,6 +1,8 @@
 """Sending webhooks, signed as the Standard Webhooks specification says."""
 
 import logging
+from urllib.parse import unquote
+from urllib.request import getproxies, proxy_bypass
 
 import urllib3
 from standardwebhooks import Webhook
@@ -50,6 +52,16 @@ def deliver(records: Records, lease: Lease) -> Settle:
     return settle
 
 
+def _pool_for(url: str) -> urllib3.PoolManager:
+    """Return a pool that goes through `HTTPS_PROXY`, unless `NO_PROXY` names the host."""
+    target, address = urllib3.util.parse_url(url), getproxies().get("https")
+    if not address or target.scheme != "https" or proxy_bypass(target.netloc or ""):
+        return urllib3.PoolManager(retries=False, timeout=_TIMEOUT)
+    proxy = urllib3.util.parse_url(address if "://" in address else f"http://{address}")
+    headers = urllib3.make_headers(proxy_basic_auth=proxy.auth and unquote(proxy.auth))
+    return urllib3.ProxyManager(proxy.url, proxy_headers=headers, retries=False, timeout=_TIMEOUT)
+
+
 def _post(message: WebhookMessage, settings: ServiceSettings) -> str | None:
     """What went wrong, if anything. It never quotes the URL, which may hold a token."""
     sent_at = now()
@@ -61,7 +73,7 @@ def _post(message: WebhookMessage, settings: ServiceSettings) -> str | None:
     }
     try:
         check_callback(message.url, settings)
-        with urllib3.PoolManager(retries=False, timeout=_TIMEOUT) as pool:
+        with _pool_for(message.url) as pool:
             response = pool.request(
                 "POST",
                 message.url,
