@@ -1,3 +1,5 @@
+import os
+import platform
 import signal
 import subprocess
 import sys
@@ -7,13 +9,16 @@ from functools import partial
 import pandas as pd
 import pytest
 import shapely
+from click.testing import CliRunner
 from PIL import Image
 
 import pathotyper
 from pathotyper.analysis.inputs import collect_biopsies
 from pathotyper.analysis.protocol import choose_protocol
 from pathotyper.analysis.steps import CONTRACTS
+from pathotyper.cli import main
 from pathotyper.errors import InputRejected, SlideRejected
+from pathotyper.local import runner
 from pathotyper.local.batch import analyze_biopsies
 from pathotyper.models.assays import Step
 from tests.support.analyses import COMMAND, read_result, run
@@ -199,3 +204,30 @@ def test_a_copy_of_a_slide_is_not_counted_twice(slide, tmp_path):
     with pytest.raises(SlideRejected, match="copy of another slide") as caught:
         pathotyper.analyze([slide, tmp_path / "copy.tif"])
     assert caught.value.__notes__[0].startswith("copy.tif: ")
+
+
+def test_analyze_and_submit_need_no_module_that_windows_lacks(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\nsys.modules.update(dict.fromkeys(['fcntl', 'resource', 'termios', 'grp']))"
+    )
+    paths = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
+    environment = os.environ | {"PYTHONPATH": paths}
+    done = run(
+        "analyze", write_slide(tmp_path / "a.tif"), "--out", tmp_path / "out", env=environment
+    )
+    assert done.returncode == 0, done.stderr
+    subprocess.run(
+        [sys.executable, "-c", "import pathotyper.client.batch"], env=environment, check=True
+    )
+
+
+def test_server_on_windows_is_sent_to_wsl(monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    assert "WSL" in CliRunner().invoke(main, ["serve"]).output
+
+
+@pytest.mark.parametrize(("free_gib", "workers"), [(0.1, 1), (3, 4), (64, 16)])
+def test_workers_follow_memory_as_well_as_cores(monkeypatch, free_gib, workers):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(16), raising=False)
+    monkeypatch.setattr(runner, "available_bytes", lambda: int(free_gib * 2**30))
+    assert runner.default_workers() == workers

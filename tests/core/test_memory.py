@@ -6,9 +6,9 @@ import pytest
 MIB = 2**20
 PROGRAM = """
 import pathlib, sys, time
-from pathotyper.core.memory import die_first
+from pathotyper.core.memory import exit_before_out_of_memory
 pixels = b"x" * int(sys.argv[2])
-die_first(pathlib.Path(sys.argv[1]))
+exit_before_out_of_memory(pathlib.Path(sys.argv[1]))
 time.sleep(float(sys.argv[3]))
 print(pathlib.Path("/proc/self/oom_score_adj").read_text())
 """

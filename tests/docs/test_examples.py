@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings(
 @pytest.fixture(autouse=True)
 def _laptop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("pathotyper.local.runner.usable_cores", lambda: 1)
+    monkeypatch.setattr("pathotyper.local.runner.default_workers", lambda: 1)
     Path("scans").mkdir()
     for name in ("biopsy.svs", "scans/a.tif"):
         write_pyramid(Path(name), [tissue(256, 256)], 0.5, compression="zlib")

@@ -3,6 +3,7 @@
 Each command imports its work inside its own body, so that `--help` answers at once.
 """
 
+import platform
 import signal
 from typing import Any
 
@@ -46,7 +47,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except PathotyperError as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError:
+            raise click.ClickException(
+                "Memory ran out. Close other programs, or try fewer --workers."
+            ) from None
         except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second one ends it with no traceback.
             resumes = ctx.invoked_subcommand in ("analyze", "submit")
             click.echo("\nInterrupted." + " The same command resumes." * resumes, err=True)
             raise SystemExit(128 + signal.SIGINT) from None
@@ -58,5 +64,8 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="pathotyper")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Find the pathotype of a scanned H&E synovial biopsy, with the evidence."""
+    if platform.system() == "Windows" and context.invoked_subcommand in ("serve", "api", "worker"):
+        raise click.ClickException("On Windows, run the server in WSL or with Docker Compose.")

@@ -100,7 +100,7 @@ workers = click.option(
     "--workers",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Run this many processes at once.  [default: one per core]",
+    help="Run this many processes at once.  [default: one per core, as memory allows]",
 )
 
 

@@ -38,7 +38,7 @@ def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:
 
     Make a key for it with `pathotyper keys create`. After a crash, the same command resumes.
     """
-    from pathotyper.local.runner import usable_cores
+    from pathotyper.local.runner import default_workers
     from pathotyper.server.api import create_app, server
     from pathotyper.server.settings import load_settings
     from pathotyper.server.telemetry import configure_logging
@@ -51,7 +51,7 @@ def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:
 
     @contextmanager
     def open_app() -> Iterator[WSGIApplication]:
-        with run_embedded(settings, workers or usable_cores()) as services:
+        with run_embedded(settings, workers or default_workers()) as services:
             yield create_app(services.records, services.broker, services.worker.check_alive)
 
     def announce(url: str) -> None:

@@ -1,4 +1,4 @@
-"""Seeing to it that, when memory runs out, a process that decodes slides dies and no service."""
+"""How much memory is free, and seeing to it that a task's process dies first when none is."""
 
 import contextlib
 import os
@@ -6,13 +6,24 @@ import threading
 import time
 from pathlib import Path
 
+import psutil
+
+_CONTAINER = Path("/sys/fs/cgroup")
 _FULL = 0.9
 _CULPRIT = 0.25
 """Shares of a container's limit: of all its processes together, and of the one that must go."""
 _PAUSE_SECONDS = 0.05
 
 
-def exit_before_out_of_memory(container: Path = Path("/sys/fs/cgroup")) -> None:
+def available_bytes() -> int:
+    """Return the machine's free memory, or the container's limit if that is less."""
+    free = int(psutil.virtual_memory().available)
+    with contextlib.suppress(OSError, ValueError):  # without a limit, it holds "max"
+        return min(free, int((_CONTAINER / "memory.max").read_text()))
+    return free
+
+
+def exit_before_out_of_memory(container: Path = _CONTAINER) -> None:
     """Have this process, and not its parent, end when memory runs out.
 
     The parent outlives it, and reports its death. Only Linux has these files.

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
@@ -20,6 +19,13 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TIFFFILE_NUM_THREADS"),
     "1",
 )
+_CHILD = f"""
+import signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+from {__name__} import _serve
+_serve()
+"""
+"""The parent decides what Ctrl-C means, even while the child is still importing."""
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 """Each block's arrays are megabytes of fresh memory, whose page faults cost 5% of the time."""
 
@@ -52,7 +58,7 @@ class Subprocess:
             return False
         search_path = os.pathsep.join(entry for entry in sys.path if entry)
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+            [sys.executable, "-P", "-c", _CHILD],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=_HUGE_PAGES | os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
@@ -118,7 +124,6 @@ def _send(message: object) -> None:
 
 def _serve() -> None:
     global _to_parent
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     exit_before_out_of_memory()
     die_with_parent()  # or it might write pixels after they have been cleared away
     _to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")

@@ -2,10 +2,8 @@
 
 import contextlib
 import csv
-import fcntl
 import hashlib
 import itertools
-import os
 import re
 import shutil
 import tempfile
@@ -15,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import shapely
+from filelock import FileLock, Timeout
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.analysis import Analysis
@@ -27,7 +26,7 @@ from pathotyper.errors import InputRejected
 from pathotyper.stages.reporting.summary import with_method, write_summary
 
 REPORT_FILE = "report.json"
-_SCRATCH = ".scratch"
+_SCRATCH, _LOCK = ".scratch", ".lock"
 _WAITS_PER_WRITE = 20
 """Rewriting `summary.csv` takes no more than a twentieth of the time, however long it is."""
 _OWN_COLUMNS = {"biopsy", "status", "model_sha256"}
@@ -184,20 +183,21 @@ def _same_report(folder: Path, other: Path) -> bool:
 
 @contextlib.contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
+    lock = FileLock(folder / _LOCK, blocking=False, thread_local=False)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
+        lock.acquire()
+    except Timeout:
         raise InputRejected(
             f"Another call is writing to {folder}. Wait for it, or choose another --out."
         ) from None
-    except OSError:  # some network file systems cannot lock a folder
+    except OSError:  # some network file systems cannot lock
         pass
     try:
         yield
     finally:
-        os.close(descriptor)
+        with contextlib.suppress(OSError):  # Windows removes no open file
+            (folder / _LOCK).unlink()
+        lock.release()
 
 
 @contextlib.contextmanager

@@ -5,13 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from pathotyper.analysis import Task
+from pathotyper.core.memory import available_bytes
 from pathotyper.errors import PathotyperError
 from pathotyper.local.run import Run
 from pathotyper.stages.process import TaskProcess
 
+_WORKER_BYTES = 700 * 2**20
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+def default_workers() -> int:
+    """Return one for each usable core, or as many as the free memory holds if that is fewer."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(cores or 1, available_bytes() // _WORKER_BYTES))
 
 
 def run_analyses(
@@ -21,7 +26,7 @@ def run_analyses(
 
     The next run is drawn only when those in hand cannot keep every worker busy.
     """
-    workers = workers or usable_cores()
+    workers = workers or default_workers()
     waiting = iter(runs)
     active: list[Run] = []
     processes = [TaskProcess() for _ in range(workers)]

@@ -93,6 +93,8 @@ def _reporting_bugs(step: str) -> Iterator[None]:
         yield
     except PathotyperError:
         raise
+    except MemoryError:
+        raise PathotyperError(f"The {step} step ran out of memory. Try fewer --workers.") from None
     except Exception as error:
         # A slide reader's own words may quote the header, or a name inside a zip.
         words = getattr(error, "strerror", "") if step in SLIDE_STEPS else error
