@@ -208,7 +208,8 @@ def test_a_copy_of_a_slide_is_not_counted_twice(slide, tmp_path):
 
 def test_analyze_and_submit_need_no_module_that_windows_lacks(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "import sys\nsys.modules.update(dict.fromkeys(['fcntl', 'resource', 'termios', 'grp']))"
+        "import psutil, sys\n"  # It chooses its own imports by the system.
+        "sys.modules.update(dict.fromkeys(['fcntl', 'resource', 'termios', 'grp']))"
     )
     paths = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
     environment = os.environ | {"PYTHONPATH": paths}
