@@ -1,6 +1,6 @@
 """An analysis: everything that decides a biopsy's result, frozen before work starts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, Self
 
 import shapely
@@ -9,7 +9,7 @@ from shapely.affinity import scale
 from shapely.geometry.base import BaseGeometry
 
 from pathotyper.analysis.artefacts import Fragment
-from pathotyper.analysis.review import Review
+from pathotyper.analysis.review import DecidedArea, Review
 from pathotyper.core.formats import FORMATS, AnalysisFormat
 from pathotyper.core.schema import Record
 from pathotyper.errors import InputRejected, SlideRejected
@@ -42,6 +42,9 @@ class SlideInput(Record):
     """The only part to analyse, in slide pixels."""
     numbered: tuple[Fragment, ...] = ()
     """Fragments that were found under earlier regions. Their tissue keeps its numbers."""
+    excluded: tuple[DecidedArea, ...] = ()
+    """What was excluded when the slide's fragments were found. It is kept apart from other tissue,
+    since a crumb would count again."""
 
     def with_region(self, region_wkb: bytes | None, found: Sequence[Fragment]) -> Self:
         """Return this slide with another region, under which `found` keep their numbers."""
@@ -145,6 +148,14 @@ class Analysis(Record):
     keys: tuple[dict[str, str], ...] = ()
     """For each slide and step, the prefix of the keys of its artefacts. `record_keys` fills in this
     and `step_versions` before an analysis is stored."""
+
+    def with_exclusions_apart(self, slides: Collection[int]) -> Self:
+        """Return the analysis that finds these slides' fragments in view of its exclusions."""
+        given = list(self.slides)
+        for slide in slides:
+            areas = (a for a in self.review.areas if (a.slide, a.decision) == (slide, "excluded"))
+            given[slide] = given[slide].model_copy(update={"excluded": tuple(areas)})
+        return self.model_copy(update={"slides": tuple(given)})
 
     @property
     def grid(self) -> Grid:

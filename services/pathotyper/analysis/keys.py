@@ -42,13 +42,13 @@ def _slide_keys(analysis: Analysis, slide: int, earlier: Sequence[Analysis]) -> 
 
 def _identity(analysis: Analysis, slide: int, step: Step, keys: Mapping[str, str]) -> object:
     inputs = [keys.get(read) for read in input_steps(step, analysis.assay.steps)]
-    given = analysis.slides[slide]
+    given, of_merge = analysis.slides[slide], {"numbered", "excluded"}
     identity = {
         "step": step,
         "version": analysis.step_versions.get(step),
         "parameters": CONTRACTS[step].parameters(analysis),
-        "inputs": inputs or (slide, given.model_dump(mode="json", exclude={"numbered"})),
+        "inputs": inputs or (slide, given.model_dump(mode="json", exclude=of_merge)),
     }
     if step is Step.MERGE:
-        identity["numbered"] = given.numbered
+        identity |= given.model_dump(include=of_merge)
     return to_jsonable_python(identity, bytes_mode="base64")

@@ -1,4 +1,4 @@
-"""What reviewers have decided about a biopsy. Of the steps, only `report` reads it."""
+"""What reviewers have decided about a biopsy. A change to it reruns only the `report` step."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -32,6 +32,11 @@ class DecidedArea(Record):
     outline_wkb: bytes
     """In micrometres."""
 
+    def covers(self, outline_um: BaseGeometry) -> bool:
+        """Return whether the decision holds for a piece of tissue in this scene."""
+        judged = outline_um.intersection(shapely.from_wkb(self.outline_wkb))
+        return judged.area >= _LEAST_COVERED * outline_um.area
+
 
 class Signature(Record):
     signed_by: str
@@ -58,10 +63,9 @@ class Review(Record):
 
     def decision(self, slide: int, fragment: Fragment) -> Decision:
         for area in self.areas:
-            if (area.slide, area.scene) == (slide, fragment.scene):
-                outline, decided = shapely.from_wkb([fragment.outline_wkb, area.outline_wkb])
-                if outline.intersection(decided).area >= _LEAST_COVERED * outline.area:
-                    return area.decision
+            is_here = (area.slide, area.scene) == (slide, fragment.scene)
+            if is_here and area.covers(shapely.from_wkb(fragment.outline_wkb)):
+                return area.decision
         return "undecided"
 
     def excluded(self, slide: int, fragments: Iterable[Fragment]) -> list[Fragment]:

@@ -21,6 +21,7 @@ from pathotyper.server.db import Conflict, Forbidden
 from pathotyper.server.review.counting import finish_count
 from pathotyper.server.review.signing import overrule_version
 from tests.support.desk import decisions, numbers
+from tests.support.reviewed import GAP_PX
 
 # The random orders run on both databases.
 pytestmark = pytest.mark.parametrize("records", ["sqlite"], indirect=True)
@@ -138,6 +139,15 @@ def test_exclusion_that_a_cleared_region_outgrows_is_noticed_until_it_is_decided
     assert notice in desk.files().read("report.html").decode()
     desk.decide(desk.a, 3, {2: "excluded"})
     assert (decisions(desk.latest()), notices(desk.latest())) == ({2: "excluded"}, [])
+
+
+def test_excluded_fragment_stays_excluded_when_it_is_found_again_as_a_crumb(desk):
+    strip = shapely.box(0, 180, 120, 640)
+    desk.decide(desk.a, 1, {}, {0: strip.wkb})
+    desk.work()
+    desk.decide(desk.a, 2, {2: "excluded"}, {0: (strip | shapely.box(0, 0, 640, 400)).wkb})
+    assert decisions(desk.latest()) == {2: "excluded"}
+    assert desk.files().cells().read(["y"])["y"].to_numpy().max() < GAP_PX.stop
 
 
 def test_count_is_finished_only_as_it_was_seen(desk):

@@ -2,6 +2,7 @@ import pytest
 import shapely
 
 from pathotyper.analysis import SlideInput
+from pathotyper.analysis.review import DecidedArea
 from pathotyper.stages.segmentation.fragments import absorb_crumbs, number_fragments
 
 
@@ -18,6 +19,16 @@ def test_crumb_joins_the_nearest_fragment_or_none():
     (kept,), (dust,) = absorb_crumbs([pieces]), absorb_crumbs([pieces, [square(0, 0, 60)]])[1:]
     assert [piece.area for piece in kept] == [1000**2, 1000**2 + 100**2]
     assert dust == []
+
+
+def test_excluded_crumb_stays_apart_from_the_tissue_that_counts():
+    counted = [square(0, 0), square(3100, 1100, 70)]
+    excluded = [square(1050, 0, 100), square(6000, 0, 200), square(3000, 0), square(4050, 0, 50)]
+    outline_wkb = shapely.union_all(excluded).wkb
+    area = DecidedArea(slide=0, scene=1, decision="excluded", outline_wkb=outline_wkb)
+    other, own = absorb_crumbs([counted + excluded] * 2, [area])
+    assert sorted(piece.area for piece in own) == [100**2, 200**2, 1000**2, 1000**2 + 50**2]
+    assert len(other) == 2
 
 
 @pytest.mark.parametrize("sides_um", [(100, 200), (500, 5000)])

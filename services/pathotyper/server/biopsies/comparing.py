@@ -110,7 +110,7 @@ def _workspace(records: Records, row: Row[Any], protocol: Protocol, folder: Path
         bundle_hashes={kind: bundle.sha256 for kind, bundle in protocol.models.by_kind.items()},
         settings=protocol.settings.model_copy(update={"panel": panel, "pdf": False}),
         review=last.review.model_copy(update={"signature": None}),
-    )
+    ).with_exclusions_apart(range(len(slides)))
     return Workspace(analysis, protocol.models, FolderStore(folder / "objects"), tuple(paths))
 
 

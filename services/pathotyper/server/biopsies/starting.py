@@ -197,7 +197,10 @@ def _with_keys(
     query = select(analyses.c.frozen, analyses.c.outcome).filter_by(biopsy_id=biopsy_id)
     rows = connection.execute(query.order_by(analyses.c.created_at.desc())).all()
     earlier = [Analysis.model_validate_json(row.frozen) for row in rows]
-    analysis = record_keys(analysis, pin.step_versions, earlier)
+    merged = {keys[Step.MERGE] for old in earlier for keys in old.keys}
+    wanted = record_keys(analysis, pin.step_versions, earlier).keys
+    anew = [slide for slide, keys in enumerate(wanted) if keys[Step.MERGE] not in merged]
+    analysis = record_keys(analysis.with_exclusions_apart(anew), pin.step_versions, earlier)
     reported = (old for old, row in zip(earlier, rows, strict=True) if row.outcome == "succeeded")
     return analysis, _inputs(analysis) in map(_inputs, reported)
 

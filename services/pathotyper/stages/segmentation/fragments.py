@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from pathotyper.analysis import Fragment
+from pathotyper.analysis.review import DecidedArea
 from pathotyper.core.arrays import Geometries
 from pathotyper.geometry import UM2_PER_MM2
 
@@ -22,21 +23,32 @@ Pieces = Sequence[shapely.MultiPolygon]
 """Those of one scene, in micrometres."""
 
 
-def absorb_crumbs(scenes: Sequence[Pieces]) -> list[Pieces]:
-    """Join each crumb to the nearest fragment within reach, and leave out the other crumbs."""
+def absorb_crumbs(scenes: Sequence[Pieces], excluded: Sequence[DecidedArea] = ()) -> list[Pieces]:
+    """Join each crumb to the nearest fragment within reach, and leave out the other crumbs.
+
+    Tissue that a reviewer has `excluded` joins only its like. Its stray crumbs stay fragments,
+    because only a fragment can be excluded.
+    """
     largest_um2 = max((piece.area for pieces in scenes for piece in pieces), default=0)
     least_um2 = min(CRUMB_MM2 * UM2_PER_MM2, CRUMB_SHARE * largest_um2)
-    return [_absorb(np.array(pieces, object), least_um2) for pieces in scenes]
+    found: list[Pieces] = []
+    for scene, pieces in enumerate(np.array(each, object) for each in scenes):
+        areas = [area for area in excluded if area.scene == scene]
+        is_excluded = np.array([any(a.covers(piece) for a in areas) for piece in pieces], bool)
+        counted, _ = _absorb(pieces[~is_excluded], least_um2)
+        found.append([*counted, *itertools.chain(*_absorb(pieces[is_excluded], least_um2))])
+    return found
 
 
-def _absorb(pieces: Geometries, least_um2: float) -> Pieces:
+def _absorb(pieces: Geometries, least_um2: float) -> tuple[Pieces, Pieces]:
+    """Return the fragments with their crumbs, and the crumbs that are near none."""
     is_crumb = shapely.area(pieces) < least_um2
     fragments, crumbs = pieces[~is_crumb], pieces[is_crumb]
     parts = [list(fragment.geoms) for fragment in fragments]
     nearest = shapely.STRtree(fragments).query_nearest(crumbs, CRUMB_REACH_UM, all_matches=False)
     for crumb, fragment in nearest.T:
         parts[fragment] += crumbs[crumb].geoms
-    return list(map(shapely.MultiPolygon, parts))
+    return list(map(shapely.MultiPolygon, parts)), list(np.delete(crumbs, nearest[0]))
 
 
 def number_fragments(

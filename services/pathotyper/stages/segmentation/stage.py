@@ -66,10 +66,12 @@ def merge(task: Task, workspace: Workspace) -> None:
             if not outline.is_empty:
                 regions.append(TissueRegion(scene=number, tissue=name, outline_wkb=outline.wkb))
         pieces.append(mapped.fragments)
+    if is_biopsy:
+        pieces = absorb_crumbs(pieces, given.excluded)
     tissue_map = TissueMap(
         areas_mm2=areas_mm2,
         unreadable_mm2=unreadable_mm2,
-        fragments=number_fragments(absorb_crumbs(pieces) if is_biopsy else pieces, given.numbered),
+        fragments=number_fragments(pieces, given.numbered),
         regions=tuple(regions),
     )
     workspace.save(tissue_map, slide)
