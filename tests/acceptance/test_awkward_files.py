@@ -9,6 +9,7 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from tests.support.analyses import analyze_all, read_result, run
+from tests.support.released import install_release
 
 LIKE_CLEAN = [
     "padded-dicom",
@@ -68,6 +69,14 @@ def test_halved_tumour_whose_nuclei_could_be_real_is_flagged(results):
     finding = findings(results["halved-stale-tag.tif"])["wrong_pixel_size"]
     assert "be 0.5 or more" in finding["message"]
     assert "wrong_pixel_size" not in findings(results["clean.tif"])
+
+
+def test_pixel_size_is_tested_with_the_first_releases_starters_too(data, tmp_path):
+    starters = (f"--model={path}" for path in install_release().glob("**/starters/[cn]*"))
+    slides = {"halved": (data / "awkward/halved-stale-tag.tif", None)}
+    result = analyze_all(tmp_path, slides, *starters)["halved"]
+    assert result.report["provenance"]["bundles"]["nuclei"]["version"] == "1"
+    assert "wrong_pixel_size" in findings(result)
 
 
 def test_asap_region_on_scn_holds_all_the_tissue(data, results, tmp_path):

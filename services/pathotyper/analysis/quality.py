@@ -10,6 +10,8 @@ from pathotyper.models.assays import Assay
 _NOTABLE_ARTEFACT_PERCENT = 5
 _USUAL_NUCLEUS_UM2, _POSSIBLE_NUCLEUS_UM2 = (22, 90), (13, 140)
 """Of `large_nucleus_um2`. Public images at their true size give 16 to 116 (docs/inputs.md)."""
+SIZED_NETWORK_SHA256 = "765fd3df6fc0f7f2e5209a0dfed61e12d9af1d75c6d89a119653dd690258c802"
+"""Those sizes are of human tissue, as this nucleus network outlines it in any release's bundle."""
 
 _STAINS = {
     "H&E": "H&E",

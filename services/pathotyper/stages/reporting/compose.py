@@ -13,7 +13,7 @@ from pathotyper.analysis import Fragment, Workspace
 from pathotyper.analysis.counts import summarise_counts
 from pathotyper.analysis.evidence import Evidence
 from pathotyper.analysis.parts import report_form
-from pathotyper.analysis.quality import Finding, assess_quality
+from pathotyper.analysis.quality import SIZED_NETWORK_SHA256, Finding, assess_quality
 from pathotyper.analysis.report import (
     BundleDetails,
     CellCounts,
@@ -27,7 +27,6 @@ from pathotyper.analysis.report import (
 )
 from pathotyper.analysis.review import Review
 from pathotyper.core.arrays import Ints
-from pathotyper.models.bundles.selection import is_starter
 from pathotyper.stages.reporting.appearance import measure_appearance
 from pathotyper.stages.reporting.census import SlideCensus
 from pathotyper.stages.reporting.geojson import geojson_name
@@ -43,9 +42,9 @@ def compose_report(
     slides: Sequence[SlideCensus],
     devices: set[str],
 ) -> Report:
-    # The sizes of nuclei are known only for human tissue, as the starter model outlines them.
     nuclei = workspace.models.by_kind.get("nuclei")
-    tests_scale = bool(workspace.analysis.assay.gives_pathotype and nuclei and is_starter(nuclei))
+    is_sized = nuclei is not None and nuclei.manifest.sha256 == SIZED_NETWORK_SHA256
+    tests_scale = workspace.analysis.assay.gives_pathotype and is_sized
     evidence = Evidence(
         tuple(
             slide.evidence(workspace.tissues, len(workspace.cell_types), tests_scale)
