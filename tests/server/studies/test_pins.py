@@ -67,3 +67,16 @@ def test_unfinished_work_of_another_release_is_not_taken_up(records, admin, slid
     repin_study(records, "trial", "Accepted")
     with pytest.raises(Conflict, match=r"steps: detect\. Re-analyse"):
         retry_biopsy(records, admin, biopsy.id)
+
+
+def test_refusal_names_the_assay_that_has_yet_to_accept_a_release(
+    records, admin, slide, monkeypatch
+):
+    repin_study(records, "trial", "Marrow too", assay="marrow", also=True)
+    monkeypatch.setitem(CONTRACTS, Step.MERGE, CONTRACTS[Step.MERGE]._replace(version=999))
+    repin_study(records, "trial", "Accepted")
+    marrow = Submission(Biopsy(), [slide], "marrow")
+    with pytest.raises(Conflict, match="--assay marrow --also"):
+        submit_biopsy(records, admin, marrow)
+    repin_study(records, "trial", "Accepted", assay="marrow", also=True)
+    assert submit_biopsy(records, admin, marrow).status == "queued"

@@ -38,10 +38,12 @@ class Pin(Record):
 
     def require_same_steps(self) -> None:
         if steps := self.changed_steps:
+            name = self.assay.name
             raise Conflict(
                 f"This release has other versions of these steps: {', '.join(steps)}. The study "
-                "computes no new numbers until its operator accepts them with "
-                "`pathotyper studies pin`. `pathotyper studies compare` shows what they change."
+                f"computes no new numbers for {name} until its operator accepts them with "
+                f"`pathotyper studies pin STUDY --assay {name} --also --reason TEXT`. "
+                "`pathotyper studies compare` shows what they change."
             )
 
     def with_present_report(self) -> Self:
