@@ -267,6 +267,11 @@ def check_this_releases_starters(trial, pinned):
     starters, before = trial.pin("--starters")["bundle_hashes"], len(trial.model.labels())
     trial.model.label(cells_of(trial.user, trial.excluded.id).tail(40), type_by_place)
     assert len(trial.model.labels()) > before
+    assert "Re-analyse the other 4" in problem(trial.model.call("POST", "/jobs/publish"), 409)
+    fewer = trial.signed.exclude_lower_fragment()
+    assert len(fewer["review"]["excluded_fragments"]) == 1
+    assert fewer["provenance"]["bundles"]["nuclei"]["sha256"] == pinned["bundle_hashes"]["nuclei"]
+    assert trial.counted.finish_a_count()["plasma"]["basis"] == "count"
 
     trial.model.post("/versions/1/pin", reason="The first release's site model")
     bundles = trial.excluded.changed("reanalyse")["provenance"]["bundles"]

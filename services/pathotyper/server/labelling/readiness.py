@@ -3,6 +3,7 @@
 import numpy as np
 
 from pathotyper.analysis.evidence import ImmuneTypes
+from pathotyper.server.db.refusals import Conflict
 from pathotyper.server.labelling.records.jobs import JobInputs
 from pathotyper.training.cells.sufficiency import Shortfall, shortfall
 from pathotyper.training.subjects import join_copies, subject_key
@@ -24,6 +25,15 @@ def still_needed(inputs: JobInputs) -> Shortfall:
         np.array([label.drawn for label in typed], bool),
         types,
     )
+
+
+def require_enough_labels(inputs: JobInputs) -> None:
+    if lacking := still_needed(inputs).message:
+        cause = (
+            "Labels count only on biopsies that were analysed with the study's nucleus model. "
+            f"Re-analyse the other {inputs.outdated}, whose labels are kept. Without them: "
+        )
+        raise Conflict(cause + lacking if inputs.outdated else lacking)
 
 
 def types_for_pathotype(inputs: JobInputs) -> list[str]:

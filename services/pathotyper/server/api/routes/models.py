@@ -9,8 +9,11 @@ from flask import Response
 from pathotyper.core.schema import Record
 from pathotyper.server.api.context import records_and_caller
 from pathotyper.server.api.routes.specification import WITH_BODY, answer, created, guarded, problems
-from pathotyper.server.db import Conflict
-from pathotyper.server.labelling.readiness import still_needed, types_for_pathotype
+from pathotyper.server.labelling.readiness import (
+    require_enough_labels,
+    still_needed,
+    types_for_pathotype,
+)
 from pathotyper.server.labelling.records import models
 from pathotyper.server.labelling.records.jobs import Job
 from pathotyper.server.labelling.records.model_access import StoredModel, Strategy
@@ -148,8 +151,7 @@ def start_job(path: JobPath) -> Response:
     if path.kind == "publish":
         inputs = models.read_model_status(*records_and_caller(), path.model_id).inputs
         inputs.model.require_owner(records_and_caller()[1])
-        if lacking := still_needed(inputs).message:
-            raise Conflict(lacking)
+        require_enough_labels(inputs)
     return answer(models.start_job(*records_and_caller(), path.model_id, TaskKind(path.kind)), 202)
 
 

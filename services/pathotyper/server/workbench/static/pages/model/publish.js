@@ -26,7 +26,6 @@ export async function show(root, lesson) {
       h("p", {}, `${counted(model.labels - model.ignored - model.stray, "label")}, ${drawn} of them drawn at random. Publishing trains the full model, and tests it on subjects that it has not seen.`),
       isShort && notice([h("b", {}, "Still needed"), needsList(model)], "warning"),
       lacking.length > 0 && notice(`Without labels of ${lacking.join(" and ")}, by that name, it cannot give a pathotype, so the study cannot use it.`, "warning"),
-      model.outdated_biopsies > 0 && outdated.element.hidden && notice(["A new release analyses slides in another way. Have the operator run ", h("code", {}, "pathotyper studies pin"), ", and then re-analyse the biopsies here."], "warning"),
       !model.may_change && notice("This model is the whole study's, so publishing needs a key for all of it."),
     );
   }
