@@ -1,5 +1,6 @@
 import os
 import platform
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from pathotyper.local import runner
 from pathotyper.local.batch import analyze_biopsies
 from pathotyper.models.assays import Step
 from tests.support.analyses import COMMAND, read_result, run
+from tests.support.samples import until
 from tests.support.slide_files import write_pyramid
 from tests.support.stained import glass, tissue
 
@@ -161,6 +163,21 @@ def test_an_interrupted_call_resumes_where_it_was(tmp_path):
     run(*arguments, tmp_path / "undisturbed", check=True)
     assert read_result(out / "x").report == read_result(tmp_path / "undisturbed" / "x").report
     assert names(out) == ["summary.csv", "x"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_no_row_contradicts_a_report_after_the_call_is_killed(slide, out, tmp_path, ending):
+    out, slow = shutil.copytree(out, tmp_path / "out"), write_slide(tmp_path / "x.tif", 1100, 1100)
+    report = out / "Doe_Jane" / "report.json"
+    before = report.read_bytes()
+    options = ["--out", out, "--workers", "1", "--min-cells", "10", "--threshold", "5"]
+    with subprocess.Popen([COMMAND, "analyze", slide, slow, *options]) as process:
+        until(lambda: report.read_bytes() != before or process.poll() is not None, pause=0.005)
+        process.send_signal(ending)
+    assert process.returncode == -ending
+    assert read_result(report.parent).report["plasma"]["threshold_percent"] == 5
+    rows = summary(out).to_dict("records")
+    assert [row["threshold_percent"] for row in rows] in ([], [5])
 
 
 def test_biopsies_that_ended_before_an_interruption_are_not_analysed_again(
