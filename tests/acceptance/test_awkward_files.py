@@ -53,6 +53,22 @@ def test_file_gives_the_clean_files_cells_in_their_places(results, name):
     assert np.mean(distances_um < 2) > 0.9
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "repeats"),
+    [
+        ("jpeg75.tif", "tissue/bcss/images/1015.jpg", 1),
+        ("faded-synovium.tif", "synovium/example_image.jpg", 3),
+    ],
+)
+def test_compression_and_fading_leave_the_plasma_share(data, tmp_path, name, source, repeats):
+    field = np.tile(np.asarray(Image.open(data / source))[:1024, :1024], (1, repeats, 1))
+    on_glass = np.pad(field, [(128, 128), (128, 128), (0, 0)], constant_values=243)
+    tifffile.imwrite(tmp_path / "source.tif", on_glass)
+    slides = {"source": (tmp_path / "source.tif", 0.5), name: (data / "awkward" / name, None)}
+    sound, awkward = (result.report for result in analyze_all(tmp_path, slides).values())
+    assert awkward["plasma"]["percent"] == pytest.approx(sound["plasma"]["percent"], abs=0.4)
+
+
 def test_swapped_channels_do_not_pass_as_h_and_e(results):
     assert not results["swapped.tif"].report["evaluable"]
     assert "red and blue channels" in findings(results["swapped.tif"])["wrong_stain"]["message"]
