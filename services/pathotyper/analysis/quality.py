@@ -1,4 +1,4 @@
-"""The gates that a biopsy must pass, and lesser findings about its slides."""
+"""The quality checks that a biopsy must pass, and lesser findings about its slides."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -54,7 +54,7 @@ class Quality(Record):
 
     @property
     def obstacles(self) -> tuple[str, ...]:
-        """Why the biopsy is not evaluable."""
+        """Return why the biopsy is not evaluable."""
         return tuple(finding.message for finding in self.findings if finding.blocking)
 
 

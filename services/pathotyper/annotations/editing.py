@@ -11,7 +11,7 @@ from pathotyper.core.arrays import Geometries
 
 
 def renamed(annotations: Iterable[Annotation], names: Mapping[str, str]) -> list[Annotation]:
-    """Each class that is among `names`, whatever its case, gets the new name. "" is no class."""
+    """Give each class that is among `names`, whatever its case, its new name. "" is no class."""
     new = {old.casefold(): class_name(name) for old, name in names.items()}
     return [
         replace(each, class_name=new.get((each.class_name or "").casefold(), each.class_name))
@@ -28,7 +28,7 @@ def scaled(annotations: Sequence[Annotation], factor: float) -> list[Annotation]
 def reshaped(
     annotations: Sequence[Annotation], change: Callable[[Geometries], Geometries]
 ) -> list[Annotation]:
-    """With all their outlines changed at once. One that becomes empty is left out."""
+    """Change all the annotations' outlines at once. One that becomes empty is left out."""
     outlines = np.array([(each.geometry, each.nucleus) for each in annotations], dtype=object)
     changed = change(outlines.ravel())
     changed[shapely.is_empty(changed)] = None

@@ -7,7 +7,7 @@ from pathotyper.annotations.shapes import Annotation, class_name, points, polygo
 
 
 def is_hovernet(document: Any) -> bool:
-    """Its nuclei stand under `nuc`, or in some versions at the top."""
+    """Return whether JSON is HoVer-Net's, whose nuclei stand under `nuc` or at the top."""
     if not isinstance(document, dict):
         return False
     first = next(iter(document.values()), None)
@@ -15,7 +15,7 @@ def is_hovernet(document: Any) -> bool:
 
 
 def read_nuclei(document: dict[str, Any]) -> Iterator[Annotation]:
-    """The file names no type, so a class is the type's number."""
+    """Yield the file's nuclei. The file names no type, so a class is the type's number."""
     return map(_nucleus, document.get("nuc", document).values())
 
 

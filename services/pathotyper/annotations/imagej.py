@@ -28,9 +28,12 @@ logging.getLogger("roifile").setLevel(logging.CRITICAL + 1)
 
 
 def read_roi(data: bytes) -> list[Annotation]:
-    """ImageJ has no classes, so a name that someone gave stands for one, and so does each counter
-    of the multi-point tool where there is no name or several were used. Text and pictures
-    are left out."""
+    """Read the shapes of one ImageJ ROI.
+
+    ImageJ has no classes, so a name that someone gave stands for one, and so does each counter of
+    the multi-point tool where there is no name or several were used. Text and pictures are left
+    out.
+    """
     roi = ImagejRoi.frombytes(data)
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
         return []

@@ -24,7 +24,9 @@ _TYPE_KEYS = ("objectType", "object_type", "type")
 
 
 def image_file(image_name: str) -> str:
-    """QuPath names an image of a file that could hold several for the file and the series.
+    """Return the name of the file that a QuPath image is from.
+
+    Where a file could hold several images, QuPath adds the series to the name.
 
     >>> image_file("knee.vsi - 20x_BF_01"), image_file("knee - left.svs")
     ('knee.vsi', 'knee - left.svs')

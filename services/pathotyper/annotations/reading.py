@@ -94,7 +94,7 @@ def read_annotations(
     mpp: float | None = None,
     placement: FindPlacement = Placement,
 ) -> list[Annotation]:
-    """Every shape in a file, in its order. Raises `InputRejected`.
+    """Read every shape in a file, in its order, or raise `InputRejected`.
 
     A table of points needs the `slide`'s file name if it lists several, and `mpp` if it is in µm.
     Files of ASAP and NDP.view need the slide's `placement`.

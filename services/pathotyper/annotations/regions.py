@@ -14,7 +14,7 @@ from pathotyper.geometry import Placement
 
 
 def read_region(path: Path | str, placement: FindPlacement = Placement) -> BaseGeometry:
-    """The drawn areas, less those of the class Ignore or Exclusion, as a valid (multi)polygon."""
+    """Read the drawn areas, less those of class Ignore or Exclusion, as a valid (multi)polygon."""
     drawn = [shape for shape in read_annotations(path, placement=placement) if shape.is_drawn_area]
     if not drawn:
         raise InputRejected(

@@ -18,7 +18,10 @@ _PAIRS_AT_ONCE = 2**21
 
 
 def repaired(drawn: Geometries) -> Geometries:
-    """Flat and valid. Freehand outlines often cross themselves; what they enclose is kept."""
+    """Return the shapes flat and valid.
+
+    Freehand outlines often cross themselves, and what they enclose is kept.
+    """
     check_coordinates(shapely.get_coordinates(drawn))
     shapes = shapely.force_2d(drawn)
     doubtful = shapely.get_num_coordinates(shapes) > _FEW_VERTICES

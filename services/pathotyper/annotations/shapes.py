@@ -45,7 +45,7 @@ class Annotation:
 
     @property
     def is_detection(self) -> bool:
-        """Whether a program found it, rather than someone drawing it."""
+        """Return whether a program found it, rather than someone drawing it."""
         return self.object_type != "annotation"
 
     @property
@@ -54,13 +54,16 @@ class Annotation:
 
     @property
     def is_ignored(self) -> bool:
-        """Whether it has QuPath's or ASAP's class for what is to be left out."""
+        """Return whether it has QuPath's or ASAP's class for what is to be left out."""
         return (self.class_name or "").casefold().removesuffix("*") in _IGNORED
 
 
 def class_name(text: str | None) -> str | None:
-    """Stray spaces make no other class, nor do accents as macOS stores them. QuPath refuses a line
-    break in one, and a blank one."""
+    """Return a tidy class name, or None for a blank one.
+
+    Stray spaces make no other class, nor do accents as macOS stores them. QuPath refuses a line
+    break in one, and a blank one.
+    """
     whole = unicodedata.normalize("NFC", text or "").encode(errors="replace").decode()
     return " ".join(whole.split()) or None
 
@@ -86,7 +89,10 @@ def check_coordinates(xy: ArrayLike) -> None:
 
 
 def polygon(vertices: ArrayLike) -> BaseGeometry:
-    """The area inside a ring that need not be closed; empty for fewer than three vertices."""
+    """Return the area inside a ring, which need not be closed.
+
+    It is empty for fewer than three vertices.
+    """
     xy = np.asarray(vertices, dtype=np.float64)
     return shapely.Polygon(xy) if len(xy) >= 3 else shapely.Polygon()
 
@@ -102,7 +108,7 @@ def points(vertices: ArrayLike) -> BaseGeometry:
 
 
 def ellipse(corners: ArrayLike) -> BaseGeometry:
-    """The upright ellipse that fills the box around `corners`."""
+    """Return the upright ellipse that fills the box around `corners`."""
     xy = np.asarray(corners, dtype=np.float64)
     low, high = xy.min(axis=0), xy.max(axis=0)
     angles = np.linspace(0, 2 * np.pi, _ELLIPSE_VERTICES, endpoint=False)

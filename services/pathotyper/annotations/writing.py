@@ -17,7 +17,8 @@ def collection_text(annotations: Iterable[Annotation]) -> str:
 
 
 def feature_text(annotation: Annotation) -> str:
-    """
+    """Return an annotation as the text of a GeoJSON feature.
+
     >>> feature_text(Annotation(shapely.Point(1, 2), "fat", colour=(9, 9, 0)))[-50:]
     ',"classification":{"name":"fat","color":[9,9,0]}}}'
     """
@@ -40,8 +41,11 @@ def feature_text(annotation: Annotation) -> str:
 
 
 def classification(name: str, colour: Colour | None) -> dict[str, Any]:
-    """QuPath writes a derived class, such as "Tumor: Positive", as the list of its parts. It
-    reads no class without a colour."""
+    """Return a class and its colour in QuPath's form.
+
+    QuPath writes a derived class, such as "Tumor: Positive", as the list of its parts. It reads no
+    class without a colour.
+    """
     parts = name.split(": ")
     derived = len(parts) > 1 and all(part and ":" not in part for part in parts)
     return {

@@ -35,7 +35,10 @@ class PackedSlide:
 
 
 def pack(slide: Slide, spare: Path) -> PackedSlide:
-    """If the slide has several files, they are zipped to the path `spare`."""
+    """Return a slide as one file, with its size and what the server is told of it.
+
+    If the slide has several files, they are zipped to the path `spare`.
+    """
     region = None
     if slide.roi is not None:
         drawn = read_region(slide.roi, lambda: slide_placement(slide.path))

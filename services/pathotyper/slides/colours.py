@@ -44,17 +44,20 @@ class Colours:
 
     @property
     def sample_count(self) -> int:
-        """The least that a pixel holds."""
+        """Return the fewest samples that a pixel holds."""
         return {"RGB": 3, "YCbCr": 3, "CMYK": 4}.get(self.model, 1) + bool(self.alpha)
 
     def to_srgb(self, pixels: Rgb) -> Rgb:
-        """The result of `to_rgb`, through the scanner's profile."""
+        """Convert the result of `to_rgb` to sRGB, through the scanner's profile."""
         if self._rgb_transform is None:
             return pixels
         return np.asarray(self._rgb_transform.apply(Image.fromarray(pixels)))
 
     def to_rgb(self, samples: Samples, brightest: Callable[[], float]) -> Rgb:
-        """8-bit RGB on white. `brightest` gives the scan's greatest sample, and may be slow."""
+        """Convert samples to 8-bit RGB on white.
+
+        `brightest` gives the scan's greatest sample, and may be slow.
+        """
         if self.palette is not None:
             return self.palette[samples[..., 0]]
         colour = samples[..., :-1] if self.alpha else samples

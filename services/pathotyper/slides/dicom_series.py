@@ -10,7 +10,10 @@ _SERIES_UID = Tag("SeriesInstanceUID")
 
 
 def group_series(files: list[Path]) -> list[list[Path]]:
-    """Files by series, in the order given. A damaged file stands alone, to fail when opened."""
+    """Group files by series, in the order given.
+
+    A damaged file stands alone, to fail when opened.
+    """
     series: dict[str | Path, list[Path]] = {}
     for file in files:
         series.setdefault(series_uid(file) or file, []).append(file)

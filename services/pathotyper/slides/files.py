@@ -19,13 +19,13 @@ _COMPANIONS = {
 
 
 def companion_folder(file: Path) -> Path | None:
-    """Where a slide of this name keeps its pixels, if its format keeps them apart."""
+    """Return where a slide of this name keeps its pixels, if its format keeps them apart."""
     companion = _COMPANIONS.get(file.suffix.lower())
     return file.with_name(companion[0].format(file.stem)) if companion else None
 
 
 def main_file(path: Path) -> Path:
-    """The file to open: `path` itself, or that of the one slide in a folder."""
+    """Return the file to open: `path` itself, or that of the one slide in a folder."""
     try:
         mode = path.stat().st_mode
         if stat.S_ISREG(mode):
@@ -41,7 +41,7 @@ def main_file(path: Path) -> Path:
 
 
 def slide_files(path: Path) -> list[Path]:
-    """Every file that a slide's pixels and metadata come from."""
+    """Return every file that a slide's pixels and metadata come from."""
     file = main_file(path)
     if file.name in ZARR_HEADERS:
         parts = (p for p in file.parent.rglob("*") if not p.match(".[!z]*") and p.is_file())
@@ -56,7 +56,7 @@ def slide_files(path: Path) -> list[Path]:
 
 
 def slide_identity(path: Path) -> tuple[Path, str | None]:
-    """Equal for any two paths to one slide, whether or not it can be read."""
+    """Return a value that is equal for any two paths to one slide, even an unreadable one."""
     with contextlib.suppress(SlideRejected):
         path = main_file(path)
     if _is_dicom(path):
@@ -68,7 +68,7 @@ def slide_identity(path: Path) -> tuple[Path, str | None]:
 
 
 def slide_sha256(path: Path | str) -> str:
-    """A file's SHA-256 or, for a slide of several files, that of their sorted digests."""
+    """Return a file's SHA-256 or, for a slide of several files, that of their sorted digests."""
     digests = []
     try:
         for file in slide_files(Path(path)):
@@ -82,7 +82,7 @@ def slide_sha256(path: Path | str) -> str:
 
 
 def find_slides(folder: Path, exclude: Path | None = None) -> list[Path]:
-    """The slides under a folder, in order of name, leaving out its subfolder `exclude`.
+    """List the slides under a folder, in order of name, leaving out its subfolder `exclude`.
 
     A DICOM series of several files is listed as its folder if it has one to itself, and otherwise
     as its first file.

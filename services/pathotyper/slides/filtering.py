@@ -30,7 +30,7 @@ class Taps(NamedTuple):
 
 @lru_cache(maxsize=64)  # a read's patches share their rows and columns
 def taps(start: int, stop: int, step: float, source_px: int) -> Taps:
-    """Taps of outputs `start` to `stop`, which each span `step` source pixels.
+    """Return the taps of outputs `start` to `stop`, which each span `step` source pixels.
 
     Beyond the source, its last pixel repeats, so a nucleus on the edge keeps its colour.
     """
@@ -62,7 +62,7 @@ def filtered(pixels: Rgb, across: Taps, down: Taps) -> Rgb:
 
 
 def filtered_channels(planes: Floats, across: Taps, down: Taps) -> Floats:
-    """As `filtered`, for any number of channels of float32."""
+    """Resample any number of float32 channels, as `filtered` does."""
     for axis in (down, across):
         rows = np.ascontiguousarray(planes).reshape(len(planes), -1)
         summed = _sum_real_rows(rows, axis.sources, axis.weights / np.float32(2**_WEIGHT_BITS))

@@ -43,7 +43,7 @@ _SEARCHED_BYTES = 2**24
 
 
 def identify(file: Path) -> Format:
-    """The format by the file's content, where that tells, so that a wrong suffix does no harm."""
+    """Return a file's format, by its content where that tells, so a wrong suffix does no harm."""
     try:
         with file.open("rb") as stream:
             header = stream.read(132)

@@ -51,7 +51,7 @@ def white(box: Box) -> Rgb:
 
 
 def decode_tile(stored: StoredLevel, tile: Box) -> Samples | None:
-    """Raises ValueError for any damage, whatever the codec's own exception is."""
+    """Decode one tile. Raises ValueError for any damage, whatever the codec's own exception is."""
     try:
         samples = stored.decode(tile)
     except (MemoryError, SlideRejected):
@@ -102,7 +102,7 @@ def assembled(
 
 
 def binned(level: Level, factor: int) -> Level:
-    """A coarser level, whose pixels are the means of squares of `factor` pixels a side."""
+    """Return a coarser level, whose pixels are the means of squares of `factor` pixels a side."""
 
     def read(box: Box) -> Region:
         region = Region(level.blank(box), [])
@@ -123,6 +123,6 @@ def binned(level: Level, factor: int) -> Level:
 
 
 def covering(box: Box, across: float, down: float) -> Box:
-    """The least box that covers `box` in a plane whose pixels span `across` by `down` of its."""
+    """Return the least box that covers `box` in a plane of pixels `across` by `down` as large."""
     left, top = math.floor(box.left / across), math.floor(box.top / down)
     return Box(left, top, math.ceil(box.right / across), math.ceil(box.bottom / down))

@@ -35,7 +35,7 @@ _REMEDY = "Pass --mpp with the value from the scanner's software. A guess gives 
 
 
 def stated_size(x: object, y: object, x_unit: str = "um", y_unit: str = "") -> PixelSize | None:
-    """A header's pixel size in micrometres; None if a number is missing or a unit is unknown.
+    """Return a header's pixel size in µm, or None if a number is missing or a unit is unknown.
 
     >>> stated_size("250", 500, "nm")
     PixelSize(x_um=0.25, y_um=0.5)
@@ -57,7 +57,7 @@ def is_plausible(size: PixelSize | None) -> bool:
 
 
 def check_mpp(mpp: float) -> float:
-    """A user's pixel size, if a microscope could have it."""
+    """Return a user's pixel size, or refuse one that no microscope could have."""
     if not FINEST_MPP <= mpp <= COARSEST_MPP:
         raise SlideRejected(
             f"--mpp must be from {FINEST_MPP:g} to {COARSEST_MPP:g} µm per pixel, not {mpp:g}."
@@ -66,7 +66,10 @@ def check_mpp(mpp: float) -> float:
 
 
 def decide_pixel_size(stated: PixelSize | None, user_mpp: float | None) -> PixelSize:
-    """The user's value, else the file's. Never a guess, not even from the magnification."""
+    """Return the user's pixel size, else the file's.
+
+    It never guesses, not even from the magnification.
+    """
     if user_mpp is not None:
         return PixelSize(check_mpp(user_mpp), user_mpp)
     if stated is None:

@@ -27,7 +27,7 @@ def brightest_sample(scan: Scan) -> float:
 
 
 def samples_as_channels(scan: Scan) -> Channels:
-    """The channels of an image whose reader lists none: the samples of its pixels."""
+    """Return the samples of an image's pixels as its channels, for a reader that lists none."""
     first = next(_scattered_tiles(scan.levels[-1]), np.zeros((1, 1, 3), np.uint8))
     colours, count = scan.colours, first.shape[2] - bool(scan.colours.alpha)
 

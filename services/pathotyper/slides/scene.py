@@ -19,7 +19,10 @@ _LEVEL_TOLERANCE = 1.02
 
 
 class Scene:
-    """`brightfield` is False where the file says fluorescence, or its channels are not colours."""
+    """One scanned area of a slide.
+
+    `brightfield` is False where the file says fluorescence, or its channels are not colours.
+    """
 
     def __init__(self, scan: Scan, pixel_size: PixelSize) -> None:
         full = scan.levels[0]
@@ -38,20 +41,23 @@ class Scene:
         return self._scan.channels or samples_as_channels(self._scan)
 
     def read(self, box: Box, mpp: float) -> Region:
-        """The pixels of `box`, in the plane of the scene resampled to `mpp`. White beyond it.
+        """Read the pixels of `box`, in the plane of the scene resampled to `mpp`.
 
-        A pixel has the same value whichever box it is read in.
+        They are white beyond the scene. A pixel has the same value whichever box it is read in.
         """
         return self._read(self._levels, box, mpp, self._scan.colours.to_srgb, _resampled)
 
     def glance(self, box: Box, mpp: float) -> Region:
-        """As `read`, for the eye: at half the cost, and out of place by up to half a pixel."""
+        """Read a box for display, at half the cost of `read`.
+
+        It may be out of place by up to half a pixel.
+        """
         return self._read(self._levels, box, mpp, self._scan.colours.to_srgb, _averaged)
 
     def read_channels(self, box: Box, mpp: float, indices: Sequence[int]) -> Region:
-        """As `read`, but those of `channels` as they are stored, and 0 beyond the scene.
+        """Read a box of these `channels` as they are stored, with 0 beyond the scene.
 
-        A focus stack gives its brightest value at each place.
+        The box is as for `read`. A focus stack gives its brightest value at each place.
         """
         if self._chosen[0] != tuple(indices):
             zeros = partial(_zeros, len(indices))
@@ -111,7 +117,7 @@ class Scene:
 
 
 def resample(image: Rgb, from_mpp: float, to_mpp: float) -> Rgb:
-    """An image at another pixel size, exactly as `Scene.read` would give it from a file."""
+    """Return an image at another pixel size, exactly as `Scene.read` would give it from a file."""
     height, width = image.shape[:2]
     level = StoredLevel(width, height, width, height, lambda tile: image)
     scene = Scene(Scan([level], Colours(), None), PixelSize(from_mpp, from_mpp))

@@ -15,7 +15,10 @@ Training varies images along these."""
 
 
 def restained(image: Rgb, haematoxylin: float, eosin: float, light: float = 1) -> Rgb:
-    """Each factor is 1 for no change."""
+    """Return the image with its haematoxylin, eosin and light scaled.
+
+    Each factor is 1 for no change.
+    """
     mixing = np.linalg.inv(STAINS) * (haematoxylin, eosin, 1) @ STAINS
     passed = np.exp(np.log(image.clip(1) / 255) @ mixing)
     return np.asarray((255 * light * passed).clip(0, 255).round(), np.uint8)

@@ -43,7 +43,10 @@ def calibrate(
     column: str | None = None,
     basis: Basis | None = None,
 ) -> tuple[CohortReport, CellsManifest | None]:
-    """There is no new manifest if the plasma percentage does no better than chance."""
+    """Fit the cuts, and return the findings and a new manifest.
+
+    There is no new manifest if the plasma percentage does no better than chance.
+    """
     data, biopsies, basis = read_biopsies(table, column, selection, bundle, basis)
     plasma = _split(data, biopsies, PLASMA, "lymphoid")
     if min(counts := plasma.subject_counts) < LEAST_SUBJECTS:

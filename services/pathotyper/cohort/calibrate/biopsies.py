@@ -28,7 +28,7 @@ def read_biopsies(
     bundle: Bundle[CellsManifest],
     basis: Basis | None,
 ) -> tuple[Dataset, pd.DataFrame, Basis]:
-    """A row for each specimen, with `PLASMA`, `READ`, `INFILTRATE` and `CELLULARITY`.
+    """Read a row for each specimen, with `PLASMA`, `READ`, `INFILTRATE` and `CELLULARITY`.
 
     The last two may be empty.
     """

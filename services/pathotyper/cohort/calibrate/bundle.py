@@ -22,7 +22,10 @@ def calibrated_manifest(
     infiltrate: Split | None,
     basis: Basis,
 ) -> CellsManifest:
-    """It holds counts and scores, and nothing that names a subject."""
+    """Return the bundle's manifest with the fitted cuts.
+
+    It holds counts and scores, and nothing that names a subject.
+    """
     manifest = bundle.manifest
     earlier = (
         *(manifest.calibration.earlier_sha256 if manifest.calibration else ()),
@@ -53,7 +56,10 @@ def calibrated_manifest(
 
 
 def write_calibrated(folder: Path, bundle: Bundle[CellsManifest], manifest: CellsManifest) -> None:
-    """The card of `bundle` goes with it, since it holds the model's credits."""
+    """Write the calibrated bundle.
+
+    The card of `bundle` goes with it, since it holds the model's credits.
+    """
     assert manifest.calibration
     card = bundle.folder / _CARD
     text = (

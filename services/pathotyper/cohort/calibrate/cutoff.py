@@ -31,7 +31,7 @@ class Split:
 
     @property
     def subject_counts(self) -> tuple[int, int]:
-        """High, then low."""
+        """Return the number of subjects with a high biopsy, and then the number with a low one."""
         return self.subjects[self.high].nunique(), self.subjects[~self.high].nunique()
 
     @cached_property
@@ -57,7 +57,10 @@ class Split:
 
     @cached_property
     def cross_validated(self) -> dict[str, Row]:
-        """Each fold's subjects are called by a cut that was fitted without them."""
+        """Return held-out rates.
+
+        Each fold's subjects are called by a cut that was fitted without them.
+        """
         right = np.zeros(len(self.values))
         for seed in range(REPEATS):
             folds = subject_folds(self.high.astype(int), self.subjects.factorize()[0], FOLDS, seed)

@@ -13,7 +13,10 @@ from pathotyper.core.tables import TextTable
 
 
 class Gathered(NamedTuple):
-    """`column` and `selection` name the columns as `table` has them."""
+    """Results and reads in one table.
+
+    `column` and `selection` name the columns as `table` has them.
+    """
 
     table: TextTable
     column: str | None

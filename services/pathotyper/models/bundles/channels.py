@@ -17,7 +17,7 @@ _MIN_RANGE_IN_NOISE = 10
 
 
 def channel_ranges(sample: Floats | Ints) -> Floats:
-    """(c, 2) the dark and the bright level of each channel of one slide.
+    """Return the (c, 2) dark and bright levels of each channel of one slide.
 
     `sample` is (..., width, c): the whole image, or patches of its tissue, at the model's pixel
     size. Ranges taken block by block would give one cell another outline in each block.
@@ -33,7 +33,7 @@ def channel_ranges(sample: Floats | Ints) -> Floats:
 
 
 def normalise_channels(planes: Floats | Ints, ranges: Floats) -> Bytes:
-    """(h, w, c) intensities as a network's input, given the slide's `channel_ranges`.
+    """Turn (h, w, c) intensities into a network's input, given the slide's `channel_ranges`.
 
     Signal is shown as a stain would absorb light. So nothing is white, as is all that lies beyond
     a slide, and what is far brighter than the range keeps its shape.
@@ -44,7 +44,7 @@ def normalise_channels(planes: Floats | Ints, ranges: Floats) -> Bytes:
 
 
 def marker_positions(markers: Sequence[str], wanted: Sequence[str]) -> list[int]:
-    """Where each of a manifest's channels stands among a panel's markers, the nuclear one first."""
+    """Return where each wanted channel stands among a panel's markers, whose first is nuclear."""
     known = {marker.casefold(): position for position, marker in enumerate(markers)} | {NUCLEAR: 0}
     if missing := [marker for marker in wanted if marker.casefold() not in known]:
         raise BundleRejected(f"The nucleus model reads {missing[0]}. Give a panel that has it.")

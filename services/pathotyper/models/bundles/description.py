@@ -15,7 +15,7 @@ from pathotyper.models.bundles.selection import STARTERS
 
 
 def role_of(name: str, manifest: Manifest) -> str:
-    """What an analysis does with one of a model's classes."""
+    """Return what an analysis does with one of a model's classes."""
     if isinstance(manifest, RefinerManifest):
         return f"part of {manifest.splits}"
     if not isinstance(manifest, TissueManifest):
@@ -28,7 +28,7 @@ def role_of(name: str, manifest: Manifest) -> str:
 
 
 def describe(manifest: Manifest, more: Mapping[str, str] = {}) -> list[str]:
-    """Lines for a terminal: each topic, with its facts beside it."""
+    """Describe a bundle in lines for a terminal: each topic, with its facts beside it."""
     roles = {name: role_of(name, manifest) for name in manifest.classes}
     topics = {
         "Name": [f"{manifest.name}, version {manifest.version}"],
@@ -49,7 +49,7 @@ def describe(manifest: Manifest, more: Mapping[str, str] = {}) -> list[str]:
 
 
 def list_bundles(folders: Iterable[Path]) -> Iterator[tuple[str, str, str, str, str]]:
-    """Where each is, and its kind, pixel size, hash and classes, or what is wrong with it."""
+    """Yield each bundle's place, kind, pixel size, hash and classes, or what is wrong with it."""
     places = {path: f"{path.name} (starter)" for path in _holders(STARTERS, "*/")}
     for folder in folders:
         places |= {path: str(path) for depth in range(3) for path in _holders(folder, "*/" * depth)}

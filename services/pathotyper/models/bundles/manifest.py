@@ -52,7 +52,7 @@ class Manifest(Record):
 
     @property
     def file_hashes(self) -> dict[str, str]:
-        """By name, for each file that the manifest vouches for."""
+        """Return the hash of each file that the manifest vouches for, by name."""
         int8 = {INT8_FILE: self.int8_sha256} if self.int8_sha256 else {}
         return {self.model_file: self.sha256} | int8
 
@@ -78,7 +78,7 @@ class Teaching(Record):
 
 
 class LabellerManifest(Manifest):
-    """Of a network that gives every place one of its classes."""
+    """The manifest of a network that gives every place one of its classes."""
 
     windowing: Windowing = Windowing()
     teaching: Teaching | None = None
@@ -116,13 +116,16 @@ class TissueManifest(LabellerManifest):
         return tuple(c for c in self.classes if c != self.background and c not in self.excluded)
 
     def with_blur(self) -> Self:
-        """With `OUT_OF_FOCUS` after its own classes."""
+        """Return the manifest with `OUT_OF_FOCUS` after its own classes, as an excluded one."""
         roles = {"classes": self.classes, "excluded": self.excluded}
         added = {role: tuple(dict.fromkeys([*old, OUT_OF_FOCUS])) for role, old in roles.items()}
         return self.model_copy(update=added)
 
     def refined_by(self, refiner: RefinerManifest) -> Self:
-        """With the refiner's classes in the place, and the roles, of the one that it splits."""
+        """Return the manifest with the refiner's classes in place of the one that it splits.
+
+        They take over that class's roles.
+        """
 
         def refined(names: tuple[str, ...]) -> tuple[str, ...]:
             parts = (refiner.classes if name == refiner.splits else (name,) for name in names)
@@ -152,7 +155,10 @@ class Decoding(Record):
 
 
 class NucleiManifest(Manifest):
-    """With several `classes`, a cell's first pooled activations are their probabilities."""
+    """The manifest of a nucleus network.
+
+    With several `classes`, a cell's first pooled activations are their probabilities.
+    """
 
     HOVERNET_REACH_UM: ClassVar[float] = 12.0
     """How far beyond a block a HoVer-Net is run, so that the nuclei on its edge are whole."""
@@ -182,7 +188,7 @@ class NucleiManifest(Manifest):
 
 
 class EmbeddingManifest(Manifest):
-    """Of a network that gives one vector for a grey tile."""
+    """The manifest of a network that gives one vector for a grey tile."""
 
     kind: Literal["embedding"] = "embedding"
     classes: tuple[str, ...] = ()

@@ -68,8 +68,11 @@ class Network:
         return self._run([image])[0]
 
     def each(self, images: Iterable[Array]) -> Iterator[list[Array]]:
-        """The outputs for each image in turn. Neighbours of one shape go to a GPU together, and
-        it works on the next batch while the caller works on this one."""
+        """Yield the outputs for each image in turn.
+
+        Neighbours of one shape go to a GPU together, and it works on the next batch while the
+        caller works on this one.
+        """
         if not self.batch_px:
             yield from map(self, images)
             return
@@ -92,7 +95,7 @@ class Network:
 
 
 def load_network(bundle: Bundle[Manifest], device: str = "auto") -> Network:
-    """The bundle's network, loaded once per process."""
+    """Return the bundle's network, which is loaded once in each process."""
     manifest = bundle.manifest
     int8 = bundle.folder / INT8_FILE if manifest.int8_sha256 else None
     return _cached(bundle.sha256, bundle.model_path, int8, device, manifest.half_precision)
@@ -108,7 +111,7 @@ def load_cell_network(bundle: Bundle[NucleiManifest], device: str = "auto") -> N
 
 
 def in_half_precision(model: Path) -> bytes:
-    """The same network, with the same types of input and output."""
+    """Return the same network, with the same types of input and output."""
     import onnx
     from onnxruntime.transformers.float16 import convert_float_to_float16
 

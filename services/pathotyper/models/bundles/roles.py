@@ -25,7 +25,7 @@ class Roles(TypedDict):
 
 
 def spelt_as(names: Sequence[str], classes: Sequence[str], option: str) -> tuple[str, ...]:
-    """The classes that `names` stand for, whatever their letter case."""
+    """Return the classes that `names` stand for, whatever their letter case."""
     known = {name.casefold(): name for name in classes}
     if unknown := [name for name in names if name.casefold() not in known]:
         raise InputRejected(
@@ -35,7 +35,10 @@ def spelt_as(names: Sequence[str], classes: Sequence[str], option: str) -> tuple
 
 
 def named_background(classes: Sequence[str], chosen: str | None) -> str | None:
-    """The user's choice, which may be a new class, or else the class that is named as glass is."""
+    """Return the chosen background, or else the class that is named as glass is.
+
+    The chosen one may be a new class.
+    """
     if chosen:
         return next((name for name in classes if name.casefold() == chosen.casefold()), chosen)
     found = _named(_BACKGROUND, classes)
@@ -52,7 +55,10 @@ def fat_classes(classes: Sequence[str]) -> tuple[str, ...]:
 
 
 def assign_roles(classes: Sequence[str], background: str, artefacts: Sequence[str]) -> Roles:
-    """Without `artefacts`, they are known by their names. A new background is added last."""
+    """Give each class its role in an analysis.
+
+    Without `artefacts`, they are known by their names. A new background is added last.
+    """
     specimen = [name for name in classes if name != background]
     excluded = spelt_as(artefacts, specimen, "--artefact")
     excluded = excluded or _named(f"{_ARTEFACT}|{_MARK}", specimen)

@@ -28,7 +28,10 @@ class Models:
 
     @property
     def tissue(self) -> Bundle[TissueManifest]:
-        """With a refiner, its manifest lists the classes that the two give together."""
+        """Return the tissue bundle.
+
+        With a refiner, its manifest lists the classes that the two give together.
+        """
         first, refiner = self.by_kind["tissue"], self.by_kind.get("refiner")
         if refiner is None:
             return first
@@ -46,7 +49,7 @@ class Models:
 def select_models(
     wanted: Mapping[str, str], chosen: Iterable[Path] = (), training: Mapping[str, str] = {}
 ) -> Models:
-    """The `chosen` bundles, and the starters for the other kinds.
+    """Return the `chosen` bundles, and the starters for the other kinds.
 
     `wanted` and `training` are a recipe's `models` and `training`.
     """

@@ -14,7 +14,10 @@ _LARGEST_WINDOW_PX = 1280
 
 
 class Windowing(Record):
-    """In pixels of the network's input. The defaults are those of the starter tissue model."""
+    """A network's windows, in pixels of its input.
+
+    The defaults are those of the starter tissue model.
+    """
 
     stride_px: PositiveInt = 4
     """An image's sides are multiples of this."""
@@ -42,11 +45,11 @@ class Windowing(Record):
 
     @property
     def inner_px(self) -> int:
-        """The side of the largest window, without its context."""
+        """Return the side of the largest window, without its context."""
         return (self.patch_px if self.fixed_size else _LARGEST_WINDOW_PX) - 2 * self.context_px
 
     def windows(self, wanted: Box) -> list[Box]:
-        """As few as cover a box with their context around it, in reading order."""
+        """Return the fewest windows that cover a box with their context, in reading order."""
         strides = wanted.coarsened(self.stride_px)
         most = self.inner_px // self.stride_px
 
@@ -63,7 +66,7 @@ class Windowing(Record):
         ]
 
     def fresh_part(self, window: Box, whole: Box) -> Box:
-        """What is left of one of `windows` without the margins that earlier ones saw better."""
+        """Return one of `windows` without the margins that earlier ones saw better."""
         left = window.left + self.context_px * (window.left > whole.left)
         top = window.top + self.context_px * (window.top > whole.top)
         return Box(left, top, window.right, window.bottom)

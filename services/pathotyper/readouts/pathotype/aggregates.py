@@ -67,7 +67,7 @@ class Aggregate:
 
 
 def grade_aggregate(radial_count: int) -> int:
-    """Birmingham grade, from the cells between centre and edge; 0 for too few to be an aggregate.
+    """Return the Birmingham grade, from the cells between centre and edge, or 0 for too few.
 
     >>> [grade_aggregate(count) for count in (5, 6, 9, 10, 19, 20)]
     [0, 1, 1, 2, 2, 3]

@@ -16,7 +16,10 @@ from pathotyper.readouts.pathotype.plasma import estimate_share
 
 
 class PlasmaCheck(Record):
-    """Only the threshold is given when the biopsy is not evaluable."""
+    """The result of the plasma check.
+
+    Only the threshold is given when the biopsy is not evaluable.
+    """
 
     percent: float | None = None
     """Plasma cells among all cells, corrected for the classifier's measured errors, or else
@@ -69,7 +72,7 @@ class Aggregates(Record):
 
 
 def plasma_threshold(manifest: CellsManifest, override_percent: float | None) -> PlasmaCheck:
-    """The check before any cell is counted."""
+    """Return the plasma check as it stands before any cell is counted."""
     return PlasmaCheck(
         threshold_percent=override_percent or manifest.threshold_percent,
         threshold_provisional=manifest.threshold_provisional and override_percent is None,
@@ -151,7 +154,7 @@ def is_diffuse(rule: Aggregates, factor: float = 1) -> bool:
 
 
 def is_lymphoid(piece_grades: tuple[int, ...]) -> bool:
-    """The Birmingham rule, on the highest aggregate grade of each distinct piece of one slide.
+    """Apply the Birmingham rule to the highest aggregate grade of each distinct piece of a slide.
 
     >>> is_lymphoid((1, 0, 0)), is_lymphoid((1, 1)), is_lymphoid((2,))
     (False, True, True)

@@ -30,7 +30,7 @@ class Share(NamedTuple):
 
 
 def beta_shapes(expected: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
-    """The two parameters of the true share's distribution.
+    """Return the two parameters of the true share's beta distribution.
 
     With the first two `coefficients` at 0, its mean is the expected share. The last two set how
     closely patients keep to that mean.
@@ -44,7 +44,7 @@ def beta_shapes(expected: Floats, coefficients: Floats) -> tuple[Floats, Floats]
 
 
 def estimate_share(expected_cells: float, cells: int, curve: ShareCurve) -> Share:
-    """The share in percent, given the soft count of plasma cells among at least one cell.
+    """Estimate the plasma percentage from the soft count of plasma cells among at least one cell.
 
     Here the odds of a plasma cell were half of what the classifier expected, in every patient:
 

@@ -16,7 +16,7 @@ _TOO_FEW = {False: "there is no aggregate", True: "the aggregates are too small 
 
 
 def percent_text(percent: float, threshold_percent: float) -> str:
-    """A percentage, with enough decimals to show on which side of the threshold it lies.
+    """Format a percentage with enough decimals to show on which side of the threshold it lies.
 
     >>> percent_text(12.345, 0.82), percent_text(0.5, 0.82), percent_text(0.8196, 0.82)
     ('12.3%', '0.50%', '0.8196%')
@@ -124,7 +124,8 @@ def _aggregates(rule: Aggregates, evidence: Evidence) -> str:
 
 
 def explain_overruling(signed: str, computed: str) -> str:
-    """
+    """Say which result a reviewer signed, and which the checks gave.
+
     >>> explain_overruling("pauci_immune", "not_evaluable")
     'A reviewer signed this biopsy as pauci-immune. The checks gave not evaluable.'
     """

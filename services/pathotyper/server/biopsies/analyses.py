@@ -30,7 +30,7 @@ class Basis(NamedTuple):
     analysis: Analysis
 
     def objects(self, records: Records, biopsy_id: str) -> Workspace:
-        """For loading what it stored."""
+        """Return a workspace for loading what the analysis stored."""
         store = records.store.within(biopsy_folder(biopsy_id))
         return Workspace(self.analysis, Models({}), store, ())
 
@@ -84,7 +84,7 @@ def last_decided(connection: Connection, biopsy_id: str) -> Basis:
 
 
 def last_basis(connection: Connection, biopsy_id: str, outcome: Outcome | None = None) -> Basis:
-    """The biopsy's latest analysis, or its latest with this outcome."""
+    """Return the biopsy's latest analysis, or its latest with this outcome."""
     query = select(analyses).where(analyses.c.biopsy_id == biopsy_id)
     if outcome is not None:
         query = query.where(analyses.c.outcome == outcome)
@@ -92,7 +92,7 @@ def last_basis(connection: Connection, biopsy_id: str, outcome: Outcome | None =
 
 
 def latest_successes(connection: Connection, *which: ColumnElement[bool]) -> Sequence[Row[Any]]:
-    """For each of these biopsies that has a report, its latest analysis that gave one."""
+    """Return the latest analysis that gave a report, for each matching biopsy that has one."""
     newest_first = analyses.c.created_at.desc()
     age = (
         func.row_number()
@@ -111,7 +111,7 @@ def version_basis(connection: Connection, biopsy_id: str, version: int) -> Basis
 
 
 def version_bases(connection: Connection, biopsy_id: str) -> list[Basis]:
-    """The analysis that gave each version: each success gives the next."""
+    """Return the analysis that gave each report version, oldest first."""
     query = select(analyses).filter_by(biopsy_id=biopsy_id, outcome="succeeded")
     return list(map(_basis, connection.execute(query.order_by(analyses.c.created_at))))
 

@@ -62,7 +62,7 @@ def check_callback(url: str, settings: ServiceSettings) -> None:
 
 
 def announce(transaction: Transaction, biopsy: BiopsyState, event: Event, **data: object) -> None:
-    """Owe a webhook, if the biopsy asked for them."""
+    """Queue a webhook for the event, if the biopsy has a callback URL."""
     if biopsy.callback_url is None:
         return
     body = {"type": event, "timestamp": now().isoformat(), "data": {"id": biopsy.id, **data}}

@@ -92,9 +92,11 @@ def replayed_biopsy(
     idempotency: Idempotency | None,
     upload_ids: Sequence[str] = (),
 ) -> BiopsyState | None:
-    """The biopsy that this very request made before. Ask before assembling its uploads, which
-    that request has ended. A second copy of them ends now, or it would outlast a delete.
-    Raises `KeyReused`."""
+    """Return the biopsy that this very request made before, if there is one.
+
+    Ask before assembling its uploads, which that request has ended. A second copy of them ends now,
+    or it would outlast a delete. Raises `KeyReused`.
+    """
     with records.database.reading() as connection:
         earlier = replayed(connection, caller, idempotency)
     if earlier and upload_ids:

@@ -106,7 +106,7 @@ def kept_files(records: Records, biopsy_id: str) -> set[StoredFile] | None:
 
 
 def statuses(records: Records, biopsy_ids: Collection[str]) -> dict[str, str]:
-    """Of those biopsies that still exist."""
+    """Return each biopsy's status by id, leaving out deleted ones."""
     query = select(biopsies.c.id, biopsies.c.status).where(biopsies.c.id.in_(biopsy_ids))
     with records.database.reading() as connection:
         return dict(connection.execute(query).all())

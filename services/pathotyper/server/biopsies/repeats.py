@@ -22,7 +22,10 @@ class Idempotency(NamedTuple):
 
 
 def scoped(caller: Caller, key: str) -> str:
-    """Hashed, since a client may well use a file's name as its key."""
+    """Return an idempotency key's hash within the caller's study and site.
+
+    It is hashed because a client may well use a file's name as its key.
+    """
     return hashlib.sha256(json.dumps([caller.study, caller.site, key]).encode()).hexdigest()
 
 
@@ -57,7 +60,7 @@ def find_twin(
     columns: Mapping[str, object],
     sent: Sequence[IncomingSlide],
 ) -> BiopsyState | None:
-    """The oldest biopsy that has these columns now, and these slides."""
+    """Return the oldest biopsy that has these columns now, and these slides."""
     holders = select(slides.c.biopsy_id).where(slides.c.sha256 == sent[0].sha256)
     query = select(biopsies.c.id).filter_by(**columns).order_by(biopsies.c.created_at)
     wanted = [(slide.sha256, slide.mpp, slide.region_wkb) for slide in sent]

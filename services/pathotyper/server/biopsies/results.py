@@ -17,7 +17,7 @@ _OWN = (*Biopsy.model_fields, "assay", "status", "error", "version")
 def list_results(
     records: Records, caller: Caller, *, after: str | None = None, limit: int | None = None
 ) -> list[dict[str, Value]]:
-    """Rows like those of `summary.csv`, in the order of `biopsy`, which is the id."""
+    """Return a page of rows like those of `summary.csv`, in the order of the biopsies' ids."""
     current = and_(versions.c.biopsy_id == biopsies.c.id, versions.c.version == biopsies.c.version)
     query = (
         select(biopsies.c.id, versions.c.summary, *(biopsies.c[name] for name in _OWN))

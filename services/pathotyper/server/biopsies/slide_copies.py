@@ -15,12 +15,12 @@ SLIDE = "slide"
 
 
 def disk_cache(settings: ServiceSettings) -> DiskCache:
-    """The one cache that all of a machine's processes share."""
+    """Return the disk cache that all of a machine's processes share."""
     return DiskCache(settings.data.absolute() / "cache", int(settings.cache_gib * 2**30))
 
 
 def copy_slide(store: Store, slide: StoredSlide, position: int, folder: Path) -> Path:
-    """From a biopsy's store into an empty folder. Returns the path to open."""
+    """Copy a slide from a biopsy's store into an empty folder, and return the path to open."""
     key, target = layout.slide_key(position), folder / SLIDE
     copy = folder / "packed" if slide.zipped else target
     if not (isinstance(store, FolderStore) and store.link(key, copy)):

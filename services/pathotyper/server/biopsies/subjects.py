@@ -42,5 +42,8 @@ def refuse_other_subject(
 
 
 def note_shared_slide(connection: Connection, study: str, *biopsy_ids: str) -> None:
-    """The entry belongs to neither biopsy, so neither site's view of the trail has it."""
+    """Record in the audit trail that one slide is under two subjects.
+
+    The entry belongs to neither biopsy, so neither site's view of the trail has it.
+    """
     note(connection, study, SYSTEM, "slide.under_two_subjects", biopsies=biopsy_ids)

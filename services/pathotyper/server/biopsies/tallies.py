@@ -21,7 +21,7 @@ class Reading(NamedTuple):
 
 
 def readings(report: Mapping[str, Any]) -> Iterator[Reading]:
-    """From the content of `report.json`."""
+    """Yield the values to tally from the content of a `report.json`."""
     if "pathotype" not in report:  # another assay's slides would pass for drift
         return
     yield Reading(PATHOTYPE, report["pathotype"])
@@ -35,7 +35,10 @@ def readings(report: Mapping[str, Any]) -> Iterator[Reading]:
 
 
 def tally(connection: Connection, study: str, day: date, found: Iterable[Reading]) -> None:
-    """It takes a lock, which must be the transaction's last."""
+    """Add the values to a study's totals for the day.
+
+    It takes a lock, which must be the transaction's last.
+    """
     hold_lock(connection, "tallies")
     for measure, label, value in found:
         key = {"study": study, "day": day, "measure": measure, "label": label}

@@ -13,7 +13,10 @@ from pathotyper.server.db.tables import audit
 def visible_trail(
     records: Records, caller: Caller, biopsy_id: str | None, offset: int, limit: int
 ) -> list[AuditRecord]:
-    """A biopsy's entries or, without one, the study's; the oldest first. For admins."""
+    """Return a page of a biopsy's audit entries or, without one, the study's, oldest first.
+
+    Only an admin may ask.
+    """
     caller.require("admin")
     query = select(audit).where(audit.c.study == caller.study).order_by(audit.c.number)
     with records.database.reading() as connection:

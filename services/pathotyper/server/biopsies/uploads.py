@@ -41,7 +41,7 @@ class Upload(Record):
 def begin_upload(
     records: Records, caller: Caller, size_bytes: int, key: str | None = None
 ) -> Upload:
-    """With the `key` and the size of an upload that has not ended, it is that upload."""
+    """Begin an upload, or return the unfinished one that has this `key` and size."""
     # The rest of an id is random, since the chunks of an ended upload may await removal.
     stem = "" if key is None else scoped(caller, f"{size_bytes} {key}")[:32]
     begun = select(uploads).where(uploads.c.id.startswith(stem), uploads.c.expires_at > now())
@@ -93,7 +93,7 @@ def append_chunk(
 
 
 def complete_upload(records: Records, caller: Caller, upload_id: str) -> Upload:
-    """The upload, or `UploadIncomplete`."""
+    """Return the upload, or raise `UploadIncomplete` if some of it has not arrived."""
     return _upload(_complete(records, caller, upload_id))
 
 

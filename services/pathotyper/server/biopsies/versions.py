@@ -62,7 +62,7 @@ _LISTED = ("pathotype", "evaluable", "plasma_percent", "synovium_confirmed")
 
 
 def list_versions(records: Records, caller: Caller, biopsy_id: str) -> list[Version]:
-    """The oldest first."""
+    """Return a biopsy's report versions, oldest first."""
     with records.database.reading() as connection:
         find_biopsy(connection, caller, biopsy_id)
         return list(_versions(connection, biopsy_id).values())

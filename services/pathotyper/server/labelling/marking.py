@@ -59,9 +59,10 @@ def import_labels(
     key: SceneKey,
     read: Callable[[SceneSurvey], list[Annotation]],
 ) -> Imported:
-    """One act, so that one undo takes it back. Classes that the model lacks become its types.
+    """Label a scene's cells from an annotation file, as one act that one undo takes back.
 
-    `read` gives the file's shapes, from the survey of their scene.
+    Classes that the model lacks become its types. `read` gives the file's shapes, from the survey
+    of their scene.
     """
     model, workspace = find_label_lookup(records, caller, model_id, key[0])
     shapes = read(_scene(workspace, key))

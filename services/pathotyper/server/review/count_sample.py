@@ -55,7 +55,7 @@ class Population(NamedTuple):
         return likely_effort(strata, self.threshold_percent)
 
     def draw(self) -> Sample:
-        """With a seed that nobody chooses or knows."""
+        """Draw the cells of a count, with a seed that nobody chooses or knows."""
         rng = np.random.default_rng()
         probabilities, slides, scenes, x, y = self._columns(
             _PROBABILITY, "slide", "scene", "x", "y"
@@ -74,7 +74,10 @@ class Population(NamedTuple):
 
 
 def find_population(records: Records, caller: Caller, biopsy_id: str) -> Population:
-    """Raises `Conflict` unless the latest report has a plasma check."""
+    """Return the cells that a count is drawn from.
+
+    Raises `Conflict` unless the latest report has a plasma check.
+    """
     caller.require("reviewer")
     with records.database.reading() as connection:
         biopsy = find_biopsy(connection, caller, biopsy_id)

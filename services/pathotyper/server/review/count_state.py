@@ -24,7 +24,7 @@ AnswerName = Literal["plasma", "other", "not_a_cell", "cannot_tell"]
 
 
 class DrawnCell(Record):
-    """In level-0 pixels of its scene."""
+    """A cell that was drawn for a count. `x` and `y` are in level-0 pixels of its scene."""
 
     slide: int
     scene: int
@@ -100,7 +100,7 @@ class LiveCount(NamedTuple):
 
     @property
     def last_start(self) -> int:
-        """Of the screen answered last; negative if there is none."""
+        """Return where the screen answered last starts, or a negative number if there is none."""
         return (len(self.answers) - 1) // SCREEN_CELLS * SCREEN_CELLS
 
 

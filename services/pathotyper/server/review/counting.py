@@ -34,7 +34,10 @@ from pathotyper.server.review.count_state import AnswerName, LiveCount, live_cou
 def begin_count(
     records: Records, caller: Caller, biopsy_id: str, reason: str | None = None
 ) -> None:
-    """If one is begun already this does nothing, unless a `reason` asks to answer it anew."""
+    """Begin a guided count.
+
+    If one is begun already this does nothing, unless a `reason` asks to answer it anew.
+    """
     cells = find_population(records, caller, biopsy_id)
     reason, fresh = clean("reason", reason, MAX_REASON), cells.draw()
     with _changing(records, caller, biopsy_id, cells) as (transaction, _, live):

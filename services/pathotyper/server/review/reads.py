@@ -46,7 +46,10 @@ class Read(Findings):
 
 
 class OwnRead(Findings):
-    """It names no subject or visit, which would tell a reader what to expect."""
+    """A reader's own read.
+
+    It names no subject or visit, which would tell a reader what to expect.
+    """
 
     read_at: datetime
     amended_at: datetime | None
@@ -75,7 +78,10 @@ class Reading(Record):
 def record_read(
     records: Records, caller: Caller, biopsy_id: str, findings: Findings, reason: str | None = None
 ) -> OwnRead:
-    """A reader has one read of a biopsy. To change it takes a reason."""
+    """Record the caller's blind read.
+
+    A reader has one read of a biopsy. To change it takes a reason.
+    """
     key = {"biopsy_id": biopsy_id, "reader": caller.reader()}
     reason, given = clean("reason", reason, MAX_REASON), findings.model_dump(mode="json")
     with records.database.writing() as connection:
@@ -111,7 +117,10 @@ def open_reading(records: Records, caller: Caller, biopsy_id: str) -> Reading:
 
 
 def reading_queue(records: Records, caller: Caller) -> ReadingQueue:
-    """Shuffled, since the order of arrival would put a subject's visits in sequence."""
+    """Return the biopsies that a reader has and has not read.
+
+    They are shuffled, since the order of arrival would put a subject's visits in sequence.
+    """
     reader = caller.reader()
     done = exists().where(reads.c.biopsy_id == biopsies.c.id, reads.c.reader == reader)
     query = select(biopsies.c.id, done).where(
@@ -127,7 +136,10 @@ def reading_queue(records: Records, caller: Caller) -> ReadingQueue:
 
 
 def list_reads(records: Records, caller: Caller) -> list[Read]:
-    """Everyone's, the oldest first. For admins, so that no reader sees another's."""
+    """Return every reader's reads, oldest first.
+
+    Only an admin may ask, so that no reader sees another's.
+    """
     caller.require("admin")
     query = (
         select(reads, biopsies.c.subject, biopsies.c.visit, biopsies.c.site)

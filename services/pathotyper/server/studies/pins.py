@@ -27,12 +27,12 @@ class Pin(Record):
 
     @property
     def changed_steps(self) -> list[str]:
-        """The steps for which this release would give other numbers than the pinned one."""
+        """Return the steps for which this release would give other numbers than the pinned one."""
         mine = step_versions()
         return [step for step in self.assay.steps if mine[step] != self.step_versions.get(step)]
 
     def with_panel(self, panel: Panel | None) -> Self:
-        """A biopsy's own panel takes the place of the study's."""
+        """Return this pin with a biopsy's own panel, if it has one, in place of the study's."""
         settings = self.settings.model_copy(update={"panel": panel or self.settings.panel})
         return self.model_copy(update={"settings": settings})
 
@@ -76,7 +76,7 @@ def fetch_bundle(store: Store, sha256: str, folder: Path) -> None:
 
 @contextmanager
 def fetched_bundles(store: Store, hashes: Iterable[str]) -> Iterator[list[Path]]:
-    """Folders with these stored bundles, which last until the block ends."""
+    """Yield folders that hold these stored bundles until the block ends."""
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, sha256) for sha256 in hashes]
         for folder in folders:

@@ -21,7 +21,7 @@ def decode_colour_jpeg(stream: bytes, shape: tuple[int, ...], tagged_rgb: bool) 
 
 
 def has_hole(stream: bytes) -> bool:
-    """Whether a copy left blocks of zeros in JPEG 2000, whose decoder would make noise of them."""
+    """Return whether a copy left blocks of zeros in JPEG 2000, which would decode as noise."""
     body, end, _ = stream.partition(b"\xff\xd9")
     return bytes(4096) in body or (not end and body.endswith(bytes(16)))
 

@@ -23,7 +23,7 @@ PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 
 
 def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, list[Scan]]:
-    """One scan, with no pixel size: a picture's dpi is for printing, whatever its value."""
+    """Read a picture as one scan with no pixel size, since its dpi is only for printing."""
     # `Image.open` would apply Pillow's own, lower limit of size.
     with PngImagePlugin.PngImageFile(file) if kind == "PNG" else JpegImageFile(file) as header:
         check_piece(*header.size)

@@ -47,7 +47,10 @@ def read_scans(file: Path, kind: Format, resources: ExitStack) -> tuple[str, lis
 
 
 def read_scan(file: Path, resources: ExitStack, *, fluorescent: bool = False) -> Scan:
-    """The scanned part of the slide. Coordinates count from its corner, as they do in QuPath."""
+    """Read the scanned part of the slide.
+
+    Coordinates count from its corner, as they do in QuPath.
+    """
     handle = _Handle(file)
     resources.callback(handle.close)
     slide, properties = handle.slide, dict(handle.slide.properties)

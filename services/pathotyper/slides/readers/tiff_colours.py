@@ -23,7 +23,7 @@ _CONVERTING_CODECS = {
 
 
 def colours_of(page: TiffPage, page_count: int, description: Description) -> Colours:
-    """The colour model of an image whose channels lie in `page_count` pages like `page`."""
+    """Return the colour model of an image whose channels lie in `page_count` pages like `page`."""
     profile = page.iccprofile
     if page_count > 1:
         named_so = are_colours(description.channel_names, page.dtype)
@@ -53,7 +53,10 @@ def colours_of(page: TiffPage, page_count: int, description: Description) -> Col
 
 
 def is_vips_ycbcr(page: TiffPage) -> bool:
-    """vips puts YCbCr in JPEG 2000 and tags it RGB. Other writers of this codec sign the file."""
+    """Return whether the page is vips's JPEG 2000, which holds YCbCr but is tagged RGB.
+
+    Other writers of this codec sign the file.
+    """
     if page.compression != COMPRESSION.JPEG_2000_LOSSY or page.software or page.extrasamples:
         return False
     # The decoder itself converts subsampled colour. This byte is the second component's step.

@@ -18,7 +18,7 @@ _MAX_SAMPLES = 64
 
 
 def stored_level(series: TiffPageSeries, indices: Sequence[int]) -> StoredLevel:
-    """A level whose channels are those of some pages of a series."""
+    """Return a level whose channels are those of some pages of a series."""
     layout = series.keyframe
     pages = [page for index in indices if (page := series[index]) is not None]
     if layout.compression not in TIFF.DECOMPRESSORS:

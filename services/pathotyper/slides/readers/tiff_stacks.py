@@ -19,7 +19,7 @@ from pathotyper.slides.scan import MAX_CHANNELS, Channels, Scan, StoredLevel
 
 
 def scans_of(levels: list[TiffPageSeries], description: Description) -> list[Scan]:
-    """The scenes of one image, given its levels."""
+    """Return the scenes of one image, given its levels."""
     page, stacks = levels[0].keyframe, _stacks(levels[0])
     in_focus: list[int] = stacks[:, stacks.shape[1] // 2].tolist()
     # Colour pages are scenes, and grey ones channels.

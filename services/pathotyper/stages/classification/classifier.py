@@ -14,7 +14,7 @@ from pathotyper.models.bundles import Bundle, CellsManifest
 
 
 def feature_columns(activations: Floats, measures: Measures, context: Context) -> Measures:
-    """Everything that a classifier may be given, in one table."""
+    """Return everything that a classifier may be given, in one table."""
     names = tuple(f"activation_{index}" for index in range(activations.shape[1]))
     values = np.hstack([activations, measures.values, context.values], dtype=np.float32)
     return Measures(names + measures.names + context.names, values)
@@ -28,7 +28,7 @@ def select(features: Measures, names: Sequence[str]) -> Floats:
 
 
 def margins(booster: xgboost.Booster, features: Measures) -> Floats:
-    """(n, k) raw scores of the trees."""
+    """Return the trees' (n, k) raw scores."""
     values = select(features, booster.feature_names or ())
     return np.asarray(booster.inplace_predict(values, predict_type="margin"))
 

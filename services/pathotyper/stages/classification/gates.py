@@ -29,7 +29,7 @@ _BINS = 24
 def set_gate(
     means: Floats, channel: Channel, given: tuple[float, Literal["panel", "batch"]] | None
 ) -> MarkerGate:
-    """The gate for one marker, from its mean in each of a slide's cells if none is given."""
+    """Return one marker's gate: the given one, or else one found from a slide's cell means."""
     floor = _FLOOR_SHARE * (channel.bright - channel.dark)
 
     def scaled(intensities: Floats) -> Floats:
@@ -53,7 +53,7 @@ def set_gate(
 
 
 def type_by_gates(measures: Measures, gates: Mapping[str, MarkerGate], panel: Panel) -> Types:
-    """Each cell takes the first of the panel's types that it fits, or else one more after them."""
+    """Give each cell the first of the panel's types that it fits, or else one more after them."""
     fits = np.ones((len(panel.types) + 1, len(measures.values)), bool)
     for marker, gate in gates.items():
         positive = measures.column(marker_column(marker)) > gate.level

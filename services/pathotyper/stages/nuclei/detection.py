@@ -33,7 +33,7 @@ class Maps(NamedTuple):
         return len(self.foreground) // len(self.activations)
 
     def part(self, box: Box) -> "Maps":
-        """Views of a box whose top left corner lies on the stride."""
+        """Return views of the maps in a box whose top left corner lies on the stride."""
         fine = np.s_[..., box.top : box.bottom, box.left : box.right]
         left, top, right, bottom = (-(-edge // self.stride_px) for edge in box)
         coarse = self.activations[top:bottom, left:right]

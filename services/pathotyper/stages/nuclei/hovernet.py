@@ -22,8 +22,11 @@ def infer_hovernet(
     boxes: Sequence[Box],
     manifest: NucleiManifest,
 ) -> tuple[Maps, Box]:
-    """As `windows.infer`. The patches lie on one grid over the whole scene, so the blocks on both
-    sides of a seam see the same maps there."""
+    """Run a HoVer-Net over the boxes, and return what `windows.infer` does.
+
+    The patches lie on one grid over the whole scene, so the blocks on both sides of a seam see the
+    same maps there.
+    """
     assert manifest.hovernet is not None
     side, margin = manifest.hovernet.inner_px, manifest.hovernet.context_px
     searched = [box.grown(round(manifest.HOVERNET_REACH_UM / manifest.mpp)) for box in boxes]

@@ -35,7 +35,10 @@ def separate_nuclei(
     min_heat: float,
     min_area_px: float,
 ) -> Instances:
-    """Each peak of `heat` is a nucleus, and each pixel joins the one that its offset points to."""
+    """Separate the foreground into nuclei.
+
+    Each peak of `heat` is a nucleus, and each pixel joins the one that its offset points to.
+    """
     foreground, heat, offsets_px = map(np.ascontiguousarray, (foreground, heat, offsets_px))
     summit = heat >= np.maximum(cv2.dilate(heat, np.ones((3, 3), np.uint8)), min_heat)
     y, x = np.divmod(np.flatnonzero(summit & (foreground >= min_foreground)), heat.shape[1])

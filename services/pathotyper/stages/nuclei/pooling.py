@@ -15,7 +15,7 @@ def pool_activations(
     centres_px: Floats,
     ring_px: float,
 ) -> Floats:
-    """(n, 2k): the mean of (h, w, k) `activations` over each nucleus, then `ring_px` outside it.
+    """Return (n, 2k) means of (h, w, k) `activations`: over each nucleus, then `ring_px` outside.
 
     The activations stay at their own stride, since enlarging them costs more than the network.
     """

@@ -71,7 +71,7 @@ def detect(task: Task, workspace: Workspace) -> None:
 
 
 def normalised(planes: Floats | Ints, channels: Sequence[Channel], wanted: Sequence[str]) -> Bytes:
-    """The `wanted` markers of a slide's `channels`, as a network reads them."""
+    """Return the `wanted` markers of a slide's `channels`, as a network reads them."""
     positions = marker_positions([channel.marker for channel in channels], wanted)
     ranges = np.array([(channel.dark, channel.bright) for channel in channels])
     return normalise_channels(planes[..., positions], ranges[positions])

@@ -11,7 +11,7 @@ _STEP_Y = (-1, 0, 1, 0)
 
 
 def trace_outlines(labels: Ints, count: int, foreground: Floats, level: float) -> Outlines:
-    """The outer boundary of labels 1 to `count`, each of which must be one 4-connected piece.
+    """Trace the outer boundary of labels 1 to `count`, each of which is one 4-connected piece.
 
     There is a vertex between each inner pixel and each outer one beside it, where `foreground`
     crosses `level`, or halfway if it does not. Such an outline is always a valid polygon.
@@ -24,7 +24,7 @@ def trace_outlines(labels: Ints, count: int, foreground: Floats, level: float) -
 
 
 def centroids(outlines: Outlines) -> Floats:
-    """(n, 2) centres of area."""
+    """Return the outlines' (n, 2) centres of area."""
     starts, ends = outlines.offsets[:-1], outlines.offsets[1:]
     here, following = outlines.vertices, np.roll(outlines.vertices, -1, axis=0)
     following[ends - 1] = here[starts]

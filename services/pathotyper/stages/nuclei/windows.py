@@ -17,7 +17,7 @@ _WORTH_CUTTING = 0.95
 
 
 def cover(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
-    """Disjoint boxes around the wanted squares of `STRIDE_PX`, of which there must be one.
+    """Return disjoint boxes around the wanted squares of `STRIDE_PX`, of which there must be one.
 
     The grid of squares starts at `corner`. A box is cut in two for as long as that saves more
     glass than the new margins cost.
@@ -49,7 +49,10 @@ def cover(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
 
 
 def tile(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
-    """As `cover`, but boxes of one size, which a GPU takes as a batch. They may overlap."""
+    """Cover the wanted squares with boxes of one size, which a GPU takes as a batch.
+
+    They may overlap.
+    """
     rows, columns = wanted.shape
     height, width = (min(side, _TILE_PX // STRIDE_PX) for side in wanted.shape)
     boxes = [
@@ -71,7 +74,7 @@ def infer(
     held: Box,
     boxes: Sequence[Box],
 ) -> tuple[Maps, Box]:
-    """The maps of `boxes` and their margins, empty in between, and the box that they span.
+    """Return the maps of `boxes` and their margins, empty in between, and the box that they span.
 
     `pixels` holds the box `held`.
     """

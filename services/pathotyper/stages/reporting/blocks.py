@@ -43,7 +43,7 @@ class BlockCells:
         return slide_rings(self.nuclei.outlines_um, self.pixel_size, self.working_mpp)
 
     def only(self, kept: Bools) -> "BlockCells":
-        """These cells, under the ids that they have among all."""
+        """Return only the `kept` cells, under the ids that they have among all."""
         return replace(
             self,
             ids=self.ids[kept],
@@ -67,7 +67,7 @@ class CellReader:
     def blocks(
         self, slide: int, scene: int, kept: Sequence[Fragment], excluded: Sequence[Fragment]
     ) -> Iterator[BlockCells]:
-        """The blocks that hold cells, without those of the slide's `excluded` fragments."""
+        """Yield the blocks that hold cells, less the cells of the slide's `excluded` fragments."""
         workspace, survey = self._workspace, self._workspace.survey(slide).scenes[scene]
         every = sorted([*kept, *excluded], key=lambda fragment: fragment.number)
         finder = FragmentFinder([fragment for fragment in every if fragment.scene == scene])

@@ -70,7 +70,7 @@ class FragmentCensus(NamedTuple):
 def split_by_fragment(
     cells: NDArray[np.void], fragments: Sequence[Fragment]
 ) -> list[FragmentCensus]:
-    """The cells of each fragment of one scene."""
+    """Return the cells of each fragment of one scene."""
     order = np.argsort(cells["fragment"], kind="stable")
     numbers, found = cells["fragment"][order], []
     for fragment in fragments:

@@ -14,7 +14,10 @@ _TOUCHING_UM = 6.0
 
 
 def without_fragments(tissue: TissueMap, excluded: Sequence[Fragment]) -> TissueMap:
-    """A patch of artefact goes too, unless it also touches a fragment that stays."""
+    """Return the tissue map without the excluded fragments.
+
+    A patch of artefact goes too, unless it also touches a fragment that stays.
+    """
     if not excluded:
         return tissue
     kept = [fragment for fragment in tissue.fragments if fragment not in excluded]

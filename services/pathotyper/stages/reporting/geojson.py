@@ -33,7 +33,9 @@ class Annotation(NamedTuple):
 
 
 def geojson_name(slide: int, slides: int, scene: int, scenes: int) -> str:
-    """QuPath opens each scene as an image of its own, so each has a file.
+    """Return the name of a scene's GeoJSON file.
+
+    QuPath opens each scene as an image of its own, so each has a file.
 
     >>> geojson_name(0, 1, 0, 1), geojson_name(1, 2, 0, 1), geojson_name(0, 1, 1, 2)
     ('cells.geojson', 'cells-2.geojson', 'cells-1-scene-2.geojson')

@@ -61,7 +61,8 @@ def tissue_colours(manifest: TissueManifest) -> dict[str, str]:
 
 
 def rgb(colour: str) -> list[int]:
-    """
+    """Return the red, green and blue of a hexadecimal colour.
+
     >>> rgb("#ff8000")
     [255, 128, 0]
     """

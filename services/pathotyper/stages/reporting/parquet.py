@@ -82,7 +82,10 @@ def cell_batch(
     tissues: Sequence[str],
     measures: Mapping[str, Floats],
 ) -> pa.RecordBatch:
-    """`measures` are the read-outs' columns, which are null where they are not finite."""
+    """Return a block's rows of `cells.parquet`.
+
+    `measures` are the read-outs' columns, which are null where they are not finite.
+    """
     count = len(cells.ids)
     columns = [
         _numbers(cells.ids, np.int64),

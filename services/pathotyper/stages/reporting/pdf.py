@@ -13,7 +13,10 @@ _TEMPLATES = Path(__file__).parent / "templates" / "pdf"
 
 
 def render_pdf(view: View) -> bytes:
-    """The view reaches the template as JSON, so no text is read as markup and no file is left."""
+    """Render the report as a PDF.
+
+    The view reaches the template as JSON, so no text is read as markup and no file is left.
+    """
     import typst  # Most analyses make no PDF.
 
     return typst.compile(

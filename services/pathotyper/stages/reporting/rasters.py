@@ -30,7 +30,7 @@ class Raster(NamedTuple):
 
 
 def rasterise(fragment_um: BaseGeometry, step_um: float, margin: int) -> Raster:
-    """A grid over the fragment's bounds and `margin` more elements on every side."""
+    """Rasterise a fragment and its cells, with `margin` more elements on every side."""
     low_um, high_um = np.reshape(fragment_um.bounds, (2, 2))
     origin_um = low_um - margin * step_um
     width, height = np.ceil((high_um - low_um) / step_um).astype(int) + 2 * margin + 1
@@ -44,5 +44,5 @@ def rasterise(fragment_um: BaseGeometry, step_um: float, margin: int) -> Raster:
 
 
 def smooth(grid: Floats, sigma: float) -> Floats:
-    """A Gaussian of `sigma` elements, with nothing beyond the grid."""
+    """Smooth a grid with a Gaussian of `sigma` elements, with nothing beyond the grid."""
     return np.asarray(cv2.GaussianBlur(grid, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT))

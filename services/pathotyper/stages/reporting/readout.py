@@ -46,24 +46,24 @@ class Readout(ABC, Generic[ReportT]):
         self.workspace = workspace
 
     def measure_cells(self, cells: BlockCells) -> list[Floats]:
-        """Each of `cell_columns`, for one block. Blocks come scene by scene."""
+        """Return each of `cell_columns` for one block. Blocks come scene by scene."""
         return []
 
     def measure_tissue(
         self, census: SceneCensus, tissue: str, outline_um: BaseGeometry
     ) -> dict[str, float]:
-        """What QuPath shows beside one tissue of one scene."""
+        """Return what QuPath shows beside one tissue of one scene."""
         return {}
 
     def annotate(self, census: SceneCensus) -> list[Annotation]:
-        """What it finds in one scene, for QuPath and the scene's map."""
+        """Return what the read-out finds in one scene, for QuPath and the scene's map."""
         return []
 
     @abstractmethod
     def fields(
         self, common: Report, slides: Sequence[SlideCensus], evidence: Evidence
     ) -> dict[str, Any]:
-        """Its fields of the report, given those that every report has."""
+        """Return the read-out's fields of the report, given those that every report has."""
 
     def overruled(self, report: ReportT, ruling: Ruling) -> dict[str, Any]:
         """Return, as JSON, the fields that change when a reviewer signs another result."""

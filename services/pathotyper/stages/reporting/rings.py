@@ -29,7 +29,7 @@ class Rings(NamedTuple):
     decimals: int
 
     def wkb(self) -> list[bytes]:
-        """Each as a polygon."""
+        """Return each ring as a WKB polygon."""
         # A row of 16 bytes for each vertex, one more to close each ring, and one for its header.
         edges = self.offsets + 2 * np.arange(len(self.offsets))
         rows = np.empty((edges[-1], 2), "<f8")
@@ -41,7 +41,7 @@ class Rings(NamedTuple):
         return [data[start + _SPARE_BYTES : end] for start, end in pairwise((16 * edges).tolist())]
 
     def texts(self) -> list[bytes]:
-        """Each ring's positions in JSON.
+        """Return each ring's positions in JSON.
 
         >>> Rings(np.array([(0, 0), (125, 0), (0, 30)]), np.array([0, 3]), decimals=1).texts()
         [b'[0.0,0.0],[12.5,0.0],[0.0,3.0],[0.0,0.0]']
@@ -54,7 +54,7 @@ class Rings(NamedTuple):
 
 
 def slide_rings(outlines_um: Outlines, pixel_size: PixelSize, working_mpp: float) -> Rings:
-    """Rounded no more coarsely than the outlines' clearance, so that each stays valid."""
+    """Convert outlines to slide pixels, rounded within their clearance so that each stays valid."""
     decimals = max(1, math.ceil(math.log10(max(pixel_size) / working_mpp / CLEARANCE_PX) - 1e-9))
     steps = np.empty(outlines_um.vertices.shape, np.int64)
     for axis, size_um in enumerate(pixel_size):  # NumPy is slow along rows of two

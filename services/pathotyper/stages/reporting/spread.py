@@ -16,7 +16,7 @@ class Spread(Record):
 
 
 def spread_of(values: Floats) -> Spread | None:
-    """Of the finite values, if there are any.
+    """Return the spread of the finite values, or None if there are none.
 
     >>> spread_of(np.array([1, 2, 3, np.inf]))
     Spread(cells=3, mean=2.0, sd=1.0, median=2.0, quartiles=(1.5, 2.5))

@@ -38,7 +38,10 @@ def summary_row(
     error: str | None,
     readouts: Sequence[str] = (),
 ) -> dict[str, Value]:
-    """A biopsy's row. One that failed has an `error`, and `readouts` in place of a `report`."""
+    """Return a biopsy's row.
+
+    One that failed has an `error`, and `readouts` in place of a `report`.
+    """
     row: dict[str, Value] = {
         "biopsy": name,
         "slides": "; ".join(slide_files),
@@ -51,7 +54,7 @@ def summary_row(
 
 
 def result_columns(report: Report) -> dict[str, Value]:
-    """The columns that a report fills."""
+    """Return the columns that a report fills."""
     row: dict[str, Value] = {}
     assay, bundles = report.provenance.assay, report.provenance.bundles
     for part in load_parts(assay.readouts):

@@ -20,7 +20,7 @@ _FLAT = 0.1
 
 
 def out_of_focus(view: View, box: Box, min_focus: float) -> Bools:
-    """For each element under a box of `view`'s pixels, whether its surroundings are softer."""
+    """Return a mask of the elements under a box of `view` whose surroundings are too soft."""
     step_px = element_px(view.mpp)
     step_um, side = step_px * view.mpp, max(step_px // 2, 1)  # half the pixels show blur as well
     reach = min(int(_REACH_UM / step_um), HALO_PX // step_px - 1)

@@ -33,11 +33,11 @@ class Labeller(NamedTuple):
 
     @property
     def manifest(self) -> TissueManifest:
-        """With the classes that `classify` gives."""
+        """Return the manifest with the classes that `classify` gives."""
         return self.first.refined_by(self.refiner[1]) if self.refiner else self.first
 
     def classify(self, view: View, box: Box, rim: int = 0) -> Bytes:
-        """The class of each element under a box of `view`'s pixels, and of `rim` more around."""
+        """Return the class of each element under a box of `view`, and of `rim` more around it."""
         step_px = element_px(view.mpp)
         elements, step_um = box.coarsened(step_px).grown(rim), step_px * view.mpp
         coarse = score(view, box, self.network, self.first, self.vote).classes(elements, step_um)
@@ -62,7 +62,7 @@ def load_labeller(models: Models, device: str, vote: bool) -> Labeller:
 
 
 def element_px(mpp: float) -> int:
-    """The side of an element in working pixels, which must divide a frame's edges."""
+    """Return the side of an element in working pixels, which must divide a frame's edges."""
     sides = (side for side in range(STRIDE_PX, 0, -1) if STRIDE_PX % side == 0)
     return next((side for side in sides if side * mpp <= ELEMENT_UM), 1)
 

@@ -31,7 +31,7 @@ def label_block(
     labeller: LabelsTissue,
     min_focus: float = 0,
 ) -> TissueLabels:
-    """The labels of a block's core. `scene` is the whole scene, in working pixels.
+    """Classify the tissue of a block's core. `scene` is the whole scene, in working pixels.
 
     An element that the edge of the scene or of the region crosses keeps its class, since the
     tissue map is later cut along the edge itself.
@@ -70,7 +70,7 @@ def label_block(
 
 
 def find_hosts(classes: Bytes, step_um: float, manifest: TissueManifest) -> Bytes:
-    """Each analysed class where it lies, and spread over the background next to it."""
+    """Return each analysed class where it lies, and spread over the background next to it."""
     analysed = [manifest.classes.index(name) for name in manifest.analysed]
     background = classes == manifest.classes.index(manifest.background)
     is_host = has_class(classes, analysed)

@@ -21,14 +21,14 @@ BRIDGE_UM = 1_000.0
 
 
 def has_class(classes: Bytes, codes: Iterable[int]) -> Bools:
-    """Where the class is one of `codes`."""
+    """Return a mask of where the class is one of `codes`."""
     table = np.zeros(256, np.uint8)
     table[list(codes)] = 1
     return np.asarray(cv2.LUT(classes, table)).view(bool)
 
 
 def inside_cells(walls: Bools, background: Bools, step_um: float) -> Bools:
-    """The gaps of background that are small enough, and walled enough, to be inside a cell."""
+    """Return the gaps of background that are small enough, and walled enough, to be in a cell."""
     count, gaps, stats, _ = cv2.connectedComponentsWithStats(
         background.view(np.uint8), connectivity=4
     )

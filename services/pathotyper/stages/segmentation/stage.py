@@ -78,7 +78,10 @@ def merge(task: Task, workspace: Workspace) -> None:
 
 
 def embed(task: Task, workspace: Workspace) -> None:
-    """It reads the preview, which outlasts the pixels and holds a grey plane of its own."""
+    """Embed the tiles that a block owns.
+
+    It reads the preview, which outlasts the pixels and holds a grey plane of its own.
+    """
     slide, block, bundle = task.slide, task.block, workspace.models.by_kind["embedding"]
     frame = workspace.frame(slide, block)
     extent = workspace.extent(slide, block.scene)

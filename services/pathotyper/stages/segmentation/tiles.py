@@ -14,7 +14,7 @@ _LEAST_CONTRAST = 20
 
 
 def owned_tiles(core: Box, scene: Box, tile_px: int) -> Iterator[Box]:
-    """Those that are centred in a block's core, cut to the scene.
+    """Yield the tiles that are centred in a block's core, cut to the scene.
 
     >>> list(owned_tiles(Box(100, 0, 300, 100), Box(0, 0, 280, 120), 100))
     [Box(left=100, top=0, right=200, bottom=100), Box(left=200, top=0, right=280, bottom=100)]
@@ -30,11 +30,11 @@ def owned_tiles(core: Box, scene: Box, tile_px: int) -> Iterator[Box]:
 
 
 def embed_tiles(network: Network, tiles: Iterable[Bytes]) -> Sequence[Floats]:
-    """A vector for each grey image of shape (height, width)."""
+    """Return a vector for each grey image of shape (height, width)."""
     levelled = (np.where(tile > _GLASS_LEVEL, np.uint8(255), tile)[..., None] for tile in tiles)
     return [vector for (vector,) in network.each(levelled)]
 
 
 def is_blank(tile: Bytes) -> bool:
-    """Whether it shows not even the wall of a fat cell."""
+    """Return whether a tile shows nothing, not even the wall of a fat cell."""
     return bool(np.ptp(tile) < _LEAST_CONTRAST)

@@ -22,7 +22,10 @@ class Traced(NamedTuple):
 
 
 def trace(mask: Bools, origin_um: tuple[float, float], step_um: float) -> Traced:
-    """Outlines through the middle of the mask's edges, which keep its area but for the corners."""
+    """Trace outlines through the middle of the mask's edges.
+
+    They keep its area but for the corners.
+    """
     if not mask.any():
         return Traced(np.empty(0, object), np.empty((0, 2), int))
     # OpenCV traces pixel centres. At twice the size, each such pixel lies at one element's corner.

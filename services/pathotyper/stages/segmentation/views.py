@@ -18,14 +18,17 @@ class View(NamedTuple):
     mpp: float
 
     def mirrored(self, box: Box) -> Rgb:
-        """Any box. White beyond the scene would make a network see a tissue edge there."""
+        """Return any box, mirrored at the edges of the view.
+
+        White beyond the scene would make a network see a tissue edge there.
+        """
         whole = Box.around([self.box, box])
         left, top, right, bottom = np.abs(np.subtract(whole, self.box)).tolist()
         padded = cv2.copyMakeBorder(self.pixels, top, bottom, left, right, cv2.BORDER_REFLECT)
         return np.asarray(padded, np.uint8)[box.slices_in(whole)]
 
     def rescaled(self, box: Box, mpp: float) -> Rgb:
-        """Any box of the plane at `mpp`. A pixel's value does not depend on the box."""
+        """Return any box of the plane at `mpp`. A pixel's value does not depend on the box."""
         step = mpp / self.mpp
         if step.is_integer():
             source = self.mirrored(Box(*(edge * int(step) for edge in box)))
@@ -42,6 +45,6 @@ class View(NamedTuple):
 
 
 def rescaled_box(box: Box, from_mpp: float, to_mpp: float) -> Box:
-    """The pixels of `to_mpp` that a box touches."""
+    """Return the pixels of `to_mpp` that a box touches."""
     left, top, right, bottom = (round(edge * from_mpp / to_mpp, 6) for edge in box)
     return Box(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))

@@ -15,7 +15,7 @@ from pathotyper.stages.segmentation.views import View
 
 
 class AllTissue(NamedTuple):
-    """Answers as a `Labeller` does."""
+    """A stand-in for a tissue model, which calls everything tissue."""
 
     manifest: TissueManifest
 
@@ -26,7 +26,10 @@ class AllTissue(NamedTuple):
 
 
 def whole_window(mapped: SceneMap, window_um: BaseGeometry) -> SceneMap:
-    """It takes in the empty blocks that were never read, or the area would depend on the grid."""
+    """Return the map with all the readable window as one piece of tissue.
+
+    It takes in the empty blocks that were never read, or the area would depend on the grid.
+    """
     parts = shapely.get_parts(window_um.difference(mapped.unreadable))
     whole = shapely.MultiPolygon([part for part in parts if part.area])
     return mapped._replace(by_class={"tissue": whole}, fragments=[whole] if whole.area else [])

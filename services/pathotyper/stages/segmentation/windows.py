@@ -33,7 +33,7 @@ class Scores(NamedTuple):
     step_um: float
 
     def classes(self, box: Box, step_um: float) -> Bytes:
-        """The winner at the centre of each square of another grid."""
+        """Return the winner at the centre of each square of another grid."""
         values, ratio = self.values, step_um / self.step_um
         if ratio == 1 and box.clipped_to(self.box) == box:
             return np.asarray(values[:, *box.slices_in(self.box)].argmax(axis=0), np.uint8)
@@ -47,7 +47,7 @@ class Scores(NamedTuple):
 
 
 def score(view: View, box: Box, network: Scorer, manifest: LabellerManifest, vote: bool) -> Scores:
-    """The scores of a box of `view`'s pixels, and of the context around it.
+    """Score a box of `view`'s pixels, and the context around it.
 
     By default each place is scored once, by a window that has the network's context around it,
     and is then settled. With `vote`, nine patches that overlap by two thirds each cast a vote.
@@ -83,7 +83,7 @@ def _settled(logits: Floats, radius: int) -> Floats:
 
 
 def voting_windows(wanted: Box, windowing: Windowing) -> list[Box]:
-    """The patches that touch a box, of those that start at every third of a patch in the scene."""
+    """Return the patches that touch a box. In the scene, one starts at every third of a patch."""
     side, unit = windowing.patch_px, windowing.output_px
 
     def starts(low: int, high: int) -> list[int]:

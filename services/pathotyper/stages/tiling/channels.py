@@ -23,7 +23,7 @@ _FAINT_SHARE = 0.15
 
 
 def find_channels(scene: Scene, panel: Panel | None) -> list[int]:
-    """The index of each of the panel's markers, or without one, of the nuclear stain."""
+    """Return the index of each of the panel's markers, or without one, of the nuclear stain."""
     names = scene.channels.names
     if panel is None:
         return [_nuclear_channel(scene)]
@@ -39,7 +39,7 @@ def coarse_mpp(scene: Scene) -> float:
 
 
 def coarse_view(scene: Scene, indices: Sequence[int]) -> Floats:
-    """Those channels of the whole scene, at `coarse_mpp`."""
+    """Read these channels of the whole scene, at `coarse_mpp`."""
     mpp = coarse_mpp(scene)
     return scene.read_channels(scene.extent.box_at(mpp), mpp, indices).pixels.astype(np.float32)
 

@@ -16,12 +16,15 @@ _COLOURS = ("#2848d8", "#00d000", "#e000e0", "#e0c000", "#00c8c8", "#e05000")
 
 
 def channel_colours(count: int) -> list[str | None]:
-    """A single channel is grey, and more than a few would only blur."""
+    """Return a colour for each channel.
+
+    A single one is grey, and only the first few get one, since more would only blur.
+    """
     return ["#ffffff"] if count == 1 else [*_COLOURS, *[None] * count][:count]
 
 
 def composite(planes: Samples, channels: Sequence[Channel]) -> Rgb:
-    """The sum of the coloured channels, each stretched from its dark to its bright level."""
+    """Return the sum of the coloured channels, each stretched from its dark to its bright level."""
     shown = [channel for channel in channels if channel.colour]
     dark, bright = np.array([(c.dark, c.bright) for c in shown], np.float32).T
     signal = ((planes[..., : len(shown)].astype(np.float32) - dark) / (bright - dark)).clip(0, 1)

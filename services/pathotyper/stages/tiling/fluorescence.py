@@ -40,7 +40,7 @@ def read(scene: Scene, channels: Sequence[Channel], box: Box, mpp: float) -> Reg
 def survey_channels(
     scenes: Sequence[Scene], panel: Panel | None, mpp: float
 ) -> tuple[Channel, ...]:
-    """Each marker's channel and range in one slide. It is empty if it is a brightfield image."""
+    """Return each marker's channel and range in one slide, or nothing for a brightfield image."""
     if any(scene.brightfield and is_pale(_coarse_colours(scene)) for scene in scenes):
         return ()
     if len({scene.channels.names for scene in scenes}) > 1:

@@ -19,7 +19,7 @@ _LEAST_RELIEF = 0.6
 
 
 def glows(scene: Rgb) -> bool:
-    """Whether a whole scene shows light from the specimen: shapes on black, and nothing pale."""
+    """Return whether a scene shows light from the specimen: shapes on black, and nothing pale."""
     red, green, blue = cv2.split(scene)
     lightest = np.maximum(np.maximum(red, green), blue)
     darkest = np.minimum(np.minimum(red, green), blue)[lightest >= BLACK]
@@ -28,7 +28,7 @@ def glows(scene: Rgb) -> bool:
 
 
 def is_grey_section(scene: Rgb) -> bool:
-    """Whether a whole scene is a stained section that has lost its colour.
+    """Return whether a whole scene is a stained section that has lost its colour.
 
     One channel of fluorescence is grey too, but most of it is nearly black.
     """
@@ -37,15 +37,16 @@ def is_grey_section(scene: Rgb) -> bool:
 
 
 def is_pale(scene: Rgb) -> bool:
-    """Whether most of a colour image lets light through, as even a dense stain does."""
+    """Return whether most of a colour image lets light through, as even a dense stain does."""
     return bool(np.median(scene.mean(axis=2)) > _LEAST_MEDIAN)
 
 
 def is_lit(plane: Floats, may_be_photograph: bool) -> bool:
-    """Whether one channel looks like transmitted light: bright nearly everywhere, or never dark.
+    """Return whether one channel looks like transmitted light.
 
-    Dense nuclei fill much of a fluorescence image too, but leave dark gaps. A grey photograph of
-    dense tissue is as dark, but its darkest places are nuclei, which are not flat as gaps are.
+    That is bright nearly everywhere, or never dark. Dense nuclei fill much of a fluorescence image
+    too, but leave dark gaps. A grey photograph of dense tissue is as dark, but its darkest places
+    are nuclei, which are not flat as gaps are.
     """
     low, median, high = np.percentile(plane, [1, 50, 100])
     if median - low > _BRIGHT_MIDDLE * (high - low):

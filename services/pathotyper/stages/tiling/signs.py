@@ -21,7 +21,7 @@ _MIN_SIGNS = 10
 
 
 def find_signs(view: Rgb) -> Bools:
-    """Pixels darker than the 120 µm around them, or vividly coloured.
+    """Return a mask of the pixels that are darker than the 120 µm around them, or vividly coloured.
 
     Comparing with the surround, not with white, passes over glass of any even shade, and over
     the steps between scanned and unscanned areas.
@@ -36,7 +36,7 @@ def find_signs(view: Rgb) -> Bools:
 
 
 def count_signs(signs: Bools) -> Bytes:
-    """The number of signs in each cell."""
+    """Return the number of signs in each cell."""
     padded = np.pad(signs, [(0, -side % CELL_PX) for side in signs.shape])
     cells = padded.reshape(len(padded) // CELL_PX, CELL_PX, -1, CELL_PX)
     counts: Bytes = cells.sum(axis=(1, 3), dtype=np.uint8)
@@ -44,6 +44,9 @@ def count_signs(signs: Bools) -> Bytes:
 
 
 def may_hold_tissue(counts: Bytes) -> Bools:
-    """The cells with enough signs in or beside them, which reach a cell beyond the tissue."""
+    """Return a mask of the cells with enough signs in or beside them.
+
+    It reaches a cell beyond the tissue.
+    """
     nearby = cv2.boxFilter(counts, cv2.CV_32F, (3, 3), normalize=False)
     return np.asarray(nearby >= _MIN_SIGNS)

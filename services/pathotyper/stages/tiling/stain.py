@@ -51,7 +51,7 @@ _MIN_VOTE_SHARE = 0.2
 
 
 def slide_stain(patches: Iterable[Rgb], expected: str = "H&E") -> Stain:
-    """The stain that patches of a slide agree on. Ink and dirt may spoil most of them.
+    """Return the stain that patches of a slide agree on. Ink and dirt may spoil most of them.
 
     Patches are drawn only until enough have shown something.
     """
@@ -67,7 +67,7 @@ def slide_stain(patches: Iterable[Rgb], expected: str = "H&E") -> Stain:
 
 
 def patch_stain(patch: Rgb, expected: str = "H&E") -> Stain:
-    """The stain of one patch at `PATCH_MPP`, judged where it has detail as fine as cells'."""
+    """Return the stain of a patch at `PATCH_MPP`, judged where its detail is as fine as cells'."""
     detail = _detail(patch)
     stain = _stain_against(_glass(patch), patch, detail, expected)
     if stain in ("H&E", "safranin O") or not detail.any():

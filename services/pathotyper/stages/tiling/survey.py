@@ -30,7 +30,7 @@ _MAX_PATCHES = 256
 def survey_slide(
     slide: Slide, given: SlideInput, grid: Grid, assay: Assay
 ) -> tuple[Survey, list[Rgb]]:
-    """The survey, and an overview of each scene. Raises `SlideRejected`."""
+    """Return a slide's survey and an overview of each scene, or raise `SlideRejected`."""
     scenes, overviews, spots = [], [], []
     any_bright = any_grey = any_readable = False
     for number, scene in enumerate(slide.scenes):
@@ -74,7 +74,7 @@ def survey_slide(
 def choose_blocks(
     scene: int, wanted: Bools, extent: Extent, grid: Grid, window_um: BaseGeometry
 ) -> tuple[Block, ...]:
-    """The blocks that touch a wanted cell and share some area with the window."""
+    """Return the blocks that touch a wanted cell and share some area with the window."""
     shapely.prepare(window_um)
     chosen = []
     for row, column in np.ndindex(grid.shape(extent)):

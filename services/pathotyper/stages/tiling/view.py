@@ -32,7 +32,10 @@ def view_scene(
     read: Callable[[Box, float], Region],
     find_signs: Callable[[Rgb], Bools],
 ) -> View:
-    """`find_signs` is given pixels of `VIEW_MPP`."""
+    """Pass over a scene once, for its overview and its signs of tissue.
+
+    `find_signs` is given pixels of `VIEW_MPP`.
+    """
     overview_mpp = max(fitting_mpp(extent, OVERVIEW_PX), working_mpp)
     mpp = min(overview_mpp, VIEW_MPP)
     whole, small, coarse = (extent.box_at(size) for size in (mpp, overview_mpp, VIEW_MPP))
@@ -58,13 +61,13 @@ def view_scene(
 
 
 def cells_under(box: Box, mpp: float) -> tuple[slice, slice]:
-    """The rows and columns of the cells that a box of pixels touches."""
+    """Return the rows and columns of the cells that a box of pixels touches."""
     left, top, right, bottom = (edge * mpp / CELL_UM for edge in box)
     return slice(int(top), math.ceil(bottom)), slice(int(left), math.ceil(right))
 
 
 def fitting_mpp(extent: Extent, side_px: int) -> float:
-    """The scan's own size doubled until the scene fits, since pyramids hold such levels."""
+    """Return the scan's pixel size, doubled until the scene fits, as pyramids hold such levels."""
     mpp = extent.pixel_size.mpp
     while max(extent.box_at(mpp)) > side_px:
         mpp *= 2

@@ -93,7 +93,7 @@ def assess(
 
 
 def roc_curve(probabilities: Floats, is_type: Bools) -> Floats:
-    """(points, 2) rates of false and true positives, from (0, 0) to (1, 1)."""
+    """Return the ROC curve as (points, 2) false and true positive rates, from (0, 0) to (1, 1)."""
     rank = np.unique_inverse(-probabilities).inverse_indices
     passed = np.array([np.bincount(rank, own).cumsum() / own.sum() for own in (~is_type, is_type)])
     return np.vstack([[0, 0], passed.T])

@@ -17,7 +17,7 @@ cells taken at random differ by 2."""
 def choose_batch(
     uncertainty: Floats, slides: Ints, values: Floats, available: Bools, size: int
 ) -> Ints:
-    """Row numbers of `size` `available` cells, or of all if there are fewer, the best first.
+    """Return the rows of the best `size` `available` cells, or of all if there are fewer.
 
     `slides` numbers each cell's slide, and `values` are its features. The batch is of uncertain
     cells, but each choice lowers the worth of its slide's other cells, and of cells that look

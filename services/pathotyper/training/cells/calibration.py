@@ -9,7 +9,7 @@ from pathotyper.training.metrics.scores import f1_score
 
 
 def confusion(labels: Ints, called: Ints, classes: int, weights: Floats | None = None) -> Floats:
-    """Cells by [labelled][called]."""
+    """Return the confusion matrix, with a row for each label and a column for each call."""
     pairs = labels.astype(np.int64) * classes + called
     return np.bincount(pairs, weights, classes**2).reshape(classes, classes).astype(float)
 
@@ -20,17 +20,17 @@ def confusion_by_patient(labels: Ints, called: Ints, patients: Ints, classes: in
 
 
 def f1_scores(counts: Floats) -> Floats:
-    """F1 of each class, from a `confusion`."""
+    """Return the F1 of each class, from a `confusion`."""
     return f1_score(np.diag(counts), counts.sum(axis=0), counts.sum(axis=1))
 
 
 def surprise(scores: Floats, labels: Ints, weights: Floats) -> float:
-    """The labels' negative log likelihood."""
+    """Return the labels' negative log likelihood."""
     return -float(weights @ log_softmax(scores, axis=1)[np.arange(len(labels)), labels])
 
 
 def fit_temperature(scores: Floats, labels: Ints, weights: Floats) -> float:
-    """The divisor of `scores` under which the labels are most likely (Guo et al., 2017)."""
+    """Return the divisor of `scores` under which the labels are most likely (Guo et al., 2017)."""
     best = minimize_scalar(
         lambda temperature: surprise(scores / temperature, labels, weights),
         bounds=(0.2, 5),

@@ -17,7 +17,10 @@ from pathotyper.training.metrics.intervals import jackknife, leaving_each_out
 
 
 class Comparison(Record):
-    """On the random cells of subjects that neither model learnt from, if there are enough."""
+    """A new classifier's scores beside the current one's.
+
+    They are of the random cells of subjects that neither model learnt from, if there are enough.
+    """
 
     name: str
     version: str
@@ -39,7 +42,10 @@ def compare(
     seen: Bools,
     current: Bundle[CellsManifest],
 ) -> Comparison:
-    """`called` are held-out calls. `seen` marks the cells whose subject `current` learnt from."""
+    """Compare a new classifier with the current one.
+
+    `called` are held-out calls. `seen` marks the cells whose subject `current` learnt from.
+    """
     theirs, fair = current.manifest.classes, at_random & ~seen
     identity = {"name": current.manifest.name, "version": current.manifest.version}
     rival = "“{name}”, version {version}".format_map(identity)

@@ -23,14 +23,20 @@ _A, _B = 1.577, 0.895
 
 
 def sample_for_map(labelled: Bools) -> Ints:
-    """Row numbers of up to `MAP_CELLS` cells. Labelled ones come first for half of the places."""
+    """Return the rows of up to `MAP_CELLS` cells.
+
+    Labelled ones come first for half of the places.
+    """
     order = np.random.default_rng(0).permutation(len(labelled))
     favoured = labelled[order] & (labelled[order].cumsum() <= MAP_CELLS // 2)
     return np.sort(np.concatenate([order[favoured], order[~favoured]])[:MAP_CELLS])
 
 
 def embed_cells(values: Floats) -> Floats:
-    """(cells, 2) places within [0, 1], for up to `MAP_CELLS` cells. It takes a few seconds."""
+    """Return (cells, 2) places within [0, 1], for up to `MAP_CELLS` cells.
+
+    It takes a few seconds.
+    """
     scores = Scaling.of(values).apply(values)
     components = scores @ np.linalg.eigh(scores.T @ scores)[1][:, ::-1][:, :_COMPONENTS]
     places = _in_unit_square(np.pad(components, [(0, 0), (0, 1)])[:, :2].astype(float))

@@ -23,7 +23,7 @@ GRID_POINTS = 3
 
 
 def candidates(points: int) -> list[dict[str, float]]:
-    """`points` of the grid of Bell et al., then the starter model's setting.
+    """Return `points` settings from the grid of Bell et al., then the starter model's setting.
 
     Each point takes the values that those before it have used least.
     """

@@ -48,7 +48,10 @@ def cells_manifest(
     counts: Sequence[Sequence[int]],
     plasma_curve: ShareCurve | None,
 ) -> CellsManifest:
-    """The trees read the nucleus model, so they share its terms."""
+    """Return a cell classifier's manifest.
+
+    The trees read the nucleus model, so they share its terms.
+    """
     return CellsManifest(
         name=origin.name,
         version=origin.version,
@@ -73,8 +76,11 @@ def cells_manifest(
 
 
 def count_confusion(cells: LabelledCells, scores: Floats) -> list[list[int]]:
-    """`cells` must be an unbiased sample, with `scores` from trees that did not learn from their
-    patients. A model without plasma cells may have none."""
+    """Return the confusion matrix of the calibrated calls, as whole counts.
+
+    `cells` must be an unbiased sample, with `scores` from trees that did not learn from their
+    patients. A model without plasma cells may have none.
+    """
     counts = confusion(cells.labels, scores.argmax(axis=1), scores.shape[1])
     return [[int(count) for count in row] for row in counts]
 
@@ -82,7 +88,10 @@ def count_confusion(cells: LabelledCells, scores: Floats) -> list[list[int]]:
 def fit_plasma_curve(
     cells: LabelledCells, scores: Floats, temperature: float, types: Sequence[str]
 ) -> ShareCurve | None:
-    """From such a sample as `count_confusion` needs."""
+    """Fit the plasma share curve, or return None if the types have no plasma cells.
+
+    The sample must be such as `count_confusion` needs.
+    """
     if PLASMA not in types:
         return None
     plasma, patients = types.index(PLASMA), np.unique_inverse(cells.patients).inverse_indices

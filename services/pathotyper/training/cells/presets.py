@@ -5,7 +5,8 @@ from pathlib import Path
 
 
 def type_presets() -> dict[str, list[str]]:
-    """
+    """Return each ready-made list of cell types, by its name.
+
     >>> type_presets()["human"][-2:]
     ['lymphocyte', 'plasma']
     """

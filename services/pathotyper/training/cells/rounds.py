@@ -25,7 +25,7 @@ _CHUNK_CELLS = 2048
 
 
 def round_columns(names: Sequence[str]) -> tuple[str, ...]:
-    """Those of `names` that the rounds read: the cell's own, which every analysis stores."""
+    """Return those of `names` that the rounds read: the cell's own, which every analysis stores."""
     unread = {*CONTEXT_NAMES, *MEASURE_NAMES} - {*MODEL_MEASURE_NAMES}
     return tuple(name for name in names if name not in unread)
 
@@ -41,7 +41,10 @@ class QuickModel:
     """(types,), with minus infinity for a type that has no label."""
 
     def probabilities(self, values: Floats) -> Floats:
-        """(cells, types), as float32. `values` may be mapped from disk, and of any float type."""
+        """Return the (cells, types) probabilities, as float32.
+
+        `values` may be mapped from disk, and of any float type.
+        """
         # Types are rows here, because NumPy is slow to reduce along a short last axis.
         by_type = np.empty((len(self.intercepts), len(values)), np.float32)
         for start in range(0, len(values), _CHUNK_CELLS):
@@ -72,7 +75,9 @@ def fit_quick_model(values: Floats, labels: Ints, types: int) -> QuickModel:
 
 
 def uncertainty(probabilities: Floats, strategy: Strategy = "margin") -> Floats:
-    """For each cell, from 0 where one of two or more types is certain to 1 where all are alike.
+    """Return each cell's uncertainty: 0 where one type is certain, and 1 where all are alike.
+
+    There must be two or more types.
 
     >>> torn = np.array([[0.5, 0.5, 0, 0]])
     >>> [round(float(uncertainty(torn, s)[0]), 2) for s in ("entropy", "margin")]

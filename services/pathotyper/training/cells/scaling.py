@@ -22,7 +22,7 @@ class Scaling(NamedTuple):
         return cls(known.mean(axis=0).filled(0).astype(np.float32), gain.astype(np.float32))
 
     def apply(self, values: Floats) -> Floats:
-        """Standard scores, as float32. A value that is missing counts as average."""
+        """Return the standard scores, as float32. A value that is missing counts as average."""
         scores = np.subtract(values, self.centre, dtype=np.float32)
         scores[~np.isfinite(scores)] = 0
         scores *= self.gain

@@ -16,7 +16,7 @@ _PRIOR_SD = np.array([1, 0.35, 1.5, 0.5])
 
 
 def fit_share_curve(cells: Ints, labelled: Ints, expected: Floats) -> ShareCurve:
-    """A beta-binomial regression, with a normal approximation to its coefficients' posterior.
+    """Fit a beta-binomial regression, with a normal approximation to its posterior.
 
     Each array has an entry for each patient: the cells that were drawn without bias, those of
     them labelled plasma, and their soft count of plasma cells.

@@ -33,7 +33,7 @@ class SiteModel:
 
     @property
     def documents(self) -> dict[str, str]:
-        """The card, the assessment's record and its page, by their names in the bundle."""
+        """Return the card, the assessment's record and its page, by their names in the bundle."""
         return {
             "README.md": render_card(self.manifest, self.assessment),
             "assessment.json": self.assessment.model_dump_json(),

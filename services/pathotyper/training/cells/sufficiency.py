@@ -25,7 +25,8 @@ class Shortfall(NamedTuple):
 
     @property
     def message(self) -> str | None:
-        """
+        """Return what is still to be labelled in words, or None if nothing is.
+
         >>> Shortfall(types=1, subjects=2).message
         'Too few labels. Label 1 more type and 2 more subjects.'
         """
@@ -49,7 +50,10 @@ class Shortfall(NamedTuple):
 
 
 def shortfall(labels: Ints, patients: Ints, at_random: Bools, types: Sequence[str]) -> Shortfall:
-    """It needs no features, so it can be shown while labelling goes on."""
+    """Return how many more labels of each kind training needs.
+
+    It needs no features, so it can be shown while labelling goes on.
+    """
     needs = [2 - len(np.unique(labels)), LEAST_SUBJECTS - len(np.unique(patients))]
     if PLASMA in types:
         needs += [

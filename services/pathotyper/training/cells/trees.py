@@ -46,13 +46,16 @@ class LabelledCells:
         return LabelledCells(features, self.labels[rows], self.patients[rows])
 
     def weights(self) -> Floats:
-        """A patient's cells weigh, together, as the square root of their number."""
+        """Return a weight for each cell.
+
+        A patient's cells weigh, together, as the square root of their number.
+        """
         weights = np.bincount(self.patients)[self.patients] ** -0.5
         return np.asarray(weights / weights.mean())
 
 
 def usable_columns(names: Iterable[str]) -> list[str]:
-    """Those of `names` that a classifier may read. Others need not be kept for training."""
+    """Return those of `names` that a classifier may read. Others need not be kept for training."""
     unfit = set(MEASURE_NAMES) - set(MODEL_MEASURE_NAMES)
     unfit |= {name for name in CONTEXT_NAMES if not name.endswith(_SAME_IN_A_SMALL_FIELD)}
     return [name for name in names if name not in unfit]
@@ -64,14 +67,14 @@ def fit_trees(
     tuning: Tuning = STARTER_TUNING,
     among: Sequence[str] | None = None,
 ) -> xgboost.Booster:
-    """Trees on the best columns `among` those named, or among all."""
+    """Fit trees on the best columns `among` those named, or among all."""
     return grow(training_matrix(cells, classes, among), classes, tuning)
 
 
 def training_matrix(
     cells: LabelledCells, classes: int, among: Sequence[str] | None = None
 ) -> xgboost.DMatrix:
-    """Each cell's own features, and the neighbourhood features that help most.
+    """Return a matrix of each cell's own features and the most helpful neighbourhood features.
 
     A quick fit on every column picks those, so that an analysis computes no others.
     """
@@ -91,7 +94,7 @@ def training_matrix(
 def grow(
     matrix: xgboost.DMatrix, classes: int, tuning: Tuning, onto: xgboost.Booster | None = None
 ) -> xgboost.Booster:
-    """`tuning.rounds` of trees in all, counting those that `onto` has already."""
+    """Grow trees until there are `tuning.rounds`, counting those that `onto` has already."""
     fixed = {"objective": "multi:softprob", "num_class": classes, "max_bin": _BINS, "seed": 0}
     # Otherwise a fit's random draws would depend on the fits that its thread made before.
     fixed["seed_per_iteration"] = True

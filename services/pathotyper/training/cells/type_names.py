@@ -9,7 +9,7 @@ LONGEST_TYPE = 64
 
 
 def standard_name(name: str) -> str:
-    """The two types that the pathotype needs get its names for them, and others keep theirs.
+    """Return the pathotype's name for a lymphocyte or plasma cell, and any other name unchanged.
 
     >>> [standard_name(name) for name in ("Plasma cells", "Lymphocytes", "Lining cells")]
     ['plasma', 'lymphocyte', 'Lining cells']

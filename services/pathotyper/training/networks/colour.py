@@ -26,7 +26,7 @@ def recolour(images: Tensor) -> Tensor:
 
 
 def uniform(images: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
-    """A random value for each image, shaped to broadcast over it."""
+    """Return a random value for each image, shaped to broadcast over it."""
     return torch.empty(len(images), channels, 1, 1, device=images.device).uniform_(low, high)
 
 
@@ -52,7 +52,7 @@ def relight(images: Tensor, strength: float = 1.0) -> Tensor:
 
 
 def blur(images: Tensor, sigma_px: Tensor, radius_px: int = 3) -> Tensor:
-    """Gaussian blur, with one sigma for each image."""
+    """Blur each image with a Gaussian of its own sigma."""
     count, channels, height, width = images.shape
     taps = torch.arange(-radius_px, radius_px + 1, device=images.device)
     weights = torch.softmax(-0.5 * (taps / sigma_px.reshape(count, 1)) ** 2, 1)

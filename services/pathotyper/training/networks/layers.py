@@ -7,7 +7,10 @@ from torch.nn import functional as F
 def convolution(
     inputs: int, outputs: int, size: int = 3, stride: int = 1, *, relu: bool = True
 ) -> nn.Sequential:
-    """Convolution, batch norm and ReLU. With a stride, give an even size to keep it centred."""
+    """Return a convolution, batch norm and ReLU.
+
+    With a stride, give an even size to keep it centred.
+    """
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, size, stride, (size - stride) // 2, bias=False),
         nn.BatchNorm2d(outputs),

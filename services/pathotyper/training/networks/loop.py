@@ -34,7 +34,10 @@ class Schedule:
     """Stands for the data and options, so that no other run goes on from this one's checkpoint."""
 
     def rate_share(self, step: int) -> float:
-        """A linear warm-up, then a cosine to zero."""
+        """Return the share of the learning rate at a step.
+
+        It rises linearly, and then falls to zero along a cosine.
+        """
         warm = min(1.0, (step + 1) / (_WARMUP_SHARE * self.steps))
         return warm * (1 + math.cos(math.pi * step / self.steps)) / 2
 

@@ -61,7 +61,7 @@ class Field:
 
 
 def list_fields(data: Path, *splits: Split, sources: Sequence[str] = tuple(CREDITS)) -> list[Field]:
-    """The fields under `data`/nuclei/SET/images that belong to any of `splits`."""
+    """Return the fields under `data`/nuclei/SET/images that belong to any of `splits`."""
     fields = [
         _field(source, path)
         for source in sources
@@ -77,7 +77,10 @@ def list_fields(data: Path, *splits: Split, sources: Sequence[str] = tuple(CREDI
 
 
 def list_fluorescent_fields(data: Path, split: Split) -> list[Field]:
-    """The Data Science Bowl's images. It states no pixel sizes, so all are taken as 0.5 µm/px."""
+    """List the Data Science Bowl's images.
+
+    It states no pixel sizes, so all are taken as 0.5 µm/px.
+    """
     fields = []
     for path in sorted((data.absolute() / "fluorescence" / "dsb2018" / "images").glob("*.png")):
         with Image.open(path) as image:

@@ -90,7 +90,7 @@ def _mask(field: Field, folder: str) -> Ints:
 
 
 def separate_pieces(classes: Ints) -> Ints:
-    """Connected pieces of each class. Touching nuclei of one class stay merged."""
+    """Number the connected pieces of each class. Touching nuclei of one class stay merged."""
     instances = np.zeros_like(classes)
     for value in np.unique(classes[classes > 0]):
         pieces, _ = ndimage.label(classes == value)

@@ -33,7 +33,7 @@ _PLASMA = CLASSES.index("plasma")
 def evaluate_types(
     fields: Sequence[Field], protocol: Protocol, workers: int | None
 ) -> dict[str, Any]:
-    """Scores for each set, with intervals that resample its patients."""
+    """Return the scores for each set, with intervals that resample its patients."""
     manifest = protocol.models.cells.manifest
     if manifest.classes != CLASSES:
         raise BundleRejected(f"The public sets can score only the types {', '.join(CLASSES)}.")

@@ -27,8 +27,10 @@ _TINY = 1e-12
 
 
 def log_growth(draws: Draws, answers: Ints, claim: float, side: Side, step: int = 0) -> Floats:
-    """How far the bet that the share is on `side` of `claim` has paid after the last answer or,
-    with a `step`, after each run of that many."""
+    """Return the log of how far a bet that the share is on `side` of `claim` has paid.
+
+    It is taken after the last answer or, with a `step`, after each run of that many.
+    """
     draws = draws.first(len(answers))
     # Scored so, the mean over all detections is on the same side of the claim as the share is.
     scores = np.zeros(len(Answer))

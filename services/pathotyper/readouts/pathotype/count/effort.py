@@ -26,7 +26,7 @@ class Effort(Record):
 
 
 def cells_to_decide(draws: Draws, answers: Ints, threshold_percent: float) -> int | None:
-    """The end of the first screen at which a count may finish and is decisive."""
+    """Return the end of the first screen at which a count may finish and is decisive, if any."""
     claim = threshold_percent / 100
     growth = np.maximum(
         log_growth(draws, answers, claim, "above", SCREEN_CELLS),
@@ -38,8 +38,10 @@ def cells_to_decide(draws: Draws, answers: Ints, threshold_percent: float) -> in
 
 
 def likely_effort(strata: Strata, threshold_percent: float) -> tuple[Effort, ...]:
-    """By simulation, at shares around the threshold. It trusts the classifier as to where the
-    plasma cells lie, though not as to how many there are."""
+    """Estimate by simulation how many cells a count takes, at shares around the threshold.
+
+    It trusts the classifier as to where the plasma cells lie, though not as to how many there are.
+    """
     rng = np.random.default_rng(0)
     percents = [float(f"{times * threshold_percent:.2g}") for times in _TIMES_THRESHOLD]
     percents = [percent for percent in percents if percent < 100]

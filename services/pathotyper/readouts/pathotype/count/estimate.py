@@ -12,7 +12,10 @@ _HALVINGS = 22
 
 
 def estimate_count(draws: Draws, answers: Ints, threshold_percent: float) -> CountedShare:
-    """`answers` holds an `Answer` for each of the first draws, the opening's at least."""
+    """Estimate the plasma share and its interval.
+
+    `answers` holds an `Answer` for each of the first draws, the opening's at least.
+    """
     share, variance = _stratified_share(draws, answers)
     limits = _limit(draws, answers, share, "above"), _limit(draws, answers, share, "below")
     if variance and LEAST_CELLS < len(answers) == cells_to_decide(

@@ -19,7 +19,7 @@ _GUIDED_FIRST, _GUIDED_LAST, _FADE_CELLS = 0.7, 0.2, 300
 
 
 class Strata(NamedTuple):
-    """Those that hold any cell, from the least likely to be plasma to the most."""
+    """The strata that hold any cell, from the least likely to be plasma to the most."""
 
     sizes: Ints
     rates: Floats
@@ -46,7 +46,7 @@ class Draws:
 
 
 def stratify(probabilities: Floats) -> tuple[Strata, Ints]:
-    """The strata, and each cell's index among them."""
+    """Return the strata, and each cell's index among them."""
     bands = np.digitize(probabilities, _EDGES)
     sizes = np.bincount(bands)
     held = sizes > 0
@@ -56,7 +56,7 @@ def stratify(probabilities: Floats) -> tuple[Strata, Ints]:
 
 
 def draw_strata(strata: Strata, rng: np.random.Generator) -> Draws:
-    """A stratum for each draw, without replacement.
+    """Choose a stratum for each draw, without replacement.
 
     The count opens with one cell of each stratum, so that none is missing from the estimate.
     """
@@ -81,7 +81,7 @@ def draw_strata(strata: Strata, rng: np.random.Generator) -> Draws:
 
 
 def draw_cells(draws: Draws, stratum_of_cell: Ints, rng: np.random.Generator) -> Ints:
-    """The index of the cell at each draw."""
+    """Return the index of the cell at each draw."""
     cells = np.empty(len(draws), np.int64)
     for stratum in range(len(draws.sizes)):
         turns = draws.strata == stratum

@@ -33,7 +33,7 @@ class Field(NamedTuple):
 
 
 def draw_closeups(candidates: Iterable[Field]) -> list[Closeup]:
-    """The first four fields that overlap by half at most."""
+    """Draw the first four fields that overlap by half at most."""
     chosen: list[Field] = []
     for field in candidates:
         others = [other.centre_um for other in chosen if other.pixels is field.pixels]
@@ -47,7 +47,7 @@ def fullest_fields(
     slides: Sequence[SlideContents],
     wanted: Mapping[str, Sequence[int]],
 ) -> Iterator[Field]:
-    """For each title, the field with most cells of its types, if there are any."""
+    """Yield, for each title, the field with most cells of its types, if there are any."""
     for title, types in wanted.items():
         squares = []
         for pixels in scenes:

@@ -21,7 +21,7 @@ class Portrait(NamedTuple):
 
 
 class Gallery(NamedTuple):
-    """Each row has the most probable first."""
+    """Two rows of cells, each with the most probable first."""
 
     surest: list[Portrait]
     """All the cells, if they are few."""

@@ -32,7 +32,7 @@ class Canvas(NamedTuple):
 
     @property
     def size(self) -> tuple[float, float]:
-        """Width and height in units."""
+        """Return the picture's width and height in drawing units."""
         return round(self.box.width * self._zoom, 1), round(self.box.height * self._zoom, 1)
 
     @property
@@ -44,12 +44,12 @@ class Canvas(NamedTuple):
         return ScaleBar(label, round(100 * length_um / width_um, 2))
 
     def place(self, point_um: Sequence[float]) -> tuple[float, float]:
-        """A point as percentages of the picture's width and height."""
+        """Return a point as percentages of the picture's width and height."""
         x, y = np.divide(point_um, self.mpp) - self.box[:2]
         return round(100 * x / self.box.width, 2), round(100 * y / self.box.height, 2)
 
     def path(self, polygons_um: Geometries | Sequence[BaseGeometry]) -> str:
-        """SVG path data for the outer rings of polygons."""
+        """Return SVG path data for the outer rings of polygons."""
         outer = shapely.get_exterior_ring(shapely.get_parts(np.asarray(polygons_um, object)))
         rings = shapely.transform(outer, lambda xy: (xy / self.mpp - self.box[:2]) * self._zoom)
         rings = shapely.simplify(rings, 1.5, preserve_topology=False)
@@ -62,7 +62,7 @@ class Canvas(NamedTuple):
 
 
 def encode_layer(indices: Bytes, colours: Sequence[str], opacity: float = 1) -> bytes:
-    """A PNG that is clear where `indices` is 0, and has colour i - 1 where it is i."""
+    """Return a PNG that is clear where `indices` is 0, and has colour i - 1 where it is i."""
     image = Image.fromarray(indices)
     image.putpalette([0, 0, 0, *(value for colour in colours for value in rgb(colour))])
     stream = io.BytesIO()

@@ -21,7 +21,10 @@ _REDUCED = {
 
 
 class ScenePixels:
-    """Boxes are in working pixels. Images are BGR, as OpenCV decodes and encodes them."""
+    """A scene's stored pixels.
+
+    Boxes are in working pixels, and images are BGR, as OpenCV decodes and encodes them.
+    """
 
     def __init__(self, workspace: Workspace, slide: int, scene: int) -> None:
         self.workspace, self.slide, self.scene = workspace, slide, scene
@@ -35,12 +38,12 @@ class ScenePixels:
         return [block for block, frame in self._frames.items() if frame.core.clipped_to(box).area]
 
     def around(self, block: Block, box: Box) -> Bytes:
-        """A small box centred in a block's core, and so within its halo."""
+        """Read a small box that is centred in a block's core, and so lies within its halo."""
         padded = self._frames[block].padded
         return self._preview(block, 1)[box.clipped_to(padded).slices_in(padded)]
 
     def read(self, box: Box, scale: float = 1.0) -> Bytes:
-        """A box within the scene, at `scale` (at most 1) image pixels to a working pixel."""
+        """Read a box within the scene, at `scale` (at most 1) image pixels to a working pixel."""
         size = max(1, round(box.width * scale)), max(1, round(box.height * scale))
         image = _cut(self._overview, self.box, box, size)
         blocks = self.blocks_in(box)

@@ -42,7 +42,7 @@ class SlideMap(NamedTuple):
 
 
 def draw_slide_map(pixels: ScenePixels, census: SlideContents, area_px: float) -> SlideMap:
-    """The picture has at most `area_px` pixels."""
+    """Draw a scene's map, in at most `area_px` pixels."""
     workspace, scene = pixels.workspace, pixels.scene
     regions = [region for region in census.tissue.regions if region.scene == scene]
     outlines_um = [shapely.from_wkb(region.outline_wkb) for region in regions]

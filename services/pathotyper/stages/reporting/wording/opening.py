@@ -53,7 +53,7 @@ def word_masthead(report: Report, opening: Opening) -> Masthead:
 
 
 def word_opening(report: Report) -> Opening:
-    """For a report whose read-outs give none."""
+    """Word the opening of a report whose read-outs give none."""
     if not report.evaluable:
         note = (
             "What was found is shown below. No result rests on it." if report.cells.total else None

@@ -14,7 +14,8 @@ class Named(NamedTuple):
 
 
 def titled(name: str) -> str:
-    """
+    """Return a name as it starts a line, without underscores, unless its case is its own.
+
     >>> titled("growth_plate"), titled("CD4 T cell"), titled("pDC"), titled("γδ T")
     ('Growth plate', 'CD4 T cell', 'pDC', 'γδ T')
     """
@@ -28,7 +29,8 @@ def whole(number: float) -> str:
 
 
 def area(mm2: float) -> str:
-    """
+    """Format an area in mm², with three decimals if it is under 0.1.
+
     >>> area(1234.5), area(0.0123), area(0)
     ('1,234.50', '0.012', '0.00')
     """
@@ -36,7 +38,7 @@ def area(mm2: float) -> str:
 
 
 def quartiles(spread: Spread | None) -> str:
-    """The median, and the quartiles in brackets."""
+    """Return the median, and the quartiles in brackets."""
     return "{:.1f} ({:.1f}–{:.1f})".format(spread.median, *spread.quartiles) if spread else "–"
 
 

@@ -22,7 +22,7 @@ def word_status(report: Report) -> str:
 
 
 def word_review(report: Report) -> list[str]:
-    """These hold reviewers' own words."""
+    """Say what reviewers did. The sentences hold reviewers' own words."""
     if (review := report.review) is None:
         return []
     remarks = [_signature(review.signature)] if review.signature else []

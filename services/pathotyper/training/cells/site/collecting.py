@@ -45,7 +45,10 @@ class Collection(NamedTuple):
 def read_entries(
     entries: Sequence[Entry], renames: Mapping[str, str], say: Say
 ) -> dict[Entry, list[Annotation]]:
-    """The slides that have annotations. A bad file is found before any slide is analysed."""
+    """Read the shapes of each slide that has annotations.
+
+    A bad file is thus found before any slide is analysed.
+    """
     uses = Counter(entry.file for entry in entries)
     drawn = {}
     for entry in entries:

@@ -25,8 +25,11 @@ class Entry:
 
 
 def list_entries(sources: Sequence[Path], where: Path | None, mpp: float | None) -> list[Entry]:
-    """A slide's file is the one in its manifest row, else `where` or its namesake in that folder,
-    else its namesake beside it."""
+    """Pair each slide with its annotation file.
+
+    That is the one in its manifest row, else `where` or its namesake in that folder, else its
+    namesake beside it.
+    """
     biopsies = collect_biopsies(sources, mpp=mpp, roi=None, exclude=None)
     manifests = filter(is_manifest, sources)
     rows = {row.slide: row for source in manifests for row in read_manifest(source)}

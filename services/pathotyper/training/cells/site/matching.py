@@ -46,7 +46,10 @@ class Matching(NamedTuple):
 
 
 def as_marks(shapes: Sequence[Annotation], types: Ints, pixel_size: PixelSize) -> Marks:
-    """Each point of a set, and each part of a shape, is a mark of its own."""
+    """Turn shapes into marks in micrometres.
+
+    Each point of a set, and each part of a shape, is a mark of its own.
+    """
     outlines = np.array([each.nucleus or each.geometry for each in shapes], dtype=object)
     parts, owners = shapely.get_parts(outlines, return_index=True)
     return Marks(
@@ -58,8 +61,11 @@ def as_marks(shapes: Sequence[Annotation], types: Ints, pixel_size: PixelSize) -
 
 
 def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Matching:
-    """A point, or a shape of a cell's size, labels one nucleus. A larger area is a region if it
-    has no type or holds such marks, and otherwise labels a sample of the nuclei in it."""
+    """Give the nuclei the labels that the marks stand for.
+
+    A point, or a shape of a cell's size, labels one nucleus. A larger area is a region if it has no
+    type or holds such marks, and otherwise labels a sample of the nuclei in it.
+    """
     centres = np.asarray(shapely.points(centres_um))
     by_centre = shapely.STRtree(centres)
     small, typed = shapely.area(marks.shapes_um) <= _LARGEST_CELL_UM2, marks.types != NONE

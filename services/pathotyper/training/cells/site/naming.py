@@ -11,8 +11,10 @@ _NO_TYPE = re.compile(r"ignore|region|roi|.*\*")
 
 
 def type_names(classes: Iterable[str | None]) -> dict[str, str]:
-    """The type of each class that has one. Classes that differ only in case are one type, and
-    the two that the pathotype needs get its names for them.
+    """Return the type of each class that has one.
+
+    Classes that differ only in case are one type, and the two that the pathotype needs get its
+    names for them.
 
     >>> type_names(["Plasma cells", "Lining", "LINING", "Ignore*", None])
     {'Plasma cells': 'plasma', 'Lining': 'Lining', 'LINING': 'Lining'}

@@ -28,7 +28,7 @@ class SlideSample(NamedTuple):
 
 
 def near_annotations(analysis: Analysis, shapes: Sequence[Annotation]) -> Analysis:
-    """The analysis of one slide, without the parts that no label's features depend on."""
+    """Return the analysis of one slide, without the parts that no label's features depend on."""
     bounds = shapely.bounds(shapely.get_parts(np.array([each.geometry for each in shapes])))
     squares = np.unique(bounds // _MARGIN_PX + (-1, -1, 2, 2), axis=0) * _MARGIN_PX
     region = shapely.union_all(shapely.box(*squares.T))
@@ -42,7 +42,10 @@ def near_annotations(analysis: Analysis, shapes: Sequence[Annotation]) -> Analys
 def sample_slide(
     workspace: Workspace, scene: int | None, shapes: Sequence[Annotation], types: Ints
 ) -> SlideSample:
-    """`types` are those of the `shapes`. Only labelled cells' features are kept in memory."""
+    """Match a slide's shapes to its nuclei, and return the labelled cells' features.
+
+    `types` are those of the `shapes`. Only labelled cells' features are kept in memory.
+    """
     scenes = workspace.survey(0).scenes
     if (scene is None and len(scenes) > 1) or (scene or 0) >= len(scenes):
         raise InputRejected(
