@@ -12,12 +12,12 @@ from pathotyper.slides.levels import Region
 from pathotyper.slides.pixel_size import check_mpp
 from pathotyper.slides.placement import slide_placement
 from pathotyper.slides.scene import Scene, resample
-from pathotyper.slides.slide import Slide, open_slide
+from pathotyper.slides.slide import SlideFile, open_slide
 
 __all__ = [
     "Region",
     "Scene",
-    "Slide",
+    "SlideFile",
     "check_mpp",
     "companion_folder",
     "find_slides",

@@ -34,7 +34,7 @@ for _library in ("tifffile", "imagecodecs", "pydicom"):
 
 
 @dataclass(frozen=True)
-class Slide:
+class SlideFile:
     """An open slide, for one thread at a time. Use it in a `with` block, or call `close`."""
 
     format: str
@@ -52,7 +52,7 @@ class Slide:
         self.close()
 
 
-def open_slide(path: Path | str, mpp: float | None = None) -> Slide:
+def open_slide(path: Path | str, mpp: float | None = None) -> SlideFile:
     """Open a slide file, or a folder that holds one slide. `mpp` overrides the file's pixel size.
 
     Raises `SlideRejected`, whose message holds no file name or header text.
@@ -79,4 +79,4 @@ def open_slide(path: Path | str, mpp: float | None = None) -> Slide:
             raise SlideRejected("The file holds no scan, at most a label or an overview.")
         if name == "TIFF":  # The other formats say which images are focal planes.
             scenes = tuple(sharpest_planes(scenes))
-        return Slide(name, "file" if mpp is None else "user", scenes, resources.pop_all())
+        return SlideFile(name, "file" if mpp is None else "user", scenes, resources.pop_all())

@@ -16,7 +16,7 @@ from pathotyper.analysis import Channel
 from pathotyper.core.arrays import Rgb
 from pathotyper.errors import ObjectMissing
 from pathotyper.geometry import Box
-from pathotyper.slides import Scene, Slide, open_slide
+from pathotyper.slides import Scene, SlideFile, open_slide
 from pathotyper.stages.tiling.composite import read_composite
 
 TILE_PX = 512
@@ -80,7 +80,7 @@ class _Shelf:
     """The slides read last. Each is closed once idle, since its biopsy may have been deleted."""
 
     def __init__(self) -> None:
-        self._open: dict[Path, tuple[Slide, float]] = {}
+        self._open: dict[Path, tuple[SlideFile, float]] = {}
         self._lock = threading.Lock()
         threading.Thread(target=self._keep_closing_idle, daemon=True).start()
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathotyper.analysis import Analysis, Channel, SlideInput, Survey
 from pathotyper.core.arrays import Rgb
 from pathotyper.geometry import Box
-from pathotyper.slides import Region, Scene, Slide
+from pathotyper.slides import Region, Scene, SlideFile
 from pathotyper.stages.tiling.survey import survey_slide
 
 
-def survey(slide: Slide, given: SlideInput, analysis: Analysis) -> tuple[Survey, list[Rgb]]:
+def survey(slide: SlideFile, given: SlideInput, analysis: Analysis) -> tuple[Survey, list[Rgb]]:
     return survey_slide(slide, given, analysis.grid, analysis.assay)
 
 

@@ -12,7 +12,7 @@ from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box, Grid
 from pathotyper.models.assays import Panel
 from pathotyper.models.bundles.channels import NUCLEAR, channel_ranges
-from pathotyper.slides import Region, Scene, Slide
+from pathotyper.slides import Region, Scene, SlideFile
 from pathotyper.stages.tiling.channels import coarse_mpp, coarse_view, find_channels
 from pathotyper.stages.tiling.composite import channel_colours, read_composite
 from pathotyper.stages.tiling.modality import is_lit, is_pale
@@ -25,7 +25,7 @@ _LEAST_SIGN = 12
 """In 8-bit levels of the composite. A lone, dim nucleus lights its pixel of the view by more."""
 
 
-def survey(slide: Slide, given: SlideInput, analysis: Analysis) -> tuple[Survey, list[Rgb]]:
+def survey(slide: SlideFile, given: SlideInput, analysis: Analysis) -> tuple[Survey, list[Rgb]]:
     """Survey the slide. One that does not glow is surveyed only to say what it is instead."""
     if channels := survey_channels(slide.scenes, analysis.settings.panel, analysis.grid.mpp):
         return _survey_glowing(slide, given, analysis.grid, channels)
@@ -67,7 +67,7 @@ def survey_channels(
 
 
 def _survey_glowing(
-    slide: Slide, given: SlideInput, grid: Grid, channels: tuple[Channel, ...]
+    slide: SlideFile, given: SlideInput, grid: Grid, channels: tuple[Channel, ...]
 ) -> tuple[Survey, list[Rgb]]:
     """The survey, and a composite of each scene."""
     scenes, views = [], []

@@ -10,7 +10,7 @@ import numpy as np
 from pathotyper.analysis import BlockPixels, Overview, Preview, Task, Workspace
 from pathotyper.core.arrays import Rgb
 from pathotyper.geometry import Box
-from pathotyper.slides import Slide, open_slide
+from pathotyper.slides import SlideFile, open_slide
 from pathotyper.stages.tiling.lamp import brightened
 from pathotyper.stages.tiling.survey import check_slide
 
@@ -54,9 +54,9 @@ class _LastSlide(threading.local):
     """Each thread keeps one slide open, since opening a PNG or JPEG decodes all of it."""
 
     _key: object = None
-    _slide: Slide | None = None
+    _slide: SlideFile | None = None
 
-    def get(self, task: Task, workspace: Workspace) -> Slide:
+    def get(self, task: Task, workspace: Workspace) -> SlideFile:
         path, given = workspace.slide_paths[task.slide], workspace.analysis.slides[task.slide]
         # A forked process would share the file's position with its parent.
         key = (os.getpid(), path.resolve(), given.sha256, given.mpp)

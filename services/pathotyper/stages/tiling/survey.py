@@ -12,14 +12,14 @@ from pathotyper.core.arrays import Bools, Rgb
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Block, Box, Extent, Grid
 from pathotyper.models.assays import Assay, Resolution
-from pathotyper.slides import Scene, Slide, resample
+from pathotyper.slides import Scene, SlideFile, resample
 from pathotyper.stages.tiling.lamp import lamp_gain
 from pathotyper.stages.tiling.modality import glows, is_grey_section
 from pathotyper.stages.tiling.pyramid import check_pyramid
 from pathotyper.stages.tiling.signs import CELL_UM, VIEW_MPP, find_signs, may_hold_tissue
 from pathotyper.stages.tiling.stain import PATCH_MPP, slide_stain
 from pathotyper.stages.tiling.swapping import is_swapped
-from pathotyper.stages.tiling.view import View, cells_under, view_scene
+from pathotyper.stages.tiling.view import CoarseView, cells_under, view_scene
 
 _T = TypeVar("_T")
 
@@ -28,7 +28,7 @@ _MAX_PATCHES = 256
 
 
 def survey_slide(
-    slide: Slide, given: SlideInput, grid: Grid, assay: Assay
+    slide: SlideFile, given: SlideInput, grid: Grid, assay: Assay
 ) -> tuple[Survey, list[Rgb]]:
     """Return a slide's survey and an overview of each scene, or raise `SlideRejected`."""
     scenes, overviews, spots = [], [], []
@@ -87,7 +87,7 @@ def choose_blocks(
     return tuple(chosen)
 
 
-def check_slide(slide: Slide, given: SlideInput, resolution: Resolution) -> None:
+def check_slide(slide: SlideFile, given: SlideInput, resolution: Resolution) -> None:
     mpp = max(max(scene.extent.pixel_size) for scene in slide.scenes)
     if not resolution.is_readable(mpp):
         raise SlideRejected(
@@ -111,7 +111,7 @@ def _within(region_um: BaseGeometry | None, cells: Bools) -> Bools:
     return within
 
 
-def _patch_boxes(view: View, wanted: Bools, extent: Extent, mpp: float) -> list[Box]:
+def _patch_boxes(view: CoarseView, wanted: Bools, extent: Extent, mpp: float) -> list[Box]:
     """Squares, in pixels of `mpp`, that hold some of the specimen."""
     side = round(_PATCH_CELLS * CELL_UM / mpp)
     cells = np.argwhere(wanted & ((view.signs > 0) | view.unreadable))

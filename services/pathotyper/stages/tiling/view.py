@@ -16,7 +16,7 @@ OVERVIEW_PX = 2048
 """The longest side of an overview, and of a piece that is read at once."""
 
 
-class View(NamedTuple):
+class CoarseView(NamedTuple):
     overview: Rgb
     signs: Bytes
     """How many signs of tissue each cell of `CELL_UM` holds."""
@@ -31,7 +31,7 @@ def view_scene(
     working_mpp: float,
     read: Callable[[Box, float], Region],
     find_signs: Callable[[Rgb], Bools],
-) -> View:
+) -> CoarseView:
     """Pass over a scene once, for its overview and its signs of tissue.
 
     `find_signs` is given pixels of `VIEW_MPP`.
@@ -40,7 +40,7 @@ def view_scene(
     mpp = min(overview_mpp, VIEW_MPP)
     whole, small, coarse = (extent.box_at(size) for size in (mpp, overview_mpp, VIEW_MPP))
     cells = Box(0, 0, math.ceil(coarse.width / CELL_PX), math.ceil(coarse.height / CELL_PX))
-    view = View(
+    view = CoarseView(
         np.full((small.height, small.width, 3), 255, np.uint8),
         np.zeros((cells.height, cells.width), np.uint8),
         np.zeros((cells.height, cells.width), bool),

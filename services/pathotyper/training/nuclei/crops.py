@@ -15,7 +15,7 @@ _OVERHANG_PX = 20  # so that the network also learns nuclei that an image's edge
 _SQUEEZE = 0.08
 
 
-class Placement(NamedTuple):
+class CropPlacement(NamedTuple):
     """Where a batch of crops lies. Lengths are in pixels of the targets."""
 
     corners: Tensor
@@ -42,7 +42,7 @@ class Atlas:
         for (x, y), piece in zip(corners, maps, strict=True):
             self._sheet[0, :, y : y + piece.shape[1], x : x + piece.shape[2]] = piece
 
-    def cut(self, placement: Placement) -> tuple[Tensor, Tensor]:
+    def cut(self, placement: CropPlacement) -> tuple[Tensor, Tensor]:
         """Return the crops, and an (n, 1, side, side) mask of their pixels inside the field."""
         side = CROP_PX * self._magnification
         steps = (torch.arange(side, device=self._sheet.device) + 0.5) / self._magnification
@@ -74,7 +74,7 @@ class Sampler:
         self._cumulative = torch.tensor(chances, device=device).cumsum(0)
         self._zoom = zoom
 
-    def draw(self, count: int) -> Placement:
+    def draw(self, count: int) -> CropPlacement:
         def uniform(*shape: int) -> Tensor:
             return 2 * torch.rand(count, *shape, device=self.corners.device) - 1
 
@@ -88,7 +88,7 @@ class Sampler:
         turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
         scales = torch.exp(self._zoom * uniform(1) + _SQUEEZE * uniform(2))
         scales = torch.where(uniform(2) < 0, -scales, scales)
-        return Placement(self.corners[chosen], sizes, centres, turn * scales[:, None, :])
+        return CropPlacement(self.corners[chosen], sizes, centres, turn * scales[:, None, :])
 
 
 def _shelved(sizes: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:

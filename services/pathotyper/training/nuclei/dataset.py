@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from pathotyper.core.arrays import Bytes
 from pathotyper.training.networks.loop import half_precision, training_device
 from pathotyper.training.nuclei import targets
-from pathotyper.training.nuclei.crops import Atlas, Placement, Sampler
+from pathotyper.training.nuclei.crops import Atlas, CropPlacement, Sampler
 from pathotyper.training.nuclei.distillation import teacher_maps
 from pathotyper.training.nuclei.examples import Example
 from pathotyper.training.nuclei.losses import TAUGHT_TYPES, distillation_loss, label_loss
@@ -73,7 +73,7 @@ class DeviceDataset:
         images = self._seen(self._sampler.draw(crops), self._magnification)
         return (images * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
 
-    def _seen(self, placement: Placement, reduction: int) -> Tensor:
+    def _seen(self, placement: CropPlacement, reduction: int) -> Tensor:
         """Crops as a scanner might give them, and white beyond the field as in a block."""
         crops, inside = self._images.cut(placement)
         images = self._augment(F.avg_pool2d(crops / 255, reduction))
@@ -81,7 +81,7 @@ class DeviceDataset:
         return images.contiguous(memory_format=torch.channels_last)
 
 
-def _cut_maps(atlas: Atlas, placement: Placement) -> tuple[Tensor, Tensor]:
+def _cut_maps(atlas: Atlas, placement: CropPlacement) -> tuple[Tensor, Tensor]:
     """Cut crops of maps, with their offsets turned to match, and mark what is off the field."""
     maps, inside = atlas.cut(placement)
     inverse = torch.linalg.inv_ex(placement.axes).inverse[..., None, None]
