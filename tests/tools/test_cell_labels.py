@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 from pathotyper.training.public.cell_labels import CLASSES
 from tools.starters.atlas import LABELS, list_cases
-from tools.starters.cells.labels import classes_of, labelled_nuclei, likelihood
+from tools.starters.cells.labels import classes_of, labelled_nuclei, likelihood, measured_share
 
 CELLS = pd.read_csv(LABELS / "cells.csv")
 
@@ -32,6 +33,16 @@ def test_a_third_of_the_cases_are_for_testing_and_each_has_a_random_sample():
 )
 def test_each_label_has_its_class(label, expected):
     assert CLASSES[classes_of(likelihood(label)[None])[0]] == expected
+
+
+def test_the_enriched_sample_agrees_with_the_random_one():
+    case, sample = "crohn-colonoscopic-biopsy", pd.read_csv(LABELS / "shares.csv")
+    nuclei = round((1 / sample.query("image == @case")["chance"]).sum())
+    random = CELLS.query("image == @case")["label"].str.endswith("plasma")
+    low, high = binomtest(random.sum(), len(random)).proportion_ci()
+    share, size = measured_share(case, nuclei)
+    assert low < share < high
+    assert len(random) < size < nuclei
 
 
 def test_every_label_is_known():

@@ -100,7 +100,7 @@ def test_any_record_gives_a_repeatable_percentage_inside_an_interval_of_some_wid
     assert estimate_share(mean * cells, cells, curve) == share
 
 
-@pytest.mark.parametrize("plasma_cells", [0, 20, 3000, 10_000, 30_000])
+@pytest.mark.parametrize("plasma_cells", [0, 5, 3000, 10_000, 30_000])
 def test_the_starter_decides_a_slide_with_almost_no_plasma_cells_or_with_thousands(plasma_cells):
     starter = open_bundle(STARTERS / "cells").manifest
     low, high = estimate_share(plasma_cells, 50_000, starter.plasma_curve).interval

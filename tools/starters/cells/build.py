@@ -9,21 +9,28 @@ import xgboost
 from scipy.special import softmax
 
 from pathotyper.analysis.cells import Measures
+from pathotyper.analysis.evidence import soft_counts
 from pathotyper.core.arrays import Bytes, Floats
 from pathotyper.features import MEASURE_NAMES
-from pathotyper.models.bundles import Bundle, NucleiManifest, select_models, write_bundle
+from pathotyper.models.bundles import (
+    Bundle,
+    NucleiManifest,
+    ShareCurve,
+    select_models,
+    write_bundle,
+)
 from pathotyper.models.bundles.folder import require_unused
 from pathotyper.models.bundles.manifest import INT8_FILE
 from pathotyper.models.bundles.network import load_cell_network, load_network
-from pathotyper.stages.classification.classifier import margins
+from pathotyper.stages.classification.classifier import call_types, margins
 from pathotyper.stages.nuclei.appearance import describe_appearance
 from pathotyper.training.cells.calibration import f1_scores, fit_temperature
 from pathotyper.training.cells.manifest import (
     Origin,
     cells_manifest,
     count_confusion,
-    fit_plasma_curve,
 )
+from pathotyper.training.cells.share_curve import fit_share_curve
 from pathotyper.training.cells.trees import LabelledCells, Tuning, fit_trees
 from pathotyper.training.networks.export import export
 from pathotyper.training.networks.loop import CHECKPOINT_FILE
@@ -31,13 +38,15 @@ from pathotyper.training.public.cell_labels import CLASSES
 from pathotyper.training.public.datasets import CREDITS, LICENCE
 from tools.starters.atlas import CREDIT
 from tools.starters.cells.dataset import Folders, Source, atlas_sources
-from tools.starters.cells.labels import CLASS_OF_TYPE, TYPES, classes_of
+from tools.starters.cells.labels import CLASS_OF_TYPE, TYPES, classes_of, measured_share
 from tools.starters.cells.network import CellNetwork
 from tools.starters.cells.train_network import BATCH, Batches, train_network, training_sources
 from tools.starters.quantisation import to_int8
 
 _VERSION = "2"
 _NETWORK_EMPHASIS, _TREE_EMPHASIS = 1.5, 1.2
+_CALL_WEIGHTS = (1.0, 0.25, 1.0, 1.0)
+"""Only sure plasma cells enter the soft count. Validation cases kept closest to the curve so."""
 _TREE_CELLS = 60_000
 _TREES = Tuning({"max_depth": 3, "min_child_weight": 30, "learning_rate": 0.25}, rounds=30)
 _SHAPE = ("area_um2", "aspect_ratio", "solidity")
@@ -65,6 +74,7 @@ def write_bundles(
     chosen: Sequence[Path] = (),
 ) -> None:
     """Fit the trees to the network as a CPU runs it, and calibrate them on the validation cases."""
+    torch.manual_seed(0)
     batches = Batches(sources, _TREE_EMPHASIS)
     nuclei = _with_cell_network(network, batches, out / "nuclei", chosen)
     describe = _describer(nuclei)
@@ -74,12 +84,12 @@ def write_bundles(
     scores = margins(trees, sample.features)
     temperature = fit_temperature(scores, sample.labels, sample.weights())
     counts = count_confusion(sample, scores)
-    curve = fit_plasma_curve(sample, scores, temperature, CLASSES)
+    curve = _fit_curve(validation, describe, trees, temperature)
     credits = (CREDIT, CREDITS["conic"], CREDITS["nucls"])
     origin = Origin("cells", _VERSION, nuclei.manifest, _DETECTION_RECALL, credits, stain="H&E")
     f1 = f1_scores(np.array(counts)).tolist()
     manifest = cells_manifest(origin, CLASSES, trees, temperature, f1, counts, curve)
-    manifest = manifest.model_copy(update={"licence": LICENCE})
+    manifest = manifest.model_copy(update={"licence": LICENCE, "call_weights": _CALL_WEIGHTS})
     write_bundle(out / "cells", manifest, bytes(trees.save_raw("json")))
 
 
@@ -141,6 +151,21 @@ def _random_sample(cases: Sequence[Source], describe: Describe) -> LabelledCells
     features = Measures(tables[0].names, np.vstack([table.values for table in tables]))
     patients = np.repeat(np.arange(len(cases)), [len(each) for each in labels])
     return LabelledCells(features, np.concatenate(labels), patients)
+
+
+def _fit_curve(
+    cases: Sequence[Source], describe: Describe, trees: xgboost.Booster, temperature: float
+) -> ShareCurve:
+    """Fit each case's measured plasma share to the share expected among all its tiles' nuclei."""
+    rows = []
+    for case in cases:
+        nuclei = np.arange(len(case.fits))
+        scores = margins(trees, describe(case.views(nuclei), case.tiles.measures))
+        probabilities = call_types(scores, temperature).probabilities
+        expected = soft_counts(probabilities, _CALL_WEIGHTS).mean(axis=0)
+        share, size = measured_share(case.name, len(nuclei))
+        rows.append((size, share * size, expected[CLASSES.index("plasma")] * size))
+    return fit_share_curve(*np.array(rows).T)
 
 
 def _as_bytes(views: torch.Tensor) -> Bytes:

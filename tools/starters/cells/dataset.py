@@ -11,8 +11,9 @@ from pathotyper.core.arrays import Bytes, Floats, Ints, Rgb
 from pathotyper.slides.filtering import filtered, taps
 from pathotyper.stages.nuclei.appearance import cell_views
 from pathotyper.training.metrics.scores import match_to_boxes
-from pathotyper.training.public.datasets import Field, Split, list_fields
+from pathotyper.training.public.datasets import Field, list_fields
 from pathotyper.training.public.truth import read_truth
+from pathotyper.training.splits import Split
 from tools.starters.atlas import list_cases
 from tools.starters.cells.labels import TYPES, labelled_nuclei, likelihood, nuclei_by_region
 from tools.starters.cells.tiles import (

@@ -1,6 +1,7 @@
 """The model-labelled cells and regions of `labels/`, and what each label says of a cell's type."""
 
 import functools
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from tools.starters.atlas import LABELS
 TYPES = (*FINE_TYPES, "debris")
 CLASS_OF_TYPE = np.array([CLASSES.index(CLASS_OF_FINE_TYPE.get(name, "other")) for name in TYPES])
 
-_DOUBTS = {
+_DOUBTS: dict[str, Mapping[str, float]] = {
     "probable_plasma": {"plasma": 1, "lymphocyte": 0.05},
     "unclear": dict.fromkeys(TYPES, 1) | {"plasma": 0.1, "lymphocyte": 0.3},
     "follicle": dict.fromkeys(TYPES, 0.05) | {"lymphocyte": 1, "plasma": 0.02, "epithelial": 0},
@@ -41,11 +42,25 @@ def random_labels(case: str) -> pd.DataFrame:
     return _table("cells").query("image == @case and draw == 'random'")
 
 
+def measured_share(case: str, nuclei: int) -> tuple[float, float]:
+    """Return a validation case's plasma share, and the size of a random sample as precise.
+
+    Likely plasma cells were drawn more often, so each counts as the inverse of its chance
+    (Horvitz and Thompson). The size follows from Kish's effective count of those cells.
+    """
+    sample = _table("shares").query("image == @case")
+    weights = 1 / sample.loc[sample["label"].str.endswith("plasma"), "chance"].to_numpy()
+    if not len(weights):
+        return 0, len(random_labels(case))
+    share = weights.sum() / nuclei
+    return share, weights.sum() ** 2 / (weights**2).sum() / share
+
+
 def labelled_nuclei(image: str, places: Floats, mpp: float, table: str = "cells") -> pd.DataFrame:
     """Return the labels of a case or field, each with its `nucleus`, an index into `places`."""
     labels = _table(table).query("image == @image")
     distances, nuclei = KDTree(places).query(labels[["x", "y"]].to_numpy(float))
-    return labels.assign(nucleus=nuclei)[distances * mpp <= _MATCH_UM]
+    return labels.assign(nucleus=nuclei).iloc[np.flatnonzero(distances * mpp <= _MATCH_UM)]
 
 
 def nuclei_by_region(case: str, places: Floats) -> list[tuple[str, Ints]]:

@@ -66,7 +66,7 @@ def detect(pixels: Sequence[Rgb], corners: Ints) -> Tiles:
             Box(0, 0, side, side),
             bundle.manifest.decoding,
             MPP,
-            choose=lambda peaks: ((peaks >= start) & (peaks < start + CORE_PX)).all(axis=1),
+            choose=lambda peaks: np.asarray(((peaks >= start) & (peaks < start + CORE_PX)).all(1)),
         )
         outlines_um = found.outlines_px._replace(vertices=found.outlines_px.vertices * MPP)
         seen = np.ones((side, side), bool)

@@ -240,7 +240,7 @@ class CellsManifest(Manifest):
     temperature: PositiveFloat
     """The model's margins are divided by this to give calibrated probabilities."""
     call_weights: tuple[PositiveFloat, ...] = ()
-    """Of each class in the soft count, where a bundle of format 1 fitted its curve with them."""
+    """Of each class in the soft count, to which `plasma_curve` was fitted. Without them, 1."""
     confusion: tuple[tuple[NonNegativeInt, ...], ...]
     """Cell counts by [labelled class][called class], on patients left out of training."""
     plasma_curve: ShareCurve | None = None
