@@ -9,8 +9,9 @@ from pathotyper.models.bundles import TissueManifest, write_bundle
 COLOURS = {
     "background": (244, 244, 244),
     "synovium": (200, 110, 220),
-    "cortical-bone": (245, 170, 90),
+    "cortical-bone": (255, 115, 190),
 }
+"""Hues of H&E, since no model learns from the cells of a slide that has another stain."""
 DISC_UM = (200, 200, 170)
 """Of synovium: its centre's x and y, and its radius."""
 SLAB_UM = [(410, 40), (600, 70), (570, 370), (430, 340)]
