@@ -143,9 +143,16 @@ def test_page_shows_what_a_report_of_another_assay_has(
         f'[models]\ntissue = "tissue"\n{nuclei}'
     )
     repin_study(embedded.records, user.study, "Another assay", assay=str(recipe))
-    page = open_biopsy(tabs, user, user.reported(slide.read_bytes()))
+    path = user.reported(slide.read_bytes())
+    areas = {
+        name: own["area_mm2"] for name, own in user.get(f"{path}/report")["compartments"].items()
+    }
+    assert round(max(areas.values()), 3) == 0.102
+    page = open_biopsy(tabs, user, path)
     expect(page.get_by_role("checkbox", name="Fragments")).to_be_checked()
-    expect(page.get_by_role("table", name="Compartments")).to_contain_text("0.102")
+    table = page.get_by_role("table", name="Compartments")
+    row = table.get_by_role("row", name=max(areas, key=areas.get))
+    expect(row.get_by_role("cell", name="0.10", exact=True)).to_be_visible()
     expect(page.locator(".switches:not(.areas) .type")).to_have_text(types)
     assert not re.search("Plasma|Uncertainty|Synovium|undefined|null", page.inner_text("main"))
 
