@@ -46,6 +46,8 @@ class Pathologist:
             self.keys.type("11111\n")
         expect(self.page.get_by_label("The result so far")).to_contain_text("Decisive")
         self.keys.press("f")
+        expect(self.page.get_by_text("By a guided count")).to_be_attached()
+        self.page.get_by_text("What the checks found").press("Enter")
         expect(self.page.get_by_text("By a guided count")).to_be_visible()
 
     def seed(self, model, quartile):
