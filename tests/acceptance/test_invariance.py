@@ -11,7 +11,9 @@ from tests.support.analyses import analyze_all, changed_share, share
 FIELDS = ("test_01", "test_02", "test_03", "test_04", "test_09", "test_10")
 STAININGS = {"weak-haematoxylin": (0.7, 1), "weak-eosin": (1, 0.7), "deep": (1.3, 1.3)}
 RESCANS = (0.173, 0.253, 0.499, 0.5, 0.6)
-CROPS = [(left, top) for left in (208, 608, 1200, 1600, 2208, 2608) for top in (208, 1408)]
+CROPS = [(left, top) for left in (152, 552, 1144, 1544, 2152, 2552) for top in (152, 1352)]
+CROP_PX, VIEW_PX = 392, 96
+"""The cell network sees 24 µm to each side, so only cells that far inside a crop are compared."""
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +27,7 @@ def slides(data, tmp_path_factory):
         "mirrored": (scan.transpose(Image.Transpose.FLIP_LEFT_RIGHT), 0.25),
     }
     for left, top in CROPS:
-        images[f"crop-{left}-{top}"] = scan.crop((left, top, left + 280, top + 280)), 0.25
+        images[f"crop-{left}-{top}"] = scan.crop((left, top, left + CROP_PX, top + CROP_PX)), 0.25
     for mpp in (*RESCANS, 1.0):
         size = [int(side * 0.25 / mpp) for side in scan.size]
         box = (0, 0, *(side * mpp / 0.25 for side in size))
@@ -101,7 +103,7 @@ def test_a_coarse_scan_has_cells_but_no_call(results):
 def test_a_cell_has_the_same_type_in_a_small_crop_as_in_its_slide(results):
     def inner(cells, left, top):
         cells = cells.assign(x=cells["x"] - left, y=cells["y"] - top)
-        return cells[cells["x"].between(40, 240) & cells["y"].between(40, 240)]
+        return cells[cells[["x", "y"]].sub(CROP_PX / 2).abs().max(axis=1) <= CROP_PX / 2 - VIEW_PX]
 
     changed, sizes = [], []
     for left, top in CROPS:
