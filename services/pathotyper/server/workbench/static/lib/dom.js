@@ -50,22 +50,6 @@ export function useStyles(url) {
 /** So that one page's rules never reach another's elements. */
 export const retireStyles = () => sheets.forEach(({ element }) => (element.media = "not all"));
 
-/** Single-key shortcuts by `event.key`, with letters in lower case, until `signal` aborts. They rest while a user types or a dialog is open. */
-export function shortcuts(actions, signal) {
-  const typing = "input:not([type=checkbox], [type=radio]), textarea, select";
-  const onKey = (event) => {
-    // A browser that fills in a form sends this event with no key.
-    if (!event.key) return;
-    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, key)) return;
-    if (event.target.matches(typing) || document.querySelector("dialog[open]")) return;
-    if (["Enter", " "].includes(key) && event.target.matches("a, button, summary, input")) return;
-    event.preventDefault();
-    actions[key](event);
-  };
-  document.addEventListener("keydown", onKey, { signal });
-}
-
 const isPresent = (value) => value !== false && value !== null && value !== undefined;
 
 function build(element, attributes, children) {

@@ -3,6 +3,7 @@
 import { toast } from "../components/toast.js";
 import { scenePath, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { shortcuts } from "../lib/keys.js";
 
 const TILE_PX = 512;
 const OVERVIEW_PX = 2048;
@@ -78,8 +79,8 @@ export async function openPicture(element, { place, path, layout, view, signal, 
     const { key } = event.originalEvent;
     // Its own letters rotate and flip the picture, which the overlays would not follow.
     event.preventDefaultAction = !/^(Arrow\w+|[-+=_0])$/.test(key);
-    if (key === "Enter") onClick(currentView());
   });
+  shortcuts({ Enter: () => onClick(currentView()) }, signal, element);
   Object.assign(dragon.canvas, { role: "application", ariaLabel: "The slide. Arrows move, plus and minus zoom, and Enter picks the centre." });
   view ? goTo(view, true) : fit(undefined, true);
   chooseSource();

@@ -2,8 +2,9 @@
 
 import { checkbox } from "../../components/fields.js";
 import { typeLabel } from "../../components/palette.js";
-import { h, shortcuts } from "../../lib/dom.js";
+import { h } from "../../lib/dom.js";
 import { number, words } from "../../lib/format.js";
+import { shortcuts } from "../../lib/keys.js";
 import { setQuery } from "../../lib/router.js";
 import { areaLayer } from "../../viewer/area-layer.js";
 import { section } from "./section.js";

@@ -1,7 +1,8 @@
 // Drawing the only part of a slide that is to be analysed.
 
 import { button } from "../../components/button.js";
-import { fill, h, shortcuts } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
+import { shortcuts } from "../../lib/keys.js";
 import { shapeOf, tag, trace } from "../../viewer/marks.js";
 
 const COLOUR = "#5b2a86";

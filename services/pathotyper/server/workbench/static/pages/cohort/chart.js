@@ -2,10 +2,12 @@
 
 import { h } from "../../lib/dom.js";
 import { number } from "../../lib/format.js";
+import { shortcuts } from "../../lib/keys.js";
 import { measureName, valueText } from "./results.js";
 import { createScale } from "./scale.js";
 
 const REACH_PX = 14;
+const MOVES = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "PageUp", "PageDown", "Home", "End"];
 const GOLDEN = 0.618034;
 const at = (share) => `${100 * share}%`;
 
@@ -47,14 +49,8 @@ export function createChart(lanes, { measure, thresholds, chosen, onChoose, onOp
   });
   plot.addEventListener("click", (event) => under(event) && onOpen(under(event).item));
   plot.addEventListener("focus", () => current ?? choose(least(points, ({ x }) => Math.abs(x - place(thresholds[0] ?? 0)))));
-  plot.addEventListener("keydown", (event) => {
-    if (event.altKey || event.ctrlKey || event.metaKey) return;
-    const next = moved(rows, current, event.key);
-    if (next) choose(next);
-    else if (event.key === "Enter") onOpen(current.item);
-    else return;
-    event.preventDefault();
-  });
+  const move = ({ key }) => choose(moved(rows, current, key));
+  shortcuts({ ...Object.fromEntries(MOVES.map((key) => [key, move])), Enter: () => onOpen(current.item) }, signal, plot);
   choose(points.find(({ item }) => item.biopsy === chosen));
 
   const observer = new ResizeObserver(() => draw(canvas, points));
@@ -81,7 +77,7 @@ function moved(rows, { lane, rank, x }, key) {
   const along = { ArrowLeft: -1, ArrowRight: 1, PageDown: -leap, PageUp: leap, Home: -Infinity, End: Infinity }[key];
   if (along) return row[Math.max(0, Math.min(row.length - 1, rank + along))];
   const across = { ArrowUp: -1, ArrowDown: 1 }[key];
-  return across ? least(rows[lane + across] ?? [row[rank]], (point) => Math.abs(point.x - x)) : null;
+  return least(rows[lane + across] ?? [row[rank]], (point) => Math.abs(point.x - x));
 }
 
 function draw(canvas, points) {

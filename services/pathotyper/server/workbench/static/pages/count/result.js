@@ -6,8 +6,9 @@ import { reasonField } from "../../components/fields.js";
 import { gauge } from "../../components/gauge.js";
 import { notice } from "../../components/notice.js";
 import { post } from "../../lib/api.js";
-import { h, shortcuts } from "../../lib/dom.js";
+import { h } from "../../lib/dom.js";
 import { counted, number, percent } from "../../lib/format.js";
+import { shortcuts } from "../../lib/keys.js";
 import { navigate, refresh } from "../../lib/router.js";
 import { ANSWERS } from "./screen.js";
 

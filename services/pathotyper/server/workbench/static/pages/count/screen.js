@@ -3,8 +3,9 @@
 import { button } from "../../components/button.js";
 import { closeup } from "../../components/closeup.js";
 import { toast } from "../../components/toast.js";
-import { fill, h, shortcuts } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
 import { number } from "../../lib/format.js";
+import { shortcuts } from "../../lib/keys.js";
 
 export const ANSWERS = { plasma: "Plasma", other: "Other cell", not_a_cell: "Not a cell", cannot_tell: "Cannot tell" };
 const COLUMNS = 5;
@@ -63,7 +64,7 @@ export function cellScreen(biopsy, screen, { send, back }, signal) {
       ArrowRight: () => moveTo(cursor + 1),
       ArrowUp: () => moveTo(cursor - COLUMNS),
       ArrowDown: () => moveTo(cursor + COLUMNS),
-      Enter: (event) => event.repeat || next.click(),
+      Enter: () => next.click(),
       m: toggleMarks,
     },
     signal,
@@ -71,10 +72,8 @@ export function cellScreen(biopsy, screen, { send, back }, signal) {
   answers.forEach((name, index) => answer(index, name));
   moveTo(0);
 
-  // A click leaves the focus where it was, so that Enter still means the next screen.
-  const keepFocus = { onmousedown: (event) => event.preventDefault() };
   const choices = names.map((name, index) => button(ANSWERS[name], () => answerAndAdvance(name), { key: String(index + 1) }));
-  const bar = h("div", { class: "row", ...keepFocus }, choices, button("Marks", toggleMarks, { key: "M" }), h("span", { class: "gap" }), backButton, next);
+  const bar = h("div", { class: "row" }, choices, button("Marks", toggleMarks, { key: "M" }), h("span", { class: "gap" }), backButton, next);
   const hint = `Cells ${number(screen.start + 1)} to ${number(screen.start + cells.length)}. Judge the nucleus at the centre; unmarked ones are other cells. Keep “cannot tell” for one that may be a plasma cell: it widens the interval.`;
   return [h("div", { class: "cells" }, grid), h("div", { class: "bar" }, bar, h("small", {}, hint)), context];
 }

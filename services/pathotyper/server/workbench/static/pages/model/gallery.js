@@ -4,8 +4,9 @@ import { button, linkButton } from "../../components/button.js";
 import { select } from "../../components/fields.js";
 import { toast, toastFailure } from "../../components/toast.js";
 import { get, succession } from "../../lib/api.js";
-import { fill, h, shortcuts } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
 import { counted, moment, number } from "../../lib/format.js";
+import { shortcuts } from "../../lib/keys.js";
 import { setQuery } from "../../lib/router.js";
 import { cellGrid, keyHints, labelOf } from "./grid.js";
 

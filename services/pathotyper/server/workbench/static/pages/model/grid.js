@@ -2,7 +2,8 @@
 
 import { closeup } from "../../components/closeup.js";
 import { typeLabel } from "../../components/palette.js";
-import { fill, h, shortcuts } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
+import { shortcuts } from "../../lib/keys.js";
 import { link } from "../../lib/router.js";
 
 const TILE_UM = 32;

@@ -4,7 +4,8 @@ import { button } from "../../components/button.js";
 import { select } from "../../components/fields.js";
 import { toastFailure } from "../../components/toast.js";
 import { get } from "../../lib/api.js";
-import { fill, h, shortcuts, svg } from "../../lib/dom.js";
+import { fill, h, svg } from "../../lib/dom.js";
+import { shortcuts } from "../../lib/keys.js";
 import { keyHints, labelOf, surroundings } from "./grid.js";
 import { jobPanel } from "./job.js";
 
