@@ -10,6 +10,7 @@ from pathotyper.server.studies.sign_ins import SIGN_IN_SECONDS, signed_in
 
 COOKIE = "pathotyper_sign_in"
 _PROOF = "X-Requested-With"
+_SHOWN_HOLDER = "X-Signed-In-As"
 
 
 def token() -> str | None:
@@ -30,6 +31,14 @@ def refuse_cross_site_write() -> None:
     """
     if request.method not in ("GET", "HEAD") and _PROOF not in request.headers:
         raise Forbidden(f"With the cookie, a change needs the header {_PROOF}.")
+
+
+def refuse_other_holder(caller: Caller) -> None:
+    """Refuse a request from a tab that shows one holder, when the cookie now stands for another."""
+    if request.headers.get(_SHOWN_HOLDER, caller.key_id) != caller.key_id:
+        raise Forbidden(
+            f"Nothing was done: another tab has since signed in as {caller.name}. Reload this page."
+        )
 
 
 def set_token(response: Response, new_token: str) -> None:

@@ -94,6 +94,7 @@ def _caller() -> Caller:
         if (caller := cookie.signed_in_caller()) is None:
             raise _unauthorized("The sign-in has ended. Sign in again.")
         cookie.refuse_cross_site_write()
+        cookie.refuse_other_holder(caller)
     return caller
 
 

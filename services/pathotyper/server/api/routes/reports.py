@@ -11,10 +11,12 @@ from pydantic import Field
 from pathotyper.analysis.parts import any_report_form
 from pathotyper.core.schema import Record
 from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.downloads import biopsy_file_name, name_download
 from pathotyper.server.api.routes.specification import BINARY, BiopsyPath, answer, guarded, problems
 from pathotyper.server.biopsies import versions
 from pathotyper.server.biopsies.versions import Version
 from pathotyper.server.db import NotFound
+from pathotyper.server.db.biopsies import get_biopsy
 from pathotyper.server.workbench.readouts import ShownReadouts, show_readouts
 from pathotyper.server.workbench.scenes import open_scene
 
@@ -120,13 +122,15 @@ def _send(biopsy_id: str, number: int | None, name: str) -> Response:
             f"The version has no such file. /v1/biopsies/{biopsy_id}/versions/{version.version}"
             f"/files/ serves {', '.join(version.files)}."
         )
+    biopsy = get_biopsy(*records_and_caller(), biopsy_id)
+    saved_as = biopsy_file_name(biopsy, f"v{version.version}", name)
     suffix, reading = PurePath(name).suffix, ExitStack()
     # Opened now, so that a store that is down gives a 503 and not half an answer.
     stream = reading.enter_context(store.reader(name))
     response = Response(iter(partial(stream.read, _PIECE_BYTES), b""), mimetype=_TYPES[suffix])
     response.call_on_close(reading.close)
     response.content_length = version.files[name]
-    response.headers.set("Content-Disposition", "inline", filename=name)
+    name_download(response, "inline", saved_as)
     if suffix == ".html":
         response.headers["Content-Security-Policy"] = PAGE_POLICY
     return response

@@ -7,6 +7,7 @@ from flask_openapi import APIBlueprint
 from pydantic import BaseModel, Field
 
 from pathotyper.core.schema import Record
+from pathotyper.server.api.downloads import name_download
 from pathotyper.server.api.problem import PROBLEM_TYPE
 
 _MEANINGS = {
@@ -76,7 +77,7 @@ def download(mimetype: str) -> dict[str, Any]:
 
 def attachment(content: bytes | str, mimetype: str, file_name: str) -> Response:
     response = Response(content, mimetype=mimetype)
-    response.headers.set("Content-Disposition", "attachment", filename=file_name)
+    name_download(response, "attachment", file_name)
     return response
 
 

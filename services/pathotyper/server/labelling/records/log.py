@@ -56,7 +56,10 @@ def add_labels(
     source: Source,
     labels: Mapping[Place, str | None],
 ) -> Act:
-    """Give each cell a type, or None to have it ignored, and start a round."""
+    """Give each cell a type, or None to have it ignored, and start a round.
+
+    A repeat of the caller's last act is that act, so that one undo still takes the labels back.
+    """
     with records.writing() as transaction:
         connection = transaction.connection
         model = find_model(connection, caller, model_id, lock=True)
@@ -70,11 +73,12 @@ def add_labels(
         rows = cell_rows(connection, model.id, labels)
         if source == "random" and not all(row.offered_at_random for row in rows.values()):
             raise InputRejected("Only the cells of a random batch can be labelled as random.")
+        types = {rows[place].id: numbers.get(name or "") for place, name in labels.items()}
+        last = _last_act_if_same(connection, model, caller, source, types)
+        if last is not None and all(row.act_id == last for row in rows.values()):
+            return Act(id=last, cells=len(types), revision=model.revision)
         act_id = _append(connection, model, caller, source)
-        given = [
-            {"act_id": act_id, "cell_id": rows[place].id, "type_number": numbers.get(name or "")}
-            for place, name in labels.items()
-        ]
+        given = [{"act_id": act_id, "cell_id": cell, "type_number": n} for cell, n in types.items()]
         connection.execute(insert(opinions), given)
         return _take_effect(transaction, model, caller, act_id)
 
@@ -118,6 +122,22 @@ def standing_opinions(
     for cell_id, *opinion in connection.execute(query.where(which, _STANDS).order_by(acts.c.id)):
         found[cell_id].append(Opinion(*opinion))
     return found
+
+
+def _last_act_if_same(
+    connection: Connection,
+    model: StoredModel,
+    caller: Caller,
+    source: Source,
+    types: Mapping[int, int | None],
+) -> int | None:
+    """Return the caller's last act, if it gave just these cells these types, from this source."""
+    own = select(acts).where(acts.c.model_id == model.id, acts.c.labeller == caller.name)
+    last = connection.execute(own.order_by(acts.c.id.desc()).limit(1)).first()
+    if last is None or last.source != source:
+        return None
+    given = select(opinions.c.cell_id, opinions.c.type_number).where(opinions.c.act_id == last.id)
+    return last.id if dict(connection.execute(given).tuples().all()) == types else None
 
 
 def _append(

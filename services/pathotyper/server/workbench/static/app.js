@@ -2,11 +2,12 @@
 
 import { button } from "./components/button.js";
 import { signInForm } from "./components/sign-in.js";
-import { toastFailure } from "./components/toast.js";
+import { toast, toastFailure } from "./components/toast.js";
 import { h } from "./lib/dom.js";
 import { holder, loadHolder, signOut } from "./lib/holder.js";
 import { showPage } from "./lib/router.js";
 import { sections } from "./lib/routes.js";
+import { hasUnsaved, mayLeave } from "./lib/unsaved.js";
 
 function topBar() {
   const { user, role, study, site } = holder();
@@ -21,8 +22,12 @@ function topBar() {
     h("a", { class: "brand", href: "#/" }, h("img", { src: "/workbench/icon.svg", alt: "" }), "Pathotyper"),
     h("nav", { "aria-label": "Sections" }, links),
     h("span", { class: "holder" }, h("b", {}, [study, site].filter(Boolean).join(" · ")), user ? `${user}, ${role}` : role),
-    button("Sign out", () => signOut().then(() => location.reload()), { kind: "quiet" }),
+    button("Sign out", leave, { kind: "quiet" }),
   );
+}
+
+async function leave() {
+  if (await mayLeave({ leavesTab: true })) await signOut().then(() => location.reload());
 }
 
 const frame = h("div", { class: "frame" });
@@ -40,13 +45,23 @@ function show() {
   }
 }
 
-addEventListener("hashchange", show);
+/** The address has changed by now, so it is put back while the user decides. */
+async function showOrAsk({ oldURL }) {
+  if (!hasUnsaved()) return show();
+  if (oldURL) history.pushState(null, "", oldURL);
+  if (await mayLeave()) return oldURL ? history.back() : show();
+}
+
+addEventListener("hashchange", showOrAsk);
 addEventListener("unhandledrejection", (event) => {
   // Leaving a page aborts its requests.
   if (event.reason?.name === "AbortError") event.preventDefault();
   else toastFailure(event.reason);
 });
 // The address keeps the view, so signing in again comes back to it.
-addEventListener("sign-in-ended", () => holder() && location.reload());
+addEventListener("sign-in-ended", () => {
+  if (hasUnsaved({ leavesTab: true })) toast("To keep your unsaved work, sign in again in another tab, and then go on here.", "failure");
+  else if (holder()) location.reload();
+});
 await loadHolder();
 show();

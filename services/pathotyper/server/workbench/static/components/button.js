@@ -11,6 +11,8 @@ export function button(label, action, { kind = "", key, ...attributes } = {}) {
   element.addEventListener("click", async (event) => {
     // To disable it would take the keyboard's focus away.
     if (element.ariaBusy) return;
+    // The second click of a double-click would land on whatever the first has brought up.
+    if (kind === "primary" && event.detail > 1) return;
     element.ariaBusy = "true";
     try {
       await action?.(event);

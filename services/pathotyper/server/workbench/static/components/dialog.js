@@ -7,11 +7,11 @@ import { notice } from "./notice.js";
  * Resolves to the result of `onSubmit` (or true, for none), or to null if the user backs out.
  * With `submit: null`, it can only be closed.
  */
-export function dialog({ title, body, submit = "OK", kind = "primary", onSubmit = (fields) => fields }) {
+export function dialog({ title, body, submit = "OK", cancel = submit ? "Cancel" : "Close", kind = "primary", onSubmit = (fields) => fields }) {
   const failure = h("div", {});
   const confirm = submit && h("button", { class: `button ${kind}` }, submit);
-  const cancel = button(submit ? "Cancel" : "Close", () => element.close());
-  const form = h("form", { class: "stack" }, h("h2", {}, title), body, failure, h("footer", {}, cancel, confirm));
+  const back = button(cancel, () => element.close());
+  const form = h("form", { class: "stack" }, h("h2", {}, title), body, failure, h("footer", {}, back, confirm));
   const element = h("dialog", { "aria-label": title }, form);
   let result = null;
   form.addEventListener("submit", async (event) => {

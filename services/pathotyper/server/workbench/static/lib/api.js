@@ -9,6 +9,13 @@ export class Problem extends Error {
   }
 }
 
+const identity = { "X-Requested-With": "workbench" };
+
+/** Tabs share the cookie. This has the server refuse a tab's requests once another has signed in as someone else. */
+export function actAs(keyId) {
+  if (keyId) identity["X-Signed-In-As"] = keyId;
+}
+
 export const get = (path, options) => request("GET", path, undefined, options);
 export const post = (path, body, options) => request("POST", path, body, options);
 export const patch = (path, body, options) => request("PATCH", path, body, options);
@@ -41,17 +48,18 @@ export function succession(...signals) {
 /** The answer as parsed JSON, as an ArrayBuffer if it is not JSON, or null if there is none. */
 async function request(method, path, body, { query, headers, signal } = {}) {
   const isJson = body !== undefined && !(body instanceof Blob || body instanceof FormData);
+  const lost = (error) => {
+    throw signal?.aborted ? error : new Problem({ status: 0, detail: "The server cannot be reached." });
+  };
   const response = await fetch(withQuery(path, query), {
     method,
     signal,
     body: isJson ? JSON.stringify(body) : body,
-    headers: { "X-Requested-With": "workbench", ...(isJson && { "Content-Type": "application/json" }), ...headers },
-  }).catch((error) => {
-    throw signal?.aborted ? error : new Problem({ status: 0, detail: "The server cannot be reached." });
-  });
+    headers: { ...identity, ...(isJson && { "Content-Type": "application/json" }), ...headers },
+  }).catch(lost);
   const { ok, status } = response;
   const isDocument = response.headers.get("Content-Type")?.includes("json");
-  if (ok) return status === 204 ? null : isDocument ? response.json() : response.arrayBuffer();
+  if (ok) return status === 204 ? null : (isDocument ? response.json() : response.arrayBuffer()).catch(lost);
   if (status === 401) dispatchEvent(new Event("sign-in-ended"));
   throw new Problem(isDocument ? await response.json() : { status, detail: `The server answered ${status}.` });
 }

@@ -1,6 +1,6 @@
 // Who is signed in.
 
-import { del, get, post } from "./api.js";
+import { actAs, del, get, post } from "./api.js";
 
 const ROLES = ["reader", "submitter", "reviewer", "admin"];
 let current = null;
@@ -13,6 +13,7 @@ export const may = (role) => ROLES.indexOf(current.role) >= ROLES.indexOf(role);
 
 export async function loadHolder() {
   current = await get("/workbench/holder");
+  actAs(current?.key_id);
 }
 
 export async function signIn(key) {

@@ -9,14 +9,16 @@ import { toast } from "../components/toast.js";
 import { del, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, size } from "../lib/format.js";
+import { patiently } from "../lib/retries.js";
+import { guardUnsaved } from "../lib/unsaved.js";
 import { describeSlides, pixelSizeInput } from "./form.js";
-import { patiently, sendSlide } from "./transfer.js";
+import { sendSlide } from "./transfer.js";
 
 /** It fires `accepted` for each biopsy that the server takes. */
 export const uploads = h("div", { class: "uploads stack", "aria-label": "Uploads", role: "group" });
 let turn = Promise.resolve();
 
-addEventListener("beforeunload", (event) => uploads.childElementCount && event.preventDefault());
+guardUnsaved(() => uploads.childElementCount && `${counted(uploads.childElementCount, "upload has", "uploads have")} not been accepted yet.`);
 
 /** Ask what the slides are, and send them. Resolves to whether the user went ahead. */
 export async function offerSlides(slides, earlier) {

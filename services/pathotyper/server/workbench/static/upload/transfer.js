@@ -1,9 +1,9 @@
 // Sending one slide by the resumable routes.
 
-import { get, patch, pause, post } from "../lib/api.js";
+import { get, patch, post } from "../lib/api.js";
+import { patiently } from "../lib/retries.js";
 
 const CHUNK_BYTES = 8 * 2 ** 20;
-const WAITS_SECONDS = [1, 2, 4, 8, 15, 30, 30, 30, 30, 30];
 
 /** Sets `slide.upload`, and keeps `slide.sent` up to date. Called again, it goes on from where it broke off. */
 export async function sendSlide(slide, signal, onProgress) {
@@ -19,19 +19,6 @@ export async function sendSlide(slide, signal, onProgress) {
     }, signal);
     offset += chunk.size;
     onProgress();
-  }
-}
-
-/** Wait out a broken link or a busy server, for about three minutes. */
-export async function patiently(request, signal) {
-  for (let tries = 0; ; tries++) {
-    try {
-      return await request(tries > 0);
-    } catch (error) {
-      const passes = [0, 429, 502, 503, 504].includes(error.status) || error.code === "cut_off";
-      if (!passes || tries === WAITS_SECONDS.length) throw error;
-      await pause(1000 * WAITS_SECONDS[tries], signal);
-    }
   }
 }
 

@@ -6,6 +6,8 @@ import { toastFailure } from "../../components/toast.js";
 import { get, succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
 import { shortcuts } from "../../lib/keys.js";
+import { succession } from "../../lib/api.js";
+import { poll } from "../../lib/retries.js";
 import { link, setQuery, setTitle } from "../../lib/router.js";
 import { acceptDrops, pickerButtons } from "../../upload/picker.js";
 import { uploads } from "../../upload/queue.js";
@@ -26,7 +28,7 @@ export async function render(root, params, signal) {
   async function load() {
     clearTimeout(timer);
     const signal = nextLoad();
-    const page = await get("/v1/biopsies", { query: { ...query, limit: PAGE_SIZE }, signal }).catch(toastFailure);
+    const page = await poll("/v1/biopsies", { query: { ...query, limit: PAGE_SIZE }, signal }).catch(toastFailure);
     if (signal.aborted) return;
     timer = setTimeout(load, page?.items.some(isUnderWay) ? BUSY_POLL_MS : IDLE_POLL_MS);
     if (page) show(page);

@@ -40,6 +40,6 @@ function actions(biopsy, onChange) {
   const about = (verb) => ({ kind: "quiet", "aria-description": `${verb} of ${biopsyName(biopsy)}`, "data-biopsy": id });
   return [
     analysisButton(biopsy, onChange, about("The analysis")),
-    version && linkButton("PDF", `/v1/biopsies/${id}/report.pdf`, { ...about("The report"), download: `${biopsyName(biopsy)}.pdf` }),
+    version && linkButton("PDF", `/v1/biopsies/${id}/report.pdf`, { ...about("The report"), download: true }),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { badge } from "../../components/badge.js";
 import { h } from "../../lib/dom.js";
-import { biopsyName, moment, size } from "../../lib/format.js";
+import { moment, size } from "../../lib/format.js";
 import { link } from "../../lib/router.js";
 import { facts, section } from "./section.js";
 
@@ -29,5 +29,5 @@ function versionItem(biopsy, { version, pathotype, reason, created_at, signed_by
 
 function fileLink(biopsy, { version }, name) {
   const href = `/v1/biopsies/${biopsy.id}/versions/${version}/files/${name}`;
-  return h("a", name.endsWith(".html") ? { href, target: "_blank" } : { href, download: `${biopsyName(biopsy)} v${version} ${name}` }, name);
+  return h("a", name.endsWith(".html") ? { href, target: "_blank" } : { href, download: true }, name);
 }

@@ -1,8 +1,8 @@
 import { analysisButton, analysisProgress, isUnderWay } from "../../components/analysis.js";
 import { notice } from "../../components/notice.js";
-import { toastFailure } from "../../components/toast.js";
-import { get, pause } from "../../lib/api.js";
+import { pause } from "../../lib/api.js";
 import { h, morph } from "../../lib/dom.js";
+import { poll } from "../../lib/retries.js";
 import { refresh, setQuery } from "../../lib/router.js";
 
 const POLL_MS = 700;
@@ -16,7 +16,7 @@ export function statusBanner(biopsy, signal) {
     while (isUnderWay(state)) {
       show(state);
       await pause(POLL_MS, signal);
-      state = (await get(`/v1/biopsies/${biopsy.id}`, { signal }).catch(toastFailure)) ?? state;
+      state = await poll(`/v1/biopsies/${biopsy.id}`, { signal });
     }
     if (state.status !== "succeeded") show(state);
     else if (state !== biopsy) turnToLatest();

@@ -3,6 +3,7 @@
 import { toast, toastFailure } from "../../components/toast.js";
 import { get, pause, post } from "../../lib/api.js";
 import { counted } from "../../lib/format.js";
+import { patiently, poll } from "../../lib/retries.js";
 
 const QUICKEST_POLL_MS = 100;
 const SLOWEST_POLL_MS = 1500;
@@ -23,7 +24,7 @@ export async function openLesson(id, signal) {
 
   async function reload() {
     const turn = ++asked;
-    const model = await get(path, { signal });
+    const model = await poll(path, { signal });
     // Biopsies have come, gone or changed. A round that failed is left until the page is opened again.
     if (model.stale && model.jobs.round.state === "succeeded") model.jobs.round = await post(`${path}/jobs/round`, undefined, { signal });
     if (turn !== asked) return;
@@ -32,10 +33,10 @@ export async function openLesson(id, signal) {
     if (isUnderWay(model.jobs.round)) followRound();
   }
 
-  async function poll(kind, wait) {
+  async function watch(kind, wait) {
     for (let delay = QUICKEST_POLL_MS; ; delay = Math.min(1.1 * delay, SLOWEST_POLL_MS)) {
       wait.again = false;
-      const job = (await get(`${path}/jobs`, { signal })).jobs[kind];
+      const job = (await poll(`${path}/jobs`, { signal })).jobs[kind];
       emit("job", { kind, job });
       if (!isUnderWay(job) && !wait.again) return job;
       await pause(delay, signal);
@@ -47,7 +48,7 @@ export async function openLesson(id, signal) {
     const wait = waits.get(kind) ?? {};
     // The answer that is on its way may be older than what the caller has just done.
     wait.again = true;
-    wait.job ??= poll(kind, wait).finally(() => waits.delete(kind));
+    wait.job ??= watch(kind, wait).finally(() => waits.delete(kind));
     waits.set(kind, wait);
     return wait.job;
   }
@@ -79,7 +80,7 @@ export async function openLesson(id, signal) {
     /** `pairs` are of a cell and the name of its type, or null to ignore it. */
     label(source, pairs) {
       const labels = pairs.map(([{ biopsy, slide, scene, x, y }, type]) => ({ biopsy, slide, scene, x, y, type }));
-      return changed(post(`${path}/labels`, { source, labels }));
+      return changed(patiently(() => post(`${path}/labels`, { source, labels })));
     },
     async undo() {
       const act = await changed(post(`${path}/undo`, {}));

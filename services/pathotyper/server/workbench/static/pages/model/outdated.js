@@ -3,9 +3,10 @@
 import { button } from "../../components/button.js";
 import { table } from "../../components/table.js";
 import { toast, toastFailure } from "../../components/toast.js";
-import { get, pause, post } from "../../lib/api.js";
+import { pause, post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { biopsyName, counted } from "../../lib/format.js";
+import { poll } from "../../lib/retries.js";
 import { link } from "../../lib/router.js";
 
 const POLL_MS = 1000;
@@ -26,7 +27,7 @@ export function outdatedBiopsies({ model: { assay }, signal, reload }) {
 
   /** Resolves to whether any is under way. */
   async function update() {
-    const { items } = await get("/v1/study/outdated", { query: { assay }, signal });
+    const { items } = await poll("/v1/study/outdated", { query: { assay }, signal });
     heading.textContent = `${counted(items.length, "biopsy was", "biopsies were")} analysed with earlier models`;
     // Redrawing would take the keyboard's focus.
     if (shown !== (shown = JSON.stringify(items))) fill(list, table(columns, items, { label: "Outdated biopsies" }));
