@@ -3,10 +3,9 @@
 import { isUnderWay } from "../../components/analysis.js";
 import { linkButton } from "../../components/button.js";
 import { toastFailure } from "../../components/toast.js";
-import { get, succession } from "../../lib/api.js";
+import { succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
 import { shortcuts } from "../../lib/keys.js";
-import { succession } from "../../lib/api.js";
 import { poll } from "../../lib/retries.js";
 import { link, setQuery, setTitle } from "../../lib/router.js";
 import { acceptDrops, pickerButtons } from "../../upload/picker.js";
