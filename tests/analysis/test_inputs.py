@@ -88,7 +88,7 @@ def test_rows_that_share_a_name_are_one_biopsy_and_beat_the_options():
         SlideRequest(folder / "c.svs", 0.5, folder / "c.json"),
     )
     assert collect(write("in/m.csv", text), mpp=0.5, roi=roi) == [
-        BiopsyRequest("K", Biopsy(subject="007"), levels),
+        BiopsyRequest("K", Biopsy(name="K", subject="007"), levels),
         BiopsyRequest("b", Biopsy(), (SlideRequest(folder / "b.svs", 0.5, roi),)),
         BiopsyRequest("d", Biopsy(), (SlideRequest(folder / "d.svs", 0.5, roi),)),
     ]

@@ -74,3 +74,14 @@ def test_any_text_survives(tmp_path_factory, separator, subject):
 def test_bad_manifest_is_refused_with_line_and_cause(tmp_path, content, cause):
     with pytest.raises(InputRejected, match=cause):
         read(tmp_path, content)
+
+
+def test_dates_follow_the_order_that_their_column_shows(tmp_path):
+    text = "slide,Accession No.,Collection date\na,007,01/02/2024\nb,NA,NA\nc,,{}"
+    assert [row.fields for row in read(tmp_path, text.format("02/13/2024"))] == [
+        {"accession": "007", "collected": "2024-01-02"},
+        {},
+        {"collected": "2024-02-13"},
+    ]
+    with pytest.raises(InputRejected, match="Line 2 gives collected as '01/02/2024', which could"):
+        read(tmp_path, text.format(""))

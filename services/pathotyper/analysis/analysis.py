@@ -27,11 +27,16 @@ _SKETCH_UM = 20.0
 class Biopsy(Record):
     """What the user says about the specimen."""
 
+    name: str | None = None
+    """The user's own code for the biopsy. It is never taken from a file's name."""
+    accession: str | None = None
     subject: str | None = None
     visit: str | None = None
     site: str | None = None
     joint: str | None = None
     batch: str | None = None
+    collected: str | None = None
+    """The date on which it was taken, as 2024-03-25."""
 
 
 class SlideInput(Record):

@@ -133,4 +133,5 @@ def _merged(rows: list[ManifestRow]) -> Biopsy:
                     f"Line {row.line} gives another {field} than line {first.line} for the same "
                     "biopsy. Correct it, or give each biopsy its own name."
                 )
-    return Biopsy(**{field: row.fields[field] for field, row in givers.items()})
+    fields = {field: row.fields[field] for field, row in givers.items()}
+    return Biopsy(name=rows[0].biopsy, **fields)

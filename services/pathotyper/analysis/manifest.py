@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pathotyper.analysis import Biopsy
 from pathotyper.core.tables import header_key, is_missing, read_table
+from pathotyper.core.tables.dates import parse_date, proven_orders
 from pathotyper.errors import InputRejected
 from pathotyper.slides import check_mpp
 
@@ -23,6 +24,8 @@ _HEADERS = {
         "image",
     ),
     "biopsy": ("biopsy", "biopsyid", "biopsyname"),
+    "accession": ("accession", "accessionnumber", "accessionno", "accessionid"),
+    "collected": ("collected", "collectiondate", "datecollected"),
     "subject": (
         *("subject", "subjectid", "usubjid", "patient", "patientid", "participant"),
         *("participantid", "caseid", "donor", "donorid", "animal", "animalid", "mouse", "mouseid"),
@@ -47,6 +50,7 @@ _ANNOTATIONS = (
     "masks",
     "mask",
 )
+_MAY_BE_NA = ("accession", "collected")
 _MAX_NAME_BYTES, _MAX_PATH_BYTES = 255, 1000
 
 
@@ -76,21 +80,30 @@ def read_manifest(path: Path) -> list[ManifestRow]:
     if not table.rows:
         raise InputRejected("The manifest lists no slides.")
     keys = [header_key(name) for name in table.header]
+    orders = proven_orders(table.texts(columns["collected"]) if "collected" in columns else ())
     return [
-        _row(line, cells, keys, columns, path.parent)
+        _row(line, cells, keys, columns, path.parent, orders)
         for line, cells in zip(table.lines, table.rows, strict=True)
     ]
 
 
 def _row(
-    line: int, cells: Sequence[str], keys: Sequence[str], columns: dict[str, int], folder: Path
+    line: int,
+    cells: Sequence[str],
+    keys: Sequence[str],
+    columns: dict[str, int],
+    folder: Path,
+    date_orders: set[str],
 ) -> ManifestRow:
     values = {field: cells[i] for field, i in columns.items() if cells[i]}
-    # A biopsy's own fields keep NA as text: it may be a site.
     given = {field: value for field, value in values.items() if not is_missing(value)}
     if "slide" not in given:
         raise InputRejected(f"Line {line} names no slide.")
-    fields = {field: values[field] for field in Biopsy.model_fields if field in values}
+    # The other fields keep NA as text: it may be a site.
+    source = {field: given if field in _MAY_BE_NA else values for field in Biopsy.model_fields}
+    fields = {field: texts[field] for field, texts in source.items() if field in texts}
+    if "collected" in fields:
+        fields["collected"] = _date(fields["collected"], date_orders, line)
     mpp = _mpp(given["mpp"], line) if "mpp" in given else None
     whole = {key: text for key, text in zip(keys, cells, strict=True) if not is_missing(text)}
     drawn = next(filter(None, map(whole.get, _ANNOTATIONS)), None)
@@ -107,6 +120,15 @@ def _path(text: str, folder: Path, line: int) -> Path:
     if longest_name > _MAX_NAME_BYTES or len(text.encode()) > _MAX_PATH_BYTES:
         raise InputRejected(f"Line {line} gives a path that is too long for a file.")
     return folder / path
+
+
+def _date(value: str, orders: set[str], line: int) -> str:
+    try:
+        return parse_date(value, orders)
+    except InputRejected as error:
+        raise InputRejected(
+            f"Line {line} gives collected as {value[:30]!r}, which {error}"
+        ) from None
 
 
 def _mpp(value: str, line: int) -> float:

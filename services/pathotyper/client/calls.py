@@ -20,11 +20,14 @@ _LONGEST_PAUSE_SECONDS = 5
 
 
 class Fields(TypedDict, total=False):
+    name: str | None
+    accession: str | None
     subject: str | None
     visit: str | None
     site: str | None
     joint: str | None
     batch: str | None
+    collected: str | None
     assay: str | None
 
 
@@ -86,10 +89,13 @@ class Client:
         subject: str | None = None,
         visit: str | None = None,
         site: str | None = None,
+        name: str | None = None,
+        accession: str | None = None,
+        search: str | None = None,
     ) -> Iterator[Biopsy]:
         """Yield every biopsy that matches, newest first."""
-        query = {"status": status, "pathotype": pathotype}
-        query |= {"subject": subject, "visit": visit, "site": site}
+        query = {"status": status, "pathotype": pathotype, "search": search, "name": name}
+        query |= {"accession": accession, "subject": subject, "visit": visit, "site": site}
         return (Biopsy(**item) for item in self._items("/biopsies", query))
 
     def report(self, biopsy_id: str, version: int | None = None) -> dict[str, Any]:

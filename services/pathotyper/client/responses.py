@@ -23,6 +23,11 @@ class Biopsy(BaseModel, frozen=True):
     site: str | None
     joint: str | None
     batch: str | None
+    name: str | None = None
+    accession: str | None = None
+    collected: str | None = None
+    withdrawn_at: datetime | None = None
+    withdrawn_reason: str | None = None
     created_at: datetime
 
     @property

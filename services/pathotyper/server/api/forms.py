@@ -42,6 +42,10 @@ File = Annotated[
 
 
 class BiopsyFields(Record):
+    name: Name = None
+    """Your own code for the biopsy, as in a manifest's `biopsy` column."""
+    accession: Name = None
+    """The laboratory's number for the specimen."""
     subject: Name = None
     """A trial's code for the patient, never a name."""
     visit: Name = None
@@ -49,6 +53,8 @@ class BiopsyFields(Record):
     """By default, the key's."""
     joint: Name = None
     batch: Name = None
+    collected: Name = None
+    """The date on which it was taken, as 2024-03-25."""
 
 
 class BiopsyOptions(BiopsyFields):

@@ -65,7 +65,8 @@ def announce(transaction: Transaction, biopsy: BiopsyState, event: Event, **data
     """Queue a webhook for the event, if the biopsy has a callback URL."""
     if biopsy.callback_url is None:
         return
-    body = {"type": event, "timestamp": now().isoformat(), "data": {"id": biopsy.id, **data}}
+    data = {"id": biopsy.id, "biopsy": biopsy.fields.model_dump(), **data}
+    body = {"type": event, "timestamp": now().isoformat(), "data": data}
     delivery_id = f"msg_{uuid.uuid4().hex}"
     row = {"id": delivery_id, "biopsy_id": biopsy.id, "event": event, "status": "pending"}
     transaction.connection.execute(insert(deliveries), row | {"body": json.dumps(body)})

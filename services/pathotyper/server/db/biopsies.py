@@ -54,6 +54,9 @@ class BiopsyState(Biopsy):
     """The first of the report's `reasons`. This and the next two are null for format 1."""
     doubt: str | None = None
     next_step: str | None = None
+    withdrawn_at: datetime | None = None
+    """A withdrawn biopsy stays on record, but is left out of the results and the work list."""
+    withdrawn_reason: str | None = None
     created_at: datetime
     updated_at: datetime
 

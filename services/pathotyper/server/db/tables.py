@@ -56,6 +56,7 @@ studies = Table(
     Column("pin", Text, nullable=False),
     Column("other_pins", JSON, nullable=False, server_default="[]"),
     Column("webhook_secret", Text, nullable=False),
+    *(Column(name, JSON, nullable=False, server_default="[]") for name in ("sites", "visits")),
     _created(),
 )
 
@@ -80,7 +81,7 @@ sign_ins = Table(
     Column("expires_at", UtcDateTime, nullable=False, index=True),
 )
 
-FILTERS = ("status", "subject", "visit", "site", "pathotype")
+FILTERS = ("status", "subject", "visit", "site", "pathotype", "name", "accession")
 
 biopsies = Table(
     "biopsies",
@@ -88,6 +89,9 @@ biopsies = Table(
     Column("id", Text, primary_key=True),
     _study(),
     *(Column(name, Text) for name in ("subject", "visit", "site", "joint", "batch")),
+    *(Column(name, Text) for name in ("name", "accession", "collected")),
+    Column("withdrawn_at", UtcDateTime),
+    Column("withdrawn_reason", Text),
     Column("assay", Text, nullable=False, server_default="synovium"),
     Column("panel", Text),
     Column("callback_url", Text),
@@ -120,6 +124,7 @@ slides = Table(
     Column("zipped", Boolean, nullable=False),
     Column("mpp", Double),
     Column("region_wkb", LargeBinary),
+    Column("block", Text),
 )
 
 analyses = Table(

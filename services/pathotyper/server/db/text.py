@@ -3,6 +3,7 @@
 import unicodedata
 
 from pathotyper.analysis import Biopsy
+from pathotyper.analysis.specimen import described_biopsy
 from pathotyper.errors import InputRejected
 
 MAX_NAME = 200
@@ -24,7 +25,7 @@ def required(what: str, text: str | None, longest: int = MAX_NAME) -> str:
 
 
 def clean_fields(biopsy: Biopsy) -> Biopsy:
-    return Biopsy(**{name: clean(name, value) for name, value in biopsy})
+    return described_biopsy({name: clean(name, value) for name, value in biopsy})
 
 
 def is_id(text: str) -> bool:

@@ -31,10 +31,11 @@ def copy_report(workspace: Workspace, original: Original) -> dict[str, Any]:
         raise ObjectDamaged.naming(f"report.json of version {original.version}")
     content: dict[str, Any] = json.loads(stored)
     report = read_report(content)
+    fields = {name: text for name, text in analysis.biopsy if text or name in content["biopsy"]}
     content |= {
         "version": analysis.version,
         "supersedes": analysis.supersedes,
-        "biopsy": analysis.biopsy.model_dump(mode="json"),
+        "biopsy": fields,
     }
     if signature := analysis.review.signature:
         review = content["review"] or {"signature": None, "counts": [], "excluded_fragments": []}

@@ -62,6 +62,8 @@ class Reanalysis(SeenVersion, Grounds):
 class BiopsyQuery(Record):
     status: Status | None = None
     pathotype: Pathotype | None = None
+    name: Name = None
+    accession: Name = None
     subject: Name = None
     visit: Name = None
     site: Name = None

@@ -72,7 +72,8 @@ def word_advice(report: Report, opening: Opening) -> dict[str, str]:
 
 
 def word_facts(report: Report) -> dict[str, str]:
-    facts = {name.capitalize(): value for name, value in report.biopsy if value}
+    labels = {"name": "Biopsy"}  # "Name" would read as the patient's
+    facts = {labels.get(name, name.capitalize()): value for name, value in report.biopsy if value}
     if report.cells.by_type:
         facts["Cells"] = whole(report.cells.total)
     facts[per_slide(report, "Tissue")] = f"{area(report.tissue_area_mm2)} mm²"

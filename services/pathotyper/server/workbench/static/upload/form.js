@@ -7,6 +7,9 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, size } from "../lib/format.js";
 
+/** Biopsies that are uploaded together do not share these. */
+const OWN_FIELDS = ["subject", "name", "accession", "collected"];
+
 export const pixelSizeInput = (attributes) => h("input", { type: "number", step: "any", min: 0.02, max: 40, ...attributes });
 
 /** Resolves to the biopsies to send, each as `{slides, fields}`, or to null. */
@@ -28,7 +31,7 @@ export async function describeSlides(slides, earlier = {}) {
   const grouping = Object.entries({ one: "Levels of one biopsy", each: "A biopsy each" }).map(([value, label]) => {
     const onchange = () => {
       rows.forEach(({ subject }) => (subject.hidden = value === "one"));
-      fields.querySelector(".field:has([name=subject])").hidden = value === "each";
+      for (const name of OWN_FIELDS) fields.querySelector(`.field:has([name=${name}])`).hidden = value === "each";
     };
     return h("label", { class: "check" }, h("input", { type: "radio", name: "grouping", required: true, value, onchange }), label);
   });
@@ -46,6 +49,7 @@ export async function describeSlides(slides, earlier = {}) {
       given.panel = (await panel.files[0]?.text()) ?? earlier.panel ?? "";
       rows.forEach(({ slide, mpp }) => (slide.mpp = mpp.value ? Number(mpp.value) : null));
       if (chosen !== "each") return [{ slides, fields: given }];
+      for (const name of OWN_FIELDS) given[name] = "";
       return rows.map(({ slide, subject }) => ({ slides: [slide], fields: { ...given, subject: subject.value } }));
     },
   });
