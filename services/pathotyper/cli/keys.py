@@ -22,10 +22,10 @@ def keys() -> None:
 )
 @click.option(
     "--role",
-    type=click.Choice(["submitter", "reviewer", "admin", "reader"]),
+    type=click.Choice(["viewer", "submitter", "reviewer", "admin", "reader"]),
     required=True,
-    help="A submitter posts biopsies and gets reports, a reviewer also signs them, and an "
-    "admin also deletes them. A reader sees slides but no results, for blind reads.",
+    help="A viewer gets reports, a submitter also posts biopsies, a reviewer also signs, and an "
+    "admin also deletes. A reader sees slides but no results, for blind reads.",
 )
 @click.option(
     "--user", metavar="NAME", help="Name the key's holder, for signatures and the audit trail."
@@ -34,7 +34,7 @@ def keys() -> None:
 @operator_options.data
 def create(
     study: str,
-    role: Literal["submitter", "reviewer", "admin", "reader"],
+    role: Literal["viewer", "submitter", "reviewer", "admin", "reader"],
     user: str | None,
     site: str | None,
     data: Path | None,

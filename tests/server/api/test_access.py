@@ -165,6 +165,19 @@ def test_too_low_a_role_is_refused_on_just_the_routes_that_need_more(routes, rol
         assert "role" in problem(response, 403)
 
 
+def test_viewer_reads_what_a_submitter_reads_and_changes_nothing(routes):
+    viewer, submitter = (routes.owner.colleague(role) for role in ("viewer", "submitter"))
+    reads = {name for name, method, _ in routes.all if method == "GET"}
+    trail = routes.owner.get(f"{routes.biopsy}/audit")
+    answers = routes.walk(viewer)
+    for name, expected in routes.walk(submitter, only=lambda name, _: name in reads).items():
+        assert answers[name].status == expected.status, name
+    assert answers["get_report"].json() == routes.owner.get(f"{routes.biopsy}/report")
+    for name in answers.keys() - reads - {"sign_in", "sign_out"}:
+        assert "role" in problem(answers[name], 403), name
+    assert routes.owner.get(f"{routes.biopsy}/audit") == trail
+
+
 def test_reader_gets_the_bare_slide_and_nothing_that_tells_a_result(routes):
     answers = routes.walk(routes.owner.colleague("reader", user="di"))
     given = {name for name, response in answers.items() if response.status != 403}

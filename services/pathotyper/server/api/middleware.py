@@ -45,7 +45,8 @@ _log = logging.getLogger(__name__)
 def authenticate_request() -> None:
     """Identify the caller of a request that needs a key, and apply its rate limit and role.
 
-    It goes by path, not by route, so that a new route under /v1 cannot be left open.
+    It goes by path, not by route, so that a new route under /v1 cannot be left open, and by
+    method, so that a viewer can change nothing through one.
     """
     g.started, g.held = time.perf_counter(), ExitStack()
     if not _is_guarded():
@@ -53,7 +54,7 @@ def authenticate_request() -> None:
     g.caller = caller = _caller()
     app_state().rate.count(caller.key_id)
     if request.endpoint not in _BLIND:
-        caller.require("submitter")
+        caller.require("viewer" if request.method in ("GET", "HEAD") else "submitter")
     if any(len(values) > 1 for values in request.args.listvalues()):  # all but one would be lost
         raise InputRejected("Give each query parameter once.")
 

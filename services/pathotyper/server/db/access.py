@@ -7,8 +7,11 @@ from sqlalchemy import ColumnElement, Table, and_
 
 from pathotyper.server.db.refusals import Forbidden
 
-Role = Literal["reader", "submitter", "reviewer", "admin"]
-"""A reader sees bare slides and no result. Of the rest, each may do all that the earlier may."""
+Role = Literal["reader", "viewer", "submitter", "reviewer", "admin"]
+"""A reader sees bare slides and no result. A viewer reads results and changes nothing.
+
+From the viewer on, each may do all that the earlier may.
+"""
 
 OPERATOR = "operator"
 """In the audit trail: someone at the command line."""

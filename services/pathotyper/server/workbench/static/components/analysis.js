@@ -3,6 +3,7 @@
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
+import { may } from "../lib/holder.js";
 import { button } from "./button.js";
 import { progressBar } from "./progress.js";
 
@@ -15,7 +16,7 @@ export function analysisProgress({ status, progress, tasks_total }) {
 
 /** Cancel or Retry, where either applies. `onChange` gets the biopsy as it then stands. */
 export function analysisButton(biopsy, onChange, options) {
-  if (biopsy.status === "succeeded") return null;
+  if (biopsy.status === "succeeded" || !may("submitter")) return null;
   const [label, verb] = isUnderWay(biopsy) ? ["Cancel", "cancel"] : ["Retry", "retry"];
   return button(label, async () => onChange(await post(`/v1/biopsies/${biopsy.id}/${verb}`)), options);
 }

@@ -2,7 +2,7 @@
 
 import { actAs, del, get, post } from "./api.js";
 
-const ROLES = ["reader", "submitter", "reviewer", "admin"];
+const ROLES = ["reader", "viewer", "submitter", "reviewer", "admin"];
 let current = null;
 
 /** `{key_id, study, role, user, site}`, or null. */

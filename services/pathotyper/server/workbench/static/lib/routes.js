@@ -14,8 +14,8 @@ export const routes = {
 
 /** The links of the top bar, each with the roles that have a use for it. */
 export const sections = [
-  { path: "/", label: "Biopsies", roles: ["submitter", "reviewer", "admin"] },
+  { path: "/", label: "Biopsies", roles: ["viewer", "submitter", "reviewer", "admin"] },
   { path: "/reads", label: "Blind reads", roles: ["reader"] },
   { path: "/models", label: "Models", roles: ["reviewer", "admin"] },
-  { path: "/cohort", label: "Cohort", roles: ["submitter", "reviewer", "admin"] },
+  { path: "/cohort", label: "Cohort", roles: ["viewer", "submitter", "reviewer", "admin"] },
 ];

@@ -5,6 +5,7 @@ import { linkButton } from "../../components/button.js";
 import { toastFailure } from "../../components/toast.js";
 import { succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
+import { may } from "../../lib/holder.js";
 import { shortcuts } from "../../lib/keys.js";
 import { poll } from "../../lib/retries.js";
 import { link, setQuery, setTitle } from "../../lib/router.js";
@@ -49,12 +50,12 @@ export async function render(root, params, signal) {
   const filters = filterBar(query, filter);
   fill(
     root,
-    h("header", { class: "page-head" }, h("h1", {}, "Biopsies"), pickerButtons()),
+    h("header", { class: "page-head" }, h("h1", {}, "Biopsies"), may("submitter") && pickerButtons()),
     uploads,
     filters,
     list.element,
     paging,
-    acceptDrops(signal),
+    may("submitter") && acceptDrops(signal),
   );
   uploads.addEventListener("accepted", load, { signal });
   shortcuts({ "/": () => filters.querySelector("input").focus() }, signal);
@@ -63,5 +64,5 @@ export async function render(root, params, signal) {
 
 function emptyText({ needs, ...others }) {
   if (Object.values(others).some(Boolean)) return "No biopsy matches.";
-  return needs ? "Nothing needs a look." : "No biopsies yet. Drop slides anywhere on this page.";
+  return needs ? "Nothing needs a look." : `No biopsies yet.${may("submitter") ? " Drop slides anywhere on this page." : ""}`;
 }

@@ -14,6 +14,7 @@ import { section } from "./section.js";
 import { turnToLatest } from "./status.js";
 
 export function manageSection(biopsy) {
+  if (!may("submitter")) return null;
   const path = `/v1/biopsies/${biopsy.id}`;
   const ask = (label, options, done = turnToLatest) => button(label, async () => (await dialog(options())) && done());
   const correct = () => ({
