@@ -62,16 +62,13 @@ def create_app(
     `check_alive` raises `PathotyperError` if something else in this process needs a restart.
     """
     app, settings = _routed(), records.settings
-    busy = f"The server takes {settings.uploads_at_once} uploads at once."
     app.extensions["pathotyper"] = AppState(
         records,
         DecoderPool(settings.examine_seconds),
         DecoderPool(settings.examine_seconds, kept=2),
         RateLimit(settings.requests_per_minute),
-        ConcurrencyLimit(
-            THREADS - _SPARE_THREADS, partial(ServiceUnavailable, "The server is too busy.")
-        ),
-        ConcurrencyLimit(settings.uploads_at_once, partial(TooManyRequests, busy, retry_after=5)),
+        ConcurrencyLimit(THREADS - _SPARE_THREADS, "requests", ServiceUnavailable),
+        ConcurrencyLimit(settings.uploads_at_once, "uploads", TooManyRequests),
         {
             "database": Probe(partial(check_schema, records)),
             "store": Probe(records.store.check),

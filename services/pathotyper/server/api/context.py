@@ -1,6 +1,7 @@
 """What a route works with: the application's parts, and who is asking."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from flask import current_app, g
@@ -29,6 +30,11 @@ class AppState:
 def app_state() -> AppState:
     found: AppState = current_app.extensions["pathotyper"]
     return found
+
+
+def upload_slot() -> AbstractContextManager[None]:
+    """Hold one of the caller's share of the uploads in progress."""
+    return app_state().uploads.slot(g.caller.study, g.caller.key_id)
 
 
 def records_and_caller() -> tuple[Records, Caller]:

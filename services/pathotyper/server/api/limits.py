@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from werkzeug.exceptions import HTTPException, TooManyRequests
+from werkzeug.exceptions import ServiceUnavailable, TooManyRequests
+
+_RETRY_SECONDS = 5
 
 
 class RateLimit:
@@ -32,19 +34,35 @@ class RateLimit:
 
 
 class ConcurrencyLimit:
-    """A limit on how many requests are handled at once.
+    """A limit on how many requests are handled at once, of which nobody can take all.
 
-    It refuses when every slot is taken, since to wait would hold one of the server's threads.
+    A key holds no more slots than it leaves free, so half at most. The keys of a study get a
+    second slot only while together they hold under three quarters of what others leave them.
+    It refuses at once, since to wait would hold one of the server's threads.
     """
 
-    def __init__(self, count: int, refusal: Callable[[], HTTPException]) -> None:
-        self._free, self._refusal = threading.BoundedSemaphore(count), refusal
+    def __init__(self, count: int, what: str, refusal: type[TooManyRequests | ServiceUnavailable]):
+        self._count, self._what, self._refusal = count, what, refusal
+        self._held: list[tuple[str | None, str | None]] = []
+        self._lock = threading.Lock()
 
     @contextmanager
-    def slot(self) -> Iterator[None]:
-        if not self._free.acquire(blocking=False):
-            raise self._refusal()
+    def slot(self, study: str | None = None, key_id: str | None = None) -> Iterator[None]:
+        """Hold a slot. One that is taken in nobody's name counts against no share."""
+        with self._lock:
+            if not (free := self._count - len(self._held)):
+                full = f"The server takes {self._count} {self._what} at once."
+                raise self._refusal(full, retry_after=_RETRY_SECONDS)
+            of_key = self._held.count((study, key_id)) if key_id else 0
+            of_study = sum(study == holder for holder, _ in self._held) if study else 0
+            if of_key >= free or (of_key and of_study >= 3 * free):
+                raise TooManyRequests(
+                    f"You have {of_key} {self._what} in progress at once, which is your share now.",
+                    retry_after=_RETRY_SECONDS,
+                )
+            self._held.append((study, key_id))
         try:
             yield
         finally:
-            self._free.release()
+            with self._lock:
+                self._held.remove((study, key_id))

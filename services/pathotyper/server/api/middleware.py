@@ -38,6 +38,8 @@ _BLIND = {
     *("workbench.sign_in", "workbench.sign_out"),
 }
 """All that a reader may ask for. None of it tells a result, a subject or a visit."""
+_ANYONE = "anyone"
+"""All requests for pages that need no key have one share between them."""
 
 _log = logging.getLogger(__name__)
 
@@ -49,9 +51,14 @@ def authenticate_request() -> None:
     method, so that a viewer can change nothing through one.
     """
     g.started, g.held = time.perf_counter(), ExitStack()
+    requests = app_state().requests
     if not _is_guarded():
+        if request.blueprint != "operations":  # the probes have the spare threads
+            g.held.enter_context(requests.slot(key_id=_ANYONE))
         return
-    g.caller = caller = _caller()
+    with requests.slot():
+        g.caller = caller = _caller()
+    g.held.enter_context(requests.slot(caller.study, caller.key_id))
     app_state().rate.count(caller.key_id)
     if request.endpoint not in _BLIND:
         caller.require("viewer" if request.method in ("GET", "HEAD") else "submitter")
@@ -60,6 +67,7 @@ def authenticate_request() -> None:
 
 
 def finish_response(response: Response) -> Response:
+    response.direct_passthrough = False  # or a file's response would never call on_close
     response.call_on_close(g.held.close)
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
@@ -87,7 +95,6 @@ def _caller() -> Caller:
     key = bearer_key()
     if not key and cookie.token() is None:
         raise _unauthorized("Send a key, as `Authorization: Bearer KEY`.")
-    g.held.enter_context(app_state().requests.slot())
     if key:
         if (caller := authenticate(app_state().records, key)) is None:
             raise _unauthorized("The key is unknown or revoked.")

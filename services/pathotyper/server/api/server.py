@@ -1,23 +1,18 @@
 """gunicorn, with one process of many threads, so that limits and metrics need no sharing."""
 
-import contextlib
-import logging
 import resource
 import socket
 import struct
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 from wsgiref.types import WSGIApplication
 
-from gunicorn import glogging, util
+from gunicorn import glogging
 from gunicorn.app.base import BaseApplication
-from gunicorn.http import errors
-from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from pathotyper.errors import InputRejected
-from pathotyper.server.api.problem import PROBLEM_TYPE, Problem
+from pathotyper.server.api.connections import PatientWorker
 from pathotyper.server.settings import ServiceSettings
 
 THREADS = 256
@@ -27,8 +22,6 @@ _OPEN_FILES = 8192
 """gunicorn takes 1,000 connections, and dies without a descriptor for one. Shells allow 1,024."""
 
 OpenApp = Callable[[], AbstractContextManager[WSGIApplication]]
-
-_log = logging.getLogger(__name__)
 
 
 def serve(
@@ -60,13 +53,14 @@ def serve(
     url, opened = f"http://{name}:{listener.getsockname()[1]}", ExitStack()
     options = {
         "bind": f"fd://{listener.detach()}",
-        "worker_class": _Worker,
+        "worker_class": PatientWorker,
         "logger_class": _Logger,
         "threads": THREADS,
         "timeout": 120,
         "graceful_timeout": int(settings.stop_seconds) + 10,
         "keepalive": 75,  # longer than a proxy's usual 60 s, so that the proxy closes first
         "control_socket_disable": True,
+        "post_fork": lambda _, worker: setattr(worker, "head_seconds", settings.socket_seconds),
         "post_worker_init": lambda worker: listening(url),
         "worker_exit": lambda arbiter, worker: opened.close(),
     }
@@ -90,31 +84,3 @@ class _Logger(glogging.Logger):
     def setup(self, cfg: Any) -> None:
         """Leave gunicorn's lines to the process's own logging."""
         self.error_log.propagate = True
-
-
-class _Worker(ThreadWorker):
-    def handle(self, conn: TConn) -> Any:
-        if (keep := super().handle(conn)) is False:
-            # gunicorn would wait for a silent client's goodbye in the thread that accepts.
-            with contextlib.suppress(OSError):
-                util.close_graceful(conn.sock.dup(), max_drain=sys.maxsize)
-                conn.sock.shutdown(socket.SHUT_RD)
-        return keep
-
-    def handle_error(self, req: Any, client: socket.socket, addr: Any, exc: BaseException) -> None:
-        """gunicorn's own answer is HTML, and its log line quotes the request."""
-        match exc:
-            case errors.LimitRequestLine():
-                problem = Problem.of(414, "The URL is too long.")
-            case errors.LimitRequestHeaders():
-                problem = Problem.of(431, "The headers are too many, or too long.")
-            case errors.ParseException():
-                problem = Problem.of(400, "The request is not valid HTTP.")
-            case _:
-                problem = Problem.of(500, "The request could not be handled.")
-                _log.error(problem.detail, exc_info=exc)
-        body = problem.model_dump_json()
-        head = f"HTTP/1.1 {problem.status} {problem.title}\r\nConnection: close\r\n"
-        head += f"Content-Type: {PROBLEM_TYPE}\r\nContent-Length: {len(body)}\r\n"
-        with contextlib.suppress(OSError):
-            client.sendall(f"{head}\r\n{body}".encode())

@@ -9,7 +9,7 @@ from werkzeug.exceptions import UnsupportedMediaType
 from pathotyper.core.schema import Record
 from pathotyper.readouts.pathotype.verdict import Pathotype
 from pathotyper.server.api import intake
-from pathotyper.server.api.context import app_state, records_and_caller
+from pathotyper.server.api.context import app_state, records_and_caller, upload_slot
 from pathotyper.server.api.failures import validated
 from pathotyper.server.api.forms import (
     LIST_FIELDS,
@@ -98,7 +98,7 @@ def post_biopsy(header: IdempotencyHeader) -> Response:
     """
     if not (request.is_json or request.mimetype == "multipart/form-data"):
         raise UnsupportedMediaType("Send multipart/form-data with a `slide`, or JSON.")
-    with app_state().uploads.slot(), spool_folder(app_state().records.settings) as folder:
+    with upload_slot(), spool_folder(app_state().records.settings) as folder:
         if request.is_json:
             body = validated(UploadedBiopsy, request.get_json())
             biopsy = intake.accept_uploads(body, folder, header.key)

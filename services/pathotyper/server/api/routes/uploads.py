@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from pathotyper.core.schema import Record
 from pathotyper.server.api.bodies import pieces, require_size
-from pathotyper.server.api.context import app_state, records_and_caller
+from pathotyper.server.api.context import app_state, records_and_caller, upload_slot
 from pathotyper.server.api.routes.specification import (
     BINARY,
     WITH_BODY,
@@ -60,7 +60,7 @@ def append_chunk(path: UploadPath, header: ChunkHeaders) -> Response:
 
     It is kept whole or not at all.
     """
-    with app_state().uploads.slot():
+    with upload_slot():
         chunk = pieces(app_state().records.settings)
         return answer(
             uploads.append_chunk(*records_and_caller(), path.upload_id, header.offset, chunk)
