@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
@@ -92,11 +93,13 @@ class Client:
         name: str | None = None,
         accession: str | None = None,
         search: str | None = None,
+        updated_since: datetime | str | None = None,
     ) -> Iterator[Biopsy]:
         """Yield every biopsy that matches, newest first."""
         query = {"status": status, "pathotype": pathotype, "search": search, "name": name}
         query |= {"accession": accession, "subject": subject, "visit": visit, "site": site}
-        return (Biopsy(**item) for item in self._items("/biopsies", query))
+        found = self._items("/biopsies", query | {"updated_since": updated_since})
+        return (Biopsy(**item) for item in found)
 
     def report(self, biopsy_id: str, version: int | None = None) -> dict[str, Any]:
         """Return the content of `report.json`, by default of the current version."""

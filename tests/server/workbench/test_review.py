@@ -59,18 +59,21 @@ def test_reader_lands_on_the_queue_and_records_a_read_by_keyboard(tabs, embedded
         "Lining layer": "1",
         "Resident cells": "Unassessed",
         "Inflammatory": "3",
-        "Pathotype": "Lymphoid",
+        "Pathotype": "Diffuse",
     }
     for group, label in given.items():
         page.get_by_role("group", name=group).get_by_label(label).press("Space")
     expect(page.get_by_label("Magnification")).to_be_visible()
     page.get_by_role("button", name="Record").press("Enter")
+    expect(page.get_by_text("a grade 2 aggregate makes a biopsy lymphoid")).to_be_visible()
+    tabs.expect_refusal(409)
+    page.get_by_role("button", name="Confirm my read").press("Enter")
     expect(page.get_by_text("You have read 1 of 1")).to_be_visible()
 
     (read,) = biopsy.user.get("/v1/reads")["items"]
     scores = [read[f"krenn_{name}"] for name in ("lining", "stroma", "infiltrate")]
     assert (read["pathotype"], read["aggregate_grades"], scores) == (
-        "lymphoid",
+        "diffuse",
         [0, 2],
         [1, None, 3],
     )

@@ -28,6 +28,9 @@ def test_table_leads_with_the_result_and_leaves_unknown_figures_empty(tmp_path):
     assert table.status.tolist() == ["failed", "succeeded", "succeeded"]
     assert (table.error[0], table.reasons[2]) == ("The file is damaged.", "No tissue was found.")
     assert (table.cells_stromal[1], table.slides[1]) == (998, "a.svs; b.svs")
+    shares = ["stromal_percent", "stromal_per_mm2", "plasma_per_mm2", "aggregate_grade"]
+    assert table.loc[1, shares].tolist() == pytest.approx([99.8, 998 / 0.2, 2 / 0.2, 0])
+    assert table.loc[2, shares].isna().all()
     assert (tmp_path / "summary.csv").read_bytes().startswith(b"\xef\xbb\xbf")
 
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from pathotyper.analysis.report import report_content
+from pathotyper.analysis.report import CellCounts, report_content
 from pathotyper.cohort.table.sources import ResultSource
 from pathotyper.readouts.marrow.form import Marrow
+from pathotyper.stages.reporting.summary import cell_columns
 
-_OF_SCAN = ("cells_", "tiles", "area_")
+_OF_SCAN = ("tiles", "area_")
 """How the columns start that a core has no value for."""
 
 
@@ -28,8 +29,10 @@ def by_core(source: ResultSource) -> ResultSource:
             rows.append(whole)
             continue
         with source.file(row, "report.json") as path:
-            found = Marrow.model_validate(report_content(path.read_bytes())["marrow"])
+            content = report_content(path.read_bytes())
+        found, cells = Marrow.model_validate(content["marrow"]), CellCounts(**content["cells"])
         of_scan = dict.fromkeys(name for name in row.index if str(name).startswith(_OF_SCAN))
+        of_scan |= dict.fromkeys(cell_columns(cells))
         for core in found.cores:
             named = {"core": core.name, "sample": f"{row['biopsy']}/{core.name}"}
             sizes = {"cells": core.nuclei, "tissue_area_mm2": core.area_mm2}

@@ -13,6 +13,7 @@ import pandas as pd
 from pathotyper.cohort.data.files import open_table
 from pathotyper.cohort.table.typed import typed_frame
 from pathotyper.errors import InputRejected
+from pathotyper.stages.reporting.summary import column_names
 
 if TYPE_CHECKING:
     from pathotyper.client import Client
@@ -88,8 +89,7 @@ def _served(
             save(row["biopsy"], int(row["version"]), name, Path(spare, name))
             yield Path(spare, name)
 
-    columns = dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row)
-    results = pd.DataFrame(rows, columns=list(columns)).convert_dtypes()
+    results = pd.DataFrame(rows, columns=column_names(rows)).convert_dtypes()
     results = results.sort_values(["subject", "visit"], kind="stable", ignore_index=True)
     results.index += 2
     return ResultSource(study, results, file, reads)

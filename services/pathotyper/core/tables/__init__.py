@@ -3,7 +3,7 @@
 from pathotyper.core.tables.reading import SUFFIXES, read_table
 from pathotyper.core.tables.table import TextTable, header_key
 from pathotyper.core.tables.values import is_missing, is_number
-from pathotyper.core.tables.writing import Value, write_csv, write_xlsx
+from pathotyper.core.tables.writing import Value, stream_csv, write_csv, write_xlsx
 
 __all__ = [
     "SUFFIXES",
@@ -13,6 +13,7 @@ __all__ = [
     "is_missing",
     "is_number",
     "read_table",
+    "stream_csv",
     "write_csv",
     "write_xlsx",
 ]

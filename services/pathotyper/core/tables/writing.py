@@ -1,19 +1,28 @@
 """Tables for a spreadsheet to open."""
 
+import codecs
 import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 Value = str | float | bool | None
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Value]]) -> None:
     """Write rows to a CSV file. A column that a row lacks is left empty."""
+    with path.open("wb") as stream:
+        stream_csv(stream, columns, rows)
+
+
+def stream_csv(
+    stream: BinaryIO, columns: Sequence[str], rows: Iterable[Mapping[str, Value]]
+) -> None:
+    """Write rows to a stream, as `write_csv` does to a file."""
     # Excel reads UTF-8 only after a byte-order mark. A file name need not be valid Unicode.
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
-        writer = csv.writer(stream)
-        writer.writerow(map(_inert, columns))
-        writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(stream, "replace"))
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
 
 
 def write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Value]]) -> None:

@@ -37,6 +37,7 @@ class PathotypeReport(Report, _Call):
 def _columns(report: PathotypeReport) -> dict[str, Value]:
     plasma, aggregates = report.plasma, report.aggregates
     low, high = plasma.interval or (None, None)
+    grade = max((item.grade for item in aggregates.items), default=0)
     return {
         "plasma_percent": plasma.percent,
         "threshold_percent": plasma.threshold_percent,
@@ -48,6 +49,7 @@ def _columns(report: PathotypeReport) -> dict[str, Value]:
         "plasma_decisive": plasma.decisive,
         "aggregates_call": aggregates.call,
         "aggregates": len(aggregates.items) if aggregates.call else None,
+        "aggregate_grade": grade if aggregates.call else None,
         "low_infiltrate": aggregates.low_infiltrate,
         "infiltrate_per_mm2": aggregates.infiltrate_per_mm2,
         "infiltrate_cutoff_per_mm2": aggregates.infiltrate_cutoff_per_mm2,

@@ -122,7 +122,8 @@ def _routed() -> OpenAPI:
         app.register_api(routes.api)
     app.register_blueprint(docs.pages)
     app.register_blueprint(workbench.pages)
-    for body in (BiopsyForm, UploadedBiopsy):  # it knows of one body to a route
+    # It knows of one form of a route's body, and of its answer.
+    for body in (BiopsyForm, UploadedBiopsy, results.ResultPage):
         schema = get_model_schema(body)
         for name, part in (schema.pop("$defs", {}) | {body.__name__: schema}).items():
             app.components_schemas[name] = Schema(**part)

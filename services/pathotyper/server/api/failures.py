@@ -21,6 +21,7 @@ from pathotyper.errors import (
 from pathotyper.server.api.problem import PROBLEM_TYPE, Problem
 from pathotyper.server.biopsies.uploads import UploadIncomplete
 from pathotyper.server.db import Conflict, Forbidden, KeyReused, NotFound
+from pathotyper.server.review.reads import ContradictoryRead
 
 _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
     SlideRejected: (422, "slide_rejected"),
@@ -28,6 +29,7 @@ _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
     InputRejected: (422, "invalid_input"),
     KeyReused: (422, "idempotency_key_reused"),
     UploadIncomplete: (409, "upload_incomplete"),
+    ContradictoryRead: (409, "contradictory_read"),
     Conflict: (409, None),
     Forbidden: (403, None),
     NotFound: (404, None),
@@ -60,8 +62,10 @@ def validated(model: type[_Model], given: object) -> _Model:
 def refuse_invalid(error: ValidationError) -> NoReturn:
     """Name the first bad field. Its value, or an odd name, may be a file's name: neither shows."""
     first = error.errors()[0]
-    parts = [part for part in map(str, first["loc"]) if re.fullmatch(r"[a-zA-Z_-]{1,20}|\d", part)]
-    cause = "There is no such field" if first["type"] == "extra_forbidden" else first["msg"]
+    unknown = first["type"] == "extra_forbidden"
+    plain = r"[a-zA-Z_-]{1,20}|\d{1,4}" + r"|[a-z][a-z\d_]{0,39}" * (not unknown)
+    parts = [part for part in map(str, first["loc"]) if re.fullmatch(plain, part)]
+    cause = "There is no such field" if unknown else first["msg"]
     cause = cause.removeprefix("Value error, ")
     raise InputRejected(f"{'.'.join(parts)}: {cause}." if parts else f"{cause}.") from None
 

@@ -1,38 +1,63 @@
 """Every biopsy's current result at once, without opening a report."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from sqlalchemy import and_, select
 
 from pathotyper.analysis import Biopsy
-from pathotyper.core.tables import Value
+from pathotyper.core.tables import Value, stream_csv
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.context import Records
-from pathotyper.server.db.tables import biopsies, versions
-from pathotyper.stages.reporting.summary import with_method
+from pathotyper.server.db.tables import biopsies, signatures, versions
+from pathotyper.stages.reporting.summary import column_names, with_method
 
 _OWN = (*Biopsy.model_fields, "assay", "status", "error", "version")
+_TIMES = {
+    "received_at": biopsies.c.created_at,
+    "reported_at": versions.c.created_at,
+    "signed_at": signatures.c.signed_at,
+}
 
 
 def list_results(
-    records: Records, caller: Caller, *, after: str | None = None, limit: int | None = None
+    records: Records,
+    caller: Caller,
+    *,
+    updated_since: datetime | None = None,
+    after: str | None = None,
+    limit: int | None = None,
 ) -> list[dict[str, Value]]:
     """Return a page of rows like those of `summary.csv`, in the order of the biopsies' ids."""
     current = and_(versions.c.biopsy_id == biopsies.c.id, versions.c.version == biopsies.c.version)
     query = (
         select(biopsies.c.id, versions.c.summary, *(biopsies.c[name] for name in _OWN))
-        .select_from(biopsies.outerjoin(versions, current))
+        .add_columns(*(column.label(name) for name, column in _TIMES.items()))
+        .select_from(biopsies.outerjoin(versions, current).outerjoin(signatures))
         .where(caller.sees(biopsies), biopsies.c.id > (after or ""))
         .order_by(biopsies.c.id)
         .limit(limit)
     )
+    if updated_since is not None:
+        query = query.where(biopsies.c.updated_at >= updated_since)
     unreported: Mapping[str, Value] = {"evaluable": None, "reasons": None}
     with records.database.reading() as connection:
         return [
             {
                 "biopsy": biopsy_id,
                 **(with_method(summary) if summary else unreported),
-                **dict(zip(_OWN, own, strict=True)),
+                **dict(zip((*_OWN, *_TIMES), map(_plain, own), strict=True)),
             }
             for biopsy_id, summary, *own in connection.execute(query)
         ]
+
+
+def results_csv(rows: Sequence[Mapping[str, Value]]) -> bytes:
+    """Return the rows of `list_results` as a CSV file."""
+    stream_csv(content := io.BytesIO(), column_names(rows), rows)
+    return content.getvalue()
+
+
+def _plain(value: Value | datetime) -> Value:
+    return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value

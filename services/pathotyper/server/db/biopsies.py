@@ -95,6 +95,7 @@ def list_biopsies(
     *,
     needs: Need | None = None,
     search: str | None = None,
+    updated_since: datetime | None = None,
     limit: int = 100,
     cursor: str | None = None,
 ) -> Page:
@@ -109,6 +110,8 @@ def list_biopsies(
             query = query.where(biopsies.c[name] == clean(name, value))
     if needs is not None:
         query = query.where(needs_condition(needs))
+    if updated_since is not None:
+        query = query.where(biopsies.c.updated_at >= updated_since)
     if text := clean("search", search):
         searched = (biopsies.c[name] for name in Biopsy.model_fields)
         matches = [column.icontains(text, autoescape=True) for column in searched]

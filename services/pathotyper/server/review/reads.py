@@ -9,6 +9,7 @@ from sqlalchemy import Row, exists, insert, select, update
 
 from pathotyper.analysis.review import Ruling
 from pathotyper.core.schema import Record
+from pathotyper.readouts.pathotype.blind_read import find_contradiction
 from pathotyper.server.biopsies.analyses import version_basis
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.audit import note
@@ -20,6 +21,10 @@ from pathotyper.server.db.tables import biopsies, reads
 from pathotyper.server.db.text import MAX_REASON, clean
 
 Score = Annotated[int, Field(ge=0, le=3, strict=True)]
+
+
+class ContradictoryRead(Conflict):
+    """A read's pathotype does not follow from its scores, and the reader has not confirmed it."""
 
 
 class Findings(Record):
@@ -76,26 +81,35 @@ class Reading(Record):
 
 
 def record_read(
-    records: Records, caller: Caller, biopsy_id: str, findings: Findings, reason: str | None = None
+    records: Records,
+    caller: Caller,
+    biopsy_id: str,
+    findings: Findings,
+    reason: str | None = None,
+    *,
+    confirmed: bool = False,
 ) -> OwnRead:
     """Record the caller's blind read.
 
-    A reader has one read of a biopsy. To change it takes a reason.
+    A reader has one read of a biopsy. To change it takes a reason. One that contradicts itself
+    must be `confirmed`.
     """
     key = {"biopsy_id": biopsy_id, "reader": caller.reader()}
     reason, given = clean("reason", reason, MAX_REASON), findings.model_dump(mode="json")
     with records.database.writing() as connection:
         find_biopsy(connection, caller, biopsy_id, lock=True)
         earlier = connection.scalar(select(reads.c.findings).filter_by(**key))
+        facts = {} if earlier == given else _question(findings, confirmed)
         if earlier is None:
             connection.execute(insert(reads), key | {"findings": given, "read_at": now()})
-            note(connection, caller.study, caller.actor, "read.recorded", biopsy_id, **given)
+            facts |= given
+            note(connection, caller.study, caller.actor, "read.recorded", biopsy_id, **facts)
         elif earlier != given:
             if reason is None:
                 raise Conflict("You have read this biopsy. To change your read, give a reason.")
             change = update(reads).filter_by(**key).values(findings=given, amended_at=now())
             connection.execute(change)
-            facts = {"from": earlier, "to": given, "reason": reason}
+            facts |= {"from": earlier, "to": given, "reason": reason}
             note(connection, caller.study, caller.actor, "read.amended", biopsy_id, **facts)
         return _own(connection.execute(select(reads).filter_by(**key)).one())
 
@@ -150,6 +164,16 @@ def list_reads(records: Records, caller: Caller) -> list[Read]:
     with records.database.reading() as connection:
         rows = [row._asdict() for row in connection.execute(query)]
     return [Read(**row.pop("findings"), **row) for row in rows]
+
+
+def _question(findings: Findings, confirmed: bool) -> dict[str, Any]:
+    """Refuse a contradiction or, once it is confirmed, return it for the audit trail."""
+    scores = findings.aggregate_grades, findings.krenn_infiltrate
+    if (fault := find_contradiction(findings.pathotype, *scores)) is None:
+        return {}
+    if not confirmed:
+        raise ContradictoryRead(f"Your read says {fault}. Correct it, or confirm it.")
+    return {"confirmed": fault}
 
 
 def _own(row: Row[Any]) -> OwnRead:

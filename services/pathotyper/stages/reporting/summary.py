@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pathotyper.analysis import Biopsy
 from pathotyper.analysis.parts import load_parts
-from pathotyper.analysis.report import Report
+from pathotyper.analysis.report import CellCounts, Report
 from pathotyper.core.tables import Value, write_csv
 
 _LAST_COLUMNS = (
@@ -62,9 +62,10 @@ def result_columns(report: Report) -> dict[str, Value]:
     device = report.provenance.settings.device
     signature = report.review.signature if report.review else None
     last_model = next((bundles[k] for k in ("cells", "nuclei", "tissue") if k in bundles), None)
+    # A read-out's own figure keeps its name: `plasma_percent` is the corrected share.
+    counted = {name: n for name, n in cell_columns(report.cells).items() if name not in row}
     return row | {
-        "cells": report.cells.total if report.cells.by_type else None,
-        **{f"cells_{kind}": count for kind, count in report.cells.by_type.items()},
+        **counted,
         "tissue_area_mm2": report.tissue_area_mm2,
         "distinct_fragments": report.quality.distinct_fragments,
         **report.biopsy.model_dump(),
@@ -79,6 +80,18 @@ def result_columns(report: Report) -> dict[str, Value]:
         "model_sha256": last_model.sha256 if last_model else None,
         "method_sha256": _method_sha256(report.provenance.steps),
         "device": report.provenance.device if device == "auto" else device,
+    }
+
+
+def cell_columns(cells: CellCounts) -> dict[str, Value]:
+    """Return the number of cells, and each type's number, percentage and density as called."""
+    counts, total = cells.by_type, cells.total
+    typed = counts if len(counts) > 1 else {}  # without a classifier, all are of one type
+    return {
+        "cells": total if counts else None,
+        **{f"cells_{kind}": n for kind, n in counts.items()},
+        **{f"{k}_percent": round(100 * n / total, 6) if total else None for k, n in typed.items()},
+        **{f"{kind}_per_mm2": cells.per_mm2[kind] if cells.per_mm2 else None for kind in typed},
     }
 
 
@@ -99,9 +112,14 @@ def _method_sha256(steps: Mapping[str, int]) -> str:
     return hashlib.sha256(text.encode()).hexdigest() if steps else "unrecorded"
 
 
-def write_summary(path: Path, rows: Iterable[Mapping[str, Value]]) -> None:
-    rows = list(rows)
+def column_names(rows: Iterable[Mapping[str, Value]]) -> list[str]:
+    """Return the names of all the rows' columns, starting with `biopsy`."""
     # The fullest row goes first, so that its read-outs' columns keep their order.
     given = (column for row in sorted(rows, key=len, reverse=True) for column in row)
-    first = [column for column in dict.fromkeys(["biopsy", *given]) if column not in _LAST_COLUMNS]
+    return list(dict.fromkeys(["biopsy", *given]))
+
+
+def write_summary(path: Path, rows: Iterable[Mapping[str, Value]]) -> None:
+    rows = list(rows)
+    first = [column for column in column_names(rows) if column not in _LAST_COLUMNS]
     write_csv(path, [*first, *_LAST_COLUMNS], rows)

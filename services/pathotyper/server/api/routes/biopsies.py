@@ -19,6 +19,7 @@ from pathotyper.server.api.forms import (
     SeenVersion,
     UploadedBiopsy,
 )
+from pathotyper.server.api.moments import Moment
 from pathotyper.server.api.routes.specification import (
     WITH_BODY,
     BiopsyPath,
@@ -71,6 +72,8 @@ class BiopsyQuery(Record):
     """The work list: those that need a look, for this cause or for `any`."""
     search: Name = None
     """Part of any field, in either letter case, or the start of an id."""
+    updated_since: Moment | None = None
+    """Only those whose `updated_at` is this or later. Without a zone, it is in UTC."""
     limit: int = Field(default=100, ge=1, le=1000)
     cursor: str | None = None
     """The `next_cursor` of the page before."""
@@ -111,7 +114,7 @@ def post_biopsy(header: IdempotencyHeader) -> Response:
 @api.get("/biopsies", responses={200: BiopsyPage})
 def list_biopsies(query: BiopsyQuery) -> Response:
     """List biopsies, the newest first"""
-    options = query.model_dump(include={"needs", "search", "limit", "cursor"})
+    options = query.model_dump(include={"needs", "search", "updated_since", "limit", "cursor"})
     page = biopsies.list_biopsies(
         *records_and_caller(), query.model_dump(exclude=set(options)), **options
     )

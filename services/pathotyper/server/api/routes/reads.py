@@ -21,6 +21,8 @@ api = guarded("Reads", "A pathologist's own findings, made without the model's o
 class NewRead(Findings):
     reason: Reason | None = None
     """Needed to change an earlier read."""
+    confirmed: bool = False
+    """Needed for a pathotype that the read's own scores contradict."""
 
 
 class Reads(Record):
@@ -55,5 +57,8 @@ def record_read(path: BiopsyPath, body: NewRead) -> Response:
 
     For a reader's key, which can see no result.
     """
-    findings = Findings(**body.model_dump(exclude={"reason"}))
-    return answer(reads.record_read(*records_and_caller(), path.id, findings, body.reason))
+    findings = Findings(**body.model_dump(exclude={"reason", "confirmed"}))
+    read = reads.record_read(
+        *records_and_caller(), path.id, findings, body.reason, confirmed=body.confirmed
+    )
+    return answer(read)
