@@ -10,6 +10,8 @@ import pytest
 import tifffile
 from PIL import Image
 
+from pathotyper.server.archive.exporting import export_study
+from pathotyper.server.archive.locking import freeze_study, unfreeze_study
 from pathotyper.server.biopsies.restoring import find_mismatch, record_missing_hashes
 from tests.support.calls import User, problem
 from tests.support.classroom import Model, cells_of
@@ -154,6 +156,7 @@ def test_study_of_the_first_release_is_whole_after_an_upgrade(old_deployment):
     assert trial.files() == files
     for path, listing in trial.listings().items():
         assert carries(listing, listings[path]), path
+    check_the_archive(trial, files)
     check_the_viewer(trial)
     check_that_no_new_numbers_are_made(trial)
     check_signing(trial)
@@ -173,6 +176,20 @@ def test_study_of_the_first_release_is_whole_after_an_upgrade(old_deployment):
     old_deployment.run("audit", "verify")
     check_the_hashes(old_deployment)
     check_that_the_first_release_refuses(old_deployment)
+
+
+def check_the_archive(trial, files):
+    records, study, out = (
+        trial.deployment.records,
+        trial.user.study,
+        trial.deployment.folder / "out",
+    )
+    freeze_study(records, study, "Done")
+    export_study(records, study, out, with_slides=True)
+    unfreeze_study(records, study, "More to do")
+    archived = {path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    assert archived >= {*files["bundle"].values(), *(files[p] for p in files if p != "bundle")}
+    assert len(list(out.rglob("slide-0.png"))) == 4
 
 
 def check_the_hashes(deployment):

@@ -1,6 +1,5 @@
 """`pathotyper audit`."""
 
-import json
 from pathlib import Path
 
 import click
@@ -37,5 +36,4 @@ def show(study: str | None, biopsy: str | None, data: Path | None) -> None:
     from pathotyper.server.db.audit import read_trail
 
     for entry in read_trail(operator_options.connect(data), study, biopsy):
-        line = entry.model_dump(mode="json") | {"details": json.loads(entry.details)}
-        click.echo(json.dumps(line))
+        click.echo(entry.json_line(), nl=False)

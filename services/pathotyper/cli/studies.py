@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pathotyper.cli import operator_options, options
+from pathotyper.cli import archive, operator_options, options
 
 if TYPE_CHECKING:
     from pathotyper.server.biopsies.comparing import Comparison, Finding
@@ -82,9 +82,9 @@ def _method_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.group()
+@click.group(commands=[archive.lock, archive.unlock, archive.export, archive.verify])
 def studies() -> None:
-    """See and change what each study is pinned to."""
+    """See and change what each study is pinned to, and lock and export it."""
 
 
 @studies.command()

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator
 
 from pathotyper.errors import NewerFormat
 
-FORMATS = {"analysis": 2, "artefact": 2, "bundle": 2, "pin": 2, "report": 2}
+FORMATS = {"analysis": 2, "archive": 1, "artefact": 2, "bundle": 2, "pin": 2, "report": 2}
 
 
 def require_known_format(document: str, number: object) -> object:

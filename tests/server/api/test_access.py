@@ -5,8 +5,10 @@ import re
 import pytest
 
 from pathotyper.server.api.app import _routed
+from pathotyper.server.archive.locking import freeze_study
 from pathotyper.server.studies.keys import revoke_key
 from tests.support.calls import User, problem
+from tests.support.classroom import Model
 
 LEAST_ROLES = {
     "reanalyse_biopsy": "reviewer",
@@ -42,6 +44,7 @@ LEAST_ROLES = {
     "pin_publication": "admin",
     "list_reads": "admin",
     "delete_biopsy": "admin",
+    "download_slide": "admin",
     "get_study_audit": "admin",
     "get_biopsy_audit": "admin",
 }
@@ -183,6 +186,29 @@ def test_reader_gets_the_bare_slide_and_nothing_that_tells_a_result(routes):
     given = {name for name, response in answers.items() if response.status != 403}
     assert given == READERS_ALONE | {"get_scene", "get_overview", "get_tile", "sign_in", "sign_out"}
     assert all(answers[name].status < 300 for name in given)
+
+
+def test_locked_study_refuses_every_change_and_answers_every_read_as_before(deployment):
+    routes = Routes(deployment)
+    Model(routes.owner, f"/v1/models/{routes.model}").finished()
+    admin, reader = (routes.owner.colleague(role, user="di") for role in ("admin", "reader"))
+    reads = {name for name, method, _ in routes.all if method == "GET"}
+    before = routes.walk(admin, only=lambda name, _: name in reads)
+    freeze_study(deployment.records, admin.study, "Database lock")
+    after = routes.walk(admin)
+    assert after["get_study"].json()["lock"]["reason"] == "Database lock"
+    changes = after.keys() - reads - {"sign_in", "sign_out"}
+    after["record_read"] = routes.walk(reader, only=lambda n, _: n == "record_read")["record_read"]
+    for name in changes:
+        assert "locked" in problem(after[name], 409), name
+        assert after[name].json()["code"] == "study_locked"
+    for item in admin.get("/openapi.json")["paths"].values():
+        assert all("409" in op["responses"] for op in item.values() if op["operationId"] in changes)
+    for name in reads - {"get_study", "get_study_audit", "get_biopsy_audit"}:
+        assert (after[name].status, after[name].data) == (before[name].status, before[name].data)
+    assert after["sign_in"].status < 300 > after["sign_out"].status
+    actions = [entry["action"] for entry in admin.get("/v1/audit")["items"]]
+    assert actions[actions.index("study.locked") :] == ["study.locked", "slide.downloaded"]
 
 
 def test_site_key_cannot_post_for_another_site(routes):

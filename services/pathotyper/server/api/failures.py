@@ -20,7 +20,7 @@ from pathotyper.errors import (
 )
 from pathotyper.server.api.problem import PROBLEM_TYPE, Problem
 from pathotyper.server.biopsies.uploads import UploadIncomplete
-from pathotyper.server.db import Conflict, Forbidden, KeyReused, NotFound
+from pathotyper.server.db import Conflict, Forbidden, KeyReused, NotFound, StudyLocked
 from pathotyper.server.review.reads import ContradictoryRead
 
 _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
@@ -30,6 +30,7 @@ _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
     KeyReused: (422, "idempotency_key_reused"),
     UploadIncomplete: (409, "upload_incomplete"),
     ContradictoryRead: (409, "contradictory_read"),
+    StudyLocked: (409, "study_locked"),
     Conflict: (409, None),
     Forbidden: (403, None),
     NotFound: (404, None),

@@ -14,9 +14,11 @@ from pathotyper.errors import InputRejected
 from pathotyper.server.api import cookie
 from pathotyper.server.api.context import app_state
 from pathotyper.server.db import Caller
+from pathotyper.server.db.locks import require_unlocked
 from pathotyper.server.studies.keys import authenticate
 
-_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+_WRITES = ("POST", "PUT", "PATCH", "DELETE")
+_METHODS = ("GET", "HEAD", *_WRITES)
 _LABELS = ("method", "route")
 _REQUESTS = Counter("pathotyper_http_requests", "Answered requests.", [*_LABELS, "status"])
 _SECONDS = Histogram(
@@ -40,6 +42,7 @@ _BLIND = {
 """All that a reader may ask for. None of it tells a result, a subject or a visit."""
 _ANYONE = "anyone"
 """All requests for pages that need no key have one share between them."""
+_WHILE_LOCKED = {"workbench.sign_in", "workbench.sign_out"}
 
 _log = logging.getLogger(__name__)
 
@@ -62,6 +65,9 @@ def authenticate_request() -> None:
     app_state().rate.count(caller.key_id)
     if request.endpoint not in _BLIND:
         caller.require("viewer" if request.method in ("GET", "HEAD") else "submitter")
+    if request.method in _WRITES and request.url_rule and request.endpoint not in _WHILE_LOCKED:
+        with app_state().records.database.reading() as connection:  # before a slide is taken in
+            require_unlocked(connection, caller.study)
     if any(len(values) > 1 for values in request.args.listvalues()):  # all but one would be lost
         raise InputRejected("Give each query parameter once.")
 

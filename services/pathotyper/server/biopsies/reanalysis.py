@@ -24,6 +24,7 @@ from pathotyper.server.biopsies.changes import start_reanalysis
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.biopsies import lock_biopsy
 from pathotyper.server.db.context import Records
+from pathotyper.server.db.locks import require_unlocked
 from pathotyper.server.db.refusals import Conflict
 from pathotyper.server.db.tables import analyses, biopsies, reanalyses, tasks
 from pathotyper.server.db.text import MAX_REASON, clean
@@ -59,6 +60,7 @@ def reanalyse_outdated(
     request = {"actor": caller.actor, "reason": clean("reason", reason, MAX_REASON)}
     with records.database.writing() as connection:
         lock_study(connection, caller.study)
+        require_unlocked(connection, caller.study)
         seen = select(biopsies.c.id).where(caller.sees(biopsies))
         waiting = select(reanalyses.c.biopsy_id).where(_WAITING)
         wanted = {each.id for each in _outdated(connection, caller, assay)}

@@ -59,7 +59,7 @@ def find_mismatch(records: Records) -> Mismatch:
             bundles |= holdings.bundles
         else:
             mismatch.incomplete.append(biopsy_id)
-    damaged = (sha256 for sha256 in sorted(bundles) if not _is_bundle_intact(records, sha256))
+    damaged = (sha256 for sha256 in sorted(bundles) if not is_bundle_intact(records, sha256))
     mismatch.damaged.extend(map(layout.bundle_folder, damaged))
     return mismatch
 
@@ -149,7 +149,7 @@ def _holdings(records: Records, biopsy_id: str) -> _Holdings:
 def _damaged(records: Records, holdings: _Holdings) -> Iterator[str]:
     store = holdings.store
     for position, slide in enumerate(holdings.slides):
-        if _slide_sha256(records, store, slide, position) != slide.sha256:
+        if stored_slide_sha256(records, store, slide, position) != slide.sha256:
             yield layout.slide_key(position)
     yield from sorted(file.key for file in holdings.files if not file.is_intact(store))
     for key in sorted(key for key in store.keys() if dirname(key) in holdings.step_folders):  # noqa: SIM118
@@ -159,7 +159,9 @@ def _damaged(records: Records, holdings: _Holdings) -> Iterator[str]:
             yield key
 
 
-def _slide_sha256(records: Records, store: Store, slide: StoredSlide, position: int) -> str | None:
+def stored_slide_sha256(
+    records: Records, store: Store, slide: StoredSlide, position: int
+) -> str | None:
     if not slide.zipped:
         return hash_object(store, layout.slide_key(position)).sha256
     room = records.settings.data if records.settings.data.is_dir() else None  # /tmp may be memory
@@ -168,7 +170,7 @@ def _slide_sha256(records: Records, store: Store, slide: StoredSlide, position: 
     return None
 
 
-def _is_bundle_intact(records: Records, sha256: str) -> bool:
+def is_bundle_intact(records: Records, sha256: str) -> bool:
     with (
         contextlib.suppress(BundleRejected, ObjectMissing),
         fetched_bundles(records.store, [sha256]) as (folder,),

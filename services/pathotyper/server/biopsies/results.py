@@ -10,10 +10,11 @@ from pathotyper.analysis import Biopsy
 from pathotyper.core.tables import Value, stream_csv
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.context import Records
-from pathotyper.server.db.tables import biopsies, signatures, versions
+from pathotyper.server.db.tables import biopsies, locked_results, signatures, versions
 from pathotyper.stages.reporting.summary import column_names, with_method
 
 _OWN = (*Biopsy.model_fields, "assay", "status", "error", "version")
+_FROZEN = select(locked_results.c.result).filter_by(biopsy_id=biopsies.c.id).scalar_subquery()
 _TIMES = {
     "received_at": biopsies.c.created_at,
     "reported_at": versions.c.created_at,
@@ -29,10 +30,13 @@ def list_results(
     after: str | None = None,
     limit: int | None = None,
 ) -> list[dict[str, Value]]:
-    """Return a page of rows like those of `summary.csv`, in the order of the biopsies' ids."""
+    """Return a page of rows like those of `summary.csv`, in the order of the biopsies' ids.
+
+    A locked study's are as its lock kept them, whatever this release would make of the reports.
+    """
     current = and_(versions.c.biopsy_id == biopsies.c.id, versions.c.version == biopsies.c.version)
     query = (
-        select(biopsies.c.id, versions.c.summary, *(biopsies.c[name] for name in _OWN))
+        select(biopsies.c.id, _FROZEN, versions.c.summary, *(biopsies.c[name] for name in _OWN))
         .add_columns(*(column.label(name) for name, column in _TIMES.items()))
         .select_from(biopsies.outerjoin(versions, current).outerjoin(signatures))
         .where(caller.sees(biopsies), biopsies.c.id > (after or ""))
@@ -44,12 +48,13 @@ def list_results(
     unreported: Mapping[str, Value] = {"evaluable": None, "reasons": None}
     with records.database.reading() as connection:
         return [
-            {
+            frozen
+            or {
                 "biopsy": biopsy_id,
                 **(with_method(summary) if summary else unreported),
                 **dict(zip((*_OWN, *_TIMES), map(_plain, own), strict=True)),
             }
-            for biopsy_id, summary, *own in connection.execute(query)
+            for biopsy_id, frozen, summary, *own in connection.execute(query)
         ]
 
 

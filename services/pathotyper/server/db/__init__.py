@@ -7,7 +7,7 @@ Beside its `refusals`, it may raise `DatabaseUnavailable` or `StoreUnavailable`.
 
 from pathotyper.server.db.access import OPERATOR, Caller, Role
 from pathotyper.server.db.context import Records, open_records
-from pathotyper.server.db.refusals import Conflict, Forbidden, KeyReused, NotFound
+from pathotyper.server.db.refusals import Conflict, Forbidden, KeyReused, NotFound, StudyLocked
 
 __all__ = [
     "OPERATOR",
@@ -18,5 +18,6 @@ __all__ = [
     "NotFound",
     "Records",
     "Role",
+    "StudyLocked",
     "open_records",
 ]

@@ -13,10 +13,19 @@ from pathotyper.errors import PathotyperError
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.database import hold_lock
+from pathotyper.server.db.locks import require_unlocked
 from pathotyper.server.db.tables import audit
 
 _ORIGIN = "0" * 64
 _PAGE = 5000
+_WHILE_LOCKED = (
+    "key.",
+    "slide.downloaded",
+    "study.exported",
+    "study.secret_renewed",
+    "study.unlocked",
+)
+"""How the actions start that a locked study allows: they give access, and change no data."""
 
 
 class TrailBroken(PathotyperError):
@@ -34,6 +43,10 @@ class AuditRecord(Record):
     """A JSON object, as the very text that was hashed."""
     sha256: str
 
+    def json_line(self) -> str:
+        line = self.model_dump(mode="json") | {"details": json.loads(self.details)}
+        return json.dumps(line) + "\n"
+
 
 def note(
     connection: Connection,
@@ -43,7 +56,12 @@ def note(
     biopsy_id: str | None = None,
     **details: object,
 ) -> None:
-    """Append an entry, which stands or falls with the caller's transaction."""
+    """Append an entry, which stands or falls with the caller's transaction.
+
+    Every change passes here, so this is where a locked study refuses it, with `StudyLocked`.
+    """
+    if not action.startswith(_WHILE_LOCKED):
+        require_unlocked(connection, study)
     hold_lock(connection, "audit")
     newest = select(audit.c.number, audit.c.sha256).order_by(audit.c.number.desc()).limit(1)
     number, previous = connection.execute(newest).first() or (0, _ORIGIN)

@@ -1,11 +1,12 @@
 """Connections, transactions and locks, alike on SQLite and PostgreSQL."""
 
+import copy
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy
 from sqlalchemy import URL, Connection, event, exc, func, select
@@ -53,13 +54,25 @@ class Database:
             pool_pre_ping=not self._is_sqlite,
             hide_parameters=True,
         )
+        self._connect: Callable[[], AbstractContextManager[Connection]] = self.engine.connect
         event.listen(self.engine, "connect", _set_sqlite if self._is_sqlite else _set_postgres)
         event.listen(self.engine, "handle_error", _leave_replica)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with _reported(), self.engine.connect() as connection:
+        with _reported(), self._connect() as connection:
             yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Self]:
+        """Yield a database for one thread, all of whose reads see the same moment."""
+        with self.reading() as connection:
+            connection.exec_driver_sql(
+                "BEGIN" if self._is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            )
+            still = copy.copy(self)
+            still._connect = lambda: nullcontext(connection)
+            yield still
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -83,14 +96,16 @@ class Database:
         self.engine.dispose()
 
 
-def hold_lock(connection: Connection, name: str) -> None:
+def hold_lock(connection: Connection, name: str, *, shared: bool = False) -> None:
     """Keep others who name this lock waiting until the transaction ends.
 
+    Those who hold it `shared` do not wait for each other.
     To rule out deadlock, locks are taken in this order: a study's, a biopsy's, the audit trail's.
     A writer on SQLite already has the whole database to itself.
     """
     if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        connection.execute(select(take(zlib.crc32(name.encode()))))
 
 
 def _set_sqlite(connection: Any, record: object) -> None:

@@ -20,3 +20,7 @@ class Conflict(PathotyperError):
 
 class KeyReused(Conflict):
     """An idempotency key came again with another request."""
+
+
+class StudyLocked(Conflict):
+    """The study is locked, so nothing in it may change."""

@@ -273,6 +273,25 @@ uploads = Table(
     Column("expires_at", UtcDateTime, nullable=False),
 )
 
+study_locks = Table(
+    "study_locks",
+    metadata,
+    _study(primary_key=True),
+    Column("locked_at", UtcDateTime, nullable=False),
+    Column("reason", Text, nullable=False),
+    # The table as the release that locked it gave it: here as a file, and below as rows.
+    Column("summary_csv", LargeBinary, nullable=False),
+    Column("summary_sha256", Text, nullable=False),
+)
+
+locked_results = Table(
+    "locked_results",
+    metadata,
+    # No foreign key: to check it, the lock would wait for a change that is waiting for the lock.
+    Column("biopsy_id", Text, primary_key=True),
+    Column("result", JSON, nullable=False),
+)
+
 tallies = Table(
     "tallies",
     metadata,

@@ -1,7 +1,7 @@
 """The files of a report version. Versions share those that are the same."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from posixpath import dirname
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -30,6 +30,20 @@ class StoredFile(NamedTuple):
         if self.sha256 is None:
             return store.size(self.key) == self.size_bytes
         return hash_object(store, self.key) == self
+
+    def checked_pieces(self, store: Store, what: str) -> Iterator[bytes]:
+        """Yield the content, or raise `ObjectDamaged` in place of its last piece."""
+        digest, left_bytes = hashlib.sha256(), self.size_bytes
+        with store.reader(self.key) as stream:
+            while True:
+                digest.update(piece := stream.read(_PIECE_BYTES))
+                left_bytes -= len(piece)
+                if left_bytes <= 0 or not piece:
+                    break
+                yield piece
+            if left_bytes or stream.read(1) or self.sha256 not in (None, digest.hexdigest()):
+                raise ObjectDamaged.naming(what)
+        yield piece
 
 
 Files = dict[str, StoredFile]

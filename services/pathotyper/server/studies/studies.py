@@ -20,6 +20,7 @@ from pathotyper.server.db.access import OPERATOR, SYSTEM
 from pathotyper.server.db.audit import note
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.database import hold_lock
+from pathotyper.server.db.locks import StudyLock, read_lock
 from pathotyper.server.db.refusals import Conflict, NotFound
 from pathotyper.server.db.tables import studies
 from pathotyper.server.db.text import MAX_REASON, required
@@ -33,6 +34,8 @@ class Study(Record):
     other_pins: tuple[Pin, ...]
     """One for each other assay that a biopsy may name."""
     created_at: datetime
+    lock: StudyLock | None
+    """While there is one, nothing in the study can change."""
 
     @property
     def pins(self) -> dict[str, Pin]:
@@ -170,7 +173,10 @@ def ensure_assay(records: Records, name: str, assay: str) -> None:
 def read_study(connection: Connection, name: str) -> Study:
     row = _row(connection, name)
     pin = Pin.model_validate_json(row.pin)
-    return Study(name=name, pin=pin, other_pins=row.other_pins, created_at=row.created_at)
+    lock = read_lock(connection, name)
+    return Study(
+        name=name, pin=pin, other_pins=row.other_pins, created_at=row.created_at, lock=lock
+    )
 
 
 def _first_options(study: Study) -> dict[str, Any]:

@@ -142,7 +142,7 @@ def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
     return answer(BiopsyStatus.of(state))
 
 
-@api.delete("/biopsies/<id>", responses={204: None} | problems(403, 404))
+@api.delete("/biopsies/<id>", responses={204: None} | problems(403, 404, 409))
 def delete_biopsy(path: BiopsyPath, query: Grounds) -> Response:
     """Delete a biopsy, with its slides and reports
 

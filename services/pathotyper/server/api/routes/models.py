@@ -102,7 +102,7 @@ def list_models() -> Response:
 
 
 @api.post(
-    "/models", responses={201: created("The model.", "ModelState")} | problems(403, *WITH_BODY)
+    "/models", responses={201: created("The model.", "ModelState")} | problems(403, 409, *WITH_BODY)
 )
 def create_model(body: NewModel) -> Response:
     """Begin a model
@@ -126,7 +126,7 @@ def change_model(path: ModelPath, body: ModelChange) -> Response:
     return answer(_state(path.model_id))
 
 
-@api.delete("/models/<model_id>", responses={204: None} | REFUSALS)
+@api.delete("/models/<model_id>", responses={204: None} | problems(403, 404, 409))
 def delete_model(path: ModelPath) -> Response:
     """Delete a model and its labels
 

@@ -31,7 +31,9 @@ class CellMap(Record):
     """Empty until the `map` job has run."""
 
 
-@api.post("/models/<model_id>/batches", responses={200: Batch} | problems(403, 404, *WITH_BODY))
+@api.post(
+    "/models/<model_id>/batches", responses={200: Batch} | problems(403, 404, 409, *WITH_BODY)
+)
 def take_batch(path: ModelPath, body: WantedBatch) -> Response:
     """Take the next cells to label
 

@@ -1,5 +1,6 @@
 """What the routes share in the OpenAPI document."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from flask import Response
@@ -15,7 +16,7 @@ _MEANINGS = {
     401: "The key is missing, unknown or revoked.",
     403: "The key's role or site does not allow it.",
     404: "There is no such thing in the key's study and site.",
-    409: "It does not fit the present state.",
+    409: "It does not fit the present state, or the study is locked.",
     413: "It is too large.",
     414: "The URL is too long.",
     415: "The body has another content type than the route takes.",
@@ -75,7 +76,7 @@ def download(mimetype: str) -> dict[str, Any]:
     return {"description": "The file.", "content": {mimetype: {"schema": schema}}}
 
 
-def attachment(content: bytes | str, mimetype: str, file_name: str) -> Response:
+def attachment(content: bytes | str | Iterator[bytes], mimetype: str, file_name: str) -> Response:
     response = Response(content, mimetype=mimetype)
     name_download(response, "attachment", file_name)
     return response

@@ -33,7 +33,7 @@ class ChunkHeaders(BaseModel):
     offset: int = Field(alias="Upload-Offset", ge=0, description="The upload's `received_bytes`.")
 
 
-@api.post("/uploads", responses={201: created("Begun.", "Upload")} | problems(*WITH_BODY))
+@api.post("/uploads", responses={201: created("Begun.", "Upload")} | problems(409, *WITH_BODY))
 def begin_upload(header: IdempotencyHeader, body: NewUpload) -> Response:
     """Begin an upload
 
@@ -67,7 +67,7 @@ def append_chunk(path: UploadPath, header: ChunkHeaders) -> Response:
         )
 
 
-@api.delete("/uploads/<upload_id>", responses={204: None} | problems(404))
+@api.delete("/uploads/<upload_id>", responses={204: None} | problems(404, 409))
 def abort_upload(path: UploadPath) -> Response:
     """Give an upload up"""
     uploads.abort_upload(*records_and_caller(), path.upload_id)

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, or_, select, update
 from pathotyper.core.schema import Record
 from pathotyper.errors import InputRejected
 from pathotyper.server.db.access import Caller
+from pathotyper.server.db.locks import require_unlocked
 from pathotyper.server.db.refusals import Forbidden, NotFound
 from pathotyper.server.db.tables import biopsies
 from pathotyper.server.db.text import is_id
@@ -83,6 +84,8 @@ def visible_models(caller: Caller) -> ColumnElement[bool]:
 def find_model(
     connection: Connection, caller: Caller, model_id: str, *, lock: bool = False
 ) -> StoredModel:
+    if lock:  # Labels and jobs leave no audit entry, which is where other changes are refused.
+        require_unlocked(connection, caller.study)
     query = select(site_models).where(site_models.c.id == model_id, visible_models(caller))
     query = query.with_for_update() if lock else query
     if not is_id(model_id) or (row := connection.execute(query).first()) is None:
