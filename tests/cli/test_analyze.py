@@ -22,7 +22,9 @@ from pathotyper.errors import InputRejected, SlideRejected
 from pathotyper.local import runner
 from pathotyper.local.batch import analyze_biopsies
 from pathotyper.models.assays import Step
+from tests.support import cohort_runs
 from tests.support.analyses import COMMAND, read_result, run
+from tests.support.calls import picture
 from tests.support.samples import until
 from tests.support.slide_files import write_pyramid
 from tests.support.stained import glass, tissue
@@ -249,3 +251,18 @@ def test_workers_follow_memory_as_well_as_cores(monkeypatch, free_gib, workers):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(16), raising=False)
     monkeypatch.setattr(runner, "available_bytes", lambda: int(free_gib * 2**30))
     assert runner.default_workers() == workers
+
+
+def test_identical_files_are_flagged_across_calls_and_in_the_cohort_table(tmp_path):
+    for name, content in zip("abc", [copied := picture(), picture(), copied], strict=True):
+        (tmp_path / f"{name}.png").write_bytes(content)
+    out, fields = tmp_path / "out", {"subject": "007", "accession": "H1", "block": "A"}
+    first = pathotyper.analyze(tmp_path / "a.png", 0.5, out=out, workers=1, **fields).report
+    assert (first["biopsy"]["accession"], first["provenance"]["slides"][0]["block"]) == ("H1", "A")
+    options = f"--mpp 0.5 --workers 1 --site leeds --out {out}"
+    done = CliRunner().invoke(main, f"analyze {tmp_path}/b.png {tmp_path}/c.png {options}")
+    assert (done.exit_code, done.stderr.count("c has the same scan as a.")) == (0, 1)
+    assert summary(out)["same_scan_as"].fillna("").to_dict() == {"a": "c", "b": "", "c": "a"}
+    assert summary(out)["site"].dropna().to_dict() == {"b": "leeds", "c": "leeds"}
+    (flag,) = cohort_runs.run(f"cohort table {out}", tmp_path / "table")["problems"]
+    assert (flag["lines"], "same scan" in flag["problem"]) == ("2, 4", True)

@@ -112,12 +112,15 @@ def test_corrected_biopsy_is_known_by_its_old_fields_and_its_new(client, slide):
     biopsy_id = client.submit(slide, subject="0O1").id
     client.correct(biopsy_id, "Typo", subject="001")
     assert {client.submit(slide, subject=s).id for s in ("0O1", "001", "001")} == {biopsy_id}
-    assert client.submit(Slide(slide.path, mpp=0.4), subject="001").id != biopsy_id
+    with pytest.raises(ApiError, match=f"{biopsy_id}, which differs in its mpp"):
+        client.submit(Slide(slide.path, mpp=0.4), subject="001")
 
 
-def test_other_fields_or_another_key_give_another_biopsy(client, slide):
-    options = [{}, {"visit": "2"}, {"idempotency_key": "again"}]
-    ids = [client.submit(slide, **given).id for given in options]
+def test_another_key_gives_another_biopsy_but_other_fields_alone_do_not(client, slide):
+    ids = [client.submit(slide).id]
+    with pytest.raises(ApiError, match="differs in its visit"):
+        client.submit(slide, visit="2")
+    ids.append(client.submit(slide, visit="2", idempotency_key="again").id)
     assert [biopsy.id for biopsy in client.biopsies()] == ids[::-1]
     assert [biopsy.id for biopsy in client.biopsies(visit="2")] == [ids[1]]
 

@@ -67,12 +67,13 @@ def run_report(folder, slides, stain="H&E", biopsy=None, manifest=None, **settin
     return json.loads((folder / "report/report.json").read_bytes()), folder / "report"
 
 
-def build_workspace(folder, slides, stain="H&E", biopsy=None, manifest=None, **settings):
+def build_workspace(folder, slides, stain="H&E", biopsy=None, manifest=None, blocks=(), **settings):
+    blocks = blocks or [None] * len(slides)
     manifests = {"tissue": TISSUES, "cells": manifest or cells_manifest()}
     models = Models({kind: Bundle(Path(), m, kind[0] * 64) for kind, m in manifests.items()})
     analysis = Analysis(
         biopsy=biopsy or Biopsy(),
-        slides=tuple(SlideInput(sha256=f"{i:064x}") for i in range(len(slides))),
+        slides=tuple(SlideInput(sha256=f"{i:064x}", block=b) for i, b in enumerate(blocks)),
         assay=load_assay("synovium"),
         bundle_hashes={kind: bundle.sha256 for kind, bundle in models.by_kind.items()},
         settings=Settings(**settings),

@@ -45,6 +45,8 @@ class SlideInput(Record):
     """The user's pixel size, which overrides the file's."""
     region_wkb: bytes | None = None
     """The only part to analyse, in slide pixels."""
+    block: str | None = None
+    """The paraffin block. Slides of the same one, or of none, are levels of the same tissue."""
     numbered: tuple[Fragment, ...] = ()
     """Fragments that were found under earlier regions. Their tissue keeps its numbers."""
     excluded: tuple[DecidedArea, ...] = ()

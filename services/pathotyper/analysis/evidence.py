@@ -75,11 +75,12 @@ class SlideEvidence:
     """The part of `tissue_mm2` that is fat."""
     large_nucleus_um2: float | None = None
     """The area that a tenth of the nuclei exceed, where that can test the pixel size."""
+    block: str | None = None
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A biopsy. Its slides are levels of the same tissue, so counts add up and areas average."""
+    """A biopsy. Counts add up. Areas average over the levels of a block, and the blocks add up."""
 
     slides: tuple[SlideEvidence, ...]
 
@@ -89,6 +90,34 @@ class Evidence:
         least_mm2 = _SPECK_SHARE * max(slide.tissue_mm2 for slide in self.slides)
         every = dict(enumerate(self.slides))
         return {i: slide for i, slide in every.items() if slide.tissue_mm2 > least_mm2} or every
+
+    @cached_property
+    def blocks(self) -> list[list[int]]:
+        """Return the indices of each block's slides. Letter case makes no other block."""
+        blocks: dict[str, list[int]] = {}
+        for index, slide in enumerate(self.slides):
+            blocks.setdefault((slide.block or "").casefold(), []).append(index)
+        return list(blocks.values())
+
+    @cached_property
+    def levels(self) -> list[list[int]]:
+        """Return `blocks` without the blank slides."""
+        return [[index for index in block if index in self.used] for block in self.blocks]
+
+    def in_one_section(self, areas_mm2: Sequence[float]) -> float:
+        """Return the area in one section through every block, given that on each slide."""
+        return sum(
+            sum(areas_mm2[index] for index in block) / max(len(levels), 1)
+            for block, levels in zip(self.blocks, self.levels, strict=True)
+        )
+
+    def count_pieces(self, grade: int | None = None) -> int:
+        """Count the distinct fragments, or those whose highest aggregate has this grade.
+
+        Levels show the same pieces again, so each block counts by its level that has most.
+        """
+        found = [sum(grade in (None, each) for each in s.piece_grades) for s in self.slides]
+        return sum(max((found[index] for index in levels), default=0) for levels in self.levels)
 
     @property
     def counts(self) -> Ints:
@@ -105,21 +134,17 @@ class Evidence:
 
     @property
     def tissue_mm2(self) -> float:
-        return self.searched_mm2 / len(self.used)
+        return self.in_one_section([slide.tissue_mm2 for slide in self.slides])
 
     @property
     def artefact_mm2(self) -> float:
-        return sum(slide.artefact_mm2 for slide in self.used.values()) / len(self.used)
+        found = [slide.artefact_mm2 * (i in self.used) for i, slide in enumerate(self.slides)]
+        return self.in_one_section(found)
 
     @property
     def unreadable_mm2(self) -> float:
         """Blank slides count too: what could not be read may be why they seem blank."""
-        return sum(slide.unreadable_mm2 for slide in self.slides) / len(self.used)
-
-    @property
-    def pieces(self) -> int:
-        """Return the number of distinct fragments on the slide that has most."""
-        return max(len(slide.piece_grades) for slide in self.slides)
+        return self.in_one_section([slide.unreadable_mm2 for slide in self.slides])
 
     def percent_of_specimen(self, area_mm2: float) -> float:
         """Return an area as a share of all that is not glass."""

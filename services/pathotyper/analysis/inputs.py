@@ -9,6 +9,7 @@ from pathlib import Path
 from pathotyper.analysis import Biopsy
 from pathotyper.analysis.folder_names import folder_names
 from pathotyper.analysis.manifest import ManifestRow, read_manifest
+from pathotyper.analysis.specimen import check_blocks
 from pathotyper.core import tables
 from pathotyper.errors import InputRejected
 from pathotyper.slides import check_mpp, companion_folder, find_slides, slide_identity
@@ -21,6 +22,7 @@ class SlideRequest:
     roi: Path | None
     split: str | None = None
     """For training. An analysis does not read it."""
+    block: str | None = None
 
 
 @dataclass(frozen=True)
@@ -114,12 +116,21 @@ def _listed(
         BiopsyRequest(
             group[0].biopsy or slide_stem(group[0].slide),
             _merged(group),
-            tuple(
-                SlideRequest(row.slide, row.mpp or mpp, row.roi or roi, row.split) for row in group
-            ),
+            _slides_of(group, mpp, roi),
         )
         for group in groups.values()
     ]
+
+
+def _slides_of(
+    rows: list[ManifestRow], mpp: float | None, roi: Path | None
+) -> tuple[SlideRequest, ...]:
+    try:
+        check_blocks([row.block for row in rows])
+    except InputRejected as error:
+        line = next(row.line for row in rows if not row.block)
+        raise InputRejected(f"Line {line}: {error}") from None
+    return tuple(SlideRequest(r.slide, r.mpp or mpp, r.roi or roi, r.split, r.block) for r in rows)
 
 
 def _merged(rows: list[ManifestRow]) -> Biopsy:

@@ -47,7 +47,7 @@ def _identity(analysis: Analysis, slide: int, step: Step, keys: Mapping[str, str
         "step": step,
         "version": analysis.step_versions.get(step),
         "parameters": CONTRACTS[step].parameters(analysis),
-        "inputs": inputs or (slide, given.model_dump(mode="json", exclude=of_merge)),
+        "inputs": inputs or (slide, given.model_dump(mode="json", exclude={"block", *of_merge})),
     }
     if step is Step.MERGE:
         identity |= given.model_dump(include=of_merge)

@@ -32,6 +32,7 @@ _HEADERS = {
     ),
     "visit": ("visit", "visitid", "visitname", "visitnumber", "timepoint"),
     "site": ("site", "siteid"),
+    "block": ("block", "blockid"),
     "joint": ("joint",),
     "batch": ("batch", "batchid"),
     "mpp": ("mpp", "pixelsize", "pixelsizeum", "umperpixel", "umperpx", "umpx", "micronsperpixel"),
@@ -68,6 +69,7 @@ class ManifestRow:
     """For training, as is `split`."""
     cells: dict[str, str]
     """All that are filled, by `header_key`."""
+    block: str | None
 
 
 def read_manifest(path: Path) -> list[ManifestRow]:
@@ -109,9 +111,8 @@ def _row(
     drawn = next(filter(None, map(whole.get, _ANNOTATIONS)), None)
     roi, annotations = (_path(t, folder, line) if t else None for t in (given.get("roi"), drawn))
     slide, biopsy = _path(given["slide"], folder, line), given.get("biopsy")
-    return ManifestRow(
-        line, slide, biopsy, fields, mpp, roi, given.get("split"), annotations, whole
-    )
+    split, block = given.get("split"), given.get("block")
+    return ManifestRow(line, slide, biopsy, fields, mpp, roi, split, annotations, whole, block)
 
 
 def _path(text: str, folder: Path, line: int) -> Path:

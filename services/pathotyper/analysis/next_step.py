@@ -28,6 +28,9 @@ def next_step(report: Report) -> str:
         return "Ask for a new section or biopsy, as the reviewer’s reason suggests."
     if signature:
         return "Nothing more is needed, since the result is signed."
+    unlike = any(each.code == "unlike_levels" for each in report.quality.findings)
+    if unlike and not report.provenance.blocks:
+        return "Give each slide its block, since they were taken for levels and do not look alike."
     parts = load_parts(report.provenance.assay.readouts)
     steps = (part.next_step(report) for part in parts if part.next_step)
     return next(steps, "Check the outlines against the slide before you use these figures.")

@@ -127,4 +127,5 @@ def _slide_input(slide: SlideRequest) -> SlideInput:
         if slide.roi is None
         else read_region(slide.roi, lambda: slide_placement(slide.path)).wkb
     )
-    return SlideInput(sha256=slide_sha256(slide.path), mpp=slide.mpp, region_wkb=region)
+    sha256 = slide_sha256(slide.path)
+    return SlideInput(sha256=sha256, mpp=slide.mpp, region_wkb=region, block=slide.block)

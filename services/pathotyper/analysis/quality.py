@@ -35,6 +35,7 @@ class Finding(Record):
         "artefact",
         "unreadable",
         "lapsed_exclusion",
+        "unlike_levels",
     ]
     blocking: bool
     """Whether it makes the biopsy not evaluable."""
@@ -50,7 +51,7 @@ class Quality(Record):
     unreadable_percent: float
     """Of the area that is not glass."""
     distinct_fragments: int
-    """On the slide that has most, with repeated sections of one piece counted once."""
+    """Over the blocks, each by its level that has most. Repeated sections count once."""
 
     @property
     def obstacles(self) -> tuple[str, ...]:
@@ -69,7 +70,7 @@ def assess_quality(evidence: Evidence, assay: Assay) -> Quality:
         artefact_percent=round(evidence.percent_of_specimen(evidence.artefact_mm2), 2),
         unreadable_area_mm2=round(evidence.unreadable_mm2, 6),
         unreadable_percent=round(evidence.percent_of_specimen(evidence.unreadable_mm2), 2),
-        distinct_fragments=evidence.pieces,
+        distinct_fragments=evidence.count_pieces(),
     )
 
 
@@ -128,20 +129,20 @@ def _of_lost_area(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
 
 
 def _of_amount(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
-    gates, cells = assay.gates, evidence.counts.sum()
-    if not evidence.pieces and any(slide.excluded_fragments for slide in evidence.slides):
+    gates, cells, pieces = assay.gates, evidence.counts.sum(), evidence.count_pieces()
+    if not pieces and any(slide.excluded_fragments for slide in evidence.slides):
         message = "A reviewer has excluded every fragment."
         yield Finding(code="no_tissue", blocking=True, message=message)
         return
     # A cover slip's edge can pass for the wall of a fat cell, but it shows no stain.
     stained = any(slide.stain != "none" for slide in evidence.slides)
-    if not evidence.searched_mm2 or not (cells or (evidence.pieces and stained)):
+    if not evidence.searched_mm2 or not (cells or (pieces and stained)):
         yield Finding(code="no_tissue", blocking=True, message="No tissue was found.")
         return
     sought = any(slide.stain != "grey" for slide in evidence.used.values())
     if sought and evidence.counts.size and cells < gates.min_cells:
         message = f"Too few cells: {cells:,} found, and {gates.min_cells:,} needed."
         yield Finding(code="too_few_cells", blocking=True, message=message)
-    if evidence.pieces < gates.min_fragments:
-        message = f"Too few fragments: {evidence.pieces} found, and {gates.min_fragments} needed."
+    if pieces < gates.min_fragments:
+        message = f"Too few fragments: {pieces} found, and {gates.min_fragments} needed."
         yield Finding(code="too_few_fragments", blocking=True, message=message)

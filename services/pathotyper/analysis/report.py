@@ -77,6 +77,7 @@ class SlideDetails(Record):
     """Of the first scene."""
     mpp_source: str
     stain: str
+    block: str | None = None
     region: dict[str, Any] | None
     """The only part that was analysed, as a GeoJSON geometry."""
     scenes: tuple[SceneDetails, ...]
@@ -112,6 +113,11 @@ class Provenance(Record):
     device: str | None
     """What ran the nucleus network: `cpu`, `cuda` or `cpu+cuda`. Null if it never ran."""
 
+    @property
+    def blocks(self) -> list[str]:
+        """Return the name of each block that a slide names, once."""
+        return list({s.block.casefold(): s.block for s in self.slides if s.block}.values())
+
 
 class Report(Record):
     format: int = FORMATS["report"]
@@ -130,7 +136,7 @@ class Report(Record):
     biopsy: Biopsy
     cells: CellCounts
     tissue_area_mm2: float
-    """The mean over the slides that are not blank."""
+    """The mean over each block's levels that are not blank, summed over the blocks."""
     fragments: tuple[FragmentItem, ...]
     quality: Quality
     limitations: tuple[str, ...]

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pathotyper.cli import options
+from pathotyper.cli.specimen_options import specimen_options
 
 
 @click.command()
@@ -15,6 +16,7 @@ from pathotyper.cli import options
 )
 @options.mpp
 @options.roi
+@specimen_options
 @options.assay
 @options.panel
 @options.models
@@ -72,6 +74,7 @@ def analyze(
     mpp: float | None,
     roi: Path | None,
     workers: int | None,
+    blocks: tuple[str, ...],
     **choices: Any,
 ) -> None:
     """Find and type every cell, and report each biopsy's pathotype.
@@ -79,12 +82,16 @@ def analyze(
     SLIDE is a slide, a folder of slides, or a CSV or XLSX manifest. Each biopsy gets a folder in
     --out, and a row in its summary.csv. After an interruption, the same command resumes.
     """
+    from pathotyper.analysis import Biopsy
+    from pathotyper.analysis.describing import describe_biopsies
     from pathotyper.analysis.inputs import collect_biopsies
     from pathotyper.analysis.protocol import choose_protocol
     from pathotyper.cli.progress import Progress
     from pathotyper.local.batch import analyze_biopsies
 
+    fields = {name: choices.pop(name) for name in Biopsy.model_fields}
     protocol = choose_protocol(**choices)
     requests = collect_biopsies(slides, mpp=mpp, roi=roi, exclude=out)
+    requests = describe_biopsies(requests, fields, blocks)
     progress = Progress(len(requests))
     progress.follow(analyze_biopsies(requests, protocol, out, workers, progress.advance), out)

@@ -51,12 +51,17 @@ class Progress:
         self._shares.pop(name, None)
         self._ended += 1
         with tqdm.external_write_mode(file=sys.stdout):
-            if outcome.report is None:
+            if outcome.withdrawn:
+                click.echo(f"{name}: withdrawn. {outcome.withdrawn}")
+            elif outcome.report is None:
                 click.echo(click.format_filename(f"Error: {outcome.message}"), err=True)
             else:
                 page = click.format_filename(out / name / "report.html")
                 lines = [f"{name}: {_headline(outcome.report)}", *_advice(outcome.report), page]
                 click.echo("\n  ".join(lines))
+                if others := outcome.same_scan_as:
+                    warning = f"Warning: {name} has the same scan as {others}. Check the files."
+                    click.echo(warning, err=True)
         self._show()
 
     def _show(self) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pathotyper.cli import archive, operator_options, options
+from pathotyper.cli.studies_expect import expect
 
 if TYPE_CHECKING:
     from pathotyper.server.biopsies.comparing import Comparison, Finding
@@ -82,7 +83,7 @@ def _method_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.group(commands=[archive.lock, archive.unlock, archive.export, archive.verify])
+@click.group(commands=[expect, archive.lock, archive.unlock, archive.export, archive.verify])
 def studies() -> None:
     """See and change what each study is pinned to, and lock and export it."""
 

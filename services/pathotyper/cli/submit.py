@@ -1,11 +1,11 @@
 """`pathotyper submit`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from pathotyper.cli import options
+from pathotyper.cli.specimen_options import specimen_options
 
 
 @click.command()
@@ -30,12 +30,7 @@ from pathotyper.cli import options
     help="Use this assay, which must be one that the study offers.  [default: the study's own]",
 )
 @options.panel
-@click.option(
-    "--subject", help="Name the subject of a single biopsy. For several biopsies, use a manifest."
-)
-@click.option(
-    "--visit", help="Name the visit of a single biopsy. For several biopsies, use a manifest."
-)
+@specimen_options
 def submit(
     slides: tuple[Path, ...],
     url: str | None,
@@ -44,6 +39,7 @@ def submit(
     roi: Path | None,
     assay: str | None,
     panel: Path | None,
+    blocks: tuple[str, ...],
     **fields: str | None,
 ) -> None:
     """Have a server analyse slides, wait, and download the reports.
@@ -51,6 +47,7 @@ def submit(
     SLIDE is a slide, a folder of slides, or a CSV manifest, as for `analyze`. The key comes from
     PATHOTYPER_KEY. After an interruption, the same command skips what was accepted.
     """
+    from pathotyper.analysis.describing import describe_biopsies
     from pathotyper.analysis.inputs import collect_biopsies
     from pathotyper.cli.progress import Progress
     from pathotyper.client import Client
@@ -58,9 +55,6 @@ def submit(
 
     client = Client(url)
     requests = collect_biopsies(slides, mpp=mpp, roi=roi, exclude=out)
-    if given := {name: value for name, value in fields.items() if value is not None}:
-        if len(requests) > 1:
-            raise click.UsageError("--subject and --visit are for one biopsy. Use a manifest.")
-        requests = [replace(requests[0], biopsy=requests[0].biopsy.model_copy(update=given))]
+    requests = describe_biopsies(requests, fields, blocks)
     progress = Progress(len(requests))
     progress.follow(submit_biopsies(client, requests, out, progress.accepted, assay, panel), out)

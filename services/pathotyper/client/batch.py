@@ -60,10 +60,10 @@ def submit_biopsies(
 
 
 def _submit(client: Client, request: BiopsyRequest, assay: str | None, panel: Path | None) -> str:
-    slides = (Slide(slide.path, slide.mpp, slide.roi) for slide in request.slides)
+    slides = (Slide(slide.path, slide.mpp, slide.roi, slide.block) for slide in request.slides)
     biopsy = client.submit(*slides, assay=assay, panel=panel, **request.biopsy.model_dump())
     # An earlier call posted it. What someone has cancelled or re-analysed since is theirs.
-    if biopsy.status == "failed" and biopsy.version is None:
+    if biopsy.status == "failed" and biopsy.version is None and not biopsy.withdrawn_at:
         client.retry(biopsy.id)
     return biopsy.id
 
@@ -72,6 +72,8 @@ def _collect(
     client: Client, request: BiopsyRequest, biopsy_id: str, results: ResultsFolder
 ) -> Outcome:
     if (biopsy := client.wait(biopsy_id)).version is None:
+        if biopsy.withdrawn_at:
+            return Outcome(request, results.root / request.name, withdrawn=biopsy.withdrawn_reason)
         raise InputRejected(biopsy.error or "The analysis was cancelled.")
     try:
         report = read_report(client.report(biopsy_id, biopsy.version))
@@ -79,6 +81,8 @@ def _collect(
         raise PathotyperError("The server runs another release. Install the same one.") from None
     slides = (slide.model_dump() for slide in report.provenance.slides)
     name = results.claim(request.name, reported_specimen(slides))
+    if biopsy.withdrawn_at:
+        return Outcome(request, results.root / name, withdrawn=biopsy.withdrawn_reason)
     try:
         client.download(biopsy_id, results.store(name).root / REPORT_PREFIX, biopsy.version)
         # The server's fields may have been corrected, and have the key's site.

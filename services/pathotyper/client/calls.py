@@ -7,9 +7,10 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 from urllib.parse import quote
 
+from pathotyper.analysis.specimen import BiopsyKeywords
 from pathotyper.client.packing import Slide, pack
 from pathotyper.client.responses import Biopsy, Read, Status, Version
 from pathotyper.client.sending import send_biopsy
@@ -20,15 +21,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 _LONGEST_PAUSE_SECONDS = 5
 
 
-class Fields(TypedDict, total=False):
-    name: str | None
-    accession: str | None
-    subject: str | None
-    visit: str | None
-    site: str | None
-    joint: str | None
-    batch: str | None
-    collected: str | None
+class Fields(BiopsyKeywords, total=False):
     assay: str | None
 
 
@@ -183,7 +176,17 @@ class Client:
         """Return every reader's blind reads, oldest first. It needs an admin's key."""
         return [Read(**item) for item in self._transport.call("GET", "/reads")["items"]]
 
+    def withdraw(self, biopsy_id: str, reason: str) -> Biopsy:
+        """Take a biopsy out of the results. It stays on record, and its scans are free again."""
+        path = f"{_path(biopsy_id)}/withdraw"
+        return Biopsy(**self._transport.call("POST", path, json={"reason": reason}))
+
+    def reinstate(self, biopsy_id: str, reason: str) -> Biopsy:
+        path = f"{_path(biopsy_id)}/reinstate"
+        return Biopsy(**self._transport.call("POST", path, json={"reason": reason}))
+
     def delete(self, biopsy_id: str, reason: str | None = None) -> None:
+        """Delete a biopsy for good. A signed one takes a reason."""
         self._transport.call("DELETE", _path(biopsy_id), query={"reason": reason})
 
     def _items(self, path: str, query: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -24,6 +24,8 @@ class Slide:
     """Pixel size in µm, which overrides the file's."""
     roi: Path | str | None = None
     """Annotations to analyse inside."""
+    block: str | None = None
+    """The paraffin block. Slides of one block are levels, and other blocks are other tissue."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ def pack(slide: Slide, spare: Path) -> PackedSlide:
         raise unreadable(error) from None
     if not size_bytes:
         raise SlideRejected("The file is empty. Copy it again.")
-    return PackedSlide(file, size_bytes, {"sha256": sha256, "mpp": slide.mpp, "region": region})
+    description = {"sha256": sha256, "mpp": slide.mpp, "region": region}
+    block = {"block": str(slide.block)} if slide.block else {}
+    return PackedSlide(file, size_bytes, description | block)
 
 
 def _zip(main: Path, others: list[Path], target: Path) -> None:

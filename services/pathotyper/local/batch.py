@@ -3,7 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import shapely
@@ -29,6 +29,10 @@ class Outcome:
     report: Report | None = None
     error: PathotyperError | None = None
     slide_at_fault: int | None = None
+    withdrawn: str | None = None
+    """Why it was withdrawn on the server. It then has no report and no error."""
+    same_scan_as: str | None = None
+    """The other biopsies in the folder, so far, that were given one of its files."""
 
     @property
     def message(self) -> str | None:
@@ -91,8 +95,10 @@ def summarised(
         for outcome in outcomes:
             files = [slide.path.name for slide in outcome.request.slides]
             row = summary_row(outcome.folder.name, files, outcome.report, outcome.message, readouts)
+            if outcome.withdrawn:
+                row |= {"status": "withdrawn", "reasons": outcome.withdrawn}
             results.add_row(outcome.request.name, row | outcome.request.biopsy.model_dump())
-            yield outcome
+            yield replace(outcome, same_scan_as=results.scans.same_scan_as(outcome.folder.name))
     finally:
         results.close()
 

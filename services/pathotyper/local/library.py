@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, Unpack
 
 import pandas as pd
 
-from pathotyper.analysis import Criterion
+from pathotyper.analysis import Biopsy, Criterion
+from pathotyper.analysis.describing import describe_biopsies, join_biopsies
 from pathotyper.analysis.inputs import BiopsyRequest, collect_biopsies
 from pathotyper.analysis.protocol import choose_protocol
+from pathotyper.analysis.specimen import BiopsyKeywords
 from pathotyper.errors import InputRejected
 from pathotyper.local.batch import analyze_biopsies
 
@@ -42,13 +44,17 @@ def analyze(
     min_fragments: int | None = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     workers: int | None = None,
+    block: str | Sequence[str] = (),
+    **fields: Unpack[BiopsyKeywords],
 ) -> Result:
-    """Analyse one biopsy: a slide, or a list of the slides that are its levels.
+    """Analyse one biopsy: a slide, or a list of slides that are its levels or blocks.
 
-    Each option means what it does in `pathotyper analyze`.
+    Each option means what it does in `pathotyper analyze`, and `name` is its `--biopsy`.
     Files are kept only if `out` names a folder.
     Input that cannot be used raises a `pathotyper.errors.PathotyperError`.
     """
+    if unknown := fields.keys() - Biopsy.model_fields.keys():
+        raise TypeError(f"analyze() got an unexpected keyword argument {min(unknown)!r}")
     if workers is not None and workers < 1:
         raise InputRejected("workers must be at least 1.")
     protocol = choose_protocol(
@@ -65,7 +71,9 @@ def analyze(
     with tempfile.TemporaryDirectory(prefix="pathotyper-") as scratch:
         folder = Path(scratch if out is None else out).expanduser()
         request = _one_biopsy(_paths(path), mpp, _optional(roi), folder)
-        (outcome,) = analyze_biopsies([request], protocol, folder, workers)
+        blocks = [block] if isinstance(block, str) else block
+        requests = describe_biopsies([request], fields, blocks)
+        (outcome,) = analyze_biopsies(requests, protocol, folder, workers)
         if outcome.report is None:
             assert outcome.error is not None
             outcome.error.add_note(str(outcome.message))
@@ -90,5 +98,4 @@ def _one_biopsy(paths: list[Path], mpp: float | None, roi: Path | None, out: Pat
             f"This function takes one biopsy, and was given {len(found)}. "
             "Call it for each, or use the `pathotyper analyze` command."
         )
-    slides = tuple(slide for biopsy in found for slide in biopsy.slides)
-    return BiopsyRequest(found[0].name, found[0].biopsy, slides)
+    return join_biopsies(found)

@@ -23,6 +23,7 @@ from pathotyper.analysis.storage import REPORT_PREFIX
 from pathotyper.core.store import FolderStore
 from pathotyper.core.tables import Value
 from pathotyper.errors import InputRejected
+from pathotyper.local.same_scans import ScanIndex
 from pathotyper.stages.reporting.summary import with_method, write_summary
 
 REPORT_FILE = "report.json"
@@ -63,6 +64,10 @@ class ResultsFolder:
             held.enter_context(_alone_in(self.root))
             self._earlier_rows = self._read_summary()
             self._held = held.pop_all()
+        self.scans = ScanIndex()
+        for name, row in self._earlier_rows.items():
+            if (self.root / name / REPORT_FILE).is_file():
+                self.scans.record(name, row.get("slides_sha256"))
 
     def claim(self, name: str, specimen: Specimen) -> str:
         """Reserve a folder name for a specimen, and return it.
@@ -118,6 +123,8 @@ class ResultsFolder:
 
     def add_row(self, requested_name: str, row: Mapping[str, Value]) -> None:
         self._rows[requested_name] = row
+        if row["status"] != "failed":
+            self.scans.record(str(row["biopsy"]), row.get("slides_sha256"))
         if time.monotonic() >= self._next_write:
             self._write_summary()
 
@@ -132,16 +139,20 @@ class ResultsFolder:
         """Replace `summary.csv` whole. It keeps earlier calls' rows for the reports still here."""
         started, draft = time.monotonic(), self.root / ".summary.csv"
         rows = [self._rows[name] for name in self._order if name in self._rows]
-        renewed = {row["biopsy"] for row in rows if row["status"] == "succeeded"}
+        renewed = {row["biopsy"] for row in rows if row["status"] != "failed"}
         with _writing(self._summary):
             kept = [
                 row
                 for name, row in self._earlier_rows.items()
                 if name not in renewed and (self.root / name / REPORT_FILE).is_file()
             ]
-            write_summary(draft, [*kept, *rows])
+            write_summary(draft, map(self._flagged, [*kept, *rows]))
             draft.replace(self._summary)
         self._next_write = started + _WAITS_PER_WRITE * (time.monotonic() - started)
+
+    def _flagged(self, row: Mapping[str, Value]) -> dict[str, Value]:
+        name = _plain_name(str(row["biopsy"]))
+        return {**row, "same_scan_as": self.scans.same_scan_as(name)}
 
     def _receipt(self, name: str, analysis: Analysis) -> Path:
         report = (self.root / name / REPORT_FILE).read_bytes()
@@ -158,9 +169,8 @@ class ResultsFolder:
                     f"{self._summary} is not as Pathotyper wrote it, and would be replaced. "
                     "Move it, or choose another --out."
                 )
-            # A name that a spreadsheet would take for a formula was given an apostrophe.
             return {
-                re.sub(r"^'(?=\s*[=+@-])", "", row["biopsy"]): with_method(row)
+                _plain_name(row["biopsy"]): with_method(row)
                 for row in table
                 if row["status"] == "succeeded"
             }
@@ -174,6 +184,11 @@ class ResultsFolder:
             return reported_specimen(report["provenance"]["slides"]) == specimen
         except (OSError, ValueError, LookupError, TypeError):  # it holds someone else's files
             return False
+
+
+def _plain_name(cell: str) -> str:
+    """A name that a spreadsheet would take for a formula was given an apostrophe."""
+    return re.sub(r"^'(?=\s*[=+@-])", "", cell)
 
 
 def _same_report(folder: Path, other: Path) -> bool:

@@ -18,6 +18,7 @@ class IncomingSlide:
     mpp: float | None
     region_wkb: bytes | None = None
     """The only part to analyse, in slide pixels."""
+    block: str | None = None
 
 
 def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:

@@ -56,6 +56,8 @@ BODIES = {
     "overrule_version": {"json": {"pathotype": "diffuse", "reason": "Seen"}},
     "record_read": {"json": {"pathotype": "diffuse"}},
     "correct_biopsy": {"json": {"visit": "2", "reason": "Typo"}},
+    "withdraw_biopsy": {"json": {"reason": "Wrong file"}},
+    "reinstate_biopsy": {"json": {"reason": "Right file"}},
     "append_chunk": {"body": b"x"},
     "get_closeup": {"fields": {"x": "1", "y": "1"}},
     "begin_upload": {"json": {"size_bytes": 1}},

@@ -15,7 +15,7 @@ from pathotyper.server.db.biopsies import list_biopsies
 from pathotyper.server.settings import ServiceSettings
 from pathotyper.slides import slide_sha256
 from pathotyper.slides.incoming import examine_slide
-from tests.support.records import new_caller, submit
+from tests.support.records import new_caller, noise_slide, submit
 
 
 def stored_slides(records):
@@ -39,9 +39,12 @@ def test_idempotency_keys_of_two_sites_do_not_meet(records, slide):
     assert [biopsy.site for biopsy in made] == ["leeds", "york"]
 
 
-def test_request_makes_no_twin_of_a_biopsy_that_moved_to_another_site(records, admin, slide):
+def test_request_makes_no_twin_of_a_biopsy_that_moved_to_another_site(
+    records, admin, slide, tmp_path
+):
     leeds, once = new_caller(records, site="leeds"), Idempotency("k", "body")
-    ids = [submit(records, caller, slide, idempotency=once).id for caller in (admin, leeds)]
+    posts = (admin, slide), (leeds, noise_slide(tmp_path, 1))
+    ids = [submit(records, *post, idempotency=once).id for post in posts]
     for biopsy_id in ids:
         correct_biopsy(records, admin, biopsy_id, {"site": "york"}, "Wrong site")
     assert submit(records, admin, slide, idempotency=once).id == ids[0]

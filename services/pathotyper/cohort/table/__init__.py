@@ -34,6 +34,9 @@ _ADMINISTRATIVE = {
     "doubt",
     "next_step",
     "error",
+    "blocks",
+    "same_scan_as",
+    "slides_sha256",
 }
 _SPECIMEN = ["subject", "visit", "joint"]
 _MOST_SHOWN = 500
@@ -78,7 +81,7 @@ def cohort_table(
     if clinical is not None:
         frame, by, problems = join_clinical(frame, clinical, subject)
         summary.append(f"The clinical table is joined by {' and '.join(by)}.")
-    problems += _repeated(frame) + _unreported(frame)
+    problems += _repeated(frame) + _same_scans(frame) + _unreported(frame)
     kinds = pd.Series([f"{row['table']} row {row['problem']}" for row in problems], dtype=str)
     summary += [f"{count:,} × a {kind}." for kind, count in kinds.value_counts().items()]
 
@@ -129,6 +132,22 @@ def _repeated(frame: pd.DataFrame) -> list[Row]:
     return [
         problem("cohort", list(rows.index), _SPECIMEN, tuple(map(str, key)), fault)
         for key, rows in twins.groupby(_SPECIMEN)
+    ]
+
+
+def _same_scans(frame: pd.DataFrame) -> list[Row]:
+    if "slides_sha256" not in frame:
+        return []
+    scans = frame.drop_duplicates(["biopsy", "slides_sha256"])["slides_sha256"].dropna()
+    each = scans.astype("string").str.split("; ").explode()
+    shared = each[each.duplicated(keep=False)]
+    groups = dict.fromkeys(tuple(rows.index.unique()) for _, rows in shared.groupby(shared))
+    keys = frame[_SPECIMEN].astype("string").fillna("")
+    fault = "has the same scan as another biopsy, and both stay"
+    return [
+        problem("cohort", list(lines), _SPECIMEN, tuple(keys.loc[lines[0]]), fault)
+        for lines in groups
+        if len(lines) > 1
     ]
 
 

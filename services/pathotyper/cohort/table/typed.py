@@ -9,7 +9,7 @@ from pathotyper.cohort.data.subjects import subject_columns
 from pathotyper.core.tables import TextTable, is_missing, is_number
 from pathotyper.errors import InputRejected
 
-_NAMES = {"biopsy", *Biopsy.model_fields}
+_NAMES = {"biopsy", "blocks", "same_scan_as", *Biopsy.model_fields}
 _CODE = re.compile(r"0\d+|\+\d+|\d{16,}")
 """Digits that a number would lose."""
 

@@ -1,6 +1,6 @@
 """The area of each tissue, and the cells within it, over a specimen's levels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ class SlideTotals(NamedTuple):
 
 class Compartment(Record):
     area_mm2: float
-    """The mean over the slides that are not blank."""
+    """The mean over each block's levels that are not blank, summed over the blocks."""
     areas_mm2: tuple[float, ...]
     """On each slide."""
     percent: float | None
@@ -41,9 +41,12 @@ def count_by_tissue(
 
 
 def join_levels(
-    levels: Sequence[SlideTotals], not_blank: int, tissues: Sequence[str], cell_types: Sequence[str]
+    levels: Sequence[SlideTotals],
+    in_one_section: Callable[[Sequence[float]], float],
+    tissues: Sequence[str],
+    cell_types: Sequence[str],
 ) -> dict[str, Compartment]:
-    """Join the slides of a specimen, adding counts and averaging areas.
+    """Join the slides of a specimen, adding counts. `in_one_section` joins their areas.
 
     A level that lacks a tissue counts as 0 mm² of it.
     """
@@ -55,7 +58,7 @@ def join_levels(
         by_type = dict(zip(cell_types, counts.tolist(), strict=True))
         per_mm2 = {kind: round(n / summed_mm2, 1) for kind, n in by_type.items() if summed_mm2}
         compartments[name] = Compartment(
-            area_mm2=round(summed_mm2 / not_blank, 6),
+            area_mm2=round(in_one_section([level.areas_mm2[name] for level in levels]), 6),
             areas_mm2=tuple(round(level.areas_mm2[name], 6) for level in levels),
             percent=round(100 * summed_mm2 / whole_mm2, 3) if whole_mm2 else None,
             cells=sum(by_type.values()),

@@ -34,7 +34,7 @@ class CompartmentReadout(Readout[CompartmentReport]):
             for slide in slides
         ]
         tissues, types = self.workspace.tissues.analysed, self.workspace.cell_types
-        return {"compartments": join_levels(levels, len(evidence.used), tissues, types)}
+        return {"compartments": join_levels(levels, evidence.in_one_section, tissues, types)}
 
     def pictures(
         self,

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from pathotyper.analysis import Workspace
 from pathotyper.readouts.compartments.form import CompartmentReport
 from pathotyper.stages.reporting.palette import analysed_colours
-from pathotyper.stages.reporting.wording.phrases import Named, area, several_slides, titled, whole
+from pathotyper.stages.reporting.wording.phrases import (
+    Named,
+    area,
+    several_blocks,
+    several_slides,
+    titled,
+    whole,
+)
 from pathotyper.stages.reporting.wording.readouts import Wording
 from pathotyper.stages.reporting.wording.tables import Row, Table
 
@@ -35,15 +42,17 @@ def _areas(report: CompartmentReport, heads: Sequence[Named]) -> Table:
                 whole(sum(each.per_mm2.values())) if each.per_mm2 else "–",
             ]
         rows.append(Row(head, values))
+    joined, note = "Mean", "Over the slides, areas average and cells add up."
+    if several_blocks(report):
+        joined, note = "All blocks", "Areas average within a block. Blocks and cells add up."
     columns = [
         "Tissue",
         *(f"Slide {slide + 1}" for slide in shown),
-        "Mean, mm²" if several_slides(report) else "mm²",
+        f"{joined}, mm²" if several_slides(report) else "mm²",
         "Share",
         *(["Cells", "Per mm²"] if has_cells else []),
     ]
-    note = "Over the slides, areas average and cells add up." if several_slides(report) else None
-    return Table("Compartments", columns, rows, note)
+    return Table("Compartments", columns, rows, note if several_slides(report) else None)
 
 
 def _cells(report: CompartmentReport, heads: Sequence[Named]) -> Table:

@@ -139,7 +139,7 @@ def apply_rule(rule: Aggregates, evidence: Evidence, manifest: CellsManifest) ->
             "cellularity_per_mm2": cellularity_per_mm2(cells, evidence.searched_mm2, fat_mm2),
         }
     )
-    if any(is_lymphoid(slide.piece_grades) for slide in evidence.used.values()):
+    if is_lymphoid(_graded_pieces(evidence)):
         return rule.model_copy(update={"call": "lymphoid"})
     return rule.model_copy(update={"call": "diffuse" if is_diffuse(rule) else "pauci_immune"})
 
@@ -154,9 +154,13 @@ def is_diffuse(rule: Aggregates, factor: float = 1) -> bool:
 
 
 def is_lymphoid(piece_grades: tuple[int, ...]) -> bool:
-    """Apply the Birmingham rule to the highest aggregate grade of each distinct piece of a slide.
+    """Apply the Birmingham rule to the highest aggregate grade of each distinct piece.
 
     >>> is_lymphoid((1, 0, 0)), is_lymphoid((1, 1)), is_lymphoid((2,))
     (False, True, True)
     """
     return max(piece_grades, default=0) >= 2 or piece_grades.count(1) >= 2
+
+
+def _graded_pieces(evidence: Evidence) -> tuple[int, ...]:
+    return tuple(grade for grade in (1, 2, 3) for _ in range(evidence.count_pieces(grade)))

@@ -118,7 +118,7 @@ def _aggregates(rule: Aggregates, evidence: Evidence) -> str:
     if (largest := rule.items[0]).grade >= 2:
         slide = f" of slide {largest.slide + 1}" if len(evidence.slides) > 1 else ""
         return f"fragment {largest.fragment}{slide} has a grade {largest.grade} aggregate"
-    if (pieces := max(slide.piece_grades.count(1) for slide in evidence.used.values())) >= 2:
+    if (pieces := evidence.count_pieces(grade=1)) >= 2:
         return f"{pieces} distinct fragments have grade 1 aggregates"
     return "only one distinct fragment of a slide has an aggregate, and none is above grade 1"
 

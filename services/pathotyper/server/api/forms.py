@@ -30,9 +30,8 @@ def _sent_as_file(part: object) -> Path:
 _BLANK = Field(examples=[""])
 """Without an example, Swagger UI fills a form's field with the word "string"."""
 
-Name = Annotated[
-    Annotated[str, Field(max_length=MAX_NAME), AfterValidator(_decoded)] | None, _BLANK
-]
+Text = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(_decoded)]
+Name = Annotated[Text | None, _BLANK]
 Reason = Annotated[str, Field(max_length=MAX_REASON), AfterValidator(_decoded)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 Mpp = Annotated[float, Field(ge=FINEST_MPP, le=COARSEST_MPP)]
@@ -77,6 +76,8 @@ class _SentSlides(Record):
     """Pixel size in µm, which overrides the file's: once for all slides, or once for each."""
     sha256: list[Sha256] = Field(default_factory=list, examples=[[]])
     """Of each file as it is sent."""
+    block: list[Text] = Field(default_factory=list, examples=[[]])
+    """The paraffin block: once for all slides, or once for each. By default, all are levels."""
     region: list[File] = Field(default_factory=list, examples=[[]])
     """Annotations to analyse inside, as a file: once for all slides, or once for each."""
 
@@ -89,7 +90,7 @@ class BiopsyForm(BiopsyOptions, _SentSlides):
 
     @model_validator(mode="after")
     def _one_for_each_slide(self) -> Self:
-        for name, shared in (("mpp", 1), ("region", 1), ("sha256", 0)):
+        for name, shared in (("mpp", 1), ("region", 1), ("block", 1), ("sha256", 0)):
             if len(getattr(self, name)) not in (0, shared, len(self.slide)):
                 raise ValueError(f"Give {name} once for each slide{', or once for all' * shared}")
         return self
@@ -104,6 +105,8 @@ class UploadedSlide(Record):
     """Pixel size in µm, which overrides the file's."""
     region: dict[str, Any] | None = None
     """GeoJSON, in the slide's pixels: the only part to analyse."""
+    block: Text | None = None
+    """The paraffin block. Slides of one block are levels, and other blocks are other tissue."""
 
 
 class UploadedBiopsy(BiopsyOptions):
@@ -111,7 +114,7 @@ class UploadedBiopsy(BiopsyOptions):
 
     slides: list[UploadedSlide] = Field(min_length=1, max_length=MAX_SLIDES)
     reuse: bool = Field(default=False, strict=True)
-    """If a biopsy has these slides and fields now, as after a correction, answer with that one."""
+    """Answer with a biopsy that has these slides and fields now, or 409 if its fields differ."""
 
 
 class SeenVersion(Record):
@@ -128,3 +131,7 @@ class Correction(SeenVersion, BiopsyFields):
 class Grounds(Record):
     reason: Reason | None = None
     """For the audit trail."""
+
+
+class RequiredGrounds(Record):
+    reason: Reason = Field(min_length=1)

@@ -20,6 +20,7 @@ from pathotyper.server.biopsies.repeats import Idempotency
 from pathotyper.server.biopsies.uploads import assemble_upload, complete_upload
 from pathotyper.server.db import NotFound
 from pathotyper.server.db.biopsies import BiopsyState
+from pathotyper.server.db.text import clean
 from pathotyper.slides import slide_identity
 from pathotyper.slides.incoming import IncomingSlide, examine_slide
 
@@ -32,6 +33,7 @@ class _Sent(NamedTuple):
     """As the client states it."""
     mpp: float | None
     region: Path | None
+    block: str | None
 
 
 def accept_form(folder: Path, key: str | None) -> BiopsyState:
@@ -42,8 +44,9 @@ def accept_form(folder: Path, key: str | None) -> BiopsyState:
     if isinstance(panel := fields.get("panel"), Path):
         fields["panel"] = read_text(panel, "panel")
     form = validated(BiopsyForm, fields)
+    blocks = [clean("block", _nth(form.block, n)) for n in range(len(form.slide))]
     sent = [
-        _Sent(file, _nth(form.sha256, n), _nth(form.mpp, n), _nth(form.region, n))
+        _Sent(file, _nth(form.sha256, n), _nth(form.mpp, n), _nth(form.region, n), blocks[n])
         for n, file in enumerate(form.slide)
     ]
     _check_sums(sent)
@@ -58,7 +61,8 @@ def accept_uploads(body: UploadedBiopsy, folder: Path, key: str | None) -> Biops
         region = None if slide.region is None else folder / f"{n}.geojson"
         if region is not None:
             region.write_text(json.dumps(slide.region, sort_keys=True))
-        sent.append(_Sent(folder / str(n), slide.sha256, slide.mpp, region))
+        block = clean("block", slide.block)
+        sent.append(_Sent(folder / str(n), slide.sha256, slide.mpp, region, block))
     identities = [slide.sha256 or slide.upload for slide in body.slides]
     idempotency = _idempotency(key, body, sent, identities)
     if earlier := replayed_biopsy(*records_and_caller(), idempotency, ids):
@@ -116,7 +120,8 @@ def _refuse_split_series(sent: list[_Sent]) -> None:
 def _examine(sent: _Sent) -> IncomingSlide:
     upload_decoders = app_state().upload_decoders
     region = None if sent.region is None else upload_decoders.run(read_region, sent.region).wkb
-    return replace(upload_decoders.run(examine_slide, sent.file, sent.mpp), region_wkb=region)
+    slide = upload_decoders.run(examine_slide, sent.file, sent.mpp)
+    return replace(slide, region_wkb=region, block=sent.block)
 
 
 def _check_sums(sent: list[_Sent]) -> None:
@@ -138,6 +143,8 @@ def _idempotency(
         for identity, slide in zip(identities, sent, strict=True)
     ]
     fields = options.model_dump(include=set(BiopsyOptions.model_fields), exclude_none=True)
+    if any(blocks := [slide.block for slide in sent]):
+        fields["block"] = blocks
     request = json.dumps([fields, slides], sort_keys=True)
     return Idempotency(key, hashlib.sha256(request.encode()).hexdigest())
 

@@ -13,13 +13,13 @@ from pathotyper.server.biopsies.analyses import (
     require_idle,
     require_latest,
 )
+from pathotyper.server.biopsies.scans import Clash, note_clashes, refuse_other_specimen
 from pathotyper.server.biopsies.starting import (
     awaits_correction,
     start_analysis,
     start_correction,
     start_signing,
 )
-from pathotyper.server.biopsies.subjects import note_shared_slide, refuse_other_subject
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.audit import note
 from pathotyper.server.db.biopsies import BiopsyState, find_biopsy, set_biopsy, stored_slides
@@ -142,16 +142,24 @@ def correct_biopsy(
         }
         if not changed and (biopsy.under_way or not awaits_correction(connection, biopsy)):
             return biopsy
-        hashes = [slide.sha256 for slide in stored_slides(connection, biopsy_id)]
-        subject = new["subject"] if "subject" in changed else None
-        unseen = refuse_other_subject(connection, caller, biopsy_id, subject, hashes)
+        fresh = Biopsy(**{name: new[name] for name in old if name in changed})
+        unseen = _vet_correction(connection, caller, biopsy, fresh)
         set_biopsy(connection, biopsy_id, **new)
         _report_correction(transaction, caller, biopsy.model_copy(update=new), reason)
         action = "biopsy.corrected"
         note(connection, caller.study, caller.actor, action, biopsy_id, reason=reason, **changed)
-        if unseen:
-            note_shared_slide(connection, caller.study, biopsy_id, *unseen)
+        note_clashes(connection, caller.study, biopsy_id, unseen)
         return find_biopsy(connection, caller, biopsy_id)
+
+
+def _vet_correction(
+    connection: Connection, caller: Caller, biopsy: BiopsyState, changed: Biopsy
+) -> list[Clash]:
+    """Only what changes is checked, so that one wrong field does not hold up mending another."""
+    biopsy.require_not_withdrawn()
+    read_study(connection, caller.study).require_listed(site=changed.site, visit=changed.visit)
+    scans = stored_slides(connection, biopsy.id)
+    return refuse_other_specimen(connection, caller, biopsy.id, changed, scans)
 
 
 def _report_correction(
@@ -190,7 +198,11 @@ def delete_biopsy(
     reason = clean("reason", reason, MAX_REASON)
     with records.writing() as transaction:
         connection = transaction.connection
-        find_biopsy(connection, caller, biopsy_id, lock=True)
+        if find_biopsy(connection, caller, biopsy_id, lock=True).signed and reason is None:
+            raise InputRejected(
+                "The biopsy is signed, so give a reason for deleting it. To keep it on record but "
+                "out of the results, withdraw it."
+            )
         connection.execute(delete(biopsies).where(biopsies.c.id == biopsy_id))
         for delay_seconds in (0, records.settings.lease_seconds):
             add_chore(transaction, TaskKind.TIDY, biopsy_id, delay_seconds=delay_seconds)

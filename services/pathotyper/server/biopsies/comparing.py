@@ -24,7 +24,7 @@ from pathotyper.server.biopsies.slide_copies import copy_slide
 from pathotyper.server.db.biopsies import own_panel, stored_slides
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.layout import biopsy_folder
-from pathotyper.server.db.tables import biopsies
+from pathotyper.server.db.tables import IN_USE, biopsies
 from pathotyper.server.db.version_files import VersionFiles, files_by_version
 
 
@@ -59,7 +59,7 @@ def compare_sample(
     The sample is as good as random, yet the same at each call, and a larger one includes it.
     """
     with records.database.reading() as connection:
-        which = biopsies.c.study == study, biopsies.c.assay == protocol.assay.name
+        which = biopsies.c.study == study, biopsies.c.assay == protocol.assay.name, IN_USE
         rows = latest_successes(connection, *which)
     if not rows:
         raise InputRejected(f"The study has no {protocol.assay.name} report to compare with.")

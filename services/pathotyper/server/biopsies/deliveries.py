@@ -19,7 +19,14 @@ from pathotyper.server.db.tables import biopsies, deliveries, studies
 from pathotyper.server.settings import ServiceSettings
 from pathotyper.server.tasks.queues import TaskKind, add_chore
 
-Event = Literal["report.created", "report.signed", "report.overruled", "biopsy.failed"]
+Event = Literal[
+    "report.created",
+    "report.signed",
+    "report.overruled",
+    "biopsy.failed",
+    "biopsy.withdrawn",
+    "biopsy.reinstated",
+]
 DeliveryStatus = Literal["pending", "delivered", "abandoned"]
 
 _PORTS = {"http": 80, "https": 443}

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, delete, insert
 
 from pathotyper.analysis import Biopsy
+from pathotyper.analysis.specimen import check_blocks
 from pathotyper.errors import InputRejected, StoreUnavailable
 from pathotyper.models.assays import Panel
 from pathotyper.server.biopsies.deliveries import check_callback
 from pathotyper.server.biopsies.repeats import Idempotency, find_twin, remember, replayed
+from pathotyper.server.biopsies.scans import Clash, note_clashes, refuse_other_specimen
 from pathotyper.server.biopsies.starting import start_analysis
-from pathotyper.server.biopsies.subjects import note_shared_slide, refuse_other_subject
 from pathotyper.server.biopsies.uploads import end_uploads
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.audit import note
@@ -44,13 +45,13 @@ class Submission:
     panel: Panel | None = None
     """In place of the study's, for every analysis of this biopsy."""
     reuse: bool = False
-    """Whether a biopsy that has all of this already, as after a correction, will do."""
+    """Whether a biopsy that has all of this already will do. No second one is then made."""
 
 
 def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> BiopsyState:
     """Store the slides and start the analysis; or, for a repeated request, return its biopsy.
 
-    Raises `KeyReused`; `Conflict` if the caller can see one of the slides under another subject,
+    Raises `KeyReused`; `Conflict` if the caller can see one of the slides in another specimen,
     or the study is pinned to another release's steps; `Forbidden` for another site.
     """
     fields = clean_fields(submission.biopsy)
@@ -59,6 +60,7 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
         check_callback(submission.callback_url, records.settings)
     if not 0 < len({slide.sha256 for slide in submission.slides}) == len(submission.slides):
         raise InputRejected("A biopsy needs one slide or more, each given once.")
+    check_blocks([slide.block for slide in submission.slides])
     if submission.assay is not None:
         ensure_assay(records, caller.study, submission.assay)
     biopsy_id = uuid.uuid4().hex
@@ -132,13 +134,13 @@ def _columns(
 
 def _vet(
     connection: Connection, caller: Caller, fields: Biopsy, submission: Submission
-) -> tuple[Pin, list[str]]:
+) -> tuple[Pin, list[Clash]]:
     study = read_study(connection, caller.study)
     pin = study.pin if submission.assay is None else study.pins[submission.assay]
+    study.require_listed(site=fields.site, visit=fields.visit)
     pin.require_same_steps()
     pin.with_panel(submission.panel).settings.require_fit(pin.assay)
-    hashes = [slide.sha256 for slide in submission.slides]
-    return pin, refuse_other_subject(connection, caller, None, fields.subject, hashes)
+    return pin, refuse_other_specimen(connection, caller, None, fields, submission.slides)
 
 
 def _accept(
@@ -151,6 +153,7 @@ def _accept(
     connection.execute(insert(biopsies), columns)
     for position, slide in enumerate(submission.slides):
         facts = {"sha256": slide.sha256, "zipped": slide.zipped, "mpp": slide.mpp}
+        facts["block"] = slide.block
         place = {"biopsy_id": biopsy_id, "position": position, "region_wkb": slide.region_wkb}
         connection.execute(
             insert(slides), place | facts | {"size_bytes": slide.path.stat().st_size}
@@ -167,8 +170,8 @@ def _accept(
         "biopsy.submitted",
         biopsy_id,
         slides=hashes,
+        blocks=[slide.block for slide in submission.slides],
         **given,
     )
-    if unseen:
-        note_shared_slide(connection, caller.study, biopsy_id, *unseen)
+    note_clashes(connection, caller.study, biopsy_id, unseen)
     return biopsy

@@ -26,7 +26,7 @@ from pathotyper.server.db.biopsies import lock_biopsy
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.locks import require_unlocked
 from pathotyper.server.db.refusals import Conflict
-from pathotyper.server.db.tables import analyses, biopsies, reanalyses, tasks
+from pathotyper.server.db.tables import IN_USE, analyses, biopsies, reanalyses, tasks
 from pathotyper.server.db.text import MAX_REASON, clean
 from pathotyper.server.studies.pins import Pin
 from pathotyper.server.studies.studies import lock_study, read_study
@@ -115,7 +115,7 @@ def _outdated(connection: Connection, caller: Caller, assay: str | None) -> list
             analyses.c.pin,
         )
         .select_from(biopsies.join(analyses).outerjoin(reanalyses))
-        .where(caller.sees(biopsies), analyses.c.outcome == "succeeded")
+        .where(caller.sees(biopsies), IN_USE, analyses.c.outcome == "succeeded")
         .order_by(biopsies.c.id, analyses.c.created_at)
     )
     rows = {row.id: row for row in connection.execute(query)}.values()  # Each biopsy's last.

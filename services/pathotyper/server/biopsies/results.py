@@ -1,17 +1,26 @@
-"""Every biopsy's current result at once, without opening a report."""
+"""Every biopsy's current result at once, without opening a report. Withdrawn ones have none."""
 
 import io
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import groupby
+from typing import Any
 
-from sqlalchemy import and_, select
+from sqlalchemy import Connection, Select, and_, select
 
 from pathotyper.analysis import Biopsy
 from pathotyper.core.tables import Value, stream_csv
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.context import Records
-from pathotyper.server.db.tables import biopsies, locked_results, signatures, versions
-from pathotyper.stages.reporting.summary import column_names, with_method
+from pathotyper.server.db.tables import (
+    IN_USE,
+    biopsies,
+    locked_results,
+    signatures,
+    slides,
+    versions,
+)
+from pathotyper.stages.reporting.summary import column_names, slide_columns, with_method
 
 _OWN = (*Biopsy.model_fields, "assay", "status", "error", "version")
 _FROZEN = select(locked_results.c.result).filter_by(biopsy_id=biopsies.c.id).scalar_subquery()
@@ -39,7 +48,7 @@ def list_results(
         select(biopsies.c.id, _FROZEN, versions.c.summary, *(biopsies.c[name] for name in _OWN))
         .add_columns(*(column.label(name) for name, column in _TIMES.items()))
         .select_from(biopsies.outerjoin(versions, current).outerjoin(signatures))
-        .where(caller.sees(biopsies), biopsies.c.id > (after or ""))
+        .where(caller.sees(biopsies), IN_USE, biopsies.c.id > (after or ""))
         .order_by(biopsies.c.id)
         .limit(limit)
     )
@@ -47,12 +56,14 @@ def list_results(
         query = query.where(biopsies.c.updated_at >= updated_since)
     unreported: Mapping[str, Value] = {"evaluable": None, "reasons": None}
     with records.database.reading() as connection:
+        scans = _slide_columns(connection, query)
         return [
             frozen
             or {
                 "biopsy": biopsy_id,
                 **(with_method(summary) if summary else unreported),
                 **dict(zip((*_OWN, *_TIMES), map(_plain, own), strict=True)),
+                **scans.get(biopsy_id, {}),
             }
             for biopsy_id, frozen, summary, *own in connection.execute(query)
         ]
@@ -62,6 +73,17 @@ def results_csv(rows: Sequence[Mapping[str, Value]]) -> bytes:
     """Return the rows of `list_results` as a CSV file."""
     stream_csv(content := io.BytesIO(), column_names(rows), rows)
     return content.getvalue()
+
+
+def _slide_columns(connection: Connection, page: Select[Any]) -> dict[str, dict[str, Value]]:
+    """They come from the record, since an earlier release's summaries lack them."""
+    ids = select(page.subquery().c.id)
+    query = select(slides).where(slides.c.biopsy_id.in_(ids))
+    rows = connection.execute(query.order_by(slides.c.biopsy_id, slides.c.position))
+    return {
+        biopsy_id: slide_columns((slide.sha256, slide.block) for slide in own)
+        for biopsy_id, own in groupby(rows, lambda slide: slide.biopsy_id)
+    }
 
 
 def _plain(value: Value | datetime) -> Value:

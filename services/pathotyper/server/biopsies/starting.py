@@ -55,7 +55,9 @@ def start_analysis(
     if like is None and biopsy.latest_version:
         like = last_decided(connection, biopsy.id).analysis
     sent = tuple(
-        SlideInput(sha256=slide.sha256, mpp=slide.mpp, region_wkb=slide.region_wkb)
+        SlideInput(
+            sha256=slide.sha256, mpp=slide.mpp, region_wkb=slide.region_wkb, block=slide.block
+        )
         for slide in stored_slides(connection, biopsy.id)
     )
     slides, review = (like.slides, like.review) if like else (sent, Review())
@@ -160,6 +162,7 @@ def _queue(
     at_once: bool = True,
 ) -> None:
     """A biopsy has one analysis under way at most, so the numbers of its versions are known now."""
+    biopsy.require_not_withdrawn()
     connection, analysis_id = transaction.connection, uuid.uuid4().hex
     row = {"id": analysis_id, "biopsy_id": biopsy.id, "reason": reason, "signed_copy": None}
     number, supersedes = (biopsy.latest_version or 0) + 1, biopsy.version

@@ -15,8 +15,8 @@ from pathotyper.readouts.pathotype.verdict import Pathotype
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.columns import UtcDateTime
 from pathotyper.server.db.context import Records
-from pathotyper.server.db.refusals import NotFound
-from pathotyper.server.db.tables import biopsies, slides, versions
+from pathotyper.server.db.refusals import Conflict, NotFound
+from pathotyper.server.db.tables import IN_USE, biopsies, slides, versions
 from pathotyper.server.db.text import clean, is_id
 from pathotyper.server.db.work_list import Need, needs_condition
 
@@ -64,6 +64,10 @@ class BiopsyState(Biopsy):
     def fields(self) -> Biopsy:
         return Biopsy(**{name: getattr(self, name) for name in Biopsy.model_fields})
 
+    def require_not_withdrawn(self) -> None:
+        if self.withdrawn_at:
+            raise Conflict("The biopsy is withdrawn. Reinstate it first.")
+
     @property
     def under_way(self) -> bool:
         return self.status in ("queued", "running")
@@ -75,6 +79,7 @@ class StoredSlide(Record):
     zipped: bool
     mpp: float | None
     region_wkb: bytes | None
+    block: str | None
 
 
 class Page(Record):
@@ -96,6 +101,7 @@ def list_biopsies(
     needs: Need | None = None,
     search: str | None = None,
     updated_since: datetime | None = None,
+    withdrawn: bool | None = None,
     limit: int = 100,
     cursor: str | None = None,
 ) -> Page:
@@ -108,6 +114,8 @@ def list_biopsies(
     for name, value in filters.items():
         if value is not None:
             query = query.where(biopsies.c[name] == clean(name, value))
+    if withdrawn is not None:
+        query = query.where(~IN_USE if withdrawn else IN_USE)
     if needs is not None:
         query = query.where(needs_condition(needs))
     if updated_since is not None:

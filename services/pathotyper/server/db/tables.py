@@ -114,6 +114,9 @@ biopsies = Table(
     *(Index(None, "study", name, "created_at", "id") for name in FILTERS),
 )
 
+IN_USE = biopsies.c.withdrawn_at.is_(None)
+"""The condition for the biopsies that are not withdrawn."""
+
 slides = Table(
     "slides",
     metadata,

@@ -4,7 +4,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, and_, or_
 
-from pathotyper.server.db.tables import biopsies
+from pathotyper.server.db.tables import IN_USE, biopsies
 
 Need = Literal["any", "indeterminate", "not_evaluable", "failed", "unsigned", "unconfirmed"]
 
@@ -20,4 +20,4 @@ _NEEDS: dict[Need, ColumnElement[bool]] = {
 
 
 def needs_condition(need: Need) -> ColumnElement[bool]:
-    return or_(*_NEEDS.values()) if need == "any" else _NEEDS[need]
+    return and_(IN_USE, or_(*_NEEDS.values()) if need == "any" else _NEEDS[need])

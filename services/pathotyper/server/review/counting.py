@@ -136,6 +136,7 @@ def _changing(
 ) -> Iterator[tuple[Transaction, BiopsyState, LiveCount | None]]:
     with records.writing() as transaction:
         biopsy = find_biopsy(transaction.connection, caller, biopsy_id, lock=True)
+        biopsy.require_not_withdrawn()
         if biopsy.latest_version != cells.latest_version:
             raise Conflict("A new version has just been made. Try again.")
         yield transaction, biopsy, live_count(transaction.connection, biopsy_id, cells)

@@ -17,7 +17,7 @@ from pathotyper.server.db.biopsies import find_biopsy
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import Conflict
-from pathotyper.server.db.tables import biopsies, reads
+from pathotyper.server.db.tables import IN_USE, biopsies, reads
 from pathotyper.server.db.text import MAX_REASON, clean
 
 Score = Annotated[int, Field(ge=0, le=3, strict=True)]
@@ -97,7 +97,7 @@ def record_read(
     key = {"biopsy_id": biopsy_id, "reader": caller.reader()}
     reason, given = clean("reason", reason, MAX_REASON), findings.model_dump(mode="json")
     with records.database.writing() as connection:
-        find_biopsy(connection, caller, biopsy_id, lock=True)
+        find_biopsy(connection, caller, biopsy_id, lock=True).require_not_withdrawn()
         earlier = connection.scalar(select(reads.c.findings).filter_by(**key))
         facts = {} if earlier == given else _question(findings, confirmed)
         if earlier is None:
@@ -138,7 +138,7 @@ def reading_queue(records: Records, caller: Caller) -> ReadingQueue:
     reader = caller.reader()
     done = exists().where(reads.c.biopsy_id == biopsies.c.id, reads.c.reader == reader)
     query = select(biopsies.c.id, done).where(
-        caller.sees(biopsies), biopsies.c.version.is_not(None)
+        caller.sees(biopsies), biopsies.c.version.is_not(None), IN_USE
     )
     with records.database.reading() as connection:
         is_read = dict(connection.execute(query).all())
@@ -158,7 +158,7 @@ def list_reads(records: Records, caller: Caller) -> list[Read]:
     query = (
         select(reads, biopsies.c.subject, biopsies.c.visit, biopsies.c.site)
         .join(biopsies)
-        .where(caller.sees(biopsies))
+        .where(caller.sees(biopsies), IN_USE)
         .order_by(reads.c.read_at)
     )
     with records.database.reading() as connection:

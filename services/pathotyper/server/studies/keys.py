@@ -16,7 +16,7 @@ from pathotyper.server.db.refusals import NotFound
 from pathotyper.server.db.schema import refuse_newer_database
 from pathotyper.server.db.tables import keys
 from pathotyper.server.db.text import clean, required
-from pathotyper.server.studies.studies import ensure_study
+from pathotyper.server.studies.studies import ensure_study, read_study
 
 
 class Key(Record):
@@ -45,6 +45,7 @@ def create_key(
     study, key_id = ensure_study(records, study), secrets.token_hex(6)
     key = f"pt_{key_id}_{secrets.token_hex(32)}"
     with records.database.writing() as connection:
+        read_study(connection, study).require_listed(site=site)
         row = {"id": key_id, "sha256": digest(key), "study": study, **holder}
         connection.execute(insert(keys), row)
         note(connection, study, OPERATOR, "key.created", key=key_id, **holder)

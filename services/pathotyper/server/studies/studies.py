@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,23 @@ class Study(Record):
     """For the biopsies that name no assay."""
     other_pins: tuple[Pin, ...]
     """One for each other assay that a biopsy may name."""
+    sites: tuple[str, ...] = ()
+    """The only sites that a biopsy or key may name. If there is none, any may be named."""
+    visits: tuple[str, ...] = ()
+    """The only visits, likewise."""
     created_at: datetime
     lock: StudyLock | None
     """While there is one, nothing in the study can change."""
+
+    def require_listed(self, site: str | None = None, visit: str | None = None) -> None:
+        """Refuse a site or visit that the study's lists leave out, and name the nearest."""
+        for what, given, listed in (("site", site, self.sites), ("visit", visit, self.visits)):
+            if listed and given is not None and given not in listed:
+                raise InputRejected(
+                    f"The study has no {what} {given!r}. The nearest that it lists is "
+                    f"{_nearest(given, listed)!r}. The operator can add one with "
+                    "`pathotyper studies expect`."
+                )
 
     @property
     def pins(self) -> dict[str, Pin]:
@@ -173,10 +188,22 @@ def ensure_assay(records: Records, name: str, assay: str) -> None:
 def read_study(connection: Connection, name: str) -> Study:
     row = _row(connection, name)
     pin = Pin.model_validate_json(row.pin)
-    lock = read_lock(connection, name)
     return Study(
-        name=name, pin=pin, other_pins=row.other_pins, created_at=row.created_at, lock=lock
+        name=name,
+        pin=pin,
+        other_pins=row.other_pins,
+        sites=row.sites,
+        visits=row.visits,
+        created_at=row.created_at,
+        lock=read_lock(connection, name),
     )
+
+
+def _nearest(given: str, listed: Sequence[str]) -> str:
+    def likeness(other: str) -> float:
+        return SequenceMatcher(None, given.casefold(), other.casefold()).ratio()
+
+    return max(listed, key=likeness)
 
 
 def _first_options(study: Study) -> dict[str, Any]:

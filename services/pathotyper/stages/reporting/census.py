@@ -114,7 +114,7 @@ class SlideCensus(SlideContents):
     """Of each type: see `analysis.evidence.soft_counts`."""
 
     def evidence(
-        self, tissues: TissueManifest, cell_types: int, tests_scale: bool
+        self, tissues: TissueManifest, cell_types: int, tests_scale: bool, block: str | None
     ) -> SlideEvidence:
         areas_mm2 = self.tissue.areas_mm2
         called = np.concatenate([cells["called"] for cells in self.cells])
@@ -133,4 +133,5 @@ class SlideCensus(SlideContents):
             blurred_mm2=areas_mm2.get(OUT_OF_FOCUS, 0),
             fat_mm2=sum(areas_mm2[name] for name in tissues.analysed if name in tissues.hollow),
             large_nucleus_um2=float(np.percentile(nuclei_um2, 90)) if tests_scale else None,
+            block=block,
         )

@@ -30,6 +30,7 @@ from pathotyper.core.arrays import Ints
 from pathotyper.stages.reporting.appearance import measure_appearance
 from pathotyper.stages.reporting.census import SlideCensus
 from pathotyper.stages.reporting.geojson import geojson_name
+from pathotyper.stages.reporting.levels import unlike_levels
 from pathotyper.stages.reporting.readout import Readout
 
 _SOFTWARE_VERSION = version("pathotyper")
@@ -47,8 +48,8 @@ def compose_report(
     tests_scale = workspace.analysis.assay.gives_pathotype and is_sized
     evidence = Evidence(
         tuple(
-            slide.evidence(workspace.tissues, len(workspace.cell_types), tests_scale)
-            for slide in slides
+            slide.evidence(workspace.tissues, len(workspace.cell_types), tests_scale, given.block)
+            for slide, given in zip(slides, workspace.analysis.slides, strict=True)
         )
     )
     common = _common_report(workspace, slides, evidence, devices, _limits(workspace, readouts))
@@ -78,7 +79,11 @@ def _common_report(
 ) -> Report:
     analysis, models, types = workspace.analysis, workspace.models, workspace.cell_types
     quality = assess_quality(evidence, analysis.assay)
-    findings = (*quality.findings, *_lapsed_exclusions(analysis.review, slides))
+    findings = (
+        *quality.findings,
+        *unlike_levels(analysis.slides, slides, evidence),
+        *_lapsed_exclusions(analysis.review, slides),
+    )
     quality = quality.model_copy(update={"findings": findings})
     by_type, searched_mm2 = _by_type(types, evidence.counts), evidence.searched_mm2
     densities = {name: round(n / searched_mm2, 1) for name, n in by_type.items() if searched_mm2}
@@ -187,6 +192,7 @@ def _details(
         mpp=scenes[0].extent.pixel_size.mpp,
         mpp_source=slide.survey.mpp_source,
         stain=slide.survey.stain,
+        block=given.block,
         region=region,
         scenes=tuple(
             SceneDetails(

@@ -14,7 +14,9 @@ _LAST_COLUMNS = (
     "tissue_area_mm2",
     "distinct_fragments",
     *Biopsy.model_fields,
+    "blocks",
     "slides",
+    "same_scan_as",
     "assay",
     "status",
     "signed_by",
@@ -24,6 +26,7 @@ _LAST_COLUMNS = (
     "doubt",
     "next_step",
     "error",
+    "slides_sha256",
     "tissue_sha256",
     "model_sha256",
     "method_sha256",
@@ -69,6 +72,7 @@ def result_columns(report: Report) -> dict[str, Value]:
         "tissue_area_mm2": report.tissue_area_mm2,
         "distinct_fragments": report.quality.distinct_fragments,
         **report.biopsy.model_dump(),
+        **slide_columns((slide.sha256, slide.block) for slide in report.provenance.slides),
         "assay": assay.name,
         "signed_by": signature.signed_by if signature else None,
         "evaluable": report.evaluable and not _is_ruled_out(row),
@@ -93,6 +97,13 @@ def cell_columns(cells: CellCounts) -> dict[str, Value]:
         **{f"{k}_percent": round(100 * n / total, 6) if total else None for k, n in typed.items()},
         **{f"{kind}_per_mm2": cells.per_mm2[kind] if cells.per_mm2 else None for kind in typed},
     }
+
+
+def slide_columns(slides: Iterable[tuple[str, str | None]]) -> dict[str, Value]:
+    """Return the columns that list a biopsy's slides, from each one's hash and block."""
+    hashes, blocks = zip(*slides, strict=True)
+    named = "; ".join(dict.fromkeys(filter(None, blocks)))
+    return {"blocks": named or None, "slides_sha256": "; ".join(hashes)}
 
 
 def with_method(row: Mapping[str, Value]) -> dict[str, Value]:

@@ -16,6 +16,7 @@ from pathotyper.server.api.forms import (
     Correction,
     Grounds,
     Name,
+    RequiredGrounds,
     SeenVersion,
     UploadedBiopsy,
 )
@@ -31,9 +32,10 @@ from pathotyper.server.api.routes.specification import (
     reference,
 )
 from pathotyper.server.api.spool import spool_folder
-from pathotyper.server.biopsies import changes
+from pathotyper.server.biopsies import changes, withdrawing
 from pathotyper.server.db import biopsies
 from pathotyper.server.db.biopsies import BiopsyState, Status
+from pathotyper.server.db.tables import FILTERS
 from pathotyper.server.db.work_list import Need
 
 api = guarded("Biopsies", "A biopsy is one specimen, with one or more slides.")
@@ -74,6 +76,8 @@ class BiopsyQuery(Record):
     """Part of any field, in either letter case, or the start of an id."""
     updated_since: Moment | None = None
     """Only those whose `updated_at` is this or later. Without a zone, it is in UTC."""
+    withdrawn: bool | None = None
+    """Only those that are withdrawn, or only the others. By default, both."""
     limit: int = Field(default=100, ge=1, le=1000)
     cursor: str | None = None
     """The `next_cursor` of the page before."""
@@ -114,7 +118,7 @@ def post_biopsy(header: IdempotencyHeader) -> Response:
 @api.get("/biopsies", responses={200: BiopsyPage})
 def list_biopsies(query: BiopsyQuery) -> Response:
     """List biopsies, the newest first"""
-    options = query.model_dump(include={"needs", "search", "updated_since", "limit", "cursor"})
+    options = query.model_dump(exclude=set(FILTERS))
     page = biopsies.list_biopsies(
         *records_and_caller(), query.model_dump(exclude=set(options)), **options
     )
@@ -146,10 +150,32 @@ def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
 def delete_biopsy(path: BiopsyPath, query: Grounds) -> Response:
     """Delete a biopsy, with its slides and reports
 
-    For admins. Only its entries in the audit trail stay.
+    For admins. A signed one takes a reason. Only its entries in the audit trail stay.
     """
     changes.delete_biopsy(*records_and_caller(), path.id, query.reason)
     return Response(status=204)
+
+
+@api.post(
+    "/biopsies/<id>/withdraw", responses={200: BiopsyStatus} | problems(403, 404, 409, *WITH_BODY)
+)
+def withdraw_biopsy(path: BiopsyPath, body: RequiredGrounds) -> Response:
+    """Withdraw a biopsy
+
+    It stays on record with its reports, but leaves the results, and its scans may be posted again.
+    A signed biopsy needs a reviewer.
+    """
+    state = withdrawing.withdraw_biopsy(*records_and_caller(), path.id, body.reason)
+    return answer(BiopsyStatus.of(state))
+
+
+@api.post(
+    "/biopsies/<id>/reinstate", responses={200: BiopsyStatus} | problems(403, 404, 409, *WITH_BODY)
+)
+def reinstate_biopsy(path: BiopsyPath, body: RequiredGrounds) -> Response:
+    """Undo a withdrawal"""
+    state = withdrawing.reinstate_biopsy(*records_and_caller(), path.id, body.reason)
+    return answer(BiopsyStatus.of(state))
 
 
 @api.post("/biopsies/<id>/cancel", responses={200: BiopsyStatus} | problems(403, 404, 409))

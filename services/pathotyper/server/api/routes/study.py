@@ -55,7 +55,9 @@ class Deliveries(Record):
 def get_study() -> Response:
     """Get the study's assay, models and settings"""
     records, caller = records_and_caller()
-    return answer(studies.get_study(records, caller.study))
+    study = studies.get_study(records, caller.study)
+    sites = tuple(site for site in study.sites if caller.site in (None, site))
+    return answer(study.model_copy(update={"sites": sites}))
 
 
 @api.get("/assays", responses={200: Assays})

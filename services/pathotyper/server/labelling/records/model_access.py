@@ -11,7 +11,7 @@ from pathotyper.errors import InputRejected
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.locks import require_unlocked
 from pathotyper.server.db.refusals import Forbidden, NotFound
-from pathotyper.server.db.tables import biopsies
+from pathotyper.server.db.tables import IN_USE, biopsies
 from pathotyper.server.db.text import is_id
 from pathotyper.server.labelling.records.tables import site_models
 from pathotyper.training.cells.type_names import standard_name
@@ -55,7 +55,7 @@ class StoredModel(Record):
 
     def takes_in(self) -> ColumnElement[bool]:
         """Return the SQL condition for the biopsies that the model learns from."""
-        in_study = (biopsies.c.study == self.study) & (biopsies.c.assay == self.assay)
+        in_study = (biopsies.c.study == self.study) & (biopsies.c.assay == self.assay) & IN_USE
         return in_study if self.site is None else in_study & (biopsies.c.site == self.site)
 
     def shows(self, caller: Caller, table: Table) -> ColumnElement[bool]:

@@ -40,7 +40,7 @@ _OUTLINE_UM = 10.0
 
 
 @dataclass(frozen=True)
-class _Section:
+class CutSection:
     """One fragment, or several that only cracks part."""
 
     scene: int
@@ -59,8 +59,8 @@ class _Section:
 
 
 class _Match(NamedTuple):
-    one: _Section
-    other: _Section
+    one: CutSection
+    other: CutSection
     turn: Turn
 
     def carry(self, points_um: np.ndarray) -> np.ndarray:
@@ -75,12 +75,8 @@ def group_sections(
 
     `centres_um` holds the centres of all of each fragment's cells.
     """
-    sections = [
-        each
-        for each in _list_sections(fragments_um, centres_um, scenes)
-        if len(each.cells_um) >= LEAST_CELLS
-    ]
-    ratios = _size_ratios(sections, len(fragments_um))
+    sections = list_sections(fragments_um, centres_um, scenes)
+    ratios = _ratios_apart(sections, len(fragments_um))
     pieces = DisjointSet(range(len(fragments_um)))
     for one, row in zip(sections, np.tril(ratios < SIZE_RATIO), strict=True):
         others = [sections[index] for index in np.flatnonzero(row)]
@@ -94,9 +90,27 @@ def group_sections(
     return [min(pieces.subset(index)) for index in range(len(fragments_um))]
 
 
-def _list_sections(
+def any_recurs(sections: Sequence[CutSection], elsewhere: Sequence[CutSection]) -> bool:
+    """Return whether any section of one slide is plainly like one of another slide."""
+    ratios = _size_ratios([*sections, *elsewhere])[: len(sections), len(sections) :]
+    for one, row in zip(sections, ratios < EXPECTED_SIZE_RATIO, strict=True):
+        others = [elsewhere[index].signature for index in np.flatnonzero(row)]
+        if others and any(plain_turns(one.signature, others)):
+            return True
+    return False
+
+
+def list_sections(
     fragments_um: Sequence[BaseGeometry], centres_um: Sequence[Floats], scenes: Sequence[int]
-) -> Iterator[_Section]:
+) -> list[CutSection]:
+    """Return each fragment, and each cracked whole, that has enough cells to be recognised."""
+    found = _all_sections(fragments_um, centres_um, scenes)
+    return [each for each in found if len(each.cells_um) >= LEAST_CELLS]
+
+
+def _all_sections(
+    fragments_um: Sequence[BaseGeometry], centres_um: Sequence[Floats], scenes: Sequence[int]
+) -> Iterator[CutSection]:
     outlines = shapely.simplify(np.array(fragments_um, object), _OUTLINE_UM)
     cracked = DisjointSet(range(len(outlines)))
     for one, other in shapely.STRtree(outlines).query(outlines, "dwithin", CRACK_UM).T.tolist():
@@ -107,25 +121,31 @@ def _list_sections(
         cells_um = np.concatenate([centres_um[index] for index in members])
         parts = shapely.get_parts([fragments_um[index] for index in members])
         own = {index: outlines[index] for index in members}
-        yield _Section(scenes[members[0]], shapely.MultiPolygon(list(parts)), cells_um, own)
+        yield CutSection(scenes[members[0]], shapely.MultiPolygon(list(parts)), cells_um, own)
 
 
-def _size_ratios(sections: Sequence[_Section], fragments: int) -> Floats:
-    """Return how each pair differs in area or cellularity: infinitely if they share a fragment."""
+def _size_ratios(sections: Sequence[CutSection]) -> Floats:
+    """Return by what factor each pair differs, in area or cellularity."""
     areas = np.array([each.whole_um.area for each in sections])
     densities = np.array([len(each.cells_um) for each in sections]) / areas
     ratios = np.maximum(*(np.divide.outer(sizes, sizes) for sizes in (areas, densities)))
+    return np.asarray(np.maximum(ratios, ratios.T))
+
+
+def _ratios_apart(sections: Sequence[CutSection], fragments: int) -> Floats:
+    """Return the size ratios within a slide: infinite for a pair that shares a fragment."""
+    ratios = _size_ratios(sections)
     holders: list[list[int]] = [[] for _ in range(fragments)]
     for number, section in enumerate(sections):
         for index in section.outlines_um:
             holders[index].append(number)
     for numbers in filter(None, holders):
         ratios[np.ix_(numbers, numbers)] = np.inf
-    return np.asarray(np.maximum(ratios, ratios.T))
+    return ratios
 
 
 def _match_neighbours(
-    plain: _Match, sections: Sequence[_Section], ratios: Floats
+    plain: _Match, sections: Sequence[CutSection], ratios: Floats
 ) -> Iterator[_Match]:
     """Yield the matches among the sections that a plain match carries onto each other."""
     centres = np.array([each.centre_um for each in sections])

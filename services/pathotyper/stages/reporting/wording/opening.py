@@ -80,4 +80,6 @@ def word_facts(report: Report) -> dict[str, str]:
     facts["Distinct fragments"] = str(report.quality.distinct_fragments)
     if several_slides(report):
         facts["Slides"] = str(len(report.provenance.slides))
+    if blocks := report.provenance.blocks:
+        facts["Blocks" if len(blocks) > 1 else "Block"] = ", ".join(blocks)
     return facts

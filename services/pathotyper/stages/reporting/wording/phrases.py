@@ -46,7 +46,13 @@ def several_slides(report: Report) -> bool:
     return len(report.provenance.slides) > 1
 
 
+def several_blocks(report: Report) -> bool:
+    return len(report.provenance.blocks) > 1
+
+
 def per_slide(report: Report, name: str) -> str:
+    if several_blocks(report):
+        return f"{name}, all blocks"
     return f"{name} per slide" if several_slides(report) else name
 
 

@@ -106,7 +106,8 @@ def _slide_text(slide: SlideDetails) -> str:
     sizes = "".join(f"{whole(s.width_px)} × {whole(s.height_px)} px, " for s in slide.scenes)
     source = "from the file" if slide.mpp_source == "file" else "given by the user"
     region = "; only a chosen region was analysed" if slide.region else ""
+    block = f"; block: {slide.block}" if slide.block else ""
     return (
         f"{slide.format}, {sizes}{round(slide.mpp, 4)} µm per pixel ({source}); "
-        f"stain: {slide.stain}{region}"
+        f"stain: {slide.stain}{block}{region}"
     )

@@ -10,7 +10,7 @@ export function biopsyTable(onChange) {
   const element = h("div", { class: "card biopsies" });
   const columns = [
     { label: "Biopsy", cell: (biopsy) => h("a", { href: link(`/biopsies/${biopsy.id}`) }, biopsyName(biopsy)) },
-    { label: "Details", cell: ({ site, joint, batch, assay }) => h("small", {}, [assay, site, joint, batch].filter(Boolean).join(" · ")) },
+    { label: "Details", cell: ({ name, accession, site, joint, batch, assay }) => h("small", {}, [assay, name, accession, site, joint, batch].filter(Boolean).join(" · ")) },
     { label: "Plasma cells", numeric: true, cell: (biopsy) => percent(biopsy.plasma_percent) },
     { label: "Result", cell: result },
     { label: "Review", cell: (biopsy) => h("small", {}, review(biopsy)) },
@@ -29,7 +29,8 @@ function result(biopsy) {
 
 const cause = (text, kind = "") => text && h("small", { class: `cause ${kind}` }, text);
 
-function review({ version, latest_version, signed, synovium_confirmed }) {
+function review({ version, latest_version, signed, synovium_confirmed, withdrawn_at }) {
+  if (withdrawn_at) return badge("cancelled", "Withdrawn");
   if (!version) return null;
   const signature = !signed ? "Unsigned" : latest_version > version ? "Signed, with a later version" : "Signed";
   return synovium_confirmed === false ? `${signature} · tissue unconfirmed` : signature;

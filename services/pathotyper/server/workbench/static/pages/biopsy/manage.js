@@ -1,4 +1,4 @@
-// Correcting, re-analysing and deleting a biopsy.
+// Correcting, re-analysing, withdrawing and deleting a biopsy.
 
 import { isUnderWay } from "../../components/analysis.js";
 import { biopsyFields, withoutBlanks } from "../../components/biopsy-fields.js";
@@ -30,6 +30,18 @@ export function manageSection(biopsy) {
     submit: "Re-analyse",
     onSubmit: (fields) => post(`${path}/reanalyse`, { ...withoutBlanks(fields), latest_version: biopsy.latest_version }),
   });
+  const withdraw = () => ({
+    title: `Withdraw ${biopsyName(biopsy)}?`,
+    body: [h("p", {}, "It stays on record with its reports, but leaves the study’s results. You can reinstate it."), reasonField()],
+    submit: "Withdraw",
+    onSubmit: (body) => post(`${path}/withdraw`, body),
+  });
+  const reinstate = () => ({
+    title: `Reinstate ${biopsyName(biopsy)}?`,
+    body: [h("p", {}, "It counts in the study’s results again."), reasonField()],
+    submit: "Reinstate",
+    onSubmit: (body) => post(`${path}/reinstate`, body),
+  });
   const remove = () => ({
     title: `Delete ${biopsyName(biopsy)}?`,
     body: [h("p", {}, "Its slides, cells and reports are removed for good. Only its audit trail stays."), reasonField()],
@@ -37,9 +49,11 @@ export function manageSection(biopsy) {
     kind: "danger",
     onSubmit: (query) => del(path, { query }),
   });
+  const inUse = !biopsy.withdrawn_at;
   const buttons = [
-    ask("Correct details…", correct),
-    may("reviewer") && !isUnderWay(biopsy) && ask("Re-analyse…", reanalyse),
+    inUse && ask("Correct details…", correct),
+    inUse && may("reviewer") && !isUnderWay(biopsy) && ask("Re-analyse…", reanalyse),
+    may(biopsy.signed ? "reviewer" : "submitter") && (inUse ? ask("Withdraw…", withdraw) : ask("Reinstate…", reinstate)),
     may("admin") && ask("Delete…", remove, () => navigate("/")),
   ];
   return section("Manage", { open: !biopsy.version }, h("div", { class: "row" }, buttons));

@@ -74,9 +74,9 @@ export async function render(root, params, signal) {
   await open(params);
 }
 
-function details({ id, site, joint, batch, assay }, { version }) {
+function details({ id, name, accession, site, joint, batch, collected, assay }, { version }) {
   const whole = h("a", { href: `/v1/biopsies/${id}/report.html?version=${version}`, target: "_blank" }, "Whole report");
-  return h("small", {}, [assay, site, joint, batch, `Version ${version}`].filter(Boolean).join(" · "), " · ", whole);
+  return h("small", {}, [assay, name, accession, site, joint, batch, collected, `Version ${version}`].filter(Boolean).join(" · "), " · ", whole);
 }
 
 function otherVersion({ id, version, latest_version }, report) {
@@ -85,8 +85,8 @@ function otherVersion({ id, version, latest_version }, report) {
   return report.version > version && notice([versionLink(id, version), " is signed, and stays current until this one is."]);
 }
 
-function reviewLinks({ id }, report) {
-  if (!may("reviewer")) return null;
+function reviewLinks({ id, withdrawn_at }, report) {
+  if (withdrawn_at || !may("reviewer")) return null;
   return h(
     "div",
     { class: "row" },

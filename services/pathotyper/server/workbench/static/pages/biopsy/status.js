@@ -22,7 +22,7 @@ export function statusBanner(biopsy, signal) {
     else if (state !== biopsy) turnToLatest();
   }
   follow(biopsy);
-  return element;
+  return [biopsy.withdrawn_at && notice(`Withdrawn, and left out of the results: ${biopsy.withdrawn_reason}`, "warning"), element];
 }
 
 /** Also for an analysis that has just been started, which may or may not be over by then. */
