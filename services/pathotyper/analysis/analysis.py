@@ -1,10 +1,11 @@
 """An analysis: everything that decides a biopsy's result, frozen before work starts."""
 
 from collections.abc import Collection, Sequence
+from datetime import UTC, date, datetime
 from typing import Literal, Self
 
 import shapely
-from pydantic import Field
+from pydantic import Field, field_validator
 from shapely.affinity import scale
 from shapely.geometry.base import BaseGeometry
 
@@ -12,6 +13,7 @@ from pathotyper.analysis.artefacts import Fragment
 from pathotyper.analysis.review import DecidedArea, Review
 from pathotyper.core.formats import FORMATS, AnalysisFormat
 from pathotyper.core.schema import Record
+from pathotyper.core.text import without_direction_controls
 from pathotyper.errors import InputRejected, SlideRejected
 from pathotyper.geometry import STRIDE_PX, Extent, Grid
 from pathotyper.models.assays import Assay, Panel
@@ -37,6 +39,19 @@ class Biopsy(Record):
     batch: str | None = None
     collected: str | None = None
     """The date on which it was taken, as 2024-03-25."""
+
+    @field_validator("*")
+    @classmethod
+    def _in_reading_order(cls, value: object) -> object:
+        return without_direction_controls(value) if isinstance(value, str) else value
+
+
+class Filing(Record):
+    """Where and when a biopsy was analysed. Only a report's pages show it."""
+
+    study: str | None = None
+    biopsy_id: str | None = None
+    analysed_on: date = Field(default_factory=lambda: datetime.now(UTC).date())
 
 
 class SlideInput(Record):
@@ -151,6 +166,8 @@ class Analysis(Record):
     review: Review = Field(default_factory=Review)
     original: Original | None = None
     """If there is one, nothing is decided: its report is copied, and only the pages are new."""
+    filing: Filing | None = None
+    """Format 1 has none."""
     step_versions: dict[str, int] = Field(default_factory=dict)
     keys: tuple[dict[str, str], ...] = ()
     """For each slide and step, the prefix of the keys of its artefacts. `record_keys` fills in this

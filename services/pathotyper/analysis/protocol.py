@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pathotyper.analysis import Analysis, Settings, SlideInput, Workspace
+from pathotyper.analysis.analysis import Filing
 from pathotyper.analysis.devices import resolve_device
 from pathotyper.analysis.halo import halo_px
 from pathotyper.analysis.imported import fitted_to_hovernet
@@ -54,6 +55,7 @@ class Protocol:
             assay=self.assay,
             bundle_hashes={kind: bundle.sha256 for kind, bundle in self.models.by_kind.items()},
             settings=self.settings,
+            filing=Filing(),
         )
 
     def workspace(self, request: BiopsyRequest, analysis: Analysis, store: Store) -> Workspace:

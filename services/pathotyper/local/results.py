@@ -156,7 +156,8 @@ class ResultsFolder:
 
     def _receipt(self, name: str, analysis: Analysis) -> Path:
         report = (self.root / name / REPORT_FILE).read_bytes()
-        digest = hashlib.sha256(f"{analysis.model_dump_json()}{step_versions()}".encode() + report)
+        undated = analysis.model_dump_json(exclude={"filing"})
+        digest = hashlib.sha256(f"{undated}{step_versions()}".encode() + report)
         return self.store(name).root / digest.hexdigest()
 
     def _read_summary(self) -> dict[str, dict[str, Value]]:

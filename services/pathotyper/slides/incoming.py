@@ -1,6 +1,8 @@
 """A first look at a file that has been sent as a slide."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,13 +32,20 @@ def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:
     """
     if mpp is not None:
         check_mpp(mpp)
-    zipped = is_zip(path)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        # Alone in a folder, since a DICOM file takes its neighbours for parts of its series.
-        if zipped:
-            slide = unpack_slide(path, Path(folder))
-        else:
-            slide = Path(folder, path.name)
-            slide.hardlink_to(path)
+    with alone(path) as slide:
         open_slide(slide, mpp).close()
-        return IncomingSlide(path, slide_sha256(slide), zipped, mpp)
+        return IncomingSlide(path, slide_sha256(slide), is_zip(path), mpp)
+
+
+@contextmanager
+def alone(path: Path) -> Iterator[Path]:
+    """Yield the slide, unpacked if it is a zip, in a folder of its own beside `path`.
+
+    A DICOM file would take its neighbours for parts of its series.
+    """
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        if is_zip(path):
+            yield unpack_slide(path, Path(folder))
+        else:
+            (slide := Path(folder, path.name)).hardlink_to(path)
+            yield slide

@@ -26,6 +26,15 @@ def tabs(browser, embedded):
     assert tabs.errors == []
 
 
+@pytest.fixture
+def any_tabs(browser, deployment):
+    """Like `tabs`, but on the embedded server and on the real ones in turn."""
+    tabs = Tabs(browser, deployment.url)
+    yield tabs
+    tabs.close()
+    assert tabs.errors == []
+
+
 def new_reviewer(server):
     """An admin of a new study, in which a drawn slide has enough cells for a call."""
     user = User(server, user="Reviewer A")

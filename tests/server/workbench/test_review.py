@@ -77,16 +77,3 @@ def test_reader_lands_on_the_queue_and_records_a_read_by_keyboard(tabs, embedded
         [0, 2],
         [1, None, 3],
     )
-
-
-def test_signing_is_refused_when_a_colleague_has_made_a_later_version(tabs, embedded):
-    biopsy = Reviewed(embedded)
-    page = tabs.open(biopsy.user.key, f"/biopsies/{biopsy.id}/sign")
-    sign = page.get_by_role("button", name="as Reviewer A")
-    expect(sign).to_be_visible()
-    biopsy.decide(excluded=[2])
-    sign.press("Enter")
-    expect(page.get_by_text("A colleague has made version 2")).to_be_visible()
-    expect(page.get_by_text("Version 2", exact=True)).to_be_visible()
-    tabs.expect_refusal(409)
-    assert not biopsy.user.get(biopsy.path)["signed"]

@@ -53,11 +53,11 @@ def test_pdf_holds_the_slide_and_each_portrait(tmp_path):
 
 def test_users_text_stays_text(tmp_path):
     subject = '#panic("x") *a* $b$ <c> \\ -- Жук'
-    biopsy = Biopsy(subject=subject, visit="v" * 200, site="北京")
+    biopsy = Biopsy(subject=subject, visit="v" * 200, site="北京 서울 ไ")
     text = squeezed(pdf_text(publish(tmp_path, [Scene()], biopsy=biopsy)))
     assert squeezed(subject) in text
     assert "v" * 200 in text
-    assert "[u+5317][u+4eac]" in text
+    assert "北京서울[u+e44]" in text
 
 
 def test_equal_inputs_give_equal_bytes_with_no_date(tmp_path):

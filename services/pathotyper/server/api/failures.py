@@ -3,10 +3,12 @@
 import logging
 import re
 from typing import NoReturn, TypeVar
+from urllib.parse import urlencode
 
-from flask import Response, request
+from flask import Response, redirect, request
 from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import ClientDisconnected, HTTPException
+from werkzeug.wrappers import Response as BaseResponse
 
 from pathotyper.errors import (
     DatabaseUnavailable,
@@ -21,6 +23,7 @@ from pathotyper.errors import (
 from pathotyper.server.api.problem import PROBLEM_TYPE, Problem
 from pathotyper.server.biopsies.uploads import UploadIncomplete
 from pathotyper.server.db import Conflict, Forbidden, KeyReused, NotFound, StudyLocked
+from pathotyper.server.db.text import for_rest
 from pathotyper.server.review.reads import ContradictoryRead
 
 _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
@@ -43,8 +46,10 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _log = logging.getLogger(__name__)
 
 
-def answer_failure(error: Exception) -> Response:
+def answer_failure(error: Exception) -> BaseResponse:
     problem = _problem(error)
+    if problem.status == 401 and _is_followed_link():
+        return redirect(f"/#/open?{urlencode({'path': request.full_path.rstrip('?')})}", 303)
     response = Response(problem.model_dump_json() + "\n", problem.status, mimetype=PROBLEM_TYPE)
     if problem.status == 503:
         response.headers["Retry-After"] = str(_RETRY_SECONDS)
@@ -71,10 +76,16 @@ def refuse_invalid(error: ValidationError) -> NoReturn:
     raise InputRejected(f"{'.'.join(parts)}: {cause}." if parts else f"{cause}.") from None
 
 
+def _is_followed_link() -> bool:
+    """Browsers ask for XHTML when they follow a link. Some programs ask for HTML by default."""
+    is_browser = "application/xhtml+xml" in request.accept_mimetypes.values()
+    return is_browser and request.method == "GET" and request.authorization is None
+
+
 def _problem(error: Exception) -> Problem:
     for kind, (status, code) in _REFUSALS.items():
         if isinstance(error, kind):
-            return Problem.of(status, str(error), code)
+            return Problem.of(status, for_rest(str(error)), code)
     match error:
         case ClientDisconnected():
             return Problem.of(400, "The body was cut off, or stalled. Send it again.", "cut_off")

@@ -35,6 +35,7 @@ Name = Annotated[Text | None, _BLANK]
 Reason = Annotated[str, Field(max_length=MAX_REASON), AfterValidator(_decoded)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 Mpp = Annotated[float, Field(ge=FINEST_MPP, le=COARSEST_MPP)]
+_OwnMpp = Annotated[Mpp, Field(strict=True)] | None
 File = Annotated[
     Any, AfterValidator(_sent_as_file), WithJsonSchema({"type": "string", "format": "binary"})
 ]
@@ -101,7 +102,7 @@ class UploadedSlide(Record):
     """The id of a complete upload."""
     sha256: Sha256 | None = None
     """Of the whole file. With it, an Idempotency-Key also knows the file in another upload."""
-    mpp: Annotated[Mpp, Field(strict=True)] | None = None
+    mpp: _OwnMpp = None
     """Pixel size in µm, which overrides the file's."""
     region: dict[str, Any] | None = None
     """GeoJSON, in the slide's pixels: the only part to analyse."""
@@ -125,6 +126,8 @@ class SeenVersion(Record):
 class Correction(SeenVersion, BiopsyFields):
     """Only the fields that are named change, and null clears one."""
 
+    mpp: _OwnMpp | Annotated[list[_OwnMpp], Field(min_length=1, max_length=MAX_SLIDES)] = None
+    """Pixel size in µm: one for all slides, or a list with one for each. Null is the file's own."""
     reason: Reason = Field(min_length=1)
 
 

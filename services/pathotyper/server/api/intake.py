@@ -95,7 +95,7 @@ def _submit(
             slides.append(_examine(slide))
         except SlideRejected as error:
             which = f"Slide {number}: " if len(sent) > 1 else ""
-            raise SlideRejected(which + str(error).replace("--mpp", "the `mpp` field")) from None
+            raise SlideRejected(which + str(error)) from None
     submission = Submission(
         options.biopsy,
         slides,

@@ -13,6 +13,13 @@ from pathotyper.server.biopsies.analyses import (
     require_idle,
     require_latest,
 )
+from pathotyper.server.biopsies.pixel_sizes import (
+    PixelSizes,
+    Resizing,
+    pixel_sizes,
+    plan_resizing,
+    record_pixel_sizes,
+)
 from pathotyper.server.biopsies.scans import Clash, note_clashes, refuse_other_specimen
 from pathotyper.server.biopsies.starting import (
     awaits_correction,
@@ -120,11 +127,13 @@ def correct_biopsy(
     changes: Mapping[str, str | None],
     reason: str,
     latest_version: int | None = None,
+    mpp: PixelSizes = (),
 ) -> BiopsyState:
     """Set the fields of `Biopsy` that `changes` names. None clears one.
 
     No report changes: the current and the latest are copied with the new fields. An analysis under
     way starts again with them, and keeps its work. A signed biopsy needs a named reviewer.
+    With another `mpp` the slides are analysed again, and that takes effect with its version.
     """
     reason = required("reason", reason, MAX_REASON)
     if not changes.keys() <= Biopsy.model_fields.keys():
@@ -137,15 +146,18 @@ def correct_biopsy(
         old = biopsy.fields.model_dump()
         new = clean_fields(Biopsy(**old | dict(changes))).model_dump()
         new["site"] = caller.own_site(new["site"])
-        changed = {
+        changed: dict[str, object] = {
             name: {"from": old[name], "to": new[name]} for name in old if old[name] != new[name]
         }
+        resized = plan_resizing(records, connection, biopsy, mpp) if mpp else None
+        if resized:
+            changed["mpp"] = {"from": resized.before, "to": pixel_sizes(resized.analysis)}
         if not changed and (biopsy.under_way or not awaits_correction(connection, biopsy)):
             return biopsy
         fresh = Biopsy(**{name: new[name] for name in old if name in changed})
         unseen = _vet_correction(connection, caller, biopsy, fresh)
         set_biopsy(connection, biopsy_id, **new)
-        _report_correction(transaction, caller, biopsy.model_copy(update=new), reason)
+        _report_correction(transaction, caller, biopsy.model_copy(update=new), reason, resized)
         action = "biopsy.corrected"
         note(connection, caller.study, caller.actor, action, biopsy_id, reason=reason, **changed)
         note_clashes(connection, caller.study, biopsy_id, unseen)
@@ -163,7 +175,11 @@ def _vet_correction(
 
 
 def _report_correction(
-    transaction: Transaction, caller: Caller, biopsy: BiopsyState, reason: str
+    transaction: Transaction,
+    caller: Caller,
+    biopsy: BiopsyState,
+    reason: str,
+    resized: Resizing | None,
 ) -> None:
     connection, reason = transaction.connection, f"Correction: {reason}"
     if biopsy.signed and caller.role == "submitter":
@@ -174,10 +190,14 @@ def _report_correction(
         if (signature := begun.review.signature) and not signature.corrected_by:
             raise Conflict("The report is being signed. Wait for it.")
         end_analysis(transaction, biopsy.id, "cancelled")
-        if not (signature or begun.original):
+        if not (resized or signature or begun.original):
             start_analysis(transaction, biopsy, pin, reason, begun, corrector)
             return
-    if biopsy.latest_version:
+    if resized:
+        start_analysis(transaction, biopsy, resized.pin, reason, resized.analysis, corrector)
+        if not biopsy.latest_version:
+            record_pixel_sizes(connection, biopsy.id, resized.analysis)
+    elif biopsy.latest_version:
         start_correction(transaction, biopsy, reason, corrector)
 
 

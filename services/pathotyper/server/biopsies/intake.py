@@ -15,13 +15,13 @@ from pathotyper.server.biopsies.deliveries import check_callback
 from pathotyper.server.biopsies.repeats import Idempotency, find_twin, remember, replayed
 from pathotyper.server.biopsies.scans import Clash, note_clashes, refuse_other_specimen
 from pathotyper.server.biopsies.starting import start_analysis
-from pathotyper.server.biopsies.uploads import end_uploads
+from pathotyper.server.biopsies.uploads import end_uploads, use_up_uploads
 from pathotyper.server.db.access import Caller
 from pathotyper.server.db.audit import note
 from pathotyper.server.db.biopsies import BiopsyState, find_biopsy
 from pathotyper.server.db.context import Records, Transaction
 from pathotyper.server.db.layout import biopsy_folder, slide_key
-from pathotyper.server.db.refusals import Conflict
+from pathotyper.server.db.refusals import Conflict, NotFound
 from pathotyper.server.db.tables import biopsies, slides, tasks
 from pathotyper.server.db.text import clean_fields
 from pathotyper.server.studies.pins import Pin
@@ -79,7 +79,7 @@ def submit_biopsy(records: Records, caller: Caller, submission: Submission) -> B
             if not (earlier := _earlier(transaction, caller, fields, submission)):
                 transaction.connection.execute(delete(tasks).where(tasks.c.id == undo))
                 return _accept(transaction, caller, biopsy_id, fields, submission)
-    except (Conflict, InputRejected, StoreUnavailable):  # after these, nothing has been committed
+    except (Conflict, InputRejected, NotFound, StoreUnavailable):  # nothing has been committed
         with contextlib.suppress(StoreUnavailable):
             folder.delete_all()
         raise
@@ -159,7 +159,7 @@ def _accept(
             insert(slides), place | facts | {"size_bytes": slide.path.stat().st_size}
         )
     remember(connection, caller, submission.idempotency, biopsy_id)
-    end_uploads(transaction, caller, submission.upload_ids)
+    use_up_uploads(transaction, caller, submission.upload_ids)
     biopsy = find_biopsy(connection, caller, biopsy_id)
     start_analysis(transaction, biopsy, pin, None)
     hashes = [slide.sha256 for slide in submission.slides]

@@ -11,7 +11,7 @@ from datetime import timedelta
 from sqlalchemy import Connection, func, insert, select
 
 from pathotyper.analysis import Analysis, SlideInput
-from pathotyper.analysis.analysis import Original
+from pathotyper.analysis.analysis import Filing, Original
 from pathotyper.analysis.keys import record_keys
 from pathotyper.analysis.review import Review, Signature
 from pathotyper.core.formats import FORMATS
@@ -28,7 +28,7 @@ from pathotyper.server.db.biopsies import BiopsyState, own_panel, set_biopsy, st
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Transaction
 from pathotyper.server.db.refusals import Conflict
-from pathotyper.server.db.tables import analyses
+from pathotyper.server.db.tables import analyses, versions
 from pathotyper.server.db.version_files import files_by_version
 from pathotyper.server.studies.pins import Pin
 from pathotyper.server.studies.studies import read_study
@@ -68,6 +68,7 @@ def start_analysis(
         bundle_hashes=pin.bundle_hashes,
         settings=pin.with_panel(own_panel(connection, biopsy.id)).settings,
         review=Review(areas=review.areas, counts=begun_counts(connection, biopsy.id, review)),
+        filing=Filing(study=biopsy.study, biopsy_id=biopsy.id),
     )
     analysis, has_cells = _with_keys(connection, biopsy.id, analysis, pin)
     if pin.changed_steps and not has_cells:
@@ -130,6 +131,10 @@ def _copy(
     )
     review = source.review.model_copy(update={"signature": signed})
     changes = {"biopsy": biopsy.fields, "review": review, "original": original}
+    if source.filing is None:
+        made = select(versions.c.created_at).filter_by(biopsy_id=biopsy.id, version=source.version)
+        day = connection.scalars(made).one().date()
+        changes["filing"] = Filing(study=biopsy.study, biopsy_id=biopsy.id, analysed_on=day)
     return source.model_copy(update=changes | {"format": FORMATS["analysis"]})
 
 

@@ -11,14 +11,20 @@ from pathotyper.server.db.tables import audit
 
 
 def visible_trail(
-    records: Records, caller: Caller, biopsy_id: str | None, offset: int, limit: int
+    records: Records,
+    caller: Caller,
+    biopsy_id: str | None,
+    offset: int,
+    limit: int,
+    newest_first: bool = False,
 ) -> list[AuditRecord]:
-    """Return a page of a biopsy's audit entries or, without one, the study's, oldest first.
+    """Return a page of a biopsy's audit entries or, without one, the study's.
 
     Only an admin may ask.
     """
     caller.require("admin")
-    query = select(audit).where(audit.c.study == caller.study).order_by(audit.c.number)
+    order = audit.c.number.desc() if newest_first else audit.c.number.asc()
+    query = select(audit).where(audit.c.study == caller.study).order_by(order)
     with records.database.reading() as connection:
         if biopsy_id is not None:
             query = query.where(audit.c.biopsy_id == find_biopsy(connection, caller, biopsy_id).id)

@@ -113,6 +113,13 @@ def abort_upload(records: Records, caller: Caller, upload_id: str) -> None:
         end_uploads(transaction, caller, [upload_id])
 
 
+def use_up_uploads(transaction: Transaction, caller: Caller, upload_ids: Sequence[str]) -> None:
+    """End the uploads of a new biopsy, or raise `NotFound` if one was given up meanwhile."""
+    for upload_id in sorted(upload_ids):
+        _find(transaction.connection, caller, upload_id)
+    end_uploads(transaction, caller, upload_ids)
+
+
 def end_uploads(transaction: Transaction, caller: Caller, upload_ids: Sequence[str]) -> None:
     if upload_ids:
         _end(transaction, caller.sees(uploads), uploads.c.id.in_(upload_ids))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, literal, or_, select, tuple_, update
+from sqlalchemy import Connection, Row, literal, select, tuple_, update
 
 from pathotyper.analysis import Biopsy
 from pathotyper.core.schema import Record
@@ -18,7 +18,7 @@ from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import Conflict, NotFound
 from pathotyper.server.db.tables import IN_USE, biopsies, slides, versions
 from pathotyper.server.db.text import clean, is_id
-from pathotyper.server.db.work_list import Need, needs_condition
+from pathotyper.server.db.work_list import Need, needs_condition, search_condition
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -121,9 +121,7 @@ def list_biopsies(
     if updated_since is not None:
         query = query.where(biopsies.c.updated_at >= updated_since)
     if text := clean("search", search):
-        searched = (biopsies.c[name] for name in Biopsy.model_fields)
-        matches = [column.icontains(text, autoescape=True) for column in searched]
-        query = query.where(or_(biopsies.c.id.startswith(text, autoescape=True), *matches))
+        query = query.where(search_condition(text))
     if cursor is not None:
         created_at, biopsy_id = _position(cursor)
         query = query.where(

@@ -52,7 +52,7 @@ def mapped(file: Path, dtype: np.dtype[Any]) -> NDArray[Any]:
 def local_slide(
     records: Records, caller: Caller, biopsy_id: str, position: int
 ) -> Iterator[LocalSlide]:
-    version = get_biopsy(records, caller, biopsy_id).version
+    version = get_biopsy(records, caller, biopsy_id).latest_version
     slide, channels = _stored(records, biopsy_id, version, position)
     store = records.store.within(layout.biopsy_folder(biopsy_id))
     fill = partial(copy_slide, store, slide, position)

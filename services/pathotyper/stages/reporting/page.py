@@ -22,7 +22,12 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["uri"] = _data_uri
+    environment.filters["css"] = _css_escaped
     return environment.get_template("report.html")
+
+
+def _css_escaped(text: str) -> str:
+    return "".join(f"\\{ord(character):06x}" for character in text)
 
 
 def _data_uri(image: bytes, kind: str) -> str:

@@ -1,7 +1,8 @@
-"""`report.pdf`, set by Typst in the fonts that it carries."""
+"""`report.pdf`, set by Typst in the fonts that it carries and in Noto Sans CJK."""
 
 import base64
 import json
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ def render_pdf(view: View) -> bytes:
     return typst.compile(
         _TEMPLATES / "main.typ",
         sys_inputs={"view": json.dumps(_plain(view))},
+        font_paths=[str(files("noto_cjk_sans_otc"))],
         ignore_system_fonts=True,
     )
 

@@ -22,6 +22,7 @@ from pathotyper.stages.reporting.wording.opening import (
     Opening,
     word_advice,
     word_facts,
+    word_identity,
     word_masthead,
     word_opening,
 )
@@ -43,6 +44,7 @@ _ALL_MAPS_PX = 5e6
 
 class View(NamedTuple):
     masthead: Masthead
+    identity: dict[str, str]
     result: Opening
     gauge: Gauge | None
     advice: dict[str, str]
@@ -84,7 +86,8 @@ def build_view(
     fields = [field for each in added for field in each.fields]
     fields += fullest_fields(scenes, slides, {"Most cells": range(len(cells))})
     return View(
-        masthead=word_masthead(report, opening),
+        masthead=word_masthead(report, opening, workspace.analysis.filing),
+        identity=word_identity(report, workspace.analysis.filing),
         result=opening,
         gauge=gauge,
         advice=word_advice(report, opening),

@@ -34,7 +34,7 @@ from pathotyper.server.api.routes.specification import (
 from pathotyper.server.api.spool import spool_folder
 from pathotyper.server.biopsies import changes, withdrawing
 from pathotyper.server.db import biopsies
-from pathotyper.server.db.biopsies import BiopsyState, Status
+from pathotyper.server.db.biopsies import BiopsyState, Status, find_biopsy, stored_slides
 from pathotyper.server.db.tables import FILTERS
 from pathotyper.server.db.work_list import Need
 
@@ -58,6 +58,18 @@ class BiopsyPage(Record):
     """Null on the last page."""
 
 
+class SentSlide(Record):
+    sha256: str
+    size_bytes: int
+    mpp: float | None
+    """The pixel size in µm that was given, or null for the file's own."""
+    block: str | None
+
+
+class SentSlides(Record):
+    items: list[SentSlide]
+
+
 class Reanalysis(SeenVersion, Grounds):
     pass
 
@@ -73,7 +85,7 @@ class BiopsyQuery(Record):
     needs: Need | None = None
     """The work list: those that need a look, for this cause or for `any`."""
     search: Name = None
-    """Part of any field, in either letter case, or the start of an id."""
+    """Words, each of which is part of a field, in either letter case, or the start of an id."""
     updated_since: Moment | None = None
     """Only those whose `updated_at` is this or later. Without a zone, it is in UTC."""
     withdrawn: bool | None = None
@@ -132,16 +144,33 @@ def get_biopsy(path: BiopsyPath) -> Response:
     return answer(BiopsyStatus.of(biopsies.get_biopsy(*records_and_caller(), path.id)))
 
 
+@api.get("/biopsies/<id>/slides", responses={200: SentSlides} | problems(404))
+def list_slides(path: BiopsyPath) -> Response:
+    """List a biopsy's slides"""
+    records, caller = records_and_caller()
+    with records.database.reading() as connection:
+        slides = stored_slides(connection, find_biopsy(connection, caller, path.id).id)
+    items = [SentSlide(**each.model_dump(include=set(SentSlide.model_fields))) for each in slides]
+    return answer(SentSlides(items=items))
+
+
 @api.patch("/biopsies/<id>", responses={200: BiopsyStatus} | problems(403, 404, 409, *WITH_BODY))
 def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
-    """Correct a biopsy's fields
+    """Correct a biopsy's fields or pixel size
 
     No report changes: if there is one, a new version follows, with the same numbers.
+    Another `mpp` starts an analysis, whose version is unsigned.
     A signed biopsy needs a reviewer whose key names its user.
     """
-    fields = body.model_dump(exclude_unset=True, exclude={"reason", "latest_version"})
+    fields = body.model_dump(exclude_unset=True, exclude={"reason", "latest_version", "mpp"})
+    sizes = body.mpp if isinstance(body.mpp, list) else [body.mpp]
     state = changes.correct_biopsy(
-        *records_and_caller(), path.id, fields, body.reason, body.latest_version
+        *records_and_caller(),
+        path.id,
+        fields,
+        body.reason,
+        body.latest_version,
+        sizes if "mpp" in body.model_fields_set else (),
     )
     return answer(BiopsyStatus.of(state))
 

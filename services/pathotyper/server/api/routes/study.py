@@ -23,6 +23,8 @@ class PageQuery(Record):
     offset: int = Field(default=0, ge=0, le=2**31)
     """How many entries to pass over. The trail only grows, so an offset keeps its place."""
     limit: int = Field(default=100, ge=1, le=1000)
+    newest_first: bool = False
+    """In this order, a new entry moves the rest along."""
 
 
 class AuditEntry(Record):
@@ -37,7 +39,7 @@ class AuditEntry(Record):
 
 class AuditPage(Record):
     items: list[AuditEntry]
-    """The oldest first."""
+    """The oldest first, unless the query says otherwise."""
     next_offset: int | None
     """Null on the last page."""
 
@@ -92,7 +94,9 @@ def list_webhooks(path: BiopsyPath) -> Response:
 
 
 def _trail(biopsy_id: str | None, stretch: PageQuery) -> Response:
-    entries = visible_trail(*records_and_caller(), biopsy_id, stretch.offset, stretch.limit + 1)
+    entries = visible_trail(
+        *records_and_caller(), biopsy_id, stretch.offset, stretch.limit + 1, stretch.newest_first
+    )
     # An entry's number counts the entries of other studies too, so it stays behind.
     items = [
         AuditEntry(

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from pathotyper.core.schema import Record
 from pathotyper.server.api.bodies import pieces, require_size
 from pathotyper.server.api.context import app_state, records_and_caller, upload_slot
+from pathotyper.server.api.routes.pixels import JPEG
 from pathotyper.server.api.routes.specification import (
     BINARY,
     WITH_BODY,
@@ -15,8 +16,10 @@ from pathotyper.server.api.routes.specification import (
     guarded,
     problems,
 )
+from pathotyper.server.api.spool import spool_folder
 from pathotyper.server.biopsies import uploads
 from pathotyper.server.biopsies.uploads import Upload
+from pathotyper.slides.thumbnail import slide_thumbnail
 
 api = guarded("Uploads", "Send a large slide in chunks, then name the upload in a biopsy's post.")
 
@@ -48,6 +51,17 @@ def begin_upload(header: IdempotencyHeader, body: NewUpload) -> Response:
 def get_upload(path: UploadPath) -> Response:
     """Get an upload's progress, to see where to resume"""
     return answer(uploads.get_upload(*records_and_caller(), path.upload_id))
+
+
+@api.get("/uploads/<upload_id>/thumbnail", responses=JPEG | problems(403, 404, 409))
+def get_upload_thumbnail(path: UploadPath) -> Response:
+    """Get a small picture of a complete upload's scan"""
+    records, caller = records_and_caller()
+    caller.require("submitter")
+    with app_state().uploads.slot(), spool_folder(records.settings) as folder:
+        uploads.assemble_upload(records, caller, path.upload_id, file := folder / "slide")
+        picture = app_state().upload_decoders.run(slide_thumbnail, file)
+    return Response(picture, mimetype="image/jpeg")
 
 
 @api.patch(

@@ -8,10 +8,11 @@ import { holder, loadHolder, signOut } from "./lib/holder.js";
 import { showPage } from "./lib/router.js";
 import { sections } from "./lib/routes.js";
 import { hasUnsaved, mayLeave } from "./lib/unsaved.js";
+import { refusedUploads } from "./upload/refusals.js";
 
 function topBar() {
   const { user, role, study, site } = holder();
-  const own = sections.filter(({ roles }) => roles.includes(role));
+  const own = sections.filter(({ roles, wholeStudy }) => roles.includes(role) && !(wholeStudy && site));
   const here = own.findLast(({ path }) => location.hash.startsWith(`#${path}`)) ?? own[0];
   const links = own.map((section) =>
     h("a", { href: `#${section.path}`, "aria-current": section === here && "page" }, section.label),
@@ -36,7 +37,7 @@ document.body.append(frame);
 function show() {
   const root = h("main", { tabindex: -1 });
   if (holder()) {
-    frame.replaceChildren(topBar(), root);
+    frame.replaceChildren(topBar(), refusedUploads, root);
     showPage(root);
   } else {
     frame.replaceChildren(root);

@@ -10,12 +10,18 @@ export const routes = {
   "/models/:id": "model/page.js",
   "/models/:id/:view": "model/page.js",
   "/cohort": "cohort/page.js",
+  "/agreement": "admin/reads.js",
+  "/audit": "admin/audit.js",
+  "/biopsies/:id/audit": "admin/audit.js",
+  "/open": "open.js",
 };
 
-/** The links of the top bar, each with the roles that have a use for it. */
+/** The links of the top bar, each with the roles that have a use for it. A site's key has none for `wholeStudy`. */
 export const sections = [
   { path: "/", label: "Biopsies", roles: ["viewer", "submitter", "reviewer", "admin"] },
   { path: "/reads", label: "Blind reads", roles: ["reader"] },
   { path: "/models", label: "Models", roles: ["reviewer", "admin"] },
   { path: "/cohort", label: "Cohort", roles: ["viewer", "submitter", "reviewer", "admin"] },
+  { path: "/agreement", label: "Blind reads", roles: ["admin"] },
+  { path: "/audit", label: "Audit trail", roles: ["admin"], wholeStudy: true },
 ];

@@ -16,6 +16,14 @@ export function guardUnsaved(describe, signal) {
   signal?.addEventListener("abort", () => guards.delete(guard));
 }
 
+/** Guard what is entered in a form. Returns the function to call once that is saved. */
+export function guardForm(form, sentence, signal) {
+  const entries = () => JSON.stringify([...new FormData(form)]);
+  let saved = entries();
+  guardUnsaved(() => entries() !== saved && sentence, signal);
+  return () => (saved = entries());
+}
+
 const atRisk = (leavesTab) => [...guards].filter((guard) => (leavesTab || guard.endsWithPage) && guard.describe());
 
 export const hasUnsaved = ({ leavesTab = false } = {}) => atRisk(leavesTab).length > 0;

@@ -3,54 +3,82 @@
 import { biopsyFields } from "../components/biopsy-fields.js";
 import { dialog } from "../components/dialog.js";
 import { field, select } from "../components/fields.js";
+import { notice } from "../components/notice.js";
 import { get } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { counted, size } from "../lib/format.js";
-
-/** Biopsies that are uploaded together do not share these. */
-const OWN_FIELDS = ["subject", "name", "accession", "collected"];
-
-export const pixelSizeInput = (attributes) => h("input", { type: "number", step: "any", min: 0.02, max: 40, ...attributes });
+import { fill, h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { OWN_FIELDS, showThumbnails, slideRow } from "./rows.js";
 
 /** Resolves to the biopsies to send, each as `{slides, fields}`, or to null. */
 export async function describeSlides(slides, earlier = {}) {
   const { items: assays } = await get("/v1/assays");
-  const rows = slides.map((slide) => ({
-    slide,
-    subject: h("input", { "aria-label": `Subject of ${slide.name}`, placeholder: "Subject", maxlength: 200, hidden: true }),
-    mpp: pixelSizeInput({ "aria-label": `Pixel size of ${slide.name}`, placeholder: "As in the file", value: slide.mpp }),
-  }));
-  const list = rows.map(({ slide, subject, mpp }) =>
-    h("li", {}, h("span", {}, slide.name, " ", h("small", {}, size(slide.size))), subject, mpp, h("small", {}, "µm/px")),
-  );
+  let rows = slides.map((slide) => slideRow(slide, slides.length > 1 && remove));
   const assay = field("Assay", select(assays.map((name) => [name, name]), { name: "assay", value: earlier.assay }));
   const panel = h("input", { type: "file", accept: ".toml" });
   const fields = biopsyFields(earlier, [assay, field("Panel, for fluorescence", panel)]);
+  const shared = (name) => fields.querySelector(`[name=${name}]`);
+  const warning = h("div", { role: "status" });
+  let isEach = false;
+
+  function warn() {
+    const bySubject = Map.groupBy(rows, (row) => (isEach ? row.own.subject : shared("subject")).value.trim());
+    const files = (own) => (own.length > 3 ? counted(own.length, "slide") : own.map((row) => row.slide.name).join(", "));
+    const doubt = (subject, own) =>
+      subject
+        ? isEach && own.length > 1 && `${own.length} biopsies have the subject ${subject}. Check that they are one patient’s.`
+        : `There is no subject${isEach ? ` for ${files(own)}` : ""}, so the result cannot be matched to a patient.`;
+    const doubts = [...bySubject].map(([subject, own]) => doubt(subject, own)).filter(Boolean);
+    fill(warning, doubts.length > 0 && notice(doubts.join(" "), "warning"));
+  }
+
+  function remove(row) {
+    const index = rows.indexOf(row);
+    rows = rows.filter((each) => each !== row);
+    row.element.remove();
+    if (rows.length === 1) rows[0].element.querySelector("button").remove();
+    (rows[index] ?? rows.at(-1)).mpp.focus();
+    warn();
+  }
+
+  /** What was typed moves to where the user can see it. */
+  function regroup({ target }) {
+    isEach = target.value === "each";
+    for (const name of OWN_FIELDS) {
+      const [common, own] = [shared(name), rows.map((row) => row.own[name])];
+      const typed = new Set(own.map(({ value }) => value).filter(Boolean));
+      if (isEach) own.forEach((input) => (input.value ||= common.value));
+      else if (typed.size === 1) [common.value] = typed;
+      common.closest(".field").hidden = isEach;
+    }
+    rows.forEach((row) => row.showOwnFields(isEach));
+    warn();
+  }
 
   // Neither is chosen beforehand, since to pool two patients' slides would give a wrong result.
-  const grouping = Object.entries({ one: "Levels of one biopsy", each: "A biopsy each" }).map(([value, label]) => {
-    const onchange = () => {
-      rows.forEach(({ subject }) => (subject.hidden = value === "one"));
-      for (const name of OWN_FIELDS) fields.querySelector(`.field:has([name=${name}])`).hidden = value === "each";
-    };
-    return h("label", { class: "check" }, h("input", { type: "radio", name: "grouping", required: true, value, onchange }), label);
-  });
+  const grouping = Object.entries({ one: "Levels of one biopsy", each: "A biopsy each" }).map(([value, label]) =>
+    h("label", { class: "check" }, h("input", { type: "radio", name: "grouping", required: true, value, onchange: regroup }), label),
+  );
+  const closed = new AbortController();
+  warn();
+  showThumbnails(rows, closed.signal);
 
   return dialog({
     title: `Upload ${counted(slides.length, "slide")}`,
     submit: "Upload",
-    body: [
+    body: h(
+      "div",
+      { class: "stack slide-form", oninput: warn },
       slides.length > 1 && h("div", { class: "row grouping", role: "radiogroup", "aria-label": "These slides are" }, h("b", {}, "These are"), grouping),
       fields,
-      h("ul", { class: "slide-list" }, list),
+      h("ul", { class: "slide-list" }, rows.map((row) => row.element)),
+      warning,
       h("small", {}, "Use the trial’s codes, never a name. File names stay on this computer."),
-    ],
-    async onSubmit({ grouping: chosen, ...given }) {
+    ),
+    async onSubmit({ grouping: _, ...given }) {
       given.panel = (await panel.files[0]?.text()) ?? earlier.panel ?? "";
-      rows.forEach(({ slide, mpp }) => (slide.mpp = mpp.value ? Number(mpp.value) : null));
-      if (chosen !== "each") return [{ slides, fields: given }];
-      for (const name of OWN_FIELDS) given[name] = "";
-      return rows.map(({ slide, subject }) => ({ slides: [slide], fields: { ...given, subject: subject.value } }));
+      const read = rows.map((row) => row.read());
+      if (!isEach) return [{ slides: read.map(({ slide }) => slide), fields: given }];
+      return read.map(({ slide, own }) => ({ slides: [slide], fields: { ...given, ...own } }));
     },
-  });
+  }).finally(() => closed.abort());
 }

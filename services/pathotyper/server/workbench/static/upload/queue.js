@@ -2,90 +2,96 @@
 
 import { withoutBlanks } from "../components/biopsy-fields.js";
 import { button } from "../components/button.js";
-import { field } from "../components/fields.js";
-import { notice } from "../components/notice.js";
 import { progressBar } from "../components/progress.js";
 import { toast } from "../components/toast.js";
 import { del, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { counted, size } from "../lib/format.js";
+import { biopsyName, counted, size } from "../lib/format.js";
+import { may } from "../lib/holder.js";
 import { patiently } from "../lib/retries.js";
 import { guardUnsaved } from "../lib/unsaved.js";
-import { describeSlides, pixelSizeInput } from "./form.js";
-import { sendSlide } from "./transfer.js";
+import { describeSlides } from "./form.js";
+import { announceRefusal, refusal } from "./refusals.js";
+import { dropSlides, inTurn, newIdempotencyKey, sendSlide } from "./transfer.js";
 
 /** It fires `accepted` for each biopsy that the server takes. */
 export const uploads = h("div", { class: "uploads stack", "aria-label": "Uploads", role: "group" });
-let turn = Promise.resolve();
 
 guardUnsaved(() => uploads.childElementCount && `${counted(uploads.childElementCount, "upload has", "uploads have")} not been accepted yet.`);
 
-/** Ask what the slides are, and send them. Resolves to whether the user went ahead. */
+/** Ask what the slides are, and send them. With `earlier` fields, to back out keeps the slides. Resolves to whether the user went ahead. */
 export async function offerSlides(slides, earlier) {
   const biopsies = await describeSlides(slides, earlier);
   biopsies?.forEach(enqueue);
+  const kept = biopsies?.flatMap((biopsy) => biopsy.slides) ?? (earlier ? slides : []);
+  dropSlides(slides.filter((slide) => !kept.includes(slide)));
   return Boolean(biopsies);
 }
 
 function enqueue({ slides, fields }) {
-  const [stopping, state] = [new AbortController(), h("div", { class: "stack" })];
-  const { signal } = stopping;
-  const name = fields.subject.trim() || (slides.length > 1 ? counted(slides.length, "slide") : slides[0].name);
-  const card = h("div", { class: "card upload" }, h("b", {}, name), state, button("Discard", discard, { kind: "quiet" }));
-  const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  const [title, state] = [h("div", {}), h("div", { class: "stack" })];
+  const card = h("div", { class: "card upload" }, title, state, button("Discard", discard, { kind: "quiet" }));
+  const headers = newIdempotencyKey();
+  const files = () => (slides.length > 3 ? counted(slides.length, "slide") : slides.map(({ name }) => name).join(", "));
+  const name = () => (fields.subject.trim() ? biopsyName(withoutBlanks(fields)) : files());
   const total = (measure) => slides.reduce((sum, slide) => sum + (slide[measure] ?? 0), 0);
-  const show = (share, text) => fill(state, progressBar(share, `Upload of ${name}`), h("small", {}, text));
+  const show = (share, text) => fill(state, progressBar(share, `Upload of ${name()}`), h("small", {}, text));
   const showSent = () => show(total("sent") / total("size"), `${size(total("sent"))} of ${size(total("size"))}`);
+  let [isDiscarded, endAnnouncement] = [false, () => {}];
 
   function start() {
+    endAnnouncement();
+    fill(title, h("b", {}, name()), name() !== files() && h("p", {}, h("small", {}, files())));
     show(0, "Waiting");
-    turn = turn.then(send).catch((error) => signal.aborted || refused(error));
+    slides.forEach((slide) => (slide.onProgress = showSent));
+    inTurn(send).catch((error) => isDiscarded || refused(error));
   }
 
   async function send() {
     showSent();
-    for (const slide of slides) await sendSlide(slide, signal, showSent);
+    for (const slide of slides) if (!isDiscarded) await sendSlide(slide);
+    if (isDiscarded) return;
     show(null, "Checking the slides");
-    const body = { ...withoutBlanks(fields), slides: slides.map(({ upload, mpp }) => ({ upload, mpp })) };
-    await patiently(() => post("/v1/biopsies", body, { headers, signal }), signal);
-    card.remove();
-    toast(`${name} is uploaded.`);
+    const body = { ...withoutBlanks(fields), slides: slides.map(({ upload, mpp, block }) => ({ upload, mpp, block })) };
+    // Never aborted: only the answer tells whether a discard came in time.
+    const biopsy = await patiently(() => post("/v1/biopsies", body, { headers }));
+    close();
+    if (isDiscarded) await takeBack(biopsy).catch(({ message }) => toast(`${name()} was accepted before you discarded it. ${message}`, "failure"));
+    else toast(`${name()} is uploaded.`);
     uploads.dispatchEvent(new Event("accepted"));
   }
 
-  function refused({ message, code, status }) {
-    if (status === 404) slides.forEach((slide) => Object.assign(slide, { upload: null, sent: 0 })); // they have expired
-    if (code === "slide_rejected" && message.includes("`mpp`")) {
-      const slide = slides[(message.match(/^Slide (\d+):/)?.[1] ?? 1) - 1];
-      return fill(state, askPixelSize(slide, message.match(/states (.*?)\. /)?.[1], start));
-    }
-    const edit = async () => (await offerSlides(slides, fields)) && card.remove();
-    fill(state, notice(message, "failure"), h("div", { class: "row" }, button("Try again", start), button("Edit", edit)));
+  function refused(error) {
+    if (error.status === 404) slides.forEach((slide) => Object.assign(slide, { upload: null, sent: 0 })); // they have expired
+    const edit = async () => (await offerSlides(slides, fields)) && close();
+    const { element, slide } = refusal(error, slides, { again: start, edit, leaveOut });
+    fill(state, element);
+    endAnnouncement = announceRefusal(slide?.name ?? files());
+  }
+
+  function leaveOut(slide) {
+    slides = slides.filter((each) => each !== slide);
+    dropSlides([slide]);
+    start();
+  }
+
+  function close() {
+    endAnnouncement();
+    card.remove();
   }
 
   async function discard() {
-    stopping.abort();
-    card.remove();
-    await Promise.allSettled(slides.filter(({ upload }) => upload).map(({ upload }) => del(`/v1/uploads/${upload}`)));
+    isDiscarded = true;
+    close();
+    await dropSlides(slides);
   }
 
   uploads.append(card);
   start();
 }
 
-function askPixelSize(slide, stated, onGiven) {
-  const input = pixelSizeInput({ required: true });
-  function onsubmit(event) {
-    event.preventDefault();
-    slide.mpp = Number(input.value);
-    onGiven();
-  }
-  const hint = "The scanner’s software shows it. A guess gives a wrong result. The slide need not be sent again.";
-  return h(
-    "form",
-    { class: "stack", onsubmit },
-    notice(`${slide.name} states ${stated ?? "no usable pixel size"}, and every measurement depends on it.`, "warning"),
-    h("div", { class: "row" }, field("Pixel size, in µm", input), h("button", { class: "button primary" }, "Analyse")),
-    h("small", {}, hint),
-  );
+async function takeBack({ id }) {
+  if (may("admin")) return del(`/v1/biopsies/${id}`, { query: { reason: "The upload was discarded" } });
+  await post(`/v1/biopsies/${id}/cancel`);
+  throw new Error("Its analysis is cancelled, and an admin can delete it.");
 }

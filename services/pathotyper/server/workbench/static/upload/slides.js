@@ -1,4 +1,4 @@
-// From the files that a user drops or picks, to slides. A slide is `{name, size, stream()}`.
+// From the files that a user drops or picks, to slides. A slide is `{name, size, stream()}`, and its name holds its folders.
 
 import { makeZip, predictLength } from "../vendor/client-zip/index.js";
 
@@ -26,14 +26,14 @@ export async function findSlides(given) {
     const parts = [...left].filter(({ path }) => path.startsWith(prefix));
     if (!parts.length) throw new Error(`${entry.file.name} needs its folder “${companion(stem)}”. Drop both together, or the folder that holds them.`);
     const members = parts.map(({ path, file }) => [`${companion("slide")}/${path.slice(prefix.length)}`, file]);
-    slides.push(zipped(entry.file.name, [[`slide.${format}`, entry.file], ...members]));
+    slides.push(zipped(entry.path, [[`slide.${format}`, entry.file], ...members]));
     [entry, ...parts].forEach((used) => left.delete(used));
   }
   for (const { path, file } of left) {
     if (file.name.toUpperCase() === "DICOMDIR") continue;
     if (!SINGLE_FILE.test(path) && (await file.slice(128, 132).text()) === "DICM") series.push({ path, file });
     // The server knows a slide by its content, so a file that was itself chosen is always sent.
-    else if (SINGLE_FILE.test(path) || !path.includes("/")) slides.push({ name: file.name, size: file.size, stream: () => file.stream() });
+    else if (SINGLE_FILE.test(path) || !path.includes("/")) slides.push({ name: path, size: file.size, stream: () => file.stream() });
   }
   for (const [folder, files] of Map.groupBy(series, ({ path }) => path.replace(/\/?[^/]*$/, ""))) {
     slides.push(zipped(folder || files[0].file.name, files.map(({ file }, index) => [`${index}.dcm`, file])));

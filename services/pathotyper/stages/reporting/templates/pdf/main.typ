@@ -1,8 +1,8 @@
-#import "style.typ": colours, tabulated, view
+#import "style.typ": colours, tabulated, verbatim, view
 
 #let masthead = view.masthead
 #set document(title: masthead.title, date: none)
-#set text(font: ("Libertinus Serif", "DejaVu Sans Mono"), size: 10.5pt, fill: colours.ink, lang: "en", ligatures: false)
+#set text(font: ("Libertinus Serif", "DejaVu Sans Mono", "Noto Sans CJK SC"), size: 10.5pt, fill: colours.ink, lang: "en", ligatures: false)
 #set par(spacing: 0.9em, leading: 0.55em)
 #set page(
   paper: "a4",
@@ -12,7 +12,10 @@
     h(0.6em)
     text(colours.soft, masthead.purpose + h(1fr) + masthead.status)
   })),
-  footer: context align(right, text(9pt, colours.soft, counter(page).display("1 / 1", both: true))),
+  footer: context text(9pt, grid(
+    columns: (1fr, auto),
+    strong(verbatim(masthead.biopsy)), text(colours.soft, counter(page).display("1 / 1", both: true)),
+  )),
 )
 #show heading: set text(14pt, weight: "regular")
 

@@ -30,17 +30,13 @@
   note(item.note)
 })
 
-// The user's own words. A long one may break anywhere. The fonts lack the scripts of Asia and emoji,
-// whose empty boxes would all look alike, so those show as code points.
-#let verbatim(words) = {
-  let spelt = words.replace(
-    regex("[\u{0700}-\u{1dff}\u{2c00}-\u{10ffff}]"),
-    found => "[U+" + upper(str(found.text.to-unicode(), base: 16)) + "]",
-  )
-  show regex("\S{40,}"): long => long.text.clusters().map(box).join()
-  spelt
-}
+#let facts(pairs, ..style) = block(inset: (y: 8pt), width: 100%, ..style, {
+  set par(leading: 0.9em)
+  let boxes = pairs.pairs().map(((name, value)) => box(stack(spacing: 5pt, eyebrow(name), verbatim(value))))
+  boxes.join(h(9mm, weak: true))
+})
 
+#facts(view.identity, stroke: (bottom: rule), inset: (bottom: 8pt), below: 1.4em)
 #grid(
   columns: (auto,) * (result.headlines.len() - 1) + (1fr,),
   column-gutter: 12mm,
@@ -67,8 +63,4 @@
     view.review.map(remark => block(above: 0.8em, verbatim(remark))).join()
   })
 }
-#block(stroke: (y: rule), inset: (y: 8pt), width: 100%, above: 1.4em, {
-  set par(leading: 0.9em)
-  let facts = view.facts.pairs().map(((name, value)) => box(stack(spacing: 5pt, eyebrow(name), verbatim(value))))
-  facts.join(h(9mm, weak: true))
-})
+#facts(view.facts, stroke: (y: rule), above: 1.4em)

@@ -7,6 +7,18 @@
 #let eyebrow(words) = text(7.5pt, colours.soft, weight: "bold", tracking: 0.06em, upper(words))
 #let note(words) = if words != none { block(text(9pt, colours.soft, words)) }
 
+// The user's own words. A long one may break anywhere. The fonts have Chinese, Japanese and Korean,
+// but lack other scripts of Asia and emoji, whose empty boxes would all look alike, so those show as
+// code points.
+#let verbatim(words) = {
+  let spelt = words.replace(
+    regex("[\u{0700}-\u{1dff}\u{2c00}-\u{10ffff}--\u{3000}-\u{9fef}\u{ac00}-\u{d7a3}\u{ff01}-\u{ff9f}]"),
+    found => "[U+" + upper(str(found.text.to-unicode(), base: 16)) + "]",
+  )
+  show regex("\S{40,}"): long => long.text.clusters().map(box).join()
+  spelt
+}
+
 #let named(item) = {
   if item.colour != none {
     box(circle(radius: 0.3em, fill: rgb(item.colour), stroke: 0.4pt + colours.soft))

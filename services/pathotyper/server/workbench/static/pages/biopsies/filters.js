@@ -7,7 +7,7 @@ export const FILTERS = ["needs", "search", "status", "pathotype"];
 
 const TYPING_MS = 200;
 const CHOICES = {
-  needs: ["Any cause", "indeterminate", "not_evaluable", "failed", "unsigned", "unconfirmed"],
+  needs: ["Any cause", "indeterminate", "not_evaluable", "failed", "cancelled", "unsigned", "unconfirmed"],
   pathotype: ["Any result", "lymphoid", "diffuse", "pauci_immune", "indeterminate", "not_evaluable"],
   status: ["Any status", "queued", "running", "succeeded", "failed", "cancelled"],
 };

@@ -1,6 +1,7 @@
 // One biopsy: its result beside its slides.
 
 import { linkButton } from "../../components/button.js";
+import { countNotice } from "../../components/count-notice.js";
 import { select } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
 import { get, succession } from "../../lib/api.js";
@@ -35,7 +36,9 @@ export async function render(root, params, signal) {
   const indexOf = ({ slide = 0, scene = 0 }) => Math.max(0, scenes.findIndex((each) => each.slide === +slide && each.scene === +scene));
   const chooser = select([...sceneNames(scenes).entries()], { "aria-label": "Slide", hidden: scenes.length < 2, onchange: () => turnTo(scenes[chooser.value]) });
   const links = reviewLinks(biopsy, report);
-  const [stage, panel, tissue] = [h("div", { class: "scene" }), h("div", {}), tissueReview(biopsy, report, links)];
+  const tissue = tissueReview(biopsy, report, links, signal);
+  const [stage, panel, recounted] = [h("div", { class: "scene" }), h("div", {}), h("div", {})];
+  countNotice(biopsy.id, report, signal).then((warning) => fill(recounted, warning));
   const nextScene = succession(signal);
   let [viewer, index] = [null, null];
 
@@ -51,6 +54,7 @@ export async function render(root, params, signal) {
   async function turnTo({ slide, scene, x, y, mpp }) {
     const current = indexOf({ slide, scene }) === index && (await viewer.catch(() => null));
     if (current) return mpp && current.goTo({ x, y, mpp });
+    if (!(await tissue.settleDrawing())) return (chooser.value = index);
     return open(setQuery({ slide, scene, x, y, mpp, cell: null }));
   }
 
@@ -60,13 +64,13 @@ export async function render(root, params, signal) {
     h(
       "aside",
       { "aria-label": "Report" },
-      h("header", { class: "stack" }, heading, details(biopsy, report), statusBanner(biopsy, signal), otherVersion(biopsy, report)),
+      h("header", { class: "stack" }, heading, details(biopsy, report), statusBanner(biopsy, signal), otherVersion(biopsy, report), recounted),
       resultSection(report, readouts, versions[report.version - 1], links),
       readoutSections(readouts),
       tissue.element,
       aggregateSection(report, turnTo),
       recordSections(biopsy, report, versions),
-      manageSection(biopsy),
+      manageSection(biopsy, report),
     ),
     stage,
     h("aside", { "aria-label": "Layers" }, chooser, panel),

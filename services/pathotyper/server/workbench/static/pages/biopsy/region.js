@@ -9,6 +9,7 @@ const COLOUR = "#5b2a86";
 /** A click this near the first corner closes the outline. */
 const CLOSING_PX = 12;
 
+/** Returns `{element, isDrawing(), stopDrawing()}`. */
 export function regionTool(viewer, reported, { changes, editable, onChange, signal }) {
   const { slide } = viewer.place;
   const element = h("div", { class: "stack" });
@@ -67,5 +68,5 @@ export function regionTool(viewer, reported, { changes, editable, onChange, sign
   shortcuts({ f: finish, Escape: () => corners && turn(null), Backspace: () => corners?.pop() && viewer.redraw() }, signal);
   signal.addEventListener("abort", () => fill(element));
   show();
-  return element;
+  return { element, isDrawing: () => corners?.length > 0, stopDrawing: () => turn(null) };
 }

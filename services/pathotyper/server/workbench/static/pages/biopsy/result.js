@@ -1,6 +1,6 @@
 // The call and its reasons. Each part shows only if the report has it.
 
-import { advice, checkReasons } from "../../components/advice.js";
+import { advice, checkReasons, tissueLeftOut } from "../../components/advice.js";
 import { badge } from "../../components/badge.js";
 import { gauge } from "../../components/gauge.js";
 import { notice } from "../../components/notice.js";
@@ -12,7 +12,6 @@ export function resultSection(report, readouts, version, actions) {
   const places = readouts.find((each) => each.gauge)?.gauge;
   const { pathotype, plasma, aggregates, quality } = report;
   const call = pathotype ?? (report.evaluable ? null : "not_evaluable");
-  const overruled = report.model_pathotype !== pathotype && ` The model’s result was ${words(report.model_pathotype).toLowerCase()}.`;
   return h(
     "section",
     { class: "stack result", "aria-label": "Result" },
@@ -23,6 +22,7 @@ export function resultSection(report, readouts, version, actions) {
       plasma?.call && figure("Plasma cells", percent(plasma.percent)),
     ),
     plasma?.call && gauge(places, plasma),
+    version.signed_by && signature(report, version),
     advice(report),
     facts([
       plasma?.call && ["Plasma check", plasmaBadge(plasma)],
@@ -34,10 +34,20 @@ export function resultSection(report, readouts, version, actions) {
     plasma?.call && h("details", {}, h("summary", {}, "What the checks found"), checkReasons(report)),
     quality.findings.filter(({ blocking }) => !blocking).map(({ message }) => notice(message, "warning")),
     report.review?.counts.some(({ status }) => status === "void") && plasma?.basis !== "count" && notice("A guided count is void: its cells have changed.", "warning"),
-    version.signed_by && notice([`Signed by ${version.signed_by}, ${moment(version.signed_at)}.`, overruled]),
-    report.review?.signature?.comment && h("p", {}, `The signer’s comment: ${report.review.signature.comment}`),
     actions,
   );
+}
+
+function signature(report, { signed_by, signed_at }) {
+  const { reason, comment } = report.review?.signature ?? {};
+  const sentences = [
+    report.model_pathotype !== report.pathotype && `The model’s result was ${words(report.model_pathotype).toLowerCase()}.`,
+    reason && `Reason for the result: ${reason}`,
+    comment && `The signer’s comment: ${comment}`,
+    ...tissueLeftOut(report),
+  ];
+  const lines = [h("b", {}, `Signed by ${signed_by}, ${moment(signed_at)}.`), ...sentences.filter(Boolean)];
+  return notice(lines.map((line) => h("p", {}, line)), "signature user-text");
 }
 
 const plasmaBadge = ({ call, decisive }) => (decisive ? badge(call, call === "lymphoid" ? "Lymphoid" : "Not lymphoid") : badge("undecided", "Not decisive"));

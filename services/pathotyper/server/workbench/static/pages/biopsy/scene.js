@@ -31,7 +31,12 @@ export async function showScene({ stage, panel, tissue, place, state, signal }) 
     onCellClick: (cell) => card.show(cell?.id),
   });
   const [card, areas] = [cellCard(viewer, signal), h("div", {})];
-  const bare = button("Hide overlays", () => (bare.ariaPressed = String(viewer.element.classList.toggle("bare"))), { key: "H", "aria-pressed": "false" });
+  const bare = button("Hide overlays", () => hideOverlays(bare.ariaPressed === "false"), { key: "H" });
+  function hideOverlays(hidden) {
+    bare.ariaPressed = String(viewer.element.classList.toggle("bare", hidden));
+    setQuery({ bare: hidden ? 1 : null });
+  }
+  hideOverlays(Boolean(state.bare));
   fill(
     panel,
     h("div", { class: "row tools" }, bare, button("Copy link", () => copyLink(viewer))),

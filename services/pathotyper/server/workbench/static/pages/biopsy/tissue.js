@@ -9,26 +9,46 @@ import { fill, h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
 import { may } from "../../lib/holder.js";
 import { refresh } from "../../lib/router.js";
+import { confirmLoss, guardUnsaved } from "../../lib/unsaved.js";
 import { fragmentList } from "./fragments.js";
 import { regionTool } from "./region.js";
 import { section } from "./section.js";
 import { turnToLatest } from "./status.js";
 
-export function tissueReview(biopsy, report, reviewLinks) {
+const UNFINISHED = "The region that you are drawing is not finished. F finishes it.";
+
+export function tissueReview(biopsy, report, reviewLinks, signal) {
   /** Of `{slide, number, decision}` and `{slide, region}`, each under a key of its own. */
   const changes = { fragments: new Map(), regions: new Map() };
   const editable = may("reviewer") && report.version === biopsy.latest_version && !isUnderWay(biopsy);
   const [body, pending] = [h("div", { class: "stack" }), h("div", { class: "row pending" })];
+  const countChanges = () => changes.fragments.size + changes.regions.size;
+  let region = null;
+  guardUnsaved(() => countChanges() && `${counted(countChanges(), "change to the tissue has", "changes to the tissue have")} not been applied.`, signal);
+  guardUnsaved(() => region?.isDrawing() && UNFINISHED, signal);
+
+  /** Resolves to whether no outline is half drawn any more. */
+  async function settleDrawing() {
+    if (region?.isDrawing() && (await confirmLoss(UNFINISHED))) region.stopDrawing();
+    return !region?.isDrawing();
+  }
+
+  function forget(then) {
+    Object.values(changes).forEach((some) => some.clear());
+    region = null;
+    then();
+  }
 
   function onChange() {
-    const count = changes.fragments.size + changes.regions.size;
+    const count = countChanges();
     // A count or a signature would be of the tissue as it was.
     reviewLinks.inert = count > 0;
-    const buttons = [button("Discard", refresh, { kind: "quiet" }), button("Apply…", apply, { kind: "primary" })];
+    const buttons = [button("Discard", () => forget(refresh), { kind: "quiet" }), button("Apply…", apply, { kind: "primary" })];
     fill(pending, count > 0 && [h("span", {}, counted(count, "change")), buttons]);
   }
 
   async function apply() {
+    if (!(await settleDrawing())) return;
     const given = { version: report.version, fragments: [...changes.fragments.values()], regions: [...changes.regions.values()] };
     const sent = await dialog({
       title: "Re-analyse with these changes",
@@ -36,7 +56,7 @@ export function tissueReview(biopsy, report, reviewLinks) {
       submit: "Re-analyse",
       onSubmit: ({ reason }) => post(`/v1/biopsies/${biopsy.id}/tissue-decisions`, { ...given, reason: reason.trim() || null }),
     });
-    if (sent) turnToLatest();
+    if (sent) forget(turnToLatest);
   }
 
   /** Turn to a scene. Returns the layer of its fragments. */
@@ -45,11 +65,11 @@ export function tissueReview(biopsy, report, reviewLinks) {
     const confirms = "synovium_confirmed" in report ? "Synovium" : "Confirm";
     const list = fragmentList(viewer, fragments, { changes: changes.fragments, editable, confirms, onChange });
     // A region does not say which scene it lies on.
-    const region = regionTool(viewer, slide.region, { changes: changes.regions, editable: editable && slide.scenes.length === 1, onChange, signal });
-    fill(body, list.element, region);
+    region = regionTool(viewer, slide.region, { changes: changes.regions, editable: editable && slide.scenes.length === 1, onChange, signal });
+    fill(body, list.element, region.element);
     return list.layer;
   }
 
   const note = { true: "Confirmed as synovium", false: "Not confirmed as synovium" }[report.synovium_confirmed];
-  return { element: section("Tissue", { open: true, note }, body, pending), attach };
+  return { element: section("Tissue", { open: true, note }, body, pending), attach, settleDrawing };
 }

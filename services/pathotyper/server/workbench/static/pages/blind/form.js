@@ -8,7 +8,7 @@ import { fill, h } from "../../lib/dom.js";
 import { moment } from "../../lib/format.js";
 
 const SCORES = [0, 1, 2, 3].map((score) => [String(score), score]);
-const KRENN = { krenn_lining: "Lining layer", krenn_stroma: "Resident cells", krenn_infiltrate: "Inflammatory infiltrate" };
+export const KRENN = { krenn_lining: "Lining layer", krenn_stroma: "Resident cells", krenn_infiltrate: "Inflammatory infiltrate" };
 const UNASSESSED = "none";
 
 /** `read` is the reader's earlier one, or null. */

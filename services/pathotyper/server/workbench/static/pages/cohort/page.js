@@ -6,7 +6,7 @@ import { notice } from "../../components/notice.js";
 import { table } from "../../components/table.js";
 import { succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
-import { counted, number } from "../../lib/format.js";
+import { counted, number, words } from "../../lib/format.js";
 import { setQuery, setTitle } from "../../lib/router.js";
 import { createChart } from "./chart.js";
 import { addressOf, GROUPINGS, lanesOf, loadResults, measureName, mixedOrigins, nameOf, PLASMA, valueText } from "./results.js";
@@ -43,8 +43,10 @@ export async function render(root, params, signal) {
 }
 
 function view(items, measure, grouping, params, signal) {
-  const points = items.filter((item) => item.evaluable && typeof item[measure] === "number");
-  if (!points.length) return h("p", { class: "card empty" }, "No biopsy has a result to show yet.");
+  const isShown = (item) => item.evaluable && typeof item[measure] === "number";
+  const points = items.filter(isShown);
+  const others = notShown(items.filter((item) => !isShown(item)));
+  if (!points.length) return [h("p", { class: "card empty" }, "No biopsy has a result to show yet."), others];
   const thresholds = measure === PLASMA ? [...new Set(points.map((item) => item.threshold_percent))] : [];
   const detail = h("p", { class: "cohort-detail", role: "status" }, h("span", { class: "soft" }, "Point at a biopsy, or use the arrow keys. A click or Enter opens its slide."));
   const chart = createChart(lanesOf(points, measure, grouping), {
@@ -65,6 +67,7 @@ function view(items, measure, grouping, params, signal) {
     tallies(items, points, measure),
     h("section", { class: "card" }, chart, detail),
     measure === PLASMA && nearest(points),
+    others,
   ];
 }
 
@@ -98,6 +101,16 @@ const describe = (item, measure) => [
   measure === PLASMA && h("span", { class: "soft" }, `95% interval ${interval(item)}`),
   item.pathotype && badge(item.pathotype),
 ];
+
+function notShown(items) {
+  const why = ({ status, evaluable }) => (evaluable ? "It has no such read-out" : evaluable === false ? "Not evaluable" : `No report: ${words(status).toLowerCase()}`);
+  const columns = [
+    { label: "Biopsy", cell: opener },
+    { label: "Why", cell: why },
+  ];
+  const label = "Biopsies not shown";
+  return items.length > 0 && h("section", { class: "card stack" }, h("h2", {}, label), table(columns, items, { label }));
+}
 
 function nearest(points) {
   const distance = (item) => Math.abs(item[PLASMA] - item.threshold_percent);

@@ -20,7 +20,7 @@ const MOST_LANES = 12;
 
 /** `{items, measures}`: only the columns that the page shows, and the names of all read-outs. */
 export async function loadResults(measure, signal) {
-  const columns = [measure, "subject", "evaluable", ...Object.keys(GROUPINGS), ...Object.keys(ORIGINS), ...OF_PLASMA].join();
+  const columns = [measure, "subject", "status", "evaluable", ...Object.keys(GROUPINGS), ...Object.keys(ORIGINS), ...OF_PLASMA].join();
   const pages = [];
   do {
     pages.push(await get("/v1/results", { signal, query: { columns, limit: 10000, cursor: pages.at(-1)?.next_cursor } }));

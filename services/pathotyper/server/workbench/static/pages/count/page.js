@@ -5,7 +5,9 @@ import { toast } from "../../components/toast.js";
 import { get, post, succession } from "../../lib/api.js";
 import { fill, h, useStyles } from "../../lib/dom.js";
 import { biopsyName } from "../../lib/format.js";
+import { patiently } from "../../lib/retries.js";
 import { link, refresh, setTitle } from "../../lib/router.js";
+import { hasUnsaved, mayLeave } from "../../lib/unsaved.js";
 import { introduction } from "./introduction.js";
 import { resultCard } from "./result.js";
 import { cellScreen } from "./screen.js";
@@ -38,15 +40,25 @@ export async function render(root, { id }, signal) {
 
   function show(state, screen = state.screen) {
     const [revise, alive] = [screen === state.previous, nextScreen()];
-    const send = (answers) => post(`${path}/answers`, { number: state.number, start: screen.start, answers, revise }, { signal }).then(show, catchUp);
-    const back = state.previous && !revise ? () => show(state, state.previous) : null;
-    fill(body, cellScreen(id, screen, { send, back }, alive), resultCard(id, state, alive));
+    const save = (answers) => post(`${path}/answers`, { number: state.number, start: screen.start, answers, revise }, { signal });
+    const send = (answers) => patiently(() => save(answers), signal).then(show, catchUp);
+    /** For an action that would pass over the marks on the screen. */
+    const afterAsking = (action) => async () => {
+      if (hasUnsaved()) {
+        if (!(await mayLeave())) return;
+        show(state, screen);
+      }
+      await action();
+    };
+    const back = state.previous && !revise ? afterAsking(() => show(state, state.previous)) : null;
+    fill(body, cellScreen(id, screen, { send, back }, alive), resultCard(id, state, afterAsking, alive));
     root.focus();
   }
 
   function catchUp(error) {
     if (error.status !== 409) throw error;
     toast("That screen was not saved: someone else has answered it, or the biopsy has changed.", "failure");
+    nextScreen();
     refresh();
   }
   show(state);

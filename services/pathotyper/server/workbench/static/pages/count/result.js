@@ -12,18 +12,18 @@ import { shortcuts } from "../../lib/keys.js";
 import { navigate, refresh } from "../../lib/router.js";
 import { ANSWERS } from "./screen.js";
 
-export function resultCard(id, state, signal) {
+export function resultCard(id, state, afterAsking, signal) {
   const { share, decisive, answered, threshold_percent: threshold } = state;
   const path = `/v1/biopsies/${id}/count`;
   const enough = answered >= state.least_cells;
 
   async function report() {
-    await post(`${path}/finish`, { number: state.number, answers_sha256: state.answers_sha256, latest_version: state.latest_version }, { signal });
+    await post(`${path}/finish`, { number: state.number, answers_sha256: state.answers_sha256, latest_version: state.latest_version });
     navigate(`/biopsies/${id}`, { version: "latest" });
   }
   const undecided = "The interval still spans the threshold, so the report will say that the check is not decisive. You can go on counting later.";
   const confirmed = () => dialog({ title: "Finish before the check is decisive?", body: h("p", {}, undecided), submit: "Finish", onSubmit: report });
-  const finish = button("Finish and report", decisive ? report : confirmed, { kind: decisive ? "primary" : "", key: "F", disabled: !enough || state.reported });
+  const finish = button("Finish and report", afterAsking(decisive ? report : confirmed), { kind: decisive ? "primary" : "", key: "F", disabled: !enough || state.reported });
   shortcuts({ f: () => finish.click() }, signal);
 
   const beginAgain = () =>
@@ -44,7 +44,7 @@ export function resultCard(id, state, signal) {
       h("small", {}, Object.entries(ANSWERS).map(([name, label]) => `${label} ${number(share[name])}`).join(" · ")),
     ],
     h("div", { role: "status" }, standing(state)),
-    h("div", { class: "row" }, finish, share && button("Begin again", beginAgain, { kind: "quiet" })),
+    h("div", { class: "row" }, finish, share && button("Begin again", afterAsking(beginAgain), { kind: "quiet" })),
   );
 }
 

@@ -5,6 +5,7 @@ import { closeup } from "../../components/closeup.js";
 import { toast } from "../../components/toast.js";
 import { fill, h } from "../../lib/dom.js";
 import { number } from "../../lib/format.js";
+import { guardUnsaved } from "../../lib/unsaved.js";
 import { shortcuts } from "../../lib/keys.js";
 
 export const ANSWERS = { plasma: "Plasma", other: "Other cell", not_a_cell: "Not a cell", cannot_tell: "Cannot tell" };
@@ -20,6 +21,8 @@ export function cellScreen(biopsy, screen, { send, back }, signal) {
 
   const cells = screen.cells.map((cell) => ({ biopsy, ...cell }));
   const answers = cells.map((_, index) => screen.answers[index] ?? "other");
+  const saved = String(answers);
+  guardUnsaved(() => String(answers) !== saved && "Your marks on this screen are not saved. Enter saves them.", signal);
   const context = h("figure", { class: "context" });
   let cursor = 0;
 

@@ -10,8 +10,9 @@ import { h } from "../../lib/dom.js";
 import { moment, words } from "../../lib/format.js";
 import { holder, may } from "../../lib/holder.js";
 import { navigate } from "../../lib/router.js";
+import { guardForm } from "../../lib/unsaved.js";
 
-export function signingForm(id, report, latest_version) {
+export function signingForm(id, report, latest_version, signal) {
   const signature = report.review?.signature;
   const signed = signature && notice(`Signed by ${signature.signed_by} on ${moment(signature.signed_at)}.`);
   if (!may("reviewer") || !holder().user) return h("div", { class: "stack" }, signed, notice("To sign, use a reviewer’s key that names its user."));
@@ -46,14 +47,21 @@ export function signingForm(id, report, latest_version) {
     try {
       await (reason.disabled ? post(`${path}/sign`, said) : post(`${path}/overrule`, { ...ruling, ...said }));
     } catch (error) {
-      const now = error.status === 409 && (await get(`/v1/biopsies/${id}`)).latest_version;
-      if (!now || now === latest_version) throw error;
-      toast(`Nothing was signed. A colleague has made version ${now}: read it first.`, "failure");
-      return navigate(`/biopsies/${id}/sign`, { version: now });
+      const now = error.status === 409 && (await get(`/v1/biopsies/${id}/versions`)).items.at(-1);
+      if (!now || now.version === latest_version) throw error;
+      markSaved();
+      // The first request may have arrived although its answer did not.
+      if (now.signed_by === holder().user) toast(`You had signed already: this is version ${now.version}.`);
+      else {
+        toast(`Nothing was signed. A colleague has made version ${now.version}: read it first.`, "failure");
+        return navigate(`/biopsies/${id}/sign`, { version: now.version });
+      }
     }
+    markSaved();
     navigate(`/biopsies/${id}`, { version: "latest" });
   }
 
   update();
+  const markSaved = guardForm(form, "You have not signed, so your result, reason and comment are not kept.", signal);
   return form;
 }

@@ -1,8 +1,9 @@
 // Signing a version, or overruling it.
 
-import { advice, checkReasons } from "../../components/advice.js";
+import { advice, checkReasons, tissueLeftOut } from "../../components/advice.js";
 import { badge } from "../../components/badge.js";
 import { linkButton } from "../../components/button.js";
+import { countNotice } from "../../components/count-notice.js";
 import { notice } from "../../components/notice.js";
 import { table } from "../../components/table.js";
 import { get } from "../../lib/api.js";
@@ -19,6 +20,7 @@ export async function render(root, { id, version }, signal) {
     get(`${path}/versions`, { signal }),
     useStyles(import.meta.resolve("./page.css")),
   ]);
+  const recounted = await countNotice(id, report, signal);
   setTitle(`Sign ${biopsyName(biopsy)}`);
   const lastSigned = versions.findLast((each) => each.signed_by)?.version ?? 0;
   const address = ({ version }) => link(`/biopsies/${id}/sign`, { version });
@@ -40,15 +42,16 @@ export async function render(root, { id, version }, signal) {
     h(
       "div",
       { class: "signing" },
-      summary(path, report, biopsy.latest_version),
-      report.version < lastSigned ? notice(`Version ${lastSigned} is signed, so no earlier one can be.`) : signingForm(id, report, biopsy.latest_version),
+      summary(path, report, biopsy.latest_version, recounted),
+      report.version < lastSigned ? notice(`Version ${lastSigned} is signed, so no earlier one can be.`) : signingForm(id, report, biopsy.latest_version, signal),
       h("section", { class: "card versions" }, table(columns, versions.toReversed(), { label: "Versions" })),
     ),
   );
 }
 
-function summary(path, report, latest) {
+function summary(path, report, latest, recounted) {
   const warnings = [
+    ...tissueLeftOut(report),
     report.version < latest && `This is not the latest version: that is ${latest}. The signed copy will say so.`,
     report.synovium_confirmed === false && "Not every fragment has been confirmed as synovium or excluded.",
     !report.doubt && report.plasma?.decisive === false && `The plasma check is not decisive. ${report.plasma.basis === "count" ? "A longer" : "A guided"} count may settle it.`,
@@ -58,6 +61,7 @@ function summary(path, report, latest) {
     { class: "card stack" },
     h("p", { class: "eyebrow" }, `Version ${report.version}`),
     report.pathotype && h("p", { class: "verdict" }, badge(report.pathotype)),
+    recounted,
     advice(report),
     checkReasons(report),
     warnings.map((warning) => warning && notice(warning, "warning")),

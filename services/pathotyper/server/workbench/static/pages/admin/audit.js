@@ -1,0 +1,50 @@
+// Who did what and when, in the study or to one biopsy, the newest first.
+
+import { linkButton } from "../../components/button.js";
+import { table } from "../../components/table.js";
+import { get } from "../../lib/api.js";
+import { fill, h } from "../../lib/dom.js";
+import { biopsyName, moment, words } from "../../lib/format.js";
+import { link, setTitle } from "../../lib/router.js";
+import { loadResults } from "../cohort/results.js";
+
+const PAGE_SIZE = 100;
+
+export async function render(root, { id, offset }, signal) {
+  setTitle("Audit trail");
+  const path = id ? `/biopsies/${id}/audit` : "/audit";
+  const [page, biopsies] = await Promise.all([
+    get(`/v1${path}`, { query: { offset, limit: PAGE_SIZE, newest_first: true }, signal }),
+    id ? get(`/v1/biopsies/${id}`, { signal }).then((biopsy) => [biopsy]) : loadBiopsies(signal),
+  ]);
+  const names = new Map(biopsies.map((biopsy) => [biopsy.id, biopsyName(biopsy)]));
+  const biopsyLink = (own) => (names.has(own) ? h("a", { href: link(`/biopsies/${own}`) }, names.get(own)) : biopsyName({ id: own, subject: null, visit: null }));
+  const columns = [
+    { label: "When", cell: ({ at }) => h("small", {}, moment(at)) },
+    { label: "Who", cell: ({ actor }) => actor },
+    { label: "What", cell: ({ action }) => words(action.replace(".", " ")) },
+    { label: "Biopsy", cell: ({ biopsy_id: own }) => own && biopsyLink(own) },
+    { label: "Details", cell: ({ details }) => h("small", { class: "user-text" }, inWords(details)) },
+  ];
+  const paging = [offset && linkButton("Newest", link(path)), page.next_offset && linkButton("Older", link(path, { offset: page.next_offset }))];
+  fill(
+    root,
+    h("header", { class: "page-head" }, h("h1", {}, "Audit trail ", id && h("span", { class: "soft" }, names.get(id))), paging),
+    h("div", { class: "card scrolls" }, table(columns, page.items, { label: "Audit trail" })),
+  );
+}
+
+const loadBiopsies = async (signal) => (await loadResults("subject", signal)).items.map((row) => ({ ...row, id: row.biopsy }));
+
+/** An entry's details on one line, with hashes cut short and without what is empty. */
+function inWords(value) {
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  if (value === null) return "";
+  if (typeof value !== "object") return String(value).replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, "$1…");
+  if ("from" in value && "to" in value) {
+    const { from, to, ...rest } = value;
+    return [`${inWords(from) || "none"} → ${inWords(to) || "none"}`, inWords(rest)].filter(Boolean).join(" · ");
+  }
+  const parts = Object.entries(value).map(([name, own]) => [words(name), inWords(own)]);
+  return parts.filter(([, text]) => text).map((part) => part.join(": ")).join(" · ");
+}
