@@ -4,7 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.no_skips", "tests.support.servers", "tests.support.fixtures"]
+pytest_plugins = [
+    "tests.support.no_skips",
+    "tests.support.servers",
+    "tests.support.provider",
+    "tests.support.fixtures",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -24,8 +24,8 @@ PROGRAM = Path(sys.executable).with_name("pathotyper")
 
 
 class Deployment:
-    def __init__(self, folder, **settings):
-        self.folder, self.port = Path(folder), free_port()
+    def __init__(self, folder, port=None, **settings):
+        self.folder, self.port = Path(folder), port or free_port()
         self.url = f"http://{HOST}:{self.port}"
         self.settings = {"data": self.folder / "data", **settings}
         self.commands, self.ports, self.processes = {}, {}, {}

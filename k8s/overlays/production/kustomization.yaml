@@ -17,4 +17,9 @@ configMapGenerator:
       - PATHOTYPER_S3_BUCKET=pathotyper
       - PATHOTYPER_S3_REGION=us-east-1
       - PATHOTYPER_WEBHOOK_HOSTS=
+      # For sign-in: docs/access.md. The client's secret goes in the Secret `servers`.
+      - PATHOTYPER_OIDC_ISSUER=
+      - PATHOTYPER_OIDC_CLIENT_ID=
+      - PATHOTYPER_OIDC_ACCOUNT_CLAIM=
+      - PATHOTYPER_PUBLIC_URL=
       - PATHOTYPER_WINDOW=32

@@ -23,7 +23,7 @@ spec:
         - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
       ports: [{port: 8000}]
 ---
-# PostgreSQL, AMQP, and HTTPS for S3 and webhooks. Add a `to` with your servers' addresses.
+# PostgreSQL, AMQP, and HTTPS for S3, webhooks and sign-in. Add a `to` with your servers' addresses.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

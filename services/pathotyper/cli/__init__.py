@@ -20,6 +20,7 @@ from pathotyper.cli.evaluate import evaluate
 from pathotyper.cli.keys import keys
 from pathotyper.cli.migrate import migrate
 from pathotyper.cli.models import models
+from pathotyper.cli.people import people
 from pathotyper.cli.reconcile import reconcile
 from pathotyper.cli.serve import serve
 from pathotyper.cli.studies import studies
@@ -31,7 +32,7 @@ from pathotyper.errors import PathotyperError
 _SECTIONS: dict[str, list[click.Command]] = {
     "Slides and statistics": [analyze, cohort, calibrate, doctor],
     "Models": [models, train, evaluate, annotations],
-    "A study on a server": [serve, submit, keys, studies, audit],
+    "A study on a server": [serve, submit, keys, people, studies, audit],
     "Running the services apart": [api, worker, migrate, reconcile, openapi],
 }
 

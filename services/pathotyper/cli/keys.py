@@ -1,11 +1,14 @@
 """`pathotyper keys`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING
 
 import click
 
 from pathotyper.cli import operator_options
+
+if TYPE_CHECKING:
+    from pathotyper.server.db import Role
 
 
 @click.group()
@@ -20,13 +23,7 @@ def keys() -> None:
     metavar="NAME",
     help="Make the key for this study. A new study is created.",
 )
-@click.option(
-    "--role",
-    type=click.Choice(["viewer", "submitter", "reviewer", "admin", "reader"]),
-    required=True,
-    help="A viewer gets reports, a submitter also posts biopsies, a reviewer also signs, and an "
-    "admin also deletes. A reader sees slides but no results, for blind reads.",
-)
+@operator_options.role
 @click.option(
     "--user", metavar="NAME", help="Name the key's holder, for signatures and the audit trail."
 )
@@ -34,7 +31,7 @@ def keys() -> None:
 @operator_options.data
 def create(
     study: str,
-    role: Literal["viewer", "submitter", "reviewer", "admin", "reader"],
+    role: "Role",
     user: str | None,
     site: str | None,
     data: Path | None,
@@ -52,10 +49,7 @@ def list_(study: str | None, data: Path | None) -> None:
     """Print each key's id and holder, with tabs between the columns."""
     from pathotyper.server.studies.keys import Key, list_keys
 
-    found = list_keys(operator_options.connect(data), study)
-    click.echo("\t".join(Key.model_fields))
-    for key in found:
-        click.echo("\t".join(value or "-" for value in key.model_dump(mode="json").values()))
+    operator_options.print_rows(Key, list_keys(operator_options.connect(data), study))
 
 
 @keys.command()

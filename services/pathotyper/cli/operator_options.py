@@ -1,5 +1,6 @@
-"""What the operator's commands share: where the records are."""
+"""What the operator's commands share: where the records are, roles and lists."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,8 @@ import click
 from pathotyper.cli import options
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from pathotyper.server.db import Records
 
 data = click.option(
@@ -16,6 +19,19 @@ data = click.option(
     help="Use the records in this data folder of `pathotyper serve`.  "
     "[default: the PATHOTYPER_* variables, or ./pathotyper-data]",
 )
+role = click.option(
+    "--role",
+    type=click.Choice(["viewer", "submitter", "reviewer", "admin", "reader"]),
+    required=True,
+    help="A viewer gets reports, a submitter also posts biopsies, a reviewer also signs, and an "
+    "admin also deletes. A reader sees slides but no results, for blind reads.",
+)
+
+
+def print_rows(form: "type[BaseModel]", rows: "Iterable[BaseModel]") -> None:
+    click.echo("\t".join(form.model_fields))
+    for row in rows:
+        click.echo("\t".join(value or "-" for value in row.model_dump(mode="json").values()))
 
 
 def connect(data: Path | None, *, create: bool = False) -> "Records":

@@ -182,6 +182,18 @@ def _comparison_line(comparison: "Comparison") -> str:
     return "  ".join(filter(None, [*parts, comparison.note]))
 
 
+@studies.command("hide-unsigned")
+@click.argument("name")
+@click.option("--reason", required=True, help="Say why. The audit trail keeps this.")
+@click.option("--off", is_flag=True, help="Show unsigned results to the sites again.")
+@operator_options.data
+def hide_unsigned(name: str, reason: str, off: bool, data: Path | None) -> None:
+    """Let the keys and people of a site see only results that are signed."""
+    from pathotyper.server.biopsies import hiding
+
+    hiding.hide_unsigned(operator_options.connect(data), name, reason, hidden=not off)
+
+
 @studies.command()
 @click.argument("name")
 @click.option("--renew", is_flag=True, help="Replace the secret with a new one, and print that.")

@@ -74,6 +74,8 @@ def _collect(
     if (biopsy := client.wait(biopsy_id)).version is None:
         if biopsy.withdrawn_at:
             return Outcome(request, results.root / request.name, withdrawn=biopsy.withdrawn_reason)
+        if biopsy.status == "succeeded":
+            raise InputRejected("It is analysed, and hidden until it is signed. Submit again then.")
         raise InputRejected(biopsy.error or "The analysis was cancelled.")
     try:
         report = read_report(client.report(biopsy_id, biopsy.version))

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     Field,
@@ -10,6 +11,7 @@ from pydantic import (
     PositiveInt,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -49,6 +51,15 @@ class ServiceSettings(BaseSettings):
     webhook_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     """Each is `host` or `host:port`."""
 
+    oidc_issuer: str | None = None
+    """The OpenID Connect provider. With one, only people sign in to the workbench, and sign."""
+    oidc_client_id: str = ""
+    oidc_client_secret: SecretStr = SecretStr("")
+    oidc_account_claim: str = "email"
+    """The provider's claim that `people add` names a person by."""
+    public_url: str = ""
+    """Where browsers reach this server, for the provider to send them back."""
+
     analyses_at_once: PositiveInt = 16
     window: PositiveInt = 16
     """The most tasks of one analysis that are queued or running."""
@@ -82,6 +93,29 @@ class ServiceSettings(BaseSettings):
     @classmethod
     def _split(cls, hosts: Any) -> Any:
         return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+    @field_validator("oidc_issuer", "public_url")
+    @classmethod
+    def _safe_address(cls, url: str | None, field: ValidationInfo) -> str | None:
+        if not url:
+            return url
+        parts = urlsplit(url)
+        is_local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "::1", "localhost")
+        if not (is_local or (parts.scheme == "https" and parts.hostname)):
+            raise ValueError("give an https:// address, or http:// on loopback")
+        if field.field_name == "oidc_issuer":
+            return url.removesuffix("/.well-known/openid-configuration")
+        if parts.path.strip("/"):
+            raise ValueError("give no path, since the workbench is served at /")
+        return f"{parts.scheme}://{parts.netloc}"
+
+    @model_validator(mode="after")
+    def _whole_provider_or_none(self) -> Self:
+        given = self.oidc_issuer, self.oidc_client_id, self.oidc_client_secret.get_secret_value()
+        if any(given) and not (all(given) and self.public_url):
+            names = "OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET", "PUBLIC_URL"
+            raise ValueError(f"for sign-in, set all of {', '.join(_PREFIX + n for n in names)}")
+        return self
 
     @model_validator(mode="after")
     def _all_servers_or_none(self) -> Self:

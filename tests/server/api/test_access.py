@@ -6,6 +6,7 @@ import pytest
 
 from pathotyper.server.api.app import _routed
 from pathotyper.server.archive.locking import freeze_study
+from pathotyper.server.biopsies.hiding import hide_unsigned
 from pathotyper.server.studies.keys import revoke_key
 from tests.support.calls import User, problem
 from tests.support.classroom import Model
@@ -49,6 +50,11 @@ LEAST_ROLES = {
     "get_biopsy_audit": "admin",
 }
 READERS_ALONE = {"get_read", "record_read", "get_reading_queue"}
+UNTELLING = {
+    *("list_biopsies", "get_biopsy", "list_versions", "get_results", "csv", "list_webhooks"),
+    *("get_study", "list_assays", "get_upload", "get_tile", "get_closeup", "list_slides"),
+}
+"""The reads that still answer a site from which a result is hidden."""
 BODIES = {
     "decide_tissue": {"json": {"version": 1, "regions": [{"region": None}]}},
     "answer_screen": {"json": {"number": 1, "start": 0, "answers": ["other"]}},
@@ -211,6 +217,52 @@ def test_locked_study_refuses_every_change_and_answers_every_read_as_before(depl
     assert after["sign_in"].status < 300 > after["sign_out"].status
     actions = [entry["action"] for entry in admin.get("/v1/audit")["items"]]
     assert actions[actions.index("study.locked") :] == ["study.locked", "slide.downloaded"]
+
+
+def test_site_learns_nothing_of_an_unsigned_result_on_any_route(deployment):
+    routes = Routes(deployment)
+    site, centre = routes.owner, routes.owner.colleague(user="bo")
+    reads = {name for name, method, _ in routes.all if method == "GET"}
+    state = centre.get(routes.biopsy)
+    telling = [state[name].encode() for name in ("pathotype", "main_reason", "next_step")]
+    filters = ("pathotype=not_evaluable", "needs=not_evaluable")
+
+    def told(user):
+        answers = routes.walk(user, only=lambda name, _: name in reads)
+        answers["csv"] = user.call("GET", "/v1/results?format=csv")
+        assert all(answer.status < 500 for answer in answers.values())
+        given = {name: answer.data for name, answer in answers.items() if answer.status == 200}
+        found = {name for name, data in given.items() if any(text in data for text in telling)}
+        return given.keys(), found | {q for q in filters if user.get(f"/v1/biopsies?{q}")["items"]}
+
+    before = told(site)
+    assert before[1] > {"get_biopsy", "get_report", "get_results", "csv", *filters}
+    hide_unsigned(deployment.records, site.study, "Central reading")
+    assert told(site) == (UNTELLING, set())
+    assert told(centre)[1] >= before[1]
+    hidden = site.get(routes.biopsy)
+    assert {name for name in state if hidden[name] != state[name]} >= {"version", "evaluable"}
+    assert "not signed" in problem(site.call("GET", f"{routes.biopsy}/report"), 409)
+    reader = site.colleague("reader", user="di", site="leeds")
+    assert routes.walk(reader, only=lambda name, _: name == "get_overview")["get_overview"].data
+    for name, answer in routes.walk(site, only=lambda name, _: name not in reads).items():
+        assert not any(text in answer.data for text in telling), name
+        assert (answer.status == 403) == (name in LEAST_ROLES.keys() | READERS_ALONE), name
+
+    centre.ended(routes.biopsy)  # the walk's correction has made version 2
+    unsigned = centre.reported(site="leeds").rpartition("/")[2]
+    for act in ("versions/2/sign", "reanalyse"):
+        assert centre.call("POST", f"{routes.biopsy}/{act}").status == 202
+        centre.ended(routes.biopsy)
+    freeze_study(deployment.records, site.study, "Database lock")
+    assert [each["version"] for each in site.get(f"{routes.biopsy}/versions")["items"]] == [3]
+    assert site.get(routes.biopsy)["latest_version"] == 3
+    assert site.get(f"{routes.biopsy}/report") == centre.get(f"{routes.biopsy}/report")
+    problem(site.call("GET", f"{routes.biopsy}/report?version=4"), 409)
+    rows = {row["biopsy"]: row.get("pathotype") for row in site.get("/v1/results")["items"]}
+    assert rows == {state["id"]: "not_evaluable", unsigned: None}
+    hide_unsigned(deployment.records, site.study, "Unblinded", hidden=False)
+    assert site.get(f"{routes.biopsy}/report?version=4")["version"] == 4
 
 
 def test_site_key_cannot_post_for_another_site(routes):

@@ -18,6 +18,7 @@ from pathotyper.server.api.failures import answer_failure, refuse_invalid
 from pathotyper.server.api.forms import BiopsyForm, UploadedBiopsy
 from pathotyper.server.api.limits import ConcurrencyLimit, RateLimit
 from pathotyper.server.api.problem import Problem
+from pathotyper.server.api.provider import Provider
 from pathotyper.server.api.readiness import Probe
 from pathotyper.server.api.routes import (
     biopsies,
@@ -34,6 +35,7 @@ from pathotyper.server.api.routes import (
     results,
     review,
     rounds,
+    sign_in,
     slides,
     study,
     uploads,
@@ -77,6 +79,7 @@ def create_app(
         },
         Probe(lambda: list(BacklogCollector(records).collect())),
         check_alive,
+        Provider(settings) if settings.oidc_issuer else None,
     )
     clear_spool(settings)
     start_evicting_deleted(records)
@@ -124,6 +127,7 @@ def _routed() -> OpenAPI:
         app.register_api(routes.api)
     app.register_blueprint(docs.pages)
     app.register_blueprint(workbench.pages)
+    app.register_blueprint(sign_in.pages)
     # It knows of one form of a route's body, and of its answer.
     for body in (BiopsyForm, UploadedBiopsy, results.ResultPage):
         schema = get_model_schema(body)

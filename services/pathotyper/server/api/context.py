@@ -9,6 +9,7 @@ from prometheus_client import Metric
 
 from pathotyper.server.api.decoder_pool import DecoderPool
 from pathotyper.server.api.limits import ConcurrencyLimit, RateLimit
+from pathotyper.server.api.provider import Provider
 from pathotyper.server.api.readiness import Probe
 from pathotyper.server.db import Caller, Records
 
@@ -25,6 +26,7 @@ class AppState:
     probes: dict[str, Probe[None]]
     backlog: Probe[list[Metric]]
     check_alive: Callable[[], None]
+    provider: Provider | None
 
 
 def app_state() -> AppState:

@@ -1,8 +1,9 @@
-"""The cookie that stands for a key in a browser."""
+"""The cookie that stands for a key or a person in a browser."""
 
 from typing import Any
 
-from flask import Response, request
+from flask import request
+from werkzeug import Response
 
 from pathotyper.server.api.context import app_state
 from pathotyper.server.db import Caller, Forbidden
@@ -42,14 +43,15 @@ def refuse_other_holder(caller: Caller) -> None:
 
 
 def set_token(response: Response, new_token: str) -> None:
-    response.set_cookie(COOKIE, new_token, max_age=SIGN_IN_SECONDS, **_attributes())
+    response.set_cookie(COOKIE, new_token, max_age=SIGN_IN_SECONDS, **attributes())
 
 
 def clear_token(response: Response) -> None:
-    response.delete_cookie(COOKIE, **_attributes())
+    response.delete_cookie(COOKIE, **attributes())
 
 
-def _attributes() -> dict[str, Any]:
-    # TLS ends at a proxy, so only the browser knows whether the page came by it.
-    secure = (request.origin or "").startswith("https:")
+def attributes() -> dict[str, Any]:
+    # TLS ends at a proxy, so the request itself does not tell whether the page came by it.
+    addresses = request.origin or "", app_state().records.settings.public_url
+    secure = any(address.startswith("https:") for address in addresses)
     return {"httponly": True, "samesite": "Strict", "secure": secure}

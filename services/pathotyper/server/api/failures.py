@@ -23,6 +23,7 @@ from pathotyper.errors import (
 from pathotyper.server.api.problem import PROBLEM_TYPE, Problem
 from pathotyper.server.biopsies.uploads import UploadIncomplete
 from pathotyper.server.db import Conflict, Forbidden, KeyReused, NotFound, StudyLocked
+from pathotyper.server.db.refusals import StaleSignIn
 from pathotyper.server.db.text import for_rest
 from pathotyper.server.review.reads import ContradictoryRead
 
@@ -35,6 +36,7 @@ _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
     ContradictoryRead: (409, "contradictory_read"),
     StudyLocked: (409, "study_locked"),
     Conflict: (409, None),
+    StaleSignIn: (403, "stale_sign_in"),
     Forbidden: (403, None),
     NotFound: (404, None),
     ObjectMissing: (404, None),

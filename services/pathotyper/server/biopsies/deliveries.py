@@ -5,14 +5,14 @@ import uuid
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import Connection, insert, select, update
 from urllib3.exceptions import LocationParseError
 from urllib3.util import parse_url
 
 from pathotyper.core.schema import Record
 from pathotyper.errors import InputRejected
 from pathotyper.server.db.access import Caller
-from pathotyper.server.db.biopsies import BiopsyState, find_biopsy
+from pathotyper.server.db.biopsies import BiopsyState, find_biopsy, lock_biopsy
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records, Transaction
 from pathotyper.server.db.tables import biopsies, deliveries, studies
@@ -70,7 +70,9 @@ def check_callback(url: str, settings: ServiceSettings) -> None:
 
 def announce(transaction: Transaction, biopsy: BiopsyState, event: Event, **data: object) -> None:
     """Queue a webhook for the event, if the biopsy has a callback URL."""
-    if biopsy.callback_url is None:
+    # Read again, since whoever caused the event may not see the callback.
+    whole = lock_biopsy(transaction.connection, biopsy.id)
+    if whole is None or whole.callback_url is None:
         return
     data = {"id": biopsy.id, "biopsy": biopsy.fields.model_dump(), **data}
     body = {"type": event, "timestamp": now().isoformat(), "data": data}
@@ -80,11 +82,22 @@ def announce(transaction: Transaction, biopsy: BiopsyState, event: Event, **data
     add_chore(transaction, TaskKind.WEBHOOK, biopsy.id, delivery_id)
 
 
+def hides_from_callback(connection: Connection, biopsy_id: str) -> bool:
+    """Return whether the biopsy's callback is that of a site which sees only signed results."""
+    query = select(studies.c.hides_unsigned).join(biopsies)
+    query = query.where(biopsies.c.id == biopsy_id, biopsies.c.callback_site.is_not(None))
+    return bool(connection.scalar(query))
+
+
 def list_deliveries(records: Records, caller: Caller, biopsy_id: str) -> list[Delivery]:
+    """Return how a biopsy's webhooks fared, or nothing if the callback is not the caller's."""
     columns = (deliveries.c[name] for name in Delivery.model_fields)
     query = select(*columns).where(deliveries.c.biopsy_id == biopsy_id)
     with records.database.reading() as connection:
         find_biopsy(connection, caller, biopsy_id)
+        owner = connection.scalar(select(biopsies.c.callback_site).filter_by(id=biopsy_id))
+        if not caller.sees_callback(owner):
+            return []
         rows = connection.execute(query.order_by(deliveries.c.created_at))
         return [Delivery(**row._asdict()) for row in rows]
 

@@ -22,9 +22,10 @@ from pathotyper.server.db.tables import (
 )
 from pathotyper.stages.reporting.summary import column_names, slide_columns, with_method
 
-_OWN = (*Biopsy.model_fields, "assay", "status", "error", "version")
-_FROZEN = select(locked_results.c.result).filter_by(biopsy_id=biopsies.c.id).scalar_subquery()
-_TIMES = {
+_OWN = (*Biopsy.model_fields, "assay", "status", "error")
+_FROZEN = select(locked_results.c.result).filter_by(biopsy_id=biopsies.c.id)
+_HISTORY = {
+    "version": versions.c.version,
     "received_at": biopsies.c.created_at,
     "reported_at": versions.c.created_at,
     "signed_at": signatures.c.signed_at,
@@ -44,9 +45,11 @@ def list_results(
     A locked study's are as its lock kept them, whatever this release would make of the reports.
     """
     current = and_(versions.c.biopsy_id == biopsies.c.id, versions.c.version == biopsies.c.version)
+    current = and_(current, caller.sees_result(biopsies))
+    kept = _FROZEN.where(caller.sees_result(biopsies)).scalar_subquery()
     query = (
-        select(biopsies.c.id, _FROZEN, versions.c.summary, *(biopsies.c[name] for name in _OWN))
-        .add_columns(*(column.label(name) for name, column in _TIMES.items()))
+        select(biopsies.c.id, kept, versions.c.summary, *(biopsies.c[name] for name in _OWN))
+        .add_columns(*(column.label(name) for name, column in _HISTORY.items()))
         .select_from(biopsies.outerjoin(versions, current).outerjoin(signatures))
         .where(caller.sees(biopsies), IN_USE, biopsies.c.id > (after or ""))
         .order_by(biopsies.c.id)
@@ -62,7 +65,7 @@ def list_results(
             or {
                 "biopsy": biopsy_id,
                 **(with_method(summary) if summary else unreported),
-                **dict(zip((*_OWN, *_TIMES), map(_plain, own), strict=True)),
+                **dict(zip((*_OWN, *_HISTORY), map(_plain, own), strict=True)),
                 **scans.get(biopsy_id, {}),
             }
             for biopsy_id, frozen, summary, *own in connection.execute(query)

@@ -14,7 +14,7 @@ from pathotyper.core.tables import Value
 from pathotyper.local.results import REPORT_FILE
 from pathotyper.readouts.pathotype.verdict import Pathotype
 from pathotyper.server.biopsies.analyses import end_analysis, last_signed, version_basis
-from pathotyper.server.biopsies.deliveries import Event, announce
+from pathotyper.server.biopsies.deliveries import Event, announce, hides_from_callback
 from pathotyper.server.biopsies.pixel_sizes import record_pixel_sizes
 from pathotyper.server.db.access import SYSTEM, Caller
 from pathotyper.server.db.audit import note
@@ -66,7 +66,8 @@ def list_versions(records: Records, caller: Caller, biopsy_id: str) -> list[Vers
     """Return a biopsy's report versions, oldest first."""
     with records.database.reading() as connection:
         find_biopsy(connection, caller, biopsy_id)
-        return list(_versions(connection, biopsy_id).values())
+        found = _versions(connection, biopsy_id).values()
+    return [version for version in found if version.signed_by or not caller.signed_only]
 
 
 def open_version(
@@ -74,10 +75,12 @@ def open_version(
 ) -> tuple[Version, VersionFiles]:
     """Return a version (by default the current one) and its files.
 
-    Raises `Conflict` if the biopsy has no report yet.
+    Raises `Conflict` if the biopsy has no report yet, or the caller must wait for its signing.
     """
     with records.database.reading() as connection:
         version = find_version(connection, find_biopsy(connection, caller, biopsy_id), number)
+        if caller.signed_only and not version.signed_by:
+            raise Conflict("The report is not signed, and this study shows sites only signed ones.")
         files = files_by_version(connection, biopsy_id)[version.version]
     return version, VersionFiles(records.store.within(biopsy_folder(biopsy_id)), files)
 
@@ -129,7 +132,8 @@ def _add_version(
             connection, biopsy.id, version=analysis.version, signed=bool(signature), **listed
         )
     facts["current"] = current
-    announce(transaction, biopsy, "report.created", **facts)
+    if signature or not hides_from_callback(connection, biopsy.id):
+        announce(transaction, biopsy, "report.created", **facts)
     if signature:
         announce(transaction, biopsy, signing_event(signature), **facts)
     note(connection, biopsy.study, SYSTEM, "report.created", biopsy.id, **facts)

@@ -20,10 +20,12 @@ _ORIGIN = "0" * 64
 _PAGE = 5000
 _WHILE_LOCKED = (
     "key.",
+    "person.",
     "slide.downloaded",
     "study.exported",
     "study.secret_renewed",
     "study.unlocked",
+    "study.unsigned_",
 )
 """How the actions start that a locked study allows: they give access, and change no data."""
 

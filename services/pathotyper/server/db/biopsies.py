@@ -116,8 +116,10 @@ def list_biopsies(
             query = query.where(biopsies.c[name] == clean(name, value))
     if withdrawn is not None:
         query = query.where(~IN_USE if withdrawn else IN_USE)
+    if filters.get("pathotype") is not None:
+        query = query.where(caller.sees_result(biopsies))
     if needs is not None:
-        query = query.where(needs_condition(needs))
+        query = query.where(needs_condition(needs, caller))
     if updated_since is not None:
         query = query.where(biopsies.c.updated_at >= updated_since)
     if text := clean("search", search):
@@ -129,7 +131,7 @@ def list_biopsies(
         )
     query = query.order_by(*(column.desc() for column in order)).limit(limit + 1)
     with records.database.reading() as connection:
-        items = tuple(map(_state, connection.execute(query)))
+        items = tuple(_state(row, caller) for row in connection.execute(query))
     more = len(items) > limit
     return Page(items=items[:limit], next_cursor=_cursor(items[limit - 1]) if more else None)
 
@@ -142,7 +144,7 @@ def find_biopsy(
     query = query.with_for_update() if lock else query
     if not is_id(biopsy_id) or (row := connection.execute(query).first()) is None:
         raise NotFound("There is no such biopsy.")
-    return _state(row)
+    return _state(row, caller)
 
 
 def lock_biopsy(connection: Connection, biopsy_id: str) -> BiopsyState | None:
@@ -170,11 +172,12 @@ def own_panel(connection: Connection, biopsy_id: str) -> Panel | None:
     return None if text is None else Panel.model_validate_json(text)
 
 
-def _state(row: Row[Any]) -> BiopsyState:
+def _state(row: Row[Any], caller: Caller | None = None) -> BiopsyState:
     values = row._asdict() | {name: (row.summary or {}).get(name) for name in _FROM_SUMMARY}
     state = {name: values[name] for name in BiopsyState.model_fields}
     # Moved to another site, it sends the old one no result, and shows the new one no token.
-    if row.callback_site not in (None, row.site):
+    lapsed = row.callback_site not in (None, row.site)
+    if lapsed or (caller and not caller.sees_callback(row.callback_site)):
         state["callback_url"] = None
     return BiopsyState(**state)
 

@@ -14,6 +14,10 @@ class Forbidden(PathotyperError):
     """The key's role or site does not allow the operation."""
 
 
+class StaleSignIn(Forbidden):
+    """A person who is to sign must first prove again who she is."""
+
+
 class Conflict(PathotyperError):
     """The operation does not fit the present state."""
 

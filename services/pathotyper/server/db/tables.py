@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from pathotyper.server.db.columns import Serial, UtcDateTime, now
@@ -56,6 +57,7 @@ studies = Table(
     Column("pin", Text, nullable=False),
     Column("other_pins", JSON, nullable=False, server_default="[]"),
     Column("webhook_secret", Text, nullable=False),
+    Column("hides_unsigned", Boolean, nullable=False, server_default=false()),
     *(Column(name, JSON, nullable=False, server_default="[]") for name in ("sites", "visits")),
     _created(),
 )
@@ -71,6 +73,9 @@ keys = Table(
     Column("site", Text),
     _created(),
     Column("revoked_at", UtcDateTime),
+    # Of a person: the name at the provider and, from the first sign-in, its issuer and subject.
+    Column("account", Text),
+    Column("identity", Text),
 )
 
 sign_ins = Table(
@@ -79,6 +84,7 @@ sign_ins = Table(
     Column("sha256", Text, primary_key=True),
     Column("key_id", Text, ForeignKey("keys.id"), nullable=False),
     Column("expires_at", UtcDateTime, nullable=False, index=True),
+    Column("authenticated_at", UtcDateTime),
 )
 
 FILTERS = ("status", "subject", "visit", "site", "pathotype", "name", "accession")

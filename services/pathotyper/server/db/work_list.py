@@ -5,6 +5,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, and_, or_
 
 from pathotyper.analysis import Biopsy
+from pathotyper.server.db.access import Caller
 from pathotyper.server.db.tables import IN_USE, biopsies
 
 Need = Literal[
@@ -24,7 +25,9 @@ _NEEDS: dict[Need, ColumnElement[bool]] = {
 """Until there is a report its columns are null, which meets no condition."""
 
 
-def needs_condition(need: Need) -> ColumnElement[bool]:
+def needs_condition(need: Need, caller: Caller) -> ColumnElement[bool]:
+    if need not in ("any", "failed", "cancelled", "unsigned"):  # these tell nothing of a result
+        return and_(IN_USE, _NEEDS[need], caller.sees_result(biopsies))
     return and_(IN_USE, or_(*_NEEDS.values()) if need == "any" else _NEEDS[need])
 
 

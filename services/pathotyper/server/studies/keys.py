@@ -3,20 +3,23 @@
 import hashlib
 import secrets
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import Select, insert, select, update
 
 from pathotyper.core.schema import Record
 from pathotyper.errors import InputRejected
-from pathotyper.server.db.access import OPERATOR, Caller, Role
+from pathotyper.server.db.access import FRESH_SECONDS, OPERATOR, Caller, Role
 from pathotyper.server.db.audit import note
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.context import Records
 from pathotyper.server.db.refusals import NotFound
 from pathotyper.server.db.schema import refuse_newer_database
-from pathotyper.server.db.tables import keys
+from pathotyper.server.db.tables import keys, studies
 from pathotyper.server.db.text import clean, required
 from pathotyper.server.studies.studies import ensure_study, read_study
+
+HOLDERS = select(keys, studies.c.hides_unsigned).join(studies).where(keys.c.revoked_at.is_(None))
 
 
 class Key(Record):
@@ -54,19 +57,28 @@ def create_key(
 
 def authenticate(records: Records, key: str) -> Caller | None:
     """Return the key's holder, or None if it is unknown or revoked."""
-    return holder_where(records, keys.c.sha256 == digest(key))
+    return find_holder(records, HOLDERS.where(keys.c.sha256 == digest(key)))
 
 
-def holder_where(records: Records, which: ColumnElement[bool]) -> Caller | None:
-    query = select(keys).where(which, keys.c.revoked_at.is_(None))
+def find_holder(records: Records, query: Select[*tuple[Any, ...]]) -> Caller | None:
+    """Return the caller whom a query on `HOLDERS` finds. A person's has `authenticated_at`."""
     with records.database.reading() as connection:
         refuse_newer_database(connection)
-        row = connection.execute(query).first()
-    return None if row is None else Caller(row.id, row.study, row.role, row.user, row.site)
+        if (row := connection.execute(query).first()) is None:
+            return None
+    signed_only = row.hides_unsigned and row.site is not None and row.role != "reader"
+    # A reviewer's and an admin's work shows unsigned results at every turn.
+    role = "submitter" if signed_only and row.role != "viewer" else row.role
+    if row.account is None:
+        may_sign = records.settings.oidc_issuer is None
+    else:
+        may_sign = row.authenticated_at is not None and row.authenticated_at > now(-FRESH_SECONDS)
+    return Caller(row.id, row.study, role, row.user, row.site, row.account, signed_only, may_sign)
 
 
 def list_keys(records: Records, study: str | None = None) -> list[Key]:
     query = select(*(keys.c[name] for name in Key.model_fields)).order_by(keys.c.created_at)
+    query = query.where(keys.c.account.is_(None))
     if study is not None:
         query = query.where(keys.c.study == study)
     with records.database.reading() as connection:

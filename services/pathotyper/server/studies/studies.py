@@ -38,6 +38,8 @@ class Study(Record):
     """The only sites that a biopsy or key may name. If there is none, any may be named."""
     visits: tuple[str, ...] = ()
     """The only visits, likewise."""
+    hides_unsigned: bool = False
+    """Whether the keys and people of a site see only signed results."""
     created_at: datetime
     lock: StudyLock | None
     """While there is one, nothing in the study can change."""
@@ -194,6 +196,7 @@ def read_study(connection: Connection, name: str) -> Study:
         other_pins=row.other_pins,
         sites=row.sites,
         visits=row.visits,
+        hides_unsigned=row.hides_unsigned,
         created_at=row.created_at,
         lock=read_lock(connection, name),
     )

@@ -33,6 +33,7 @@ from pathotyper.server.api.routes.specification import (
 )
 from pathotyper.server.api.spool import spool_folder
 from pathotyper.server.biopsies import changes, withdrawing
+from pathotyper.server.biopsies.hiding import shown_state
 from pathotyper.server.db import biopsies
 from pathotyper.server.db.biopsies import BiopsyState, Status, find_biopsy, stored_slides
 from pathotyper.server.db.tables import FILTERS
@@ -49,6 +50,7 @@ class BiopsyStatus(BiopsyState):
 
     @classmethod
     def of(cls, state: BiopsyState) -> Self:
+        state = shown_state(state, g.caller)
         return cls(**dict(state), progress=round(state.tasks_done / max(state.tasks_total, 1), 3))
 
 

@@ -1,15 +1,17 @@
 """The workbench's files, and signing in to it."""
 
+from dataclasses import asdict
 from importlib.resources import files
 
 from flask import Blueprint, Response, jsonify, send_from_directory
 
 from pathotyper.errors import InputRejected
 from pathotyper.server.api import cookie
-from pathotyper.server.api.context import records_and_caller
+from pathotyper.server.api.context import app_state, records_and_caller
 from pathotyper.server.api.middleware import bearer_key
-from pathotyper.server.api.routes.specification import guarded
+from pathotyper.server.api.routes.specification import guarded, problems
 from pathotyper.server.studies import sign_ins
+from pathotyper.server.studies.people import studies_of
 
 _STATIC = str(files("pathotyper.server.workbench") / "static")
 _VIEWER_STYLE = "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"
@@ -23,12 +25,12 @@ api = guarded("Workbench", "A browser exchanges a key for a cookie, which does a
 pages = Blueprint("pages", __name__, static_folder=_STATIC, static_url_path="/workbench")
 
 
-@api.post("/sign-in", responses={204: None})
+@api.post("/sign-in", responses={204: None} | problems(403))
 def sign_in() -> Response:
     """Exchange the key for a cookie
 
     It lasts 12 hours, or until the key is revoked. With it, every request but a GET needs an
-    X-Requested-With header.
+    X-Requested-With header. A server with a sign-in provider refuses this.
     """
     if not bearer_key():  # or a stolen cookie could renew itself for ever
         raise InputRejected("Only a key can sign in.")
@@ -57,4 +59,13 @@ def home() -> Response:
 @pages.get("/workbench/holder")
 def holder() -> Response:
     """Return who is signed in, or null. A first visit is no error, so this is not under /v1."""
-    return jsonify(cookie.signed_in_caller())
+    if (caller := cookie.signed_in_caller()) is None:
+        return jsonify(None)
+    studies = studies_of(app_state().records, caller.account) if caller.account else [caller.study]
+    return jsonify(asdict(caller) | {"studies": studies})
+
+
+@pages.get("/workbench/provider")
+def provider() -> Response:
+    """Return whether people sign in through a provider."""
+    return jsonify(app_state().provider is not None)

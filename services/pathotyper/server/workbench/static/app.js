@@ -1,8 +1,10 @@
 // The frame around every page: sign-in, the top bar and the router.
 
 import { button } from "./components/button.js";
+import { confirmed, confirmIdentity, providerForm, studyChooser } from "./components/provider.js";
 import { signInForm } from "./components/sign-in.js";
 import { toast, toastFailure } from "./components/toast.js";
+import { get } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { holder, loadHolder, signOut } from "./lib/holder.js";
 import { showPage } from "./lib/router.js";
@@ -11,7 +13,7 @@ import { hasUnsaved, mayLeave } from "./lib/unsaved.js";
 import { refusedUploads } from "./upload/refusals.js";
 
 function topBar() {
-  const { user, role, study, site } = holder();
+  const { user, role, study, site, studies } = holder();
   const own = sections.filter(({ roles, wholeStudy }) => roles.includes(role) && !(wholeStudy && site));
   const here = own.findLast(({ path }) => location.hash.startsWith(`#${path}`)) ?? own[0];
   const links = own.map((section) =>
@@ -22,7 +24,8 @@ function topBar() {
     { class: "top-bar" },
     h("a", { class: "brand", href: "#/" }, h("img", { src: "/workbench/icon.svg", alt: "" }), "Pathotyper"),
     h("nav", { "aria-label": "Sections" }, links),
-    h("span", { class: "holder" }, h("b", {}, [study, site].filter(Boolean).join(" · ")), user ? `${user}, ${role}` : role),
+    studies.length > 1 && studyChooser(),
+    h("span", { class: "holder" }, h("b", {}, [studies.length < 2 && study, site].filter(Boolean).join(" · ")), user ? `${user}, ${role}` : role),
     button("Sign out", leave, { kind: "quiet" }),
   );
 }
@@ -36,13 +39,14 @@ document.body.append(frame);
 
 function show() {
   const root = h("main", { tabindex: -1 });
-  if (holder()) {
+  if (holder() && !(hasProvider && location.search.includes("refused="))) {
+    if (location.hash === "#/confirmed") return frame.replaceChildren(confirmed());
     frame.replaceChildren(topBar(), refusedUploads, root);
     showPage(root);
   } else {
     frame.replaceChildren(root);
-    root.append(signInForm(show));
-    root.querySelector("input").focus();
+    root.append(hasProvider ? providerForm() : signInForm(show));
+    root.querySelector("input, a.button").focus();
   }
 }
 
@@ -53,7 +57,6 @@ async function showOrAsk({ oldURL }) {
   if (await mayLeave()) return oldURL ? history.back() : show();
 }
 
-addEventListener("hashchange", showOrAsk);
 addEventListener("unhandledrejection", (event) => {
   // Leaving a page aborts its requests.
   if (event.reason?.name === "AbortError") event.preventDefault();
@@ -64,5 +67,7 @@ addEventListener("sign-in-ended", () => {
   if (hasUnsaved({ leavesTab: true })) toast("To keep your unsaved work, sign in again in another tab, and then go on here.", "failure");
   else if (holder()) location.reload();
 });
-await loadHolder();
+addEventListener("sign-in-stale", confirmIdentity);
+const [hasProvider] = await Promise.all([get("/workbench/provider"), loadHolder()]);
+addEventListener("hashchange", showOrAsk);
 show();

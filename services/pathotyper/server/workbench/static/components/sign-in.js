@@ -16,13 +16,15 @@ export function signInForm(onSignedIn) {
       fill(failure, notice(error.message, "failure"));
     }
   }
-  return h(
-    "form",
-    { class: "sign-in card stack", onsubmit },
-    h("h1", { class: "brand" }, h("img", { src: "/workbench/icon.svg", alt: "" }), "Pathotyper"),
+  return signInCard(
+    { onsubmit },
     field("Key", key, ["Your administrator makes one with ", h("code", {}, "pathotyper keys create"), "."]),
     failure,
     h("button", { class: "button primary" }, "Sign in"),
-    h("small", {}, "Research use. Not a medical device."),
   );
+}
+
+export function signInCard(attributes, ...content) {
+  const brand = h("h1", { class: "brand" }, h("img", { src: "/workbench/icon.svg", alt: "" }), "Pathotyper");
+  return h("form", { class: "sign-in card stack", ...attributes }, brand, content, h("small", {}, "Research use. Not a medical device."));
 }

@@ -61,5 +61,7 @@ async function request(method, path, body, { query, headers, signal } = {}) {
   const isDocument = response.headers.get("Content-Type")?.includes("json");
   if (ok) return status === 204 ? null : (isDocument ? response.json() : response.arrayBuffer()).catch(lost);
   if (status === 401) dispatchEvent(new Event("sign-in-ended"));
-  throw new Problem(isDocument ? await response.json() : { status, detail: `The server answered ${status}.` });
+  const problem = new Problem(isDocument ? await response.json() : { status, detail: `The server answered ${status}.` });
+  if (problem.code === "stale_sign_in") dispatchEvent(new Event("sign-in-stale"));
+  throw problem;
 }

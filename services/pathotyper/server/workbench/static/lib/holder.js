@@ -5,7 +5,7 @@ import { actAs, del, get, post } from "./api.js";
 const ROLES = ["reader", "viewer", "submitter", "reviewer", "admin"];
 let current = null;
 
-/** `{key_id, study, role, user, site}`, or null. */
+/** `{key_id, study, role, user, site, account, signed_only, may_sign, studies}`, or null. */
 export const holder = () => current;
 
 /** Whether the key has at least this role. */

@@ -31,7 +31,7 @@ const cause = (text, kind = "") => text && h("small", { class: `cause ${kind}` }
 
 function review({ version, latest_version, signed, synovium_confirmed, withdrawn_at }) {
   if (withdrawn_at) return badge("cancelled", "Withdrawn");
-  if (!version) return null;
+  if (!version) return signed === false && "Hidden until it is signed";
   const signature = !signed ? "Unsigned" : latest_version > version ? "Signed, with a later version" : "Signed";
   return synovium_confirmed === false ? `${signature} · tissue unconfirmed` : signature;
 }

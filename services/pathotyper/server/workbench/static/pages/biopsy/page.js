@@ -24,7 +24,8 @@ export async function render(root, params, signal) {
   setTitle(biopsyName(biopsy));
   const heading = h("h1", {}, biopsyName(biopsy));
   if (!biopsy.version) {
-    fill(root, h("div", { class: "unreported card stack" }, heading, statusBanner(biopsy, signal), manageSection(biopsy)));
+    const hidden = biopsy.signed === false && notice("It has been analysed. This study shows a site its result once that is signed.");
+    fill(root, h("div", { class: "unreported card stack" }, heading, statusBanner(biopsy, signal), hidden, manageSection(biopsy)));
     return;
   }
 
@@ -65,7 +66,7 @@ export async function render(root, params, signal) {
       "aside",
       { "aria-label": "Report" },
       h("header", { class: "stack" }, heading, details(biopsy, report), statusBanner(biopsy, signal), otherVersion(biopsy, report), recounted),
-      resultSection(report, readouts, versions[report.version - 1], links),
+      resultSection(report, readouts, versions.find((each) => each.version === report.version), links),
       readoutSections(readouts),
       tissue.element,
       aggregateSection(report, turnTo),

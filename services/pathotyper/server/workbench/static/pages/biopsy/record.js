@@ -13,7 +13,7 @@ export function recordSections(biopsy, report, versions) {
   return [
     section("What it rests on", {}, report.limitations.map((text) => h("p", { class: "reason" }, text)), facts(bundles)),
     section("Versions", { note: versions.length }, versions.toReversed().map((version) => versionItem(biopsy, version))),
-    section("Downloads", {}, facts(Object.entries(versions[report.version - 1].files).map(([name, bytes]) => [fileLink(biopsy, report, name), size(bytes)]))),
+    section("Downloads", {}, facts(Object.entries(versions.find((each) => each.version === report.version).files).map(([name, bytes]) => [fileLink(biopsy, report, name), size(bytes)]))),
   ];
 }
 
