@@ -179,6 +179,7 @@ def test_too_low_a_role_is_refused_on_just_the_routes_that_need_more(routes, rol
 def test_viewer_reads_what_a_submitter_reads_and_changes_nothing(routes):
     viewer, submitter = (routes.owner.colleague(role) for role in ("viewer", "submitter"))
     reads = {name for name, method, _ in routes.all if method == "GET"}
+    reads.remove("get_upload_thumbnail")  # it is part of uploading
     trail = routes.owner.get(f"{routes.biopsy}/audit")
     answers = routes.walk(viewer)
     for name, expected in routes.walk(submitter, only=lambda name, _: name in reads).items():

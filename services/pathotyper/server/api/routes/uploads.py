@@ -58,7 +58,7 @@ def get_upload_thumbnail(path: UploadPath) -> Response:
     """Get a small picture of a complete upload's scan"""
     records, caller = records_and_caller()
     caller.require("submitter")
-    with app_state().uploads.slot(), spool_folder(records.settings) as folder:
+    with upload_slot(), spool_folder(records.settings) as folder:
         uploads.assemble_upload(records, caller, path.upload_id, file := folder / "slide")
         picture = app_state().upload_decoders.run(slide_thumbnail, file)
     return Response(picture, mimetype="image/jpeg")
