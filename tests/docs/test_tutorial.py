@@ -36,6 +36,7 @@ def test_tutorial_goes_from_keys_to_a_table_of_signed_results(data, tmp_path):
     trial = tmp_path / "build/trial"
     assert (trial / "results/P01-baseline/report.html").exists()
     assert (trial / "final/table.html").exists()
+    assert len(list(trial.glob("archive/subjects/P0[12]/*/*/report.pdf"))) == 4
     table = pd.read_csv(trial / "final/cohort.csv").sort_values(["subject", "visit"])
     assert table.arm.tolist() == ["placebo", "placebo", "drug", "drug"]
     assert table.visit.tolist() == ["baseline", "week16"] * 2
