@@ -28,13 +28,15 @@ class BiopsyFolder(NamedTuple):
 
 
 def biopsy_folders(records: Records, study: str, with_slides: bool) -> Iterator[BiopsyFolder]:
-    query = select(biopsies.c.id, biopsies.c.subject, biopsies.c.visit).filter_by(study=study)
+    columns = (biopsies.c[name] for name in ("id", "subject", "visit", "withdrawn_at"))
+    query = select(*columns).filter_by(study=study)
     with records.database.reading() as connection:
         rows = connection.execute(query.order_by(biopsies.c.created_at, biopsies.c.id)).all()
     subjects = _names([row.subject for row in rows], "no-subject")
     visits = _names([row.visit for row in rows], "no-visit")
     for row in rows:
-        path = f"subjects/{subjects[row.subject]}/{visits[row.visit]}/{row.id}"
+        own = f"withdrawn-{row.id}" if row.withdrawn_at else row.id
+        path = f"subjects/{subjects[row.subject]}/{visits[row.visit]}/{own}"
         yield BiopsyFolder(row.id, path, *_contents(records, study, row.id, with_slides))
 
 

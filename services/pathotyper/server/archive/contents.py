@@ -2,17 +2,20 @@
 
 import io
 import json
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy import select
 
+from pathotyper.analysis import Biopsy
 from pathotyper.core.formats import FORMATS
-from pathotyper.core.tables import stream_csv
+from pathotyper.core.tables import Value, stream_csv
 from pathotyper.server.biopsies.results import list_results, results_csv
 from pathotyper.server.db import OPERATOR, Caller, Records
 from pathotyper.server.db.audit import read_trail
 from pathotyper.server.db.columns import now
-from pathotyper.server.db.tables import study_locks
+from pathotyper.server.db.tables import IN_USE, biopsies, study_locks
 from pathotyper.server.review.reads import Read, list_reads
 from pathotyper.server.studies.studies import Study
 
@@ -36,8 +39,16 @@ def reads_csv(records: Records, name: str) -> bytes:
         for read in list_reads(records, whole_study(name))
     )
     columns = dict.fromkeys(["biopsy_id", "subject", "visit", "site", "reader", *Read.model_fields])
-    stream_csv(content := io.BytesIO(), list(columns), rows)
-    return content.getvalue()
+    return _csv_file(list(columns), rows)
+
+
+def withdrawn_csv(records: Records, name: str) -> bytes:
+    names = [*Biopsy.model_fields, "withdrawn_at", "withdrawn_reason"]
+    query = select(biopsies.c.id.label("biopsy"), *(biopsies.c[each] for each in names))
+    query = query.where(biopsies.c.study == name, ~IN_USE).order_by(biopsies.c.withdrawn_at)
+    with records.database.reading() as connection:
+        rows = [to_jsonable_python(row._asdict()) for row in connection.execute(query)]
+    return _csv_file(["biopsy", *names], rows)
 
 
 def study_json(study: Study, with_slides: bool) -> bytes:
@@ -63,3 +74,8 @@ def bundle_hashes(records: Records, name: str) -> list[str]:
 
 def json_file(content: object) -> bytes:
     return (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode()
+
+
+def _csv_file(columns: Sequence[str], rows: Iterable[Mapping[str, Value]]) -> bytes:
+    stream_csv(content := io.BytesIO(), columns, rows)
+    return content.getvalue()

@@ -86,6 +86,7 @@ def _add_study(archive: ArchiveWriter, records: Records, study: Study, with_slid
     sha256 = archive.add("summary.csv", [contents.study_table(records, study.name)])
     if study.lock and sha256 != study.lock.summary_sha256:
         raise ObjectDamaged.naming("table of the locked study")
+    archive.add("withdrawn.csv", [contents.withdrawn_csv(records, study.name)])
     archive.add("reads.csv", [contents.reads_csv(records, study.name)])
     archive.add("audit.jsonl", (e.json_line().encode() for e in read_trail(records, study.name)))
     for sha256 in contents.bundle_hashes(records, study.name):

@@ -14,7 +14,7 @@ from pathotyper.server.db.audit import note
 from pathotyper.server.db.biopsies import find_biopsy
 from pathotyper.server.db.columns import now
 from pathotyper.server.db.locks import StudyLock, hold_off_changes
-from pathotyper.server.db.tables import biopsies, locked_results, reanalyses, study_locks
+from pathotyper.server.db.tables import IN_USE, biopsies, locked_results, reanalyses, study_locks
 from pathotyper.server.db.text import MAX_REASON, required
 from pathotyper.server.labelling.records.tables import jobs, site_models
 from pathotyper.server.studies.studies import read_study
@@ -77,7 +77,8 @@ def _require_settled(connection: Connection, name: str) -> None:
             "Wait for them or cancel them, and then lock the study."
         )
     stopped = own.where(biopsies.c.status != "succeeded", biopsies.c.version.is_not(None))
-    states = [find_biopsy(connection, whole_study(name), b) for b in connection.scalars(stopped)]
+    ids = connection.scalars(stopped.where(IN_USE)).all()
+    states = [find_biopsy(connection, whole_study(name), each) for each in ids]
     if ids := [state.id for state in states if awaits_correction(connection, state)]:
         raise Conflict(
             f"The reports of these biopsies lack a correction: {_some(ids)}. "
