@@ -95,6 +95,7 @@ def test_region_and_decisions_are_asked_about_and_stand_beside_the_signature(tab
     signature = page.locator(".signature")
     for text in ("Signed by Reviewer A", "Crushed 21", "a drawn region", "excluded fragment 2"):
         expect(signature).to_contain_text(text)
+    assert b"Only a drawn region" in biopsy.file("report.html", version + 1)
 
 
 def test_blind_read_is_asked_about(tabs, analysed):

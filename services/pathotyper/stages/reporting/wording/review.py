@@ -28,6 +28,10 @@ def word_review(report: Report) -> list[str]:
     remarks = [_signature(review.signature)] if review.signature else []
     if review.signature and review.signature.comment:
         remarks.append(f"The signer’s comment: {review.signature.comment}")
+    for number, slide in enumerate(report.provenance.slides, start=1):
+        if slide.region:
+            where = f" of slide {number}" if several_slides(report) else ""
+            remarks.append(f"Only a drawn region{where} was analysed.")
     remarks += map(_count, review.counts)
     if excluded := review.excluded_fragments:
         names = [

@@ -30,7 +30,7 @@ export async function render(root, { id, offset }, signal) {
   fill(
     root,
     h("header", { class: "page-head" }, h("h1", {}, "Audit trail ", id && h("span", { class: "soft" }, names.get(id))), paging),
-    h("div", { class: "card scrolls" }, table(columns, page.items, { label: "Audit trail" })),
+    h("div", { class: "card scrolls audit" }, table(columns, page.items, { label: "Audit trail" })),
   );
 }
 
@@ -38,7 +38,7 @@ const loadBiopsies = async (signal) => (await loadResults("subject", signal)).it
 
 /** An entry's details on one line, with hashes cut short and without what is empty. */
 function inWords(value) {
-  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  if (Array.isArray(value)) return value.map((each) => (each instanceof Object ? `(${inWords(each)})` : inWords(each))).join(", ");
   if (value === null) return "";
   if (typeof value !== "object") return String(value).replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, "$1…");
   if ("from" in value && "to" in value) {

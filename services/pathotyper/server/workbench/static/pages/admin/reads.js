@@ -62,7 +62,7 @@ function readTable(reads, calls) {
     { label: "Pathotype", cell: (read) => badge(read.pathotype) },
     { label: "The model", cell: (read) => calls.has(read.biopsy_id) && badge(calls.get(read.biopsy_id)) },
     { label: "Grades", cell: (read) => read.aggregate_grades.join(" ") },
-    ...Object.entries(KRENN).map(([name, label]) => ({ label, numeric: true, cell: (read) => number(read[name]) })),
+    { label: "Krenn: lining, resident cells, infiltrate", cell: (read) => Object.keys(KRENN).map((name) => number(read[name])).join(", ") },
     { label: "Read", cell: (read) => h("small", {}, moment(read.read_at), read.amended_at && `, changed ${moment(read.amended_at)}`) },
   ];
   const inOrder = reads.toSorted((one, other) => nameOf(one).localeCompare(nameOf(other), "en", { numeric: true }));

@@ -32,6 +32,6 @@ export function turnToLatest() {
 }
 
 function describe(biopsy) {
-  if (isUnderWay(biopsy)) return analysisProgress(biopsy);
+  if (isUnderWay(biopsy)) return h("div", {}, biopsy.version && h("b", {}, "A new version is being made."), analysisProgress(biopsy));
   return biopsy.status === "failed" ? notice(`The analysis failed. ${biopsy.error}`, "failure") : notice("The analysis was cancelled.");
 }

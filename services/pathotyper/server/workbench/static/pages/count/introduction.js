@@ -10,7 +10,7 @@ export function introduction(state, begin) {
   const { threshold_percent: threshold, most_cells: most } = state;
   const columns = [
     { label: "If plasma cells are", cell: (row) => `${row.percent}%` },
-    { label: "Confirms", cell: (row) => (row.percent >= threshold ? "Lymphoid" : "Diffuse") },
+    { label: "Confirms", cell: (row) => (row.percent >= threshold ? "Lymphoid" : "Not lymphoid") },
     { label: "Cells", numeric: true, cell: (row) => (row.cells ? number(row.cells) : `Over ${number(most)}`) },
     { label: "Minutes", numeric: true, cell: (row) => number(row.cells && Math.ceil(row.cells / 60)) },
   ];

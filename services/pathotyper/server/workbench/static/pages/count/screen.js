@@ -22,7 +22,7 @@ export function cellScreen(biopsy, screen, { send, back }, signal) {
   const cells = screen.cells.map((cell) => ({ biopsy, ...cell }));
   const answers = cells.map((_, index) => screen.answers[index] ?? "other");
   const saved = String(answers);
-  guardUnsaved(() => String(answers) !== saved && "Your marks on this screen are not saved. Enter saves them.", signal);
+  guardUnsaved(() => String(answers) !== saved && "Your marks on this screen are not saved.", signal);
   const context = h("figure", { class: "context" });
   let cursor = 0;
 
