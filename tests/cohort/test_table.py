@@ -5,6 +5,7 @@ import pytest
 import shapely
 from scipy import stats
 
+from pathotyper.cohort.output.findings import Remarks
 from pathotyper.cohort.table.reads import with_reads
 from pathotyper.cohort.table.sdtm import microscopic_findings
 from pathotyper.cohort.table.sources import ResultSource, folder_source
@@ -119,7 +120,7 @@ def test_sdtm_gives_each_of_many_like_read_outs_its_own_code_name_and_unit():
     names = [f"cytotoxic_lymphocyte_per_mm2_in_compartment_{i}" for i in range(400)]
     fields = dict.fromkeys(["biopsy", "subject", "visit", "joint", "error", "reasons"], "a")
     frame = pd.DataFrame([fields | {"evaluable": True} | dict.fromkeys(names, 1.5)])
-    findings = microscopic_findings(frame, names, "study")
+    findings = microscopic_findings(frame, names, "study", Remarks())
     assert (findings.MITESTCD.is_unique, findings.MITEST.is_unique) == (True, True)
     assert (findings.MITESTCD.str.len().max(), findings.MITEST.str.len().max()) == (8, 40)
     assert set(findings.MISTRESU) == {"/mm2"}
@@ -151,7 +152,7 @@ def test_readers_need_a_majority():
     ]
     scores = dict.fromkeys(["krenn_lining", "krenn_stroma", "krenn_infiltrate"], 1)
     reads = [
-        {"biopsy_id": b, "reader": str(i), "pathotype": p} | scores
+        {"biopsy_id": b, "reader": str(i), "pathotype": p, "aggregate_grades": ()} | scores
         for i, (b, p) in enumerate(calls)
     ]
     frame = pd.DataFrame({"biopsy": ["a", "b", "c"]})
@@ -186,7 +187,7 @@ def test_a_study_gives_one_table_from_its_records_and_over_rest(embedded, slide,
     path = user.reported(slide.read_bytes(), subject="007", site="north")
     reader = user.colleague("reader", user="Reviewer A")
     assert reader.call("POST", f"{path}/read", json={"pathotype": "diffuse"}).status == 200
-    line = "cohort table --blind-reads --spatial lymphocyte"
+    line = "cohort table --blind-reads --fragments --spatial lymphocyte"
     run(f"{line} --url {embedded.url}", tmp_path / "rest", env={"PATHOTYPER_KEY": user.key})
     embedded.run(*line.split(), "--study", user.study, "--out", str(tmp_path / "local"))
     rest, local = ((tmp_path / name / "cohort.csv").read_text() for name in ("rest", "local"))

@@ -72,6 +72,7 @@ def cohort() -> None:
     is_flag=True,
     help="Add the pathologists' blind reads that the study has recorded.",
 )
+@click.option("--fragments", is_flag=True, help="Also write a table with a row for each fragment.")
 @click.option("--assay", metavar="NAME", help="Include only the results of this assay.")
 @click.option(
     "--format",
@@ -127,6 +128,15 @@ def _open(path: Path, selection: "Selection", *used: str | None) -> "Dataset":
     help="Test the values, their logarithms or their ranks, if your protocol fixes which.  "
     "[default: by the Shapiro-Wilk test]",
 )
+@click.option(
+    "--baseline",
+    metavar="COLUMN=LEVEL",
+    help="Compare each subject's change from this visit, as in visit=baseline.",
+)
+@names_option(
+    "--covariates",
+    help="Adjust for these columns. With --baseline, 'baseline' is the subject's own value there.",
+)
 def compare(
     path: Path,
     selection: "Selection",
@@ -136,12 +146,21 @@ def compare(
     by: str | None,
     control: str | None,
     scale: "Scale | None",
+    baseline: str | None,
+    covariates: list[str],
 ) -> None:
     """Test whether groups or visits differ, with the test that fits the data."""
     from pathotyper.cohort.compare import compare
+    from pathotyper.cohort.compare.question import BASELINE, Baseline
 
-    data = _open(path, selection, *values, group, by)
-    write_report(compare(data, values, group, by, control, scale), out, "compare")
+    visit, levels = parse_condition(baseline or "")
+    if baseline is not None and not (visit and len(levels) == 1):
+        raise click.UsageError("--baseline takes COLUMN=LEVEL, as in visit=baseline.")
+    columns = [name for name in covariates if not (baseline and name.casefold() == BASELINE)]
+    start = Baseline(visit, levels[0], adjusted=columns != covariates) if baseline else None
+    data = _open(path, selection, *values, group, by, visit, *columns)
+    findings = compare(data, values, group, by, control, scale, start, columns)
+    write_report(findings, out, "compare")
 
 
 @_analysis
@@ -151,11 +170,14 @@ def compare(
     help="Put these columns on the horizontal axis. Each is correlated with each of --y.",
 )
 @names_option("--y", required=True, help="Put these columns on the vertical axis.")
-def correlate(path: Path, selection: "Selection", out: Path, x: list[str], y: list[str]) -> None:
+@click.option("--log-x", is_flag=True, help="Draw the horizontal axis on a logarithmic scale.")
+def correlate(
+    path: Path, selection: "Selection", out: Path, x: list[str], y: list[str], log_x: bool
+) -> None:
     """Correlate columns, by Pearson's and Spearman's coefficients."""
     from pathotyper.cohort.correlate import correlate
 
-    write_report(correlate(_open(path, selection, *x, *y), x, y), out, "correlate")
+    write_report(correlate(_open(path, selection, *x, *y), x, y, log_x), out, "correlate")
 
 
 @_analysis

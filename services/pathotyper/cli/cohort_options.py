@@ -119,9 +119,10 @@ def write_report(findings: "CohortReport", out: Path, name: str) -> None:
     for note in findings.remarks.notes:
         click.echo(note, err=True)
     for reason, lines in findings.remarks.left_out.items():
-        click.echo(
-            f"Left out, {reason}: line{'s' * (len(lines) > 1)} {list_some(lines)}.", err=True
-        )
+        where = f"line{'s' * (len(lines) > 1)} {list_some(lines)}"
+        if subjects := findings.remarks.left_out_subjects.get(reason):
+            where += f", of {list_some(subjects)}"
+        click.echo(f"Left out, {reason}: {where}.", err=True)
     click.echo("\n".join([*findings.summary, str(page)]))
 
 

@@ -1,6 +1,7 @@
 """Pearson's and Spearman's correlation."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
@@ -20,17 +21,21 @@ from pathotyper.errors import InputRejected
 
 _LEAST_SUBJECTS = 5
 _MOST_GRADES = 10
+_MOST_READERS = 4
+_SCORE = re.compile(r"(?<![a-z])(krenn|oarsi|mankin|scores?|grades?|stage)(?![a-z])", re.IGNORECASE)
 _MOST_EXACT = 8
 """Subjects. For five in the same order, the usual approximation gives p = 0 in place of 1 in 60."""
 
 
-def correlate(data: Dataset, xs: Sequence[str], ys: Sequence[str]) -> CohortReport:
+def correlate(
+    data: Dataset, xs: Sequence[str], ys: Sequence[str], log_x: bool = False
+) -> CohortReport:
     """Correlate every column of `xs` with every column of `ys`."""
     named = [(x, y) for x, y in product(data.varying(xs), data.varying(ys)) if x != y]
     pairs = [(x, y) for i, (x, y) in enumerate(named) if (y, x) not in named[:i]]
     if not pairs:
-        raise InputRejected("--x and --y name the same column.")
-    results, sections = zip(*(_pair(data, x, y) for x, y in pairs), strict=True)
+        raise InputRejected(f"--x and --y both name {data.expand(xs)[0]}, and nothing else.")
+    results, sections = zip(*(_pair(data, x, y, log_x) for x, y in pairs), strict=True)
     summary = []
     for result, q in zip(results, benjamini_hochberg([r["p"] for r in results]), strict=True):
         result["q"] = q
@@ -62,7 +67,7 @@ def _spearman(x: pd.Series, y: pd.Series, subjects: pd.Series) -> Coefficient:
     return found._replace(p=float(stats.pearsonr(*ranks, method=method).pvalue))
 
 
-def _pair(data: Dataset, x_name: str, y_name: str) -> tuple[Row, Section]:
+def _pair(data: Dataset, x_name: str, y_name: str, log_x: bool) -> tuple[Row, Section]:
     frame = data.complete(data.numbers(x_name), data.numbers(y_name))
     frame = merge_repeats(data, frame, data.specimen_columns)
     x, y, subjects = frame[x_name], frame[y_name], data.subjects.loc[frame.index]
@@ -85,19 +90,31 @@ def _pair(data: Dataset, x_name: str, y_name: str) -> tuple[Row, Section]:
     result = {"x": x_name, "y": y_name, "n": len(frame), "subjects": subjects.nunique()}
     result |= {"chosen": chosen, "why": why, "p": found[chosen].p, **rows}
     title = f"{chosen.title()}’s r = {number_text(found[chosen].value)}, {p_text(found[chosen].p)}"
-    caption = f"{len(frame):,} specimens, with the least-squares line."
+    fitted = chosen == "pearson" and not log_x
+    caption = f"{len(frame):,} specimens{', with the least-squares line' * fitted}."
+    draw = partial(draw_scatter, x=x, y=y, title=title, line="fit" if fitted else None, log_x=log_x)
+    methods = sorted(rows, key=lambda name: name != chosen)
     return result, Section(
         f"{y_name} against {x_name}",
         why,
-        {"Correlation": [{"method": name.title(), **row} for name, row in rows.items()]},
-        [Drawing("scatter", caption, partial(draw_scatter, x=x, y=y, title=title))],
+        {"Correlation": [{"method": name.title(), **rows[name]} for name in methods]},
+        [Drawing("scatter", caption, draw)],
     )
+
+
+def _is_graded(column: pd.Series) -> bool:
+    """By its name, or by holding a few whole numbers, or means of several readers' such numbers."""
+    readers = np.arange(1, _MOST_READERS + 1)
+    sums = np.outer(column, readers)
+    means = (np.abs(sums - sums.round()) / readers < 0.005).any(axis=1).all()  # as 1.33 is
+    return bool(_SCORE.search(str(column.name)) or (means and 1 <= np.ptp(column) < _MOST_GRADES))
 
 
 def _choose(*columns: pd.Series) -> tuple[str, str]:
     for column in columns:
-        if (column == column.round()).all() and np.ptp(column) < _MOST_GRADES:
+        if _is_graded(column):
             return "spearman", f"Spearman’s r is chosen, since {column.name} is a graded score."
+    for column in columns:
         if (p := shapiro_p(column)) < ALPHA:
             return "spearman", (
                 f"Spearman’s r is chosen, since {column.name} is not normal (Shapiro–Wilk "

@@ -11,7 +11,7 @@ from scipy import stats
 from pathotyper.cohort.data import Dataset, merge_repeats
 from pathotyper.cohort.data.categories import list_some
 from pathotyper.cohort.data.files import open_table
-from pathotyper.cohort.data.repeats import unit_codes
+from pathotyper.cohort.data.repeats import prefer_signed, unit_codes
 from pathotyper.cohort.data.subjects import identities
 from pathotyper.cohort.figures.curves import draw_bars
 from pathotyper.cohort.multiplicity import benjamini_hochberg
@@ -45,6 +45,7 @@ def rank_genes(
         data.remarks.note(f"Only in the expression table: {list_some(unmatched, 200)}.")
     frame = data.complete(data.numbers(value))
     frame = data.without(frame, ~ids[frame.index].isin(levels.index), "no expression")
+    frame = prefer_signed(data, frame)
     units = unit_codes(data, frame.index, ()).to_numpy()
     levels = levels.loc[list(ids[frame.index])].groupby(units).mean()
     values = merge_repeats(data, frame).iloc[:, 0]

@@ -40,7 +40,7 @@ def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) ->
     subjects = data.subjects.loc[frame.index]
     if (count := subjects.nunique()) < _LEAST_SUBJECTS:
         raise InputRejected(
-            f"Only {count} subjects have every rating; {_LEAST_SUBJECTS} are needed."
+            f"Only {count} subjects have all of {list_some(names)}; {_LEAST_SUBJECTS} are needed."
         )
     if not subjects.is_unique:
         data.remarks.note(
@@ -49,7 +49,10 @@ def agreement(data: Dataset, raters: Sequence[str], model: str | None = None) ->
         )
     values = pd.unique(frame.to_numpy().ravel())
     if len(values) == 1:
-        raise InputRejected("Every rating is the same, so agreement cannot be told from chance.")
+        raise InputRejected(
+            f"Every rating in {list_some(names)} is {values[0]}, so agreement cannot be told from "
+            "chance."
+        )
     if undecided := [v for v in values if isinstance(v, str) and not is_call(v)]:
         data.remarks.note(
             f"A rating of {' or '.join(undecided)} counts as a category of its own, since leaving "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.inter_rater import cohens_kappa, fleiss_kappa
 
-from pathotyper.cohort.data.categories import categories
+from pathotyper.cohort.data.categories import categories, list_some
 from pathotyper.cohort.figures.groups import draw_matrix
 from pathotyper.cohort.jackknife import jackknife
 from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
@@ -30,7 +30,9 @@ def agree_on_categories(
     shared = categories([f"{v:g}" if ordered else v for v in frame.to_numpy().ravel()])
     levels = list(shared.categories)
     if len(levels) > _MOST_CATEGORIES:
-        raise InputRejected(f"The raters' columns hold {len(levels)} different words. Check them.")
+        raise InputRejected(
+            f"{list_some(list(frame))} hold {len(levels)} different words, too many to be ratings."
+        )
     codes = pd.DataFrame(shared.codes.reshape(frame.shape), columns=frame.columns, dtype=int)
     part = Subanalysis([], {}, [])
     if len(raters) > 2:

@@ -97,7 +97,7 @@ def _section(first: pd.Series, second: pd.Series, row: Row) -> Section:
         f"{cell_text('', row['limits_of_agreement'])}."
     )
     title = f"r = {number_text(row['r'])}"
-    scatter = partial(draw_scatter, x=second, y=first, title=title, identity=True)
+    scatter = partial(draw_scatter, x=second, y=first, title=title, line="equality")
     limits = row["limits_of_agreement"]
     differences = partial(draw_bland_altman, first=first, second=second, limits=limits)
     drawings = [

@@ -159,14 +159,17 @@ def _describe(
     )
     drawings = [
         Drawing("values", "Each point is a biopsy, and the dashed line is the fitted cut.", cut),
-        Drawing("roc", "The point is the fitted cut.", partial(_draw_roc, split=split)),
+        Drawing("roc", "The point is the fitted cut.", partial(_draw_roc, split=split, unit=unit)),
     ]
     numbers = {"auroc": area.value, "interval": area.interval, "adopted": split.separates}
     section = Section(title, text, {"Performance": scores, "On this cohort": rows}, drawings)
     return Subanalysis(summary, numbers | counts | {"cross_validated": rates}, [section])
 
 
-def _draw_roc(figure: Figure, split: Split) -> None:
+def _draw_roc(figure: Figure, split: Split, unit: str) -> None:
     called = split.values >= split.cut
-    curve = {f"AUROC {split.area.value:.2f}": roc_points(split.high, split.values)}
-    draw_rocs(figure, curve, (called[~split.high].mean(), called[split.high].mean()))
+    low, high = split.area.interval
+    title = f"AUROC {split.area.value:.2f} ({low:.2f} to {high:.2f}), n = {len(called):,}"
+    point = called[~split.high].mean(), called[split.high].mean()
+    curve = roc_points(split.high, split.values)
+    draw_rocs(figure, {title: curve}, {f"≥ {split.cut:g}{unit}": point})

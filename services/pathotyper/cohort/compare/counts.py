@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 
+from pathotyper.cohort.compare.differences import share_changes, share_differences
 from pathotyper.cohort.compare.layout import Layout, lay_out
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.categories import is_call
@@ -66,6 +67,7 @@ def _association(layout: Layout, where: str) -> Subanalysis:
         if tested.shape != (2, 2):
             why += f" Fisher’s p is estimated from {sampling.n_resamples:,} random tables."
         numbers |= {"test": chosen["test"], "why": why, "p": chosen["p"], "tests": tests}
+        numbers["differences"] = share_differences(called)
         if tested.shape == (2, 2):
             # The exact interval is wider, and would span 1 beside a significant chi-squared test.
             exact = sparse or not tested.all()
@@ -99,6 +101,7 @@ def _changes(layout: Layout, where: str) -> list[Subanalysis]:
         heading = f"{layout.values.name} from {counts.index.name} to {visit}{where}"
         numbers = {"value": heading, "subjects": len(pairs), "tested": tested.sum()}
         numbers |= {"changed": changed, **_test_of_change(tested)}
+        numbers["differences"] = share_changes(counts.loc[calls, calls]) if tested.any() else []
         draw = partial(draw_matrix, counts=counts, title=f"{layout.values.name}{where}")
         drawing = Drawing("changes", "Subjects on the diagonal did not change.", draw)
         parts.append(_part(numbers, counts, f" {changed:,} changed.", drawing, []))
@@ -133,7 +136,7 @@ def _part(
         {f" {counts.index.name}": level} | {f" {name}": n for name, n in row.items()}
         for level, row in counts.iterrows()
     ]
-    tables = {"Subjects": rows, "Tests": tests}
+    tables = {"Subjects": rows, "Tests": tests, "Differences": numbers.get("differences", [])}
     return Subanalysis(
         [sentence], numbers, [Section(numbers["value"], numbers["why"], tables, [drawing])]
     )

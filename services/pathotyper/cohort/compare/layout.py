@@ -40,7 +40,10 @@ def lay_out(data: Dataset, frame: pd.DataFrame) -> Layout:
     within = []
     for name in factors:
         if frame[name].nunique() < 2:
-            raise InputRejected(f"All rows with {value} have one {name}, so nothing is compared.")
+            raise InputRejected(
+                f"All rows with {value} have one {name}, {frame[name].iloc[0]}, so nothing is "
+                "compared."
+            )
         several = frame[name].groupby(subjects).nunique() > 1
         if several.any() and name not in data.specimen_columns:
             _check_repeated(frame[value], subjects, name, several)
@@ -82,11 +85,15 @@ def balanced(data: Dataset, layout: Layout) -> Layout:
     sizes = factors.groupby(list(factors.columns), observed=False).size()
     # One group of a single subject can still be ranked among the others.
     if sizes.min() < (1 if factors.shape[1] == 1 else 2) or (sizes > 1).sum() < 2:
+        levels = sizes.index.to_frame().iloc[sizes.argmin()]
+        members = list(layout.subjects[frame.index][(factors == levels).all(axis=1)])
         raise InputRejected(
-            f"{sizes.idxmin()} has {sizes.min()} subjects with {layout.values.name}, which is too "
-            "few to compare. Leave it out with --where."
+            f"Where {' and '.join(f'{name} is {level}' for name, level in levels.items())}, "
+            f"{f'only {members[0]}' if members else 'no subject'} has {layout.values.name}, which "
+            "is too few to compare. Leave that group out with --where."
         )
     if sizes.min() == 1:
-        lone = list_some(list(sizes.index[sizes == 1]))
-        data.remarks.note(f"One subject makes a group of its own: {lone}. Check the spelling.")
+        alone = factors.iloc[:, 0][~factors.duplicated(keep=False)]
+        lone = list_some([f"{layout.subjects[line]} in {level}" for line, level in alone.items()])
+        data.remarks.note(f"One subject is alone in its {alone.name}: {lone}. Check the spelling.")
     return Layout(frame.iloc[:, 0], factors, layout.subjects.loc[frame.index], layout.within)

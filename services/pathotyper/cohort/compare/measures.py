@@ -1,20 +1,24 @@
 """Comparing numbers between groups."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
 
 import numpy as np
-import pandas as pd
-from scipy import stats
 
 from pathotyper.cohort.compare.anova import analyse_variance
+from pathotyper.cohort.compare.differences import (
+    ABOUT_INTERVALS,
+    difference_text,
+    mean_interval,
+    pair_differences,
+)
 from pathotyper.cohort.compare.layout import Layout, balanced, lay_out
 from pathotyper.cohort.compare.one_factor import FactorTest, assess
+from pathotyper.cohort.compare.question import Question
 from pathotyper.cohort.compare.scale import Scale, choose_scale
 from pathotyper.cohort.data import Dataset
-from pathotyper.cohort.figures.groups import draw_groups
+from pathotyper.cohort.data.categories import list_some
+from pathotyper.cohort.figures.groups import BOXES, draw_groups
 from pathotyper.cohort.normality import shapiro_p
 from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import p_text
@@ -25,27 +29,26 @@ _KINDS = ("Two-way ANOVA", "Two-way mixed ANOVA", "Two-way repeated-measures ANO
 _ON = {"linear": "", "log": " of logarithms", "rank": " of ranks"}
 
 
-def compare_measures(
-    data: Dataset, column: pd.Series, factors: list[pd.Series], asked: Scale | None
-) -> Subanalysis:
+def compare_measures(data: Dataset, question: Question, asked: Scale | None) -> Subanalysis:
+    column, factors = question.values, question.factors
     whole = lay_out(data, data.complete(column, *factors))
     layout = balanced(data, whole)
     if layout.values.nunique() == 1:
         raise InputRejected(f"{column.name} is the same in every row, so nothing is compared.")
-    scale, why = choose_scale(layout, asked)
+    scale, why = choose_scale(layout, asked, logs=not question.of_change)
     scaled = replace(layout, values=layout.values.apply(np.log10)) if scale == "log" else layout
     if len(factors) == 1:
         tested = assess(scaled, ranks=scale == "rank")
         effects = [{"effect": layout.groups.name, **tested.result}]
-        pairs = _pairs(layout, tested)
+        pairs = pair_differences(layout, tested, scale)
         name = tested.name + _ON[scale] * (scale == "log")
     else:
         tested, effects, pairs = _two_factors(layout, scaled, scale)
         name = tested.name + _ON[scale]
-    groups, count = _describe(layout), layout.subjects.nunique()
+    groups, count = describe_groups(layout, scale), layout.subjects.nunique()
     answers = ", ".join(f"{effect['effect']} {p_text(effect['p'])}" for effect in effects)
     numbers: Row = {
-        "value": column.name,
+        "value": question.heading,
         "subjects": count,
         "test": name,
         "why": f"{tested.why} {why}",
@@ -61,16 +64,18 @@ def compare_measures(
         subjects=layout.subjects if layout.within else None,
         log=scale == "log" or (scale == "rank" and spread > 2),
         title=answers if len(factors) > 1 else f"{name}, {p_text(effects[0]['p'])}",
+        pair_p=[pair["p"] for pair in pairs] if len(factors) == 1 and len(pairs) > 1 else (),
     )
-    caption = "Boxes span the quartiles, around the median. Whiskers reach up to 1.5 boxes further."
     tables = {name: effects, "Groups": groups, tested.post_hoc or "Effect size": pairs}
-    text = f"{numbers['why']} Differences are the second less the first, on the values’ own scale."
+    text = f"{numbers['why']} Differences are the second less the first. {ABOUT_INTERVALS[scale]}"
     if "ks_p" in pairs[0]:
         text += " KS is the Kolmogorov–Smirnov test of the two distributions, without adjustment."
-    section = Section(str(column.name), text, tables, [Drawing("groups", caption, draw)])
-    sentence = f"{column.name}: {answers} ({name}, {count:,} subjects)."
-    if lost := whole.subjects.nunique() - count:
-        sentence += f" Left out for missing some {' or '.join(layout.within)}: {lost:,} more."
+    section = Section(question.heading, text, tables, [Drawing("groups", BOXES, draw)])
+    sentence = f"{question.heading}: {answers} ({name}, {count:,} subjects)."
+    if len(pairs) == 1:
+        sentence += f" {difference_text(pairs[0])}"
+    if lost := sorted(set(whole.subjects) - set(layout.subjects)):
+        sentence += f" Left out for missing some {' or '.join(layout.within)}: {list_some(lost)}."
     return Subanalysis([sentence], numbers, [section])
 
 
@@ -89,7 +94,9 @@ def _two_factors(
         )
         tested = assess(replace(part, values=scaled.values[lines]), ranks=scale == "rank")
         test = tested.post_hoc or tested.name
-        pairs += [{"at": level, **pair, "test": test} for pair in _pairs(part, tested)]
+        pairs += [
+            {"at": level, **pair, "test": test} for pair in pair_differences(part, tested, scale)
+        ]
     why = "There are two factors"
     if layout.within:
         why += (
@@ -104,29 +111,16 @@ def _two_factors(
     return FactorTest(_KINDS[len(layout.within)], f"{why}.", effects[0], post_hoc), effects, pairs
 
 
-def _pairs(layout: Layout, tested: FactorTest) -> list[Row]:
-    """Differences are the second less the first, whose SD is the unit of Glass's delta."""
-    samples = list(combinations(layout.values.groupby(layout.groups), 2))
-    adjusted = [tested.result["p"]] if tested.pair_p is None else tested.pair_p
+def describe_groups(layout: Layout, scale: Scale) -> list[Row]:
     rows = []
-    for ((name, first), (other, second)), p in zip(samples, adjusted, strict=True):
-        difference = second.mean() - first.mean()
-        row = {"first": name, "second": other, "mean_difference": difference}
-        row |= {"glass_delta": difference / (first.std() or np.nan), "p": p}
-        if not layout.within:
-            # Where ties defeat the exact p-value, SciPy says so and gives the asymptotic one.
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-                test = stats.ks_2samp(first, second)
-            row |= {"ks_d": test.statistic, "ks_p": test.pvalue}
-        rows.append(row)
+    for levels, sample in layout.values.groupby([layout.factors[name] for name in layout.factors]):
+        row: Row = dict(zip(("group", "at"), levels, strict=False))
+        row |= {"n": len(sample), "mean": sample.mean()}
+        row |= {"interval": mean_interval(sample.to_numpy()), "sd": sample.std()}
+        if scale == "log":
+            logs = np.log(sample.to_numpy())
+            row["geometric_mean"] = np.exp(logs.mean())
+            row["geometric_interval"] = tuple(np.exp(mean_interval(logs)))
+        row |= {"median": sample.median(), "quartiles": tuple(sample.quantile([0.25, 0.75]))}
+        rows.append(row | {"shapiro_p": shapiro_p(sample)})
     return rows
-
-
-def _describe(layout: Layout) -> list[Row]:
-    cells = layout.values.groupby([layout.factors[name] for name in layout.factors])
-    return [
-        dict(zip(("group", "at"), levels, strict=False))
-        | {"n": len(sample), "mean": sample.mean(), "sd": sample.std(), "median": sample.median()}
-        | {"quartiles": tuple(sample.quantile([0.25, 0.75])), "shapiro_p": shapiro_p(sample)}
-        for levels, sample in cells
-    ]

@@ -26,13 +26,21 @@ class FactorTest(NamedTuple):
     post_hoc: str | None = None
     pair_p: Floats | None = None
     """Adjusted, for each pair in the order of `combinations`."""
+    pair_intervals: Floats | None = None
+    """Simultaneous ones for the same pairs, of the second less the first."""
+
+
+def group_samples(layout: Layout) -> dict[Any, Floats]:
+    """Return each group's values. In a repeated design, all have their subjects in one order."""
+    groups = layout.by_subject().items() if layout.within else layout.values.groupby(layout.groups)
+    return {name: sample.to_numpy() for name, sample in groups}
 
 
 def assess(layout: Layout, *, ranks: bool) -> FactorTest:
     """Test whether the levels of the first factor differ, on the values or on their ranks."""
+    samples = list(group_samples(layout).values())
     if layout.within:
-        return _repeated(layout, list(layout.by_subject().to_numpy().T), ranks)
-    samples = [sample.to_numpy() for _, sample in layout.values.groupby(layout.groups)]
+        return _repeated(layout, samples, ranks)
     return _two(*samples, ranks=ranks) if len(samples) == 2 else _several(samples, ranks)
 
 
@@ -67,10 +75,12 @@ def _several(samples: list[Floats], ranks: bool) -> FactorTest:
     why += f", with {'like' if alike else 'unlike'} spreads (Brown–Forsythe {p_text(spreads_p)})."
     degrees = (count - 1, sum(map(len, samples)) - count) if alike else None
     result = _result(stats.f_oneway(*samples, equal_var=alike), degrees)
-    tukey = stats.tukey_hsd(*samples, equal_var=alike).pvalue[pairs]
+    test = stats.tukey_hsd(*samples, equal_var=alike)
+    ends = test.confidence_interval()  # of the first less the second
+    tukey = test.pvalue[pairs], -np.c_[ends.high[pairs], ends.low[pairs]]
     if alike:
-        return FactorTest("One-way ANOVA", why, result, "Tukey’s test", tukey)
-    return FactorTest("Welch’s ANOVA", why, result, "Games–Howell test", tukey)
+        return FactorTest("One-way ANOVA", why, result, "Tukey’s test", *tukey)
+    return FactorTest("Welch’s ANOVA", why, result, "Games–Howell test", *tukey)
 
 
 def _repeated(layout: Layout, samples: list[Floats], ranks: bool) -> FactorTest:
@@ -92,9 +102,12 @@ def _repeated(layout: Layout, samples: list[Floats], ranks: bool) -> FactorTest:
     ranges = np.sqrt(2) * np.abs([test.statistic for test in paired])
     tukey = stats.studentized_range.sf(ranges, count, paired[0].df)
     why += " The p-value has Greenhouse–Geisser’s correction."
-    return FactorTest(
-        "Repeated-measures ANOVA", why, analyse_variance(layout)[0], "Tukey’s test", tukey
-    )
+    changes = np.array([second - first for first, second in pairs])
+    errors = changes.std(axis=1, ddof=1) / np.sqrt(changes.shape[1])
+    reach = stats.studentized_range.ppf(0.95, count, paired[0].df) / np.sqrt(2) * errors
+    intervals = changes.mean(axis=1)[:, None] + np.c_[-reach, reach]
+    result = analyse_variance(layout)[0]
+    return FactorTest("Repeated-measures ANOVA", why, result, "Tukey’s test", tukey, intervals)
 
 
 def _signed_rank(first: Floats, second: Floats) -> Row:

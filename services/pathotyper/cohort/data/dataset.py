@@ -19,7 +19,7 @@ from pathotyper.cohort.data.categories import (
 )
 from pathotyper.cohort.data.files import open_table, stores_numbers
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
-from pathotyper.cohort.data.subjects import find_subject, identities, specimen_columns
+from pathotyper.cohort.data.subjects import find_subject, identities, row_namer, specimen_columns
 from pathotyper.cohort.output.findings import Remarks
 from pathotyper.core.tables import TextTable, is_missing, is_number
 from pathotyper.errors import InputRejected
@@ -57,8 +57,8 @@ class Dataset:
             self.remarks.note(f"Only rows whose {labels.name} is {' or '.join(levels)} are used.")
         measured = {table.column(name) for name in self.expand(used)}
         origins = (n for i, n in enumerate(table.header) if n in ORIGINS and i not in measured)
-        choice = "--where takes only some."
-        check_one_origin(map(self.categories, origins), selection.pool, self.remarks, choice)
+        columns, choice = map(self.categories, origins), "--where takes only some."
+        check_one_origin(columns, row_namer(table), selection.pool, self.remarks, choice)
         self.subjects = self._subjects(selection, measured)
         self.specimen_columns = specimen_columns(table)
         chosen = {table.column(name) for name, _ in selection.where}
@@ -139,7 +139,9 @@ class Dataset:
         return self.without(frame, verdicts.isin(NO), f"the biopsy is not evaluable{scope}")
 
     def without(self, frame: pd.DataFrame, unfit: Column, reason: str) -> pd.DataFrame:
-        self.remarks.leave_out(reason, frame.index[unfit].tolist())
+        lines = frame.index[unfit]
+        subjects = self.subjects.loc[lines].tolist() if self.subject_columns else []
+        self.remarks.leave_out(reason, lines.tolist(), subjects)
         kept = frame[~unfit]
         for name in kept.select_dtypes("category").columns:
             kept[name] = kept[name].cat.remove_unused_categories()

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pathotyper.cohort.data.dataset import Dataset, is_categorical
 from pathotyper.cohort.data.subjects import SPECIMEN
-from pathotyper.core.tables import header_key
+from pathotyper.core.tables import header_key, is_missing
 from pathotyper.errors import InputRejected
 
 
@@ -22,7 +22,9 @@ def merge_repeats(
 
     Each keeps the number of its first line. Numbers are averaged, but never across visits or
     joints. Categories and the columns `exact` must agree. A gap in one row is filled from another.
+    A signed result stands alone.
     """
+    frame = prefer_signed(data, frame, apart)
     units = unit_codes(data, frame.index, apart)
     if units.is_unique:
         return frame
@@ -52,6 +54,16 @@ def merge_repeats(
         f"once: {len(frame):,} rows became {len(merged):,}. {how}."
     )
     return merged
+
+
+def prefer_signed(data: Dataset, frame: pd.DataFrame, apart: Sequence[str] = ()) -> pd.DataFrame:
+    """Leave out the unsigned results of each specimen that has a signed one."""
+    if data.table.find("signed_by") is None:
+        return frame
+    signed = data.texts("signed_by").loc[frame.index].map(lambda name: not is_missing(name))
+    specimens = unit_codes(data, frame.index, [*apart, *data.specimen_columns])
+    outranked = ~signed & signed.groupby(specimens).transform("any")
+    return data.without(frame, outranked, "it is unsigned, and the specimen has a signed result")
 
 
 def unit_codes(data: Dataset, lines: pd.Index, apart: Sequence[str]) -> pd.Series:

@@ -1,7 +1,8 @@
 """Which rows come from one subject, and which from one specimen."""
 
+import functools
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import pandas as pd
 
@@ -30,7 +31,8 @@ SITE = ("site", "site id", "centre", "center")
 SPECIMEN = ("sample", "sample id", "biopsy", "biopsy id", "specimen", "specimen id")
 _TIMES = (
     *("time", "period", "day", "days", "study day", "weeks", "month", "months"),
-    *("visit date", "biopsy date", "collection date", "event name", "redcap event name"),
+    *("visit date", "biopsy date", "collection date", "collected"),
+    *("event name", "redcap event name"),
 )
 """They tell visits apart too, but seldom hold the names that results have for them."""
 _SIDE = re.compile(r"(?<![a-z])(?:l(?:eft)?|r(?:ight)?)(?![a-z])")
@@ -43,6 +45,10 @@ def specimen_columns(table: TextTable) -> list[str]:
     knees = any("mouse-knee" in table.texts(column) for column in _filled(table, ["assay"]))
     names = [i for i in names if knees or _names_specimens(table, i)]
     return [table.header[i] for i in (*_filled(table, (*VISIT, *_TIMES)), *joints, *names)]
+
+
+def joint_columns(table: TextTable) -> list[str]:
+    return [table.header[i] for i in _filled(table, JOINT)]
 
 
 def _filled(table: TextTable, names: Collection[str]) -> list[int]:
@@ -62,6 +68,22 @@ def subject_columns(table: TextTable) -> list[int]:
     named = (i for i, name in enumerate(table.header) if _SUBJECT.fullmatch(header_key(name)))
     flags = {"", "0", "1", "yes", "no", "true", "false", "case", "control"}
     return [i for i in named if not set(identities(table, i)) <= flags]
+
+
+def row_namer(table: TextTable) -> Callable[[int], str]:
+    """Return what names a line's biopsy: by subject, visit and joint, or else by its own name."""
+
+    @functools.cache
+    def names() -> dict[int, str]:
+        subjects, biopsies = subject_columns(table)[:1], _filled(table, ["biopsy"])[:1]
+        specimens = [*subjects, *_filled(table, VISIT)[:1], *_filled(table, JOINT)[:1]]
+        known: dict[int, str] = {}
+        for columns in biopsies, specimens * bool(subjects):
+            rows = zip(table.lines, *map(table.texts, columns), strict=True)
+            known |= {line: " ".join(filter(None, row)) for line, *row in rows if any(row[:1])}
+        return known
+
+    return lambda line: names().get(line, f"line {line}")
 
 
 def identities(table: TextTable, column: int) -> list[str]:
@@ -87,26 +109,27 @@ def find_subject(table: TextTable, measured: Collection[int]) -> int | None:
         return None
     first, subjects = table.header[found[0]], identities(table, found[0])
     for other in found[1:]:
-        if is_subdivided(subjects, others := identities(table, other)) or is_subdivided(
-            others, subjects
-        ):
+        others = identities(table, other)
+        if odd := subdivided(subjects, others) or subdivided(others, subjects):
             raise InputRejected(
                 f"{first} and {table.header[other]} could each name the subject, and they "
-                "disagree. Pass --subject COLUMN."
+                f"disagree on {odd}. Pass --subject COLUMN."
             )
     site = table.find(*SITE)
-    if site is not None and is_subdivided(subjects, identities(table, site)):
+    if site is not None and (odd := subdivided(subjects, identities(table, site))):
         raise InputRejected(
-            f"One {first} is at two sites. Pass --subject {first!r} if that is one subject, or "
+            f"{first} {table.texts(found[0])[subjects.index(odd)]} is at two sites. Pass "
+            f"--subject {first!r} if that is one subject, or "
             f"--subject '{table.header[site]},{first}' if each site numbers its own."
         )
     return found[0]
 
 
-def is_subdivided(wholes: list[str], parts: list[str]) -> bool:
-    """Return whether any of the wholes goes with two parts."""
-    pairs = {pair for pair in zip(wholes, parts, strict=True) if all(pair)}
-    return len(pairs) > len({whole for whole, _ in pairs})
+def subdivided(wholes: list[str], parts: list[str]) -> str | None:
+    """Return the first of the wholes that goes with two parts, if any does."""
+    seen: dict[str, str] = {}
+    pairs = filter(all, zip(wholes, parts, strict=True))
+    return next((whole for whole, part in pairs if seen.setdefault(whole, part) != part), None)
 
 
 def _repeated_id(table: TextTable, column: int) -> str | None:

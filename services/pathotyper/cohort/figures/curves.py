@@ -70,17 +70,18 @@ def draw_hazard_ratios(
 def draw_rocs(
     figure: Figure,
     curves: Mapping[str, tuple[Floats, Floats]],
-    point: tuple[float, float] | None = None,
+    points: Mapping[str, tuple[float, float]] | None = None,
 ) -> None:
     """Draw ROC curves.
 
-    Each curve, like the marked `point`, is its false and its true positive rates.
+    Each curve, like each of the named `points`, is its false and its true positive rates.
     """
     axes = panel(figure, 3.2, 3.2 + 0.2 * len(curves) * (len(curves) > 1))
     axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=0.8)
     lines = [axes.plot(*xy, color=colour(i))[0] for i, xy in enumerate(curves.values())]
-    if point is not None:
+    for name, point in (points or {}).items():
         axes.plot(*point, "o", color="black", markersize=4.5)
+        axes.annotate(name, point, (5, -10), textcoords="offset points")
     axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     axes.set_aspect("equal")
     if len(curves) == 1:

@@ -1,11 +1,14 @@
 """Values and counts by group."""
 
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogFormatter
 
 from pathotyper.cohort.data.categories import is_call
 from pathotyper.cohort.figures.style import (
@@ -13,12 +16,16 @@ from pathotyper.cohort.figures.style import (
     axis_label,
     colour,
     dots,
+    label_plainly,
     panel,
     side_legend,
     wrapped,
 )
+from pathotyper.cohort.output.wording import p_text
 
+BOXES = "Boxes span the quartiles, around the median. Whiskers reach the extremes."
 _MOST_PATHS = 150
+_MOST_BRACKETS = 6
 
 
 def draw_groups(
@@ -30,10 +37,11 @@ def draw_groups(
     subjects: pd.Series | None = None,
     log: bool = False,
     title: str = "",
+    pair_p: Sequence[float] = (),
 ) -> Axes:
     """Draw every value as a point, over its group's quartiles.
 
-    Lines join each of the `subjects`.
+    Lines join each of the `subjects`, and brackets give `pair_p`, in the order of `combinations`.
     """
     levels = list(groups.cat.categories)
     blocks = np.zeros(len(values), int) if by is None else by.cat.codes.to_numpy(int)
@@ -48,7 +56,7 @@ def draw_groups(
         list(cells.values()),
         positions=list(cells),
         widths=0.6,
-        showfliers=False,
+        whis=(0, 100),
         showcaps=False,
         boxprops={"linewidth": 0.7},
         whiskerprops={"linewidth": 0.7},
@@ -68,11 +76,30 @@ def draw_groups(
         side_legend(axes, keys, levels, str(groups.name))
     if log:
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(_PlainLog())
+        label_plainly(axes.yaxis)
     x_name = (groups if by is None else by).name
     axes.set(xlabel=axis_label(x_name), ylabel=axis_label(values.name), title=title)
+    if 0 < len(pair_p) <= _MOST_BRACKETS:
+        _draw_brackets(axes, dict(zip(combinations(range(len(levels)), 2), pair_p, strict=True)))
     return axes
+
+
+def _draw_brackets(axes: Axes, p_values: dict[tuple[int, int], float]) -> None:
+    """They stand above the plot, the shortest first, and lift its title."""
+    across, step = axes.get_xaxis_transform(), 0.085
+    for row, (left, right) in enumerate(sorted(p_values, key=lambda pair: pair[1] - pair[0])):
+        top = 1.03 + step * row
+        heights = [top - 0.02, top, top, top - 0.02]
+        style: dict[str, Any] = {
+            "color": "black",
+            "linewidth": 0.6,
+            "clip_on": False,
+            "scaley": False,
+        }
+        axes.plot([left, left, right, right], heights, transform=across, **style)
+        text = p_text(p_values[left, right])
+        axes.text((left + right) / 2, top + 0.02, text, transform=across, ha="center", size=7)
+    axes.set_title(axes.get_title(), y=1.02 + step * len(p_values))
 
 
 def draw_cut(figure: Figure, values: pd.Series, groups: pd.Series, cut: float) -> None:
@@ -87,13 +114,6 @@ def draw_cut(figure: Figure, values: pd.Series, groups: pd.Series, cut: float) -
         axes.set_yscale("symlog", linthresh=10 ** np.round(np.log10(cut)))
         axes.set_ylim(-0.1 * cut, 1.3 * values.max())
         axes.yaxis.set_major_formatter("{x:g}")
-
-
-class _PlainLog(LogFormatter):
-    """Labels the ticks that matplotlib would, as 0.2 and not as 2e−01."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x:g}" if super().__call__(x, pos) else ""
 
 
 def draw_shares(figure: Figure, counts: pd.DataFrame, title: str) -> None:

@@ -7,7 +7,9 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 _OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _TOL = ("#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499", "#BBBBBB")
@@ -57,6 +59,17 @@ def axis_label(column: object) -> str:
     """
     text = re.sub(f"_({'|'.join(_UNITS)})$", lambda unit: f" ({_UNITS[unit[1]]})", str(column))
     return wrapped(text[:1].upper() + text[1:] if text[:2].islower() else text, 45)
+
+
+class _PlainLog(LogFormatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}" if super().__call__(x, pos) else ""
+
+
+def label_plainly(axis: Axis) -> None:
+    """Label the ticks of a logarithmic axis that matplotlib would, as 0.2 and not as 2e−01."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(_PlainLog())
 
 
 def dots(count: int) -> dict[str, Any]:

@@ -35,14 +35,19 @@ class Remarks:
     notes: list[str] = field(default_factory=list)
     left_out: dict[str, list[int]] = field(default_factory=dict)
     """The table's lines, by reason."""
+    left_out_subjects: dict[str, list[str]] = field(default_factory=dict)
+    """Whose those lines are, by the same reasons, where the table says."""
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
-    def leave_out(self, reason: str, lines: Sequence[int]) -> None:
+    def leave_out(self, reason: str, lines: Sequence[int], subjects: Sequence[str] = ()) -> None:
         if lines:
             self.left_out[reason] = sorted({*self.left_out.get(reason, ()), *lines})
+        if subjects:
+            known = self.left_out_subjects.get(reason, ())
+            self.left_out_subjects[reason] = list(dict.fromkeys([*known, *subjects]))
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,12 @@ from lifelines.exceptions import ConvergenceError, ConvergenceWarning
 from lifelines.utils import concordance_index
 
 from pathotyper.cohort.data import Dataset
-from pathotyper.cohort.data.design import design_matrix
+from pathotyper.cohort.data.design import check_terms, design_matrix
 from pathotyper.cohort.figures.curves import draw_hazard_ratios
 from pathotyper.cohort.normality import ALPHA
 from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import number_text, p_text
 from pathotyper.cohort.survival.proportionality import proportional_hazards_p
-from pathotyper.errors import InputRejected
 from pathotyper.training.splits import subject_folds
 
 _FOLDS = 5
@@ -32,7 +31,7 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Suba
     """Fit a Cox model on every other column of `frame`, which has a row for each subject."""
     frame = data.complete(*(frame[name] for name in frame), task="Cox’s model")
     terms = design_matrix(frame.drop(columns=[time, event]))
-    _check_terms(terms)
+    check_terms(terms)
     rows = terms.join(frame[[time, event]])
     events = int(frame[event].sum())
     enough = events >= _FOLDS and _comparable(rows, time, event)
@@ -88,18 +87,6 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Suba
         )
     section = Section("Cox’s model", text, {"Hazard ratios": table}, drawings)
     return Subanalysis(summary, {"cox": numbers}, [section])
-
-
-def _check_terms(terms: pd.DataFrame) -> None:
-    centred = (terms - terms.mean()).to_numpy()
-    _, triangle = np.linalg.qr(centred)
-    own = np.zeros(terms.shape[1])
-    own[: len(triangle)] = np.abs(triangle.diagonal())
-    if (redundant := own <= 1e-8 * np.linalg.norm(centred, axis=0)).any():
-        raise InputRejected(
-            f"{terms.columns[redundant][0]} never varies, or follows from the terms before it. "
-            "Leave it out of --covariates."
-        )
 
 
 def _fit(rows: pd.DataFrame, time: str, event: str, penalty: float = 0) -> CoxPHFitter | None:

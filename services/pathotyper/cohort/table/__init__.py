@@ -8,12 +8,16 @@ import pandas as pd
 
 from pathotyper.analysis import Biopsy
 from pathotyper.cohort.data.categories import find_level, list_some
+from pathotyper.cohort.data.files import table_of
 from pathotyper.cohort.data.origins import ORIGINS, check_one_origin
+from pathotyper.cohort.data.subjects import row_namer
 from pathotyper.cohort.output.findings import CohortReport, Remarks, Row, Section
 from pathotyper.cohort.output.frames import write_frame
 from pathotyper.cohort.table.cores import by_core, has_cores
-from pathotyper.cohort.table.joining import join_clinical, problem
+from pathotyper.cohort.table.joining import join_clinical
+from pathotyper.cohort.table.problems import SPECIMEN_FIELDS, find_problems, summarise_problems
 from pathotyper.cohort.table.reads import with_reads
+from pathotyper.cohort.table.reports import by_fragment, with_later_columns
 from pathotyper.cohort.table.sdtm import microscopic_findings
 from pathotyper.cohort.table.sources import ResultSource
 from pathotyper.errors import InputRejected
@@ -38,7 +42,6 @@ _ADMINISTRATIVE = {
     "same_scan_as",
     "slides_sha256",
 }
-_SPECIMEN = ["subject", "visit", "joint"]
 _MOST_SHOWN = 500
 
 
@@ -49,6 +52,7 @@ def cohort_table(
     subject: str | None = None,
     spatial: Sequence[str] = (),
     reads: bool = False,
+    fragments: bool = False,
     assay: str | None = None,
     pool: bool = False,
     formats: Sequence[str] = ("csv",),
@@ -58,13 +62,18 @@ def cohort_table(
     No row is merged or dropped. `spatial` names the cell types that get spatial read-outs.
     """
     frame, remarks = (by_core(source) if has_cores(source) else source).results, Remarks()
-    if missing := {"biopsy", "assay", "evaluable", *_SPECIMEN}.difference(frame.columns):
+    if missing := {"biopsy", "assay", "evaluable", *SPECIMEN_FIELDS}.difference(frame.columns):
         raise InputRejected(f"These are not Pathotyper's results: they have no {min(missing)}.")
     if assay is not None:
         frame = _of_assay(frame, assay)
     frame = frame.set_axis(range(2, len(frame) + 2))  # the lines of the file that is written
     origins = (frame[name] for name in ORIGINS if name in frame)
-    check_one_origin(origins, pool, remarks, "--assay takes only one assay's.")
+    choice = "--assay takes only one." * (frame["assay"].nunique() > 1)
+    check_one_origin(origins, row_namer(table_of(frame)), pool, remarks, choice)
+    if fragments and "core" in frame:
+        raise InputRejected("These results have a row for each core, so leave out --fragments.")
+    if "core" not in frame:
+        frame = with_later_columns(source, frame, remarks)
     if spatial and "core" in frame:
         raise InputRejected("Spatial read-outs are of a whole scan, and these results have cores.")
     if spatial:
@@ -81,13 +90,17 @@ def cohort_table(
     if clinical is not None:
         frame, by, problems = join_clinical(frame, clinical, subject)
         summary.append(f"The clinical table is joined by {' and '.join(by)}.")
-    problems += _repeated(frame) + _same_scans(frame) + _unreported(frame)
-    kinds = pd.Series([f"{row['table']} row {row['problem']}" for row in problems], dtype=str)
-    summary += [f"{count:,} × a {kind}." for kind, count in kinds.value_counts().items()]
+    problems += find_problems(frame)
+    summary += summarise_problems(problems)
 
     files = {f"cohort.{f}": partial(write_frame, frame=frame) for f in formats if f != "sdtm"}
+    if fragments:
+        pieces = by_fragment(source, frame, readouts)
+        summary.append(f"The table by fragment has {len(pieces):,} rows.")
+        suffixes = [Path(name).suffix for name in files] or [".csv"]
+        files |= {f"fragments{suffix}": partial(write_frame, frame=pieces) for suffix in suffixes}
     if "sdtm" in formats:
-        findings = microscopic_findings(frame, readouts, source.name)
+        findings = microscopic_findings(frame, readouts, source.name, remarks)
         files["mi.csv"] = partial(write_frame, frame=findings)
     text = "Lines of the cohort table count its header as 1." if problems else "There are none."
     if len(problems) > _MOST_SHOWN:
@@ -123,37 +136,3 @@ def _spatial(source: ResultSource, frame: pd.DataFrame, wanted: Sequence[str]) -
         with source.file(row, "report.json") as report, source.file(row, "cells.parquet") as cells:
             rows[index] = spatial_columns(report, cells, types)
     return pd.DataFrame.from_dict(rows, orient="index")
-
-
-def _repeated(frame: pd.DataFrame) -> list[Row]:
-    keys = frame[_SPECIMEN].astype("string").fillna("").apply(lambda texts: texts.str.casefold())
-    twins = keys[keys.duplicated(keep=False) & (keys["subject"] != "")]
-    fault = "is one of several biopsies of a specimen, which all stay"
-    return [
-        problem("cohort", list(rows.index), _SPECIMEN, tuple(map(str, key)), fault)
-        for key, rows in twins.groupby(_SPECIMEN)
-    ]
-
-
-def _same_scans(frame: pd.DataFrame) -> list[Row]:
-    if "slides_sha256" not in frame:
-        return []
-    scans = frame.drop_duplicates(["biopsy", "slides_sha256"])["slides_sha256"].dropna()
-    each = scans.astype("string").str.split("; ").explode()
-    shared = each[each.duplicated(keep=False)]
-    groups = dict.fromkeys(tuple(rows.index.unique()) for _, rows in shared.groupby(shared))
-    keys = frame[_SPECIMEN].astype("string").fillna("")
-    fault = "has the same scan as another biopsy, and both stay"
-    return [
-        problem("cohort", list(lines), _SPECIMEN, tuple(keys.loc[lines[0]]), fault)
-        for lines in groups
-        if len(lines) > 1
-    ]
-
-
-def _unreported(frame: pd.DataFrame) -> list[Row]:
-    failed = frame.loc[frame["evaluable"].isna(), _SPECIMEN].astype("string").fillna("")
-    return [
-        problem("cohort", [index], _SPECIMEN, tuple(key), "has no report")
-        for index, *key in failed.itertuples()
-    ]

@@ -13,7 +13,7 @@ from pathotyper.cohort.data.subjects import (
     SITE,
     VISIT,
     identities,
-    is_subdivided,
+    subdivided,
     subject_columns,
 )
 from pathotyper.cohort.output.findings import Row
@@ -42,6 +42,8 @@ def join_clinical(results: pd.DataFrame, path: Path, subject: str | None = None)
     table = open_table(path, expected, "clinical table")
     clinical, own = typed_frame(table), table_of(results)
     columns = _shared_columns(table, subject, "core" in results and results["core"].count() > 0)
+    if "biopsy" in columns and "name" in results:
+        own = _by_known_name(results, set(identities(table, columns["biopsy"])))
     by = _choose_keys(own, table, columns)
     wanted = _keys(own, {field: own.column(field) for field in by})
     lines: dict[Key, list[int]] = {}
@@ -107,6 +109,13 @@ def _shared_columns(table: TextTable, subject: str | None, has_cores: bool) -> d
     return {field: column for field, column in found.items() if column is not None}
 
 
+def _by_known_name(results: pd.DataFrame, known: set[str]) -> TextTable:
+    """A server's `biopsy` is its id, where the laboratory may know only the `name` that it gave."""
+    ids, names = (results[column].astype("string") for column in ("biopsy", "name"))
+    by_name = names.str.casefold().isin(known) & ~ids.str.casefold().isin(known)
+    return table_of(results.assign(biopsy=ids.mask(by_name, names)))
+
+
 def _choose_keys(own: TextTable, clinical: TextTable, columns: dict[str, int]) -> list[str]:
     filled = {f for f in columns if f in own.header and any(own.texts(own.column(f)))}
     if "core" in filled:
@@ -131,9 +140,9 @@ def _choose_keys(own: TextTable, clinical: TextTable, columns: dict[str, int]) -
         )
     by: list[str] = [field for field in ("subject", "visit", "joint") if field in filled]
     if "site" in filled:  # it is part of the key only where sites number their own subjects
-        ours = is_subdivided(*(identities(own, own.column(f)) for f in ("subject", "site")))
-        theirs = is_subdivided(*(identities(clinical, columns[f]) for f in ("subject", "site")))
-        by += ["site"] * (ours or theirs)
+        ours = subdivided(*(identities(own, own.column(f)) for f in ("subject", "site")))
+        theirs = subdivided(*(identities(clinical, columns[f]) for f in ("subject", "site")))
+        by += ["site"] * bool(ours or theirs)
     return by
 
 

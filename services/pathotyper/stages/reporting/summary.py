@@ -10,6 +10,7 @@ from pathotyper.analysis.parts import load_parts
 from pathotyper.analysis.report import CellCounts, Report
 from pathotyper.core.tables import Value, write_csv
 
+NO_METHOD = "unrecorded"
 _LAST_COLUMNS = (
     "tissue_area_mm2",
     "distinct_fragments",
@@ -120,7 +121,7 @@ def _is_ruled_out(row: Mapping[str, Value]) -> bool:
 def _method_sha256(steps: Mapping[str, int]) -> str:
     """A report of format 1 names no steps, and a blank would be pooled with any method."""
     text = json.dumps(steps, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest() if steps else "unrecorded"
+    return hashlib.sha256(text.encode()).hexdigest() if steps else NO_METHOD
 
 
 def column_names(rows: Iterable[Mapping[str, Value]]) -> list[str]:
