@@ -147,6 +147,7 @@ def teaching_batch(stage: Stage) -> Page:
 @shot
 def teaching_slide(stage: Stage) -> Page:
     page = stage.teach("slides")
+    page.get_by_label("Heat map").check()
     page.locator(".heat-key").wait_for()
     return page
 
@@ -163,7 +164,7 @@ def teaching_map(stage: Stage) -> Page:
 def teaching_publish(stage: Stage) -> Page:
     stage.model.run("publish")
     page = stage.teach("publish")
-    page.set_viewport_size({"width": 1440, "height": 660})
+    page.set_viewport_size({"width": 1440, "height": 800})
     page.get_by_role("article").wait_for()
     return page
 

@@ -1,9 +1,12 @@
 """A model as a user's program teaches it, with a rule in the pathologist's place."""
 
+import functools
 import io
+from typing import NamedTuple
 
 import pandas as pd
 
+from tests.support.calls import User
 from tests.support.samples import drawn_slide, until
 
 PLACE = ("biopsy", "slide", "scene", "x", "y")
@@ -38,6 +41,26 @@ def places(cells):
     return {tuple(cell[name] for name in PLACE) for cell in cells}
 
 
+class Study(NamedTuple):
+    """Tests share its biopsies, and each makes a model of its own."""
+
+    admin: User
+    biopsies: list[str]
+    cells: pd.DataFrame
+
+    def size_of(self, cell):
+        large = row_at(self.cells, cell).area_um2 > self.cells.area_um2.median()
+        return "large" if large else "small"
+
+
+@functools.cache
+def shared_study(deployment):
+    admin = User(deployment, user="Reviewer A")
+    fields = [{"subject": f"S{n}", "site": site} for n, site in enumerate("AAB")]
+    biopsies = post_slides(admin, deployment.folder, *fields)
+    return Study(admin, biopsies, cells_of(admin, *biopsies))
+
+
 class Model:
     def __init__(self, user, path):
         self.user, self.path = user, path
@@ -48,6 +71,9 @@ class Model:
         response = user.call("POST", "/v1/models", json=body)
         assert response.status == 201, response.data
         return cls(user, response.headers["Location"])
+
+    def page(self, tabs, view):
+        return tabs.open(self.user.key, f"{self.path.removeprefix('/v1')}/{view}")
 
     def seen_by(self, user):
         return Model(user, self.path)

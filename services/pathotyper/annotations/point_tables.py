@@ -7,7 +7,13 @@ import numpy as np
 import shapely
 
 from pathotyper.annotations.qupath import image_file
-from pathotyper.annotations.shapes import MAX_MIB, Annotation, check_coordinates, class_name
+from pathotyper.annotations.shapes import (
+    LABELLED_ON,
+    MAX_MIB,
+    Annotation,
+    check_coordinates,
+    class_name,
+)
 from pathotyper.core.arrays import Floats
 from pathotyper.core.tables import TextTable, is_missing, read_table
 from pathotyper.errors import InputRejected
@@ -26,7 +32,10 @@ def read_points(path: Path, slide: str | None, mpp: float | None) -> list[Annota
     table = read_table(path, expected, what="table of points", max_mib=MAX_MIB)
     xy = np.column_stack([_pixels(table, names, mpp) for names in (_X, _Y)])
     check_coordinates(xy)
-    classes, names = (_texts(table, headers) for headers in (_CLASS, ("name",)))
+    names, origins = (_texts(table, (header,)) for header in ("name", LABELLED_ON))
+    # In the workbench's own table, even "None" is a type's name.
+    classes = _texts(table, _CLASS, has_gaps=not any(origins))
+    kept = {origin: {"metadata": {LABELLED_ON: origin}} if origin else {} for origin in origins}
     rows = _rows_of(slide, _texts(table, _SLIDE))
     # Our own tables number the slides within a biopsy, and the scenes within a slide.
     for header in ("biopsy", "scene"):
@@ -34,7 +43,12 @@ def read_points(path: Path, slide: str | None, mpp: float | None) -> list[Annota
         if len({texts[row] for row in rows} - {None}) > 1:
             raise InputRejected(f"The table's points lie on more than one {header}. Keep only one.")
     places = np.asarray(shapely.points(xy))
-    return [Annotation(places[row], class_name(classes[row]), name=names[row]) for row in rows]
+    return [
+        Annotation(
+            places[row], class_name(classes[row]), name=names[row], properties=kept[origins[row]]
+        )
+        for row in rows
+    ]
 
 
 def _pixels(table: TextTable, names: list[str], mpp: float | None) -> Floats:
@@ -52,10 +66,10 @@ def _pixels(table: TextTable, names: list[str], mpp: float | None) -> Floats:
     return values / mpp
 
 
-def _texts(table: TextTable, headers: tuple[str, ...]) -> list[str | None]:
+def _texts(table: TextTable, headers: tuple[str, ...], has_gaps: bool = True) -> list[str | None]:
     if (column := table.find(*headers)) is None:
         return [None] * len(table.rows)
-    return [None if is_missing(text) else text for text in table.texts(column)]
+    return [None if has_gaps and is_missing(text) else text for text in table.texts(column)]
 
 
 def _rows_of(slide: str | None, listed: list[str | None]) -> list[int]:

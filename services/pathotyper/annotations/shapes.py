@@ -25,6 +25,8 @@ Colour = Sequence[int]
 ObjectType = Literal["annotation", "detection", "cell", "tile"]
 FindPlacement = Callable[[], Placement]
 """It is called only for the formats that need it, since it may open the slide."""
+LABELLED_ON = "labelled_on"
+"""The column, or the key of QuPath's metadata, in which exported labels name their scene."""
 _IGNORED = ("ignore", "exclusion", "exclusions", "exclude", "excluded")
 
 
@@ -51,6 +53,11 @@ class Annotation:
     @property
     def is_drawn_area(self) -> bool:
         return not self.is_detection and self.geometry.area > 0
+
+    @property
+    def labelled_on(self) -> str | None:
+        """Return the scene from which the workbench exported it, if it did."""
+        return str(self.properties.get("metadata", {}).get(LABELLED_ON, "")) or None
 
     @property
     def is_ignored(self) -> bool:

@@ -124,9 +124,15 @@ def pin(name: str, reason: str, data: Path | None, **changes: Any) -> None:
     no report changes.
     """
     from pathotyper.server.studies.studies import repin_study
+    from pathotyper.training.cells.verdict import judge_bundle
 
     pinned = repin_study(operator_options.connect(data), name, reason, **changes)
     click.echo(pinned.model_dump_json(indent=2))
+    for verdict in map(judge_bundle, changes["models"]):
+        if verdict and verdict.advice == "avoid":
+            warning = "Warning: the study is now pinned to a model whose assessment says:"
+            way_back = "To go back, pin another with --model, or the starters with --starters."
+            click.echo("\n".join([warning, *verdict.sentences, way_back]), err=True)
 
 
 @studies.command()

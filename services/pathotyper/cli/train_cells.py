@@ -52,6 +52,7 @@ def cells(
     from pathotyper.training.cells.grid import GRID_POINTS
     from pathotyper.training.cells.site.listing import list_entries
     from pathotyper.training.cells.site.train import train_site_cells
+    from pathotyper.training.cells.verdict import judge
 
     assessment = train_site_cells(
         list_entries(slides, annotations, mpp),
@@ -66,6 +67,5 @@ def cells(
         click.echo(f"  {scores.f1:.2f}  {scores.name} ({scores.labels:,} labelled)")
     if assessment.random_macro_f1 is not None:
         click.echo(f"Macro F1 {assessment.random_macro_f1:.2f} on the random cells alone")
-    if comparison := assessment.comparison:
-        click.echo(f"{comparison.verdict} {comparison.grounds}")
+    click.echo("\n".join(judge(assessment).sentences))
     click.echo(click.format_filename(out / "assessment.html"))

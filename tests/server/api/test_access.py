@@ -43,6 +43,7 @@ LEAST_ROLES = {
     "reanalyse_study": "reviewer",
     "delete_model": "admin",
     "pin_publication": "admin",
+    "pin_starter": "admin",
     "list_reads": "admin",
     "delete_biopsy": "admin",
     "download_slide": "admin",
@@ -70,6 +71,7 @@ BODIES = {
     "create_model": {"json": {"name": "Ours", "types": ["a", "b"]}},
     "add_labels": {"json": {"labels": [{"biopsy": "0" * 32, "x": 1, "y": 1, "type": "a"}]}},
     "pin_publication": {"json": {"reason": "Better"}},
+    "pin_starter": {"json": {"reason": "Worse"}},
 }
 QUERIES = dict.fromkeys(
     ("import_labels", "export_scene_labels", "get_round_heat"), f"?biopsy={'0' * 32}"

@@ -3,6 +3,9 @@ import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
+import pytest
+
 from tests.support.calls import problem
 from tests.support.classroom import ODD_TYPES, Model, places, row_at
 
@@ -21,6 +24,7 @@ def test_one_bad_label_refuses_the_whole_request(study, model):
     for bad, status, words in [
         ({"x": 5000, "y": 5000}, 422, "No nucleus"),
         ({"x": study.cells.x[1], "y": study.cells.y[1], "type": "huge"}, 422, "no type 'huge'"),
+        ({"x": study.cells.x[1], "y": study.cells.y[1], "type": 2}, 422, "no type 2"),
         ({"slide": 3}, 404, "no such slide"),
         ({}, 422, "twice"),
     ]:
@@ -77,19 +81,47 @@ def test_labels_follow_a_renamed_type_and_keep_theirs_from_going(study, model):
     assert "same name" in problem(model.call("PATCH", json={"add_types": ["BIG"]}), 422)
 
 
-def test_exported_labels_import_as_they_were_and_odd_names_stay_text(study):
-    first, second = (Model.new(study.admin, types) for types in (ODD_TYPES, ["a", "b"]))
+@pytest.mark.parametrize("suffix", [".geojson", ".csv"])
+def test_exported_labels_import_as_they_were_and_odd_names_stay_text(study, suffix):
+    types = [*ODD_TYPES, "CD68*", "None", "Region", "a: b", "ignore"]
+    first, second = (Model.new(study.admin, own) for own in (types, ["a", "b"]))
     scene = f"biopsy={study.biopsies[0]}"
-    first.label(study.cells.iloc[:10], lambda cell: ODD_TYPES[cell["cell_id"] % 2])
-    exported = first.call("GET", f"/labels.geojson?{scene}").data
-    imported = second.call("POST", f"/imports?{scene}", body=exported).json()
-    assert (imported["cells"], imported["missed"], imported["added_types"]) == (10, 0, ODD_TYPES)
+    given = iter([None, *types] * 2)
+    first.label(study.cells.iloc[:16], lambda cell: next(given))
+    exported = first.call("GET", f"/labels{suffix}" + f"?{scene}" * (suffix != ".csv")).data
+    imported = second.call("POST", f"/imports?{scene}&suffix={suffix}", body=exported).json()
+    assert (imported["cells"], imported["missed"], imported["added_types"]) == (16, 0, types)
     before, after = ({(c["x"], c["y"]): c["type"] for c in m.labels()} for m in (first, second))
     assert before == after
+    elsewhere = f"/imports?biopsy={study.biopsies[1]}&suffix={suffix}"
+    assert "another slide" in problem(second.call("POST", elsewhere, body=exported), 422)
 
     table = csv.DictReader(io.StringIO(first.call("GET", "/labels.csv").data.decode("utf-8-sig")))
-    assert {row["type"] for row in table} == {ODD_TYPES[0], "'=1+1"}
-    assert second.post("/undo")["cells"] == 10
+    assert {row["type"] for row in table} > {ODD_TYPES[0], "'=1+1"}
+    assert second.post("/undo")["cells"] == 16
+    assert "another name" in problem(first.call("PATCH", json={"add_types": ["Ignore*"]}), 422)
+
+
+def test_cell_that_a_file_relabels_is_random_no_more_and_is_drawn_again(study, model):
+    batch = model.batch("random", 30)
+    model.label(batch, "small", "random")
+    own = [cell for cell in batch if cell["biopsy"] == study.biopsies[0]]
+    table = pd.DataFrame(own).assign(type=["large", *["small"] * (len(own) - 1)])
+    route = f"/imports?biopsy={study.biopsies[0]}&suffix=.csv"
+
+    def send(query=""):
+        return model.call("POST", route + query, body=table[["x", "y", "type"]].to_csv())
+
+    assert "would change the label of 1." in problem(send(), 409)
+    assert "Nothing was imported" in problem(send("&random_labels=keep"), 422)
+    assert send("&random_labels=replace").json()["cells"] == len(own)
+    model.label(own[:1], "small", "review")
+    assert places(model.labels("only=drawn")) == places(batch) - places(own)
+    # This key still holds them, so they come after the cells that nobody holds.
+    assert places(cell for _ in range(3) for cell in model.batch("random", 96)) >= places(own)
+    model.post("/undo")
+    model.post("/undo")
+    assert places(model.labels("only=drawn")) == places(batch)
 
 
 def test_table_of_points_imports_and_one_for_another_slide_is_refused(study, model):
@@ -100,6 +132,7 @@ def test_table_of_points_imports_and_one_for_another_slide_is_refused(study, mod
         return model.call("POST", route, body=table[["x", "y"]].assign(type="Small").to_csv())
 
     assert "this slide" in problem(send(own.assign(x=own.x + 4000)), 422)
+    assert "this slide" in problem(send(study.cells[study.cells.biopsy == study.biopsies[1]]), 422)
     problem(model.call("POST", route.replace("csv", "json"), body=json.dumps({"a": 1})), 422)
     assert send(own).json()["cells"] == len(model.labels("type=small")) == 20
 

@@ -62,6 +62,12 @@ def test_untyped_assay_is_taught_published_pinned_and_reanalysed(deployment, tmp
     assert user.get("/v1/study/outdated")["items"] == []
     assert len(model.labels()) == 36
 
+    assert [each["kind"] for each in user.get("/v1/models")["in_use"]] == ["starter", "published"]
+    back = {"assay": "mouse-knee", "reason": "Untyped again"}
+    problem(user.colleague(site="A").call("POST", "/v1/study/starter", json=back), 403)
+    assert user.call("POST", "/v1/study/starter", json=back).status == 204
+    assert user.get("/v1/study") == before
+
 
 def test_slide_that_was_uploaded_twice_is_one_subjects(deployment, tmp_path):
     user, knee = User(deployment), write_knee_bundle(tmp_path / "knee")

@@ -7,6 +7,7 @@ import tifffile
 from playwright.sync_api import expect
 
 from tests.support.classroom import ODD_TYPES, Model, cells_of, row_at
+from tests.support.legibility import illegible
 from tests.support.samples import MPP, drawn_slide
 from tests.support.slide_files import per_cm
 
@@ -85,7 +86,7 @@ def test_from_upload_to_a_report_by_the_studys_own_model(tabs, user, tmp_path):
     for seed, file in enumerate(files):
         tifffile.imwrite(file, tifffile.imread(drawn_slide(file, seed, 512)), **per_cm(MPP))
     page = tabs.open(user.key, reduced_motion="reduce")
-    reviewer = Pathologist(page, user)
+    reviewer, first_pin = Pathologist(page, user), user.get("/v1/study")["pin"]
     reviewer.upload(files)
     reviewer.press("link", "Biopsy ")
     expect(page.get_by_role("region", name="Result")).to_contain_text("Plasma cells")
@@ -131,15 +132,19 @@ def test_from_upload_to_a_report_by_the_studys_own_model(tabs, user, tmp_path):
     expect(page.get_by_text("Still needed")).to_be_visible()
     expect(page.get_by_role("button", name="Publish a version")).to_be_disabled()
     reviewer.press("link", "200 more cells drawn at random")
+    expect(page.get_by_text("Publishing needs 200 more")).to_be_visible()
     for _ in range(13):
         reviewer.label_batch()
     reviewer.on_screen()
     expect(page.locator(".tiles")).not_to_contain_text("%")
-    reviewer.press("link", "Publish")
+    expect(page.get_by_text("There is enough to publish")).to_be_visible()
+    reviewer.press("link", "Go to Publish")
     reviewer.press("button", "Publish a version")
     version = page.get_by_role("article", name="Version 1")
     expect(version).to_contain_text("macro F1 on the random cells", timeout=300_000)
-    expect(version).to_contain_text("random cells of 3 subjects, the mean F1 of lymphocyte, plasma")
+    expect(version).to_contain_text("of the random cells by their labels")
+    grounds = model.get("/versions")["items"][0]["assessment"]["comparison"]["grounds"]
+    assert "random cells of 3 subjects, the mean F1 of lymphocyte, plasma" in grounds
 
     reviewer.press("button", "Pin the study")
     page.get_by_label("Reason").fill("It knows our cells")
@@ -158,3 +163,15 @@ def test_from_upload_to_a_report_by_the_studys_own_model(tabs, user, tmp_path):
         "<script"
         not in user.call("GET", f"/v1/biopsies/{retyped.biopsy[0]}/report.html").data.decode()
     )
+
+    reviewer.press("link", "Models")
+    in_use = page.get_by_role("region", name="In use for synovium")
+    expect(in_use).to_contain_text(f"{ODD_TYPES[0]}, version 1")
+    expect(page.get_by_role("table", name="Models")).to_contain_text("In use")
+    assert illegible(page) == []
+    reviewer.press("button", "Go back to the starter")
+    page.get_by_label("Reason").fill("It was a trial")
+    page.keyboard.press("Enter")
+    expect(in_use).to_contain_text("the starter model")
+    expect(page.get_by_text("3 biopsies were analysed with earlier models")).to_be_visible()
+    assert user.get("/v1/study")["pin"] == first_pin

@@ -58,6 +58,15 @@ def test_error_rates_come_from_the_random_cells_alone(trained):
     assert trained[0].assessment.macro_f1 == pytest.approx(0.75, abs=0.06)
 
 
+def test_the_verdict_gives_the_plasma_share_of_the_random_cells(trained):
+    effect = trained[0].assessment.plasma
+    assert effect.labelled_percent == pytest.approx(100 / 3)
+    assert effect.called_percent == pytest.approx(100 / 3, abs=2)
+    assert effect.reported_percent == pytest.approx(100 / 3, abs=5)
+    assert effect.reported_interval[0] < 100 / 3 < effect.reported_interval[1]
+    assert "Plasma cells are 33.3% of the random cells" in trained[0].documents["README.md"]
+
+
 def test_the_ablation_shows_what_the_neighbourhood_adds(trained):
     assessment = trained[0].assessment
     assert assessment.ablation["All features"] > assessment.ablation["Shape and stain"] + 0.1

@@ -82,8 +82,12 @@ def select_models(
 
 
 def is_starter(bundle: Bundle[Any]) -> bool:
+    return bundle.sha256 in starter_hashes()
+
+
+def starter_hashes() -> set[str]:
     manifests = STARTERS.glob(f"*/{MANIFEST_FILE}")
-    return any(hashlib.sha256(path.read_bytes()).hexdigest() == bundle.sha256 for path in manifests)
+    return {hashlib.sha256(path.read_bytes()).hexdigest() for path in manifests}
 
 
 def _starter(kind: str, name: str) -> Bundle[Any]:

@@ -25,6 +25,7 @@ from pathotyper.server.biopsies.uploads import UploadIncomplete
 from pathotyper.server.db import Conflict, Forbidden, KeyReused, NotFound, StudyLocked
 from pathotyper.server.db.refusals import StaleSignIn
 from pathotyper.server.db.text import for_rest
+from pathotyper.server.labelling.importing import OverwritesRandom
 from pathotyper.server.review.reads import ContradictoryRead
 
 _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
@@ -35,6 +36,7 @@ _REFUSALS: dict[type[Exception], tuple[int, str | None]] = {
     UploadIncomplete: (409, "upload_incomplete"),
     ContradictoryRead: (409, "contradictory_read"),
     StudyLocked: (409, "study_locked"),
+    OverwritesRandom: (409, "overwrites_random"),
     Conflict: (409, None),
     StaleSignIn: (403, "stale_sign_in"),
     Forbidden: (403, None),

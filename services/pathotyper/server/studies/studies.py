@@ -154,12 +154,16 @@ def proposed_protocol(
 
 
 def pin_bundle(
-    records: Records, name: str, assay: str, kind: str, sha256: str, actor: str, reason: str
+    records: Records, name: str, assay: str, kind: str, sha256: str | None, actor: str, reason: str
 ) -> None:
-    """Have an assay of the study use a bundle that is in the store. Nothing else changes."""
+    """Have an assay of the study use a bundle that is in the store. Nothing else changes.
+
+    With None, it uses what its recipe names: this release's starter, or no bundle of that kind.
+    """
     reason, study = required("reason", reason, MAX_REASON), get_study(records, name)
     (old := study.pins[assay]).require_same_steps()
-    with fetched_bundles(records.store, (old.bundle_hashes | {kind: sha256}).values()) as stored:
+    hashes = filter(None, {**old.bundle_hashes, kind: sha256}.values())
+    with fetched_bundles(records.store, hashes) as stored:
         fitted = old.bundle_hashes.values()
         protocol = choose_protocol(old.assay, stored, fitted, **old.settings.model_dump())
         new = make_pin(records.store, protocol)

@@ -6,57 +6,13 @@ import numpy as np
 import xgboost
 
 from pathotyper.core.arrays import Bools, Floats, Ints
-from pathotyper.core.schema import Record
 from pathotyper.training.cells.calibration import confusion, f1_scores
-from pathotyper.training.cells.comparison import Comparison
+from pathotyper.training.cells.scorecard import Assessment, Comparison, PlasmaEffect, TypeScores
 from pathotyper.training.cells.trees import LabelledCells
 from pathotyper.training.cells.validation import Validation
 
 _ROC_POINTS = 80
 _FEATURES_SHOWN = 15
-
-
-class TypeScores(Record):
-    name: str
-    labels: int
-    f1: float
-    f1_sd: float | None
-    """Between the folds that hold the type, if two do."""
-    precision: float
-    recall: float
-    auroc: float
-    roc: tuple[tuple[float, float], ...]
-    """(false-positive rate, true-positive rate) of this type against the rest."""
-    random_labels: int
-    random_f1: float | None
-    """On the cells drawn at random alone, if any has this label."""
-
-
-class Assessment(Record):
-    """Every score is of cells whose subject was left out of training and of tuning."""
-
-    subjects: int
-    folds: int
-    types: tuple[TypeScores, ...]
-    unlabelled_types: tuple[str, ...]
-    """Left out of the model."""
-    macro_f1: float
-    """Of all the labels. Cells that a model asked for are harder than most, and lower it."""
-    random_macro_f1: float | None
-    """Of the cells drawn at random, over the types among them: what to expect on a slide."""
-    weighted_f1: float
-    confusion: tuple[tuple[int, ...], ...]
-    """Cells by [labelled][called]."""
-    learning_curve: tuple[tuple[int, float], ...]
-    """(labels learnt from, macro F1)"""
-    ablation: dict[str, float]
-    """Macro F1 by the features that the trees could read."""
-    importance: dict[str, float]
-    """The leading features' shares of the final trees' gain."""
-    parameters: dict[str, float]
-    """The final trees' setting, with `rounds`."""
-    settings_tried: int
-    comparison: Comparison | None
 
 
 def assess(
@@ -67,6 +23,7 @@ def assess(
     trees: xgboost.Booster,
     comparison: Comparison | None,
     unlabelled_types: Sequence[str],
+    plasma: PlasmaEffect | None,
 ) -> Assessment:
     def macro_f1(called: Ints) -> float:
         return float(f1_scores(confusion(cells.labels, called, len(types))).mean())
@@ -74,6 +31,7 @@ def assess(
     scores = [_type_scores(i, name, cells, at_random, validation) for i, name in enumerate(types)]
     called = validation.held_out.called
     drawn = [each.random_f1 for each in scores if each.random_f1 is not None]
+    of_random = confusion(cells.labels[at_random], called[at_random], len(types))
     return Assessment(
         subjects=len(np.unique(cells.patients)),
         folds=validation.fold.max() + 1,
@@ -89,6 +47,8 @@ def assess(
         parameters={**validation.tuning.parameters, "rounds": validation.tuning.rounds},
         settings_tried=validation.settings_tried,
         comparison=comparison,
+        random_confusion=of_random.astype(int).tolist(),
+        plasma=plasma,
     )
 
 

@@ -3,35 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
-from pydantic import Field
 
-from pathotyper.analysis.evidence import ImmuneTypes
+from pathotyper.analysis.evidence import ImmuneTypes, soft_counts
 from pathotyper.core.arrays import Bools, Floats, Ints
-from pathotyper.core.schema import Record
 from pathotyper.models.bundles import Bundle, CellsManifest
-from pathotyper.stages.classification.classifier import classify
+from pathotyper.models.bundles.selection import is_starter
+from pathotyper.readouts.pathotype.plasma import PLASMA, Share, estimate_share
+from pathotyper.stages.classification.classifier import call_types, classify
 from pathotyper.training.cells.calibration import confusion_by_patient, f1_scores
+from pathotyper.training.cells.scorecard import TYPICAL_CELLS, Comparison, PlasmaEffect
 from pathotyper.training.cells.sufficiency import LEAST_SUBJECTS
 from pathotyper.training.cells.trees import LabelledCells
 from pathotyper.training.metrics.intervals import jackknife, leaving_each_out
-
-
-class Comparison(Record):
-    """A new classifier's scores beside the current one's.
-
-    They are of the random cells of subjects that neither model learnt from, if there are enough.
-    """
-
-    name: str
-    version: str
-    verdict: str
-    grounds: str
-    f1: dict[str, float] = Field(default_factory=dict)
-    current_f1: dict[str, float] = Field(default_factory=dict)
-    gain: float | None = None
-    """The new model's mean F1 over those types, less the current one's."""
-    gain_interval: tuple[float, float] | None = None
-    """95%, over subjects."""
 
 
 def compare(
@@ -48,7 +31,9 @@ def compare(
     """
     theirs, fair = current.manifest.classes, at_random & ~seen
     identity = {"name": current.manifest.name, "version": current.manifest.version}
-    rival = "“{name}”, version {version}".format_map(identity)
+    rival = (
+        "the starter" if is_starter(current) else "“{name}”, version {version}".format(**identity)
+    )
     # A name such as "stromal" takes in more where there are fewer types beside it.
     alike = set(theirs) if set(theirs) == set(types) else set(theirs) & set(ImmuneTypes._fields)
     shared = [index for index in np.unique(cells.labels[fair]) if types[index] in alike]
@@ -83,6 +68,34 @@ def compare(
         gain=gain.value,
         gain_interval=(low, high),
     )
+
+
+def plasma_effect(
+    cells: LabelledCells,
+    scores: Floats,
+    manifest: CellsManifest,
+    current: Bundle[CellsManifest] | None,
+) -> PlasmaEffect | None:
+    """Return what a classifier makes of the plasma share of random cells, by held-out scores."""
+    new = call_types(scores, manifest.temperature)
+    if (share := _reported(new.probabilities, manifest)) is None:
+        return None
+    old = current and _reported(classify(current, cells.features).probabilities, current.manifest)
+    plasma = manifest.classes.index(PLASMA)
+    return PlasmaEffect(
+        labelled_percent=100 * np.mean(cells.labels == plasma),
+        called_percent=100 * np.mean(new.called == plasma),
+        reported_percent=share.percent,
+        reported_interval=share.interval,
+        current_percent=old.percent if old else None,
+    )
+
+
+def _reported(probabilities: Floats, manifest: CellsManifest) -> Share | None:
+    if manifest.plasma_curve is None:
+        return None
+    soft = soft_counts(probabilities, manifest.call_weights)[:, manifest.classes.index(PLASMA)]
+    return estimate_share(TYPICAL_CELLS * float(soft.mean()), TYPICAL_CELLS, manifest.plasma_curve)
 
 
 def _obstacle(patients: Ints, at_random: Bools, fair: Bools, share_types: bool) -> str | None:

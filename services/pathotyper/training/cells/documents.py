@@ -6,15 +6,22 @@ import re
 import jinja2
 
 from pathotyper.models.bundles import CellsManifest
-from pathotyper.training.cells.assessment import Assessment
+from pathotyper.training.cells.feature_kinds import shares_by_kind
+from pathotyper.training.cells.scorecard import Assessment
+from pathotyper.training.cells.verdict import judge
 
 
 def render_page(manifest: CellsManifest, assessment: Assessment) -> str:
-    return _environment().get_template("assessment.html").render(manifest=manifest, a=assessment)
+    return _render("assessment.html", manifest, assessment)
 
 
 def render_card(manifest: CellsManifest, assessment: Assessment) -> str:
-    return _environment().get_template("card.md").render(manifest=manifest, a=assessment)
+    return _render("card.md", manifest, assessment)
+
+
+def _render(template: str, manifest: CellsManifest, assessment: Assessment) -> str:
+    words = {"verdict": judge(assessment), "importance": shares_by_kind(assessment.importance)}
+    return _environment().get_template(template).render(words, manifest=manifest, a=assessment)
 
 
 @functools.cache

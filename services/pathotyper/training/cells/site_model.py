@@ -9,9 +9,9 @@ import numpy as np
 from pathotyper.core.arrays import Bools
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import Bundle, CellsManifest, write_bundle
-from pathotyper.training.cells.assessment import Assessment, assess
-from pathotyper.training.cells.calibration import fit_temperature
-from pathotyper.training.cells.comparison import compare
+from pathotyper.training.cells.assessment import assess
+from pathotyper.training.cells.calibration import confusion, f1_scores, fit_temperature
+from pathotyper.training.cells.comparison import compare, plasma_effect
 from pathotyper.training.cells.documents import render_card, render_page
 from pathotyper.training.cells.grid import GRID_POINTS
 from pathotyper.training.cells.manifest import (
@@ -20,6 +20,7 @@ from pathotyper.training.cells.manifest import (
     count_confusion,
     fit_plasma_curve,
 )
+from pathotyper.training.cells.scorecard import ASSESSMENT_FILE, Assessment
 from pathotyper.training.cells.sufficiency import shortfall
 from pathotyper.training.cells.trees import LabelledCells, fit_trees
 from pathotyper.training.cells.validation import cross_validate
@@ -36,7 +37,7 @@ class SiteModel:
         """Return the card, the assessment's record and its page, by their names in the bundle."""
         return {
             "README.md": render_card(self.manifest, self.assessment),
-            "assessment.json": self.assessment.model_dump_json(),
+            ASSESSMENT_FILE: self.assessment.model_dump_json(),
             "assessment.html": render_page(self.manifest, self.assessment),
         }
 
@@ -79,11 +80,14 @@ def train_site_model(
         seen = [patient for patient, own in enumerate(origin.slides) if known.intersection(own)]
         flattered = np.isin(cells.patients, seen)
         comparison = compare(cells, classes, called, at_random, flattered, current)
-    unlabelled = [name for name in types if name not in classes]
-    assessment = assess(cells, classes, at_random, validation, trees, comparison, unlabelled)
     sample = cells.take(at_random), scores[at_random]
     counts, curve = count_confusion(*sample), fit_plasma_curve(*sample, temperature, classes)
-    f1 = [each.f1 for each in assessment.types]
+    f1 = f1_scores(confusion(labels, called, len(classes))).tolist()
     manifest = cells_manifest(origin, classes, trees, temperature, f1, counts, curve)
+    plasma, unused = (
+        plasma_effect(*sample, manifest, current),
+        [t for t in types if t not in classes],
+    )
+    assessment = assess(cells, classes, at_random, validation, trees, comparison, unused, plasma)
     on_progress(1.0)
     return SiteModel(manifest, bytes(trees.save_raw("json")), assessment)

@@ -6,6 +6,8 @@ from pathotyper.analysis.evidence import ImmuneTypes
 
 MAX_TYPES = 30
 LONGEST_TYPE = 64
+IGNORED_CLASS = "Ignore*"
+"""QuPath's own class for what is not to be counted."""
 
 
 def standard_name(name: str) -> str:

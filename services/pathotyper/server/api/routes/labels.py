@@ -1,7 +1,7 @@
 """Giving, reviewing, importing and exporting a model's labels."""
 
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from flask import Response
 from pydantic import Field
@@ -14,6 +14,7 @@ from pathotyper.errors import InputRejected
 from pathotyper.geometry import Placement
 from pathotyper.server.api.bodies import pieces
 from pathotyper.server.api.context import app_state, records_and_caller
+from pathotyper.server.api.downloads import biopsy_file_name
 from pathotyper.server.api.routes.models import REFUSALS, ModelPath
 from pathotyper.server.api.routes.specification import (
     BINARY,
@@ -25,10 +26,12 @@ from pathotyper.server.api.routes.specification import (
     problems,
 )
 from pathotyper.server.api.spool import spool_folder
-from pathotyper.server.labelling import exports, marking
-from pathotyper.server.labelling.marking import Imported
+from pathotyper.server.db.biopsies import get_biopsy
+from pathotyper.server.labelling import exports, importing, marking
+from pathotyper.server.labelling.importing import Imported, RandomLabels
 from pathotyper.server.labelling.records import current_labels, log
 from pathotyper.server.labelling.records.current_labels import LabelFilter, LabelledCells
+from pathotyper.server.labelling.records.label_lookup import find_workspaces
 from pathotyper.server.labelling.records.log import Act
 from pathotyper.server.labelling.records.models import get_model
 from pathotyper.server.labelling.records.places import Cell, Place, SceneAddress
@@ -39,8 +42,8 @@ _CHANGING = problems(403, 404, 409, *WITH_BODY)
 
 
 class NewLabel(Cell):
-    type: str | None
-    """Null has the cell ignored."""
+    type: str | Annotated[int, Field(strict=True, ge=0)] | None
+    """A type's name, or its `number`, which a rename does not change. Null has the cell ignored."""
 
 
 class NewLabels(Record):
@@ -62,6 +65,9 @@ class Undo(Record):
 class SceneFile(SceneAddress):
     suffix: str = ".geojson"
     """How the file's name ends."""
+    random_labels: RandomLabels | None = None
+    """For cells that have a label from a random batch: keep it, or replace it, so that they no
+    longer count as random. Without this, a file that would change one is 409."""
 
 
 @api.get("/models/<model_id>/labels", responses={200: LabelledCells} | REFUSALS)
@@ -117,7 +123,10 @@ def import_labels(path: ModelPath, query: SceneFile) -> Response:
                 partial(annotations.read_annotations, mpp=mpp, placement=placement), file
             )
 
-        return answer(marking.import_labels(records, caller, path.model_id, key, read), 201)
+        done = importing.import_labels(
+            records, caller, path.model_id, key, read, query.random_labels
+        )
+        return answer(done, 201)
 
 
 @api.get(
@@ -131,13 +140,21 @@ def export_scene_labels(path: ModelPath, query: SceneAddress) -> Response:
         *records_and_caller(), path.model_id, LabelFilter(biopsy=query.biopsy)
     ).items
     cells = [cell for cell in labels if (cell.slide, cell.scene) == (query.slide, query.scene)]
-    return attachment(exports.as_geojson(cells, types), "application/geo+json", "labels.geojson")
+    workspaces = find_workspaces(*records_and_caller(), path.model_id, {query.biopsy})
+    part = [f"slide-{query.slide + 1}"] * bool(query.slide) + [f"scene-{query.scene + 1}"] * bool(
+        query.scene
+    )
+    name = biopsy_file_name(
+        get_biopsy(*records_and_caller(), query.biopsy), *part, "labels.geojson"
+    )
+    return attachment(exports.as_geojson(cells, types, workspaces), "application/geo+json", name)
 
 
 @api.get("/models/<model_id>/labels.csv", responses={200: download("text/csv")} | REFUSALS)
 def export_labels(path: ModelPath) -> Response:
     """Get all labels as a table"""
     cells = current_labels.list_labels(*records_and_caller(), path.model_id, LabelFilter()).items
+    workspaces = find_workspaces(*records_and_caller(), path.model_id, {c.biopsy for c in cells})
     with spool_folder(records_and_caller()[0].settings) as folder:
-        exports.write_table(file := folder / "labels.csv", cells)
+        exports.write_table(file := folder / "labels.csv", cells, workspaces)
         return attachment(file.read_bytes(), "text/csv", file.name)

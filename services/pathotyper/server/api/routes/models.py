@@ -18,6 +18,7 @@ from pathotyper.server.labelling.records import models
 from pathotyper.server.labelling.records.jobs import Job
 from pathotyper.server.labelling.records.model_access import StoredModel, Strategy
 from pathotyper.server.labelling.records.models import ModelChange, NewModel
+from pathotyper.server.labelling.records.publications import InUse, list_in_use
 from pathotyper.server.tasks.queues import TaskKind
 from pathotyper.stages.reporting.palette import cell_colours
 from pathotyper.training.cells.presets import type_presets
@@ -55,9 +56,13 @@ class ModelList(Record):
     """The newest first."""
     presets: dict[str, list[str]]
     """Ready-made lists of types."""
+    in_use: list[InUse]
+    """For each of the study's assays that can type cells."""
 
 
 class TaughtType(Record):
+    number: int
+    """It stays the same when this type is renamed, or another is removed."""
     name: str
     colour: str
     labels: int
@@ -75,6 +80,8 @@ class ModelState(ModelEntry):
     revision: int
     stale: bool
     """Labels or biopsies have changed since the last round."""
+    stale_map: bool
+    """They have changed since the map was drawn."""
     outdated_biopsies: int
     """They were analysed with another nucleus model, and are left out until re-analysed."""
     needs: dict[str, int]
@@ -82,6 +89,8 @@ class ModelState(ModelEntry):
     needs_for_pathotype: list[str]
     """Types that need labels before the study can be pinned to it."""
     jobs: dict[str, Job]
+    last_act: int | None
+    """Your latest that can be undone. An undo that names it is safe to repeat."""
     may_change: bool
     """A site's key can label for a model of the whole study, but not change or publish it."""
 
@@ -98,7 +107,8 @@ def list_models() -> Response:
         ModelEntry.of(model, labels=count)
         for model, count in models.list_models(*records_and_caller())
     ]
-    return answer(ModelList(items=items, presets=type_presets()))
+    in_use = list_in_use(*records_and_caller())
+    return answer(ModelList(items=items, presets=type_presets(), in_use=in_use))
 
 
 @api.post(
@@ -157,7 +167,7 @@ def start_job(path: JobPath) -> Response:
 
 def _state(model_id: str) -> ModelState:
     records, caller = records_and_caller()
-    inputs, tallies, jobs, stale = models.read_model_status(records, caller, model_id)
+    inputs, tallies, jobs, stale, last_act = models.read_model_status(records, caller, model_id)
     labels, drawn = Counter[str | None](), Counter[str | None]()
     for tally in tallies:
         labels[tally.type] += tally.cells
@@ -166,16 +176,24 @@ def _state(model_id: str) -> ModelState:
         inputs.model,
         labels=labels.total(),
         types=[
-            TaughtType(name=name, colour=colour, labels=labels[name], drawn=drawn[name])
+            TaughtType(
+                number=inputs.model.type_number(name),
+                name=name,
+                colour=colour,
+                labels=labels[name],
+                drawn=drawn[name],
+            )
             for name, colour in cell_colours(inputs.model.type_names).items()
         ],
         ignored=labels[None],
         disputed=sum(tally.cells for tally in tallies if tally.disputed),
         stray=sum(tally.cells for tally in tallies if tally.stray and tally.type),
-        stale=stale,
+        stale="round" in stale,
+        stale_map="map" in stale,
         outdated_biopsies=inputs.outdated if inputs.model.owned_by(caller) else 0,
         needs=still_needed(inputs)._asdict(),
         needs_for_pathotype=types_for_pathotype(inputs),
         jobs=jobs,
+        last_act=last_act,
         may_change=inputs.model.owned_by(caller),
     )

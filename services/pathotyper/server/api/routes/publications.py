@@ -46,6 +46,11 @@ class AssayQuery(Record):
     """By default, all."""
 
 
+class StarterGrounds(PinGrounds):
+    assay: str | None = None
+    """By default, the study's."""
+
+
 class StudyReanalysis(AssayQuery):
     reason: str | None = None
 
@@ -87,9 +92,20 @@ def get_bundle(path: PublicationPath) -> Response:
 def pin_publication(path: PublicationPath, body: PinGrounds) -> Response:
     """Pin the study to a version
 
-    For admins of the whole study. No report changes until its biopsy is re-analysed.
+    For admins of the whole study. Read its `verdict` first. No report changes until its biopsy is
+    re-analysed.
     """
     publications.pin_publication(*records_and_caller(), path.model_id, path.version, body.reason)
+    return Response(status=204)
+
+
+@api.post("/study/starter", responses={204: None} | problems(403, 404, 409, *WITH_BODY))
+def pin_starter(body: StarterGrounds) -> Response:
+    """Pin the study to this release's starter classifier
+
+    For admins of the whole study. An assay that has no starter goes back to untyped cells.
+    """
+    publications.pin_starter(*records_and_caller(), body.assay, body.reason)
     return Response(status=204)
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
 from sqlalchemy import func, select
 
 from pathotyper.core.schema import Record
@@ -23,6 +24,7 @@ class Given(Record):
 
 
 class LabelledCell(Cell):
+    id: int
     type: str | None
     """Null for a cell that is ignored."""
     drawn: bool
@@ -37,6 +39,8 @@ class LabelFilter(Record):
     type: str | None = None
     only: Literal["ignored", "disputed", "drawn"] | None = None
     biopsy: str | None = None
+    ids: str | None = Field(default=None, pattern=r"^[0-9]{1,18}(,[0-9]{1,18}){0,99}$")
+    """Up to 100 cells' ids, with commas between."""
 
 
 class LabelledCells(Record):
@@ -69,6 +73,8 @@ def list_labels(
             which.append(_ONLY[wanted.only])
         if wanted.biopsy is not None:
             which.append(cells.c.biopsy == find_biopsy(connection, caller, wanted.biopsy).id)
+        if wanted.ids is not None:
+            which.append(cells.c.id.in_([int(each) for each in wanted.ids.split(",")]))
         total = connection.scalars(select(func.count()).where(*which)).one()
         page = select(cells).where(*which).order_by(cells.c.act_id.desc(), cells.c.id)
         page = page.offset(offset).limit(limit)
@@ -78,6 +84,7 @@ def list_labels(
     items = [
         LabelledCell(
             **place_of(row)._asdict(),
+            id=row.id,
             type=model.type_name(row.type_number),
             drawn=row.drawn,
             disputed=row.disputed,

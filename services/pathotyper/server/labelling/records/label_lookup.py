@@ -27,6 +27,15 @@ def known_places(
         return set(map(Place._make, connection.execute(query.where(seen))))
 
 
+def find_workspaces(
+    records: Records, caller: Caller, model_id: str, biopsy_ids: Collection[str]
+) -> dict[str, Workspace]:
+    with records.database.reading() as connection:
+        seen = find_model(connection, caller, model_id).takes_in(), caller.sees(biopsies)
+        sources = all_sources(records, connection, *seen, biopsies.c.id.in_(biopsy_ids))
+    return {source.biopsy_id: source.workspace for source in sources}
+
+
 class LabelLookup(NamedTuple):
     model: StoredModel
     workspace: Workspace

@@ -54,7 +54,7 @@ def add_labels(
     caller: Caller,
     model_id: str,
     source: Source,
-    labels: Mapping[Place, str | None],
+    labels: Mapping[Place, str | int | None],
 ) -> Act:
     """Give each cell a type, or None to have it ignored, and start a round.
 
@@ -63,7 +63,7 @@ def add_labels(
     with records.writing() as transaction:
         connection = transaction.connection
         model = find_model(connection, caller, model_id, lock=True)
-        numbers = {
+        numbers: dict[str | int | None, int] = {
             name: model.type_number(name) for name in set(labels.values()) if name is not None
         }
         wanted = {place.biopsy for place in labels}
@@ -73,7 +73,7 @@ def add_labels(
         rows = cell_rows(connection, model.id, labels)
         if source == "random" and not all(row.offered_at_random for row in rows.values()):
             raise InputRejected("Only the cells of a random batch can be labelled as random.")
-        types = {rows[place].id: numbers.get(name or "") for place, name in labels.items()}
+        types = {rows[place].id: numbers.get(name) for place, name in labels.items()}
         last = _last_act_if_same(connection, model, caller, source, types)
         if last is not None and all(row.act_id == last for row in rows.values()):
             return Act(id=last, cells=len(types), revision=model.revision)
@@ -88,15 +88,22 @@ def undo_act(records: Records, caller: Caller, model_id: str, act_id: int | None
     with records.writing() as transaction:
         connection = transaction.connection
         model = find_model(connection, caller, model_id, lock=True)
-        seen = select(opinions).join(cells).where(model.shows(caller, cells))
-        own = select(acts.c.id).where(acts.c.model_id == model.id, _STANDS)
-        own = own.where(acts.c.labeller == caller.name)
-        own = own.where(seen.where(opinions.c.act_id == acts.c.id).exists())
-        own = own if act_id is None else own.where(acts.c.id == act_id)
-        if (found := connection.scalar(own.order_by(acts.c.id.desc()).limit(1))) is None:
+        if (found := undoable_act(connection, model, caller, act_id)) is None:
             raise Conflict("You have no such labels to undo.")
         _append(connection, model, caller, "undo", undoes=found)
         return _take_effect(transaction, model, caller, found)
+
+
+def undoable_act(
+    connection: Connection, model: StoredModel, caller: Caller, act_id: int | None = None
+) -> int | None:
+    """Return the caller's latest act that can be undone, or else None. `act_id` allows only one."""
+    seen = select(opinions).join(cells).where(model.shows(caller, cells))
+    own = select(acts.c.id).where(acts.c.model_id == model.id, _STANDS)
+    own = own.where(acts.c.labeller == caller.name)
+    own = own.where(seen.where(opinions.c.act_id == acts.c.id).exists())
+    own = own if act_id is None else own.where(acts.c.id == act_id)
+    return connection.scalar(own.order_by(acts.c.id.desc()).limit(1))
 
 
 def cell_rows(connection: Connection, model_id: str, places: Collection[Place]) -> dict[Place, Any]:
@@ -160,15 +167,20 @@ def _take_effect(transaction: Transaction, model: StoredModel, caller: Caller, a
 
 
 def _add_up(standing: list[Opinion]) -> dict[str, object]:
-    """People disagree if their latest opinions differ. A review settles those before it."""
+    """People disagree if their latest opinions differ. A review settles those before it.
+
+    A file may hold a model's calls, so a cell that it labels is no longer one of the random sample.
+    """
     views: dict[str, int | None] = {}
+    drawn = False
     for opinion in standing:
         if opinion.source == "review":
             views.clear()
         views[opinion.labeller] = opinion.type_number
+        drawn = opinion.source == "random" or (drawn and opinion.source != "file")
     return {
         "act_id": standing[-1].act_id if standing else None,
         "type_number": standing[-1].type_number if standing else None,
-        "drawn": any(opinion.source == "random" for opinion in standing),
+        "drawn": drawn,
         "disputed": len(set(views.values())) > 1,
     }

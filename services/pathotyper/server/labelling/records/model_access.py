@@ -1,11 +1,11 @@
 """Finding a model, and which of its cells a key may see."""
 
-import unicodedata
 from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, Table, or_, select, update
 
+from pathotyper.annotations.shapes import class_name
 from pathotyper.core.schema import Record
 from pathotyper.errors import InputRejected
 from pathotyper.server.db.access import Caller
@@ -43,15 +43,21 @@ class StoredModel(Record):
     def type_name(self, number: int | None) -> str | None:
         return None if number is None else self.types[number]
 
-    def type_number(self, name: str) -> int:
-        if (known := self.spelling(name)) is None:
-            raise InputRejected(f"The model has no type {name[:64]!r}. Add it first.")
+    def type_number(self, given: str | int) -> int:
+        """Return the number of a type that is given by its name or its number."""
+        if isinstance(given, int):
+            if given >= len(self.types) or given in self.removed_types:
+                raise InputRejected(f"The model has no type {given}. It may have been removed.")
+            return given
+        if (known := self.spelling(given)) is None:
+            raise InputRejected(f"The model has no type {given[:64]!r}. Add it first.")
         return self.types.index(known)
 
     def spelling(self, name: str) -> str | None:
-        """Return the type that a name stands for, whatever its case."""
-        wanted = standard_name(unicodedata.normalize("NFC", name).strip()).casefold()
-        return next((known for known in self.type_names if known.casefold() == wanted), None)
+        """Return the type that a name stands for, whatever its case and spacing."""
+        wanted = _folded(name)
+        alike = (known for known in self.type_names if _folded(known) == wanted)
+        return name if name in self.type_names else next(alike, None)
 
     def takes_in(self) -> ColumnElement[bool]:
         """Return the SQL condition for the biopsies that the model learns from."""
@@ -69,6 +75,10 @@ class StoredModel(Record):
     def require_owner(self, caller: Caller) -> None:
         if not self.owned_by(caller):
             raise Forbidden("This model is the whole study's, so this needs a key for all of it.")
+
+
+def _folded(name: str) -> str:
+    return standard_name(class_name(name) or "").casefold()
 
 
 def visible_models(caller: Caller) -> ColumnElement[bool]:

@@ -23,6 +23,7 @@ from pathotyper.server.labelling.records.jobs import (
     read_jobs,
     request_job,
 )
+from pathotyper.server.labelling.records.log import undoable_act
 from pathotyper.server.labelling.records.model_access import (
     StoredModel,
     Strategy,
@@ -34,7 +35,12 @@ from pathotyper.server.labelling.records.sources import sources_digest
 from pathotyper.server.labelling.records.tables import cells, jobs, site_models
 from pathotyper.server.studies.studies import ensure_assay, read_study
 from pathotyper.server.tasks.queues import TaskKind
-from pathotyper.training.cells.type_names import LONGEST_TYPE, MAX_TYPES, standard_name
+from pathotyper.training.cells.type_names import (
+    IGNORED_CLASS,
+    LONGEST_TYPE,
+    MAX_TYPES,
+    standard_name,
+)
 
 
 class NewModel(Record):
@@ -68,8 +74,9 @@ class ModelStatus(NamedTuple):
     tallies: list[Tally]
     """Of the labels that the caller may see."""
     jobs: dict[str, Job]
-    stale: bool
-    """Labels or biopsies have changed since the last round."""
+    stale: set[str]
+    """The kinds of job that have not finished since labels or biopsies changed."""
+    last_act: int | None
 
 
 def create_model(records: Records, caller: Caller, new: NewModel) -> str:
@@ -112,13 +119,15 @@ def read_model_status(records: Records, caller: Caller, model_id: str) -> ModelS
     with records.database.reading() as connection:
         model = find_model(connection, caller, model_id)
         inputs = read_job_inputs(records, connection, model)
-        scored = select(jobs.c.revision, jobs.c.basis).filter_by(model_id=model.id, kind="round")
-        stale = tuple(connection.execute(scored).one()) != (
-            model.revision,
-            sources_digest(inputs.sources),
-        )
+        present = model.revision, sources_digest(inputs.sources)
+        own = connection.execute(select(jobs).filter_by(model_id=model.id))
+        stale = {job.kind for job in own if (job.revision, job.basis) != present}
         return ModelStatus(
-            inputs, _tallies(connection, caller, model), read_jobs(connection, model.id), stale
+            inputs,
+            _tallies(connection, caller, model),
+            read_jobs(connection, model.id),
+            stale,
+            undoable_act(connection, model, caller),
         )
 
 
@@ -190,6 +199,8 @@ def _types(given: Sequence[str | None]) -> list[str | None]:
     names = [name.casefold() for name in types if name is not None]
     if not 2 <= len(names) <= MAX_TYPES:
         raise InputRejected(f"A model needs from 2 to {MAX_TYPES} types.")
+    if IGNORED_CLASS.casefold() in names:
+        raise InputRejected(f"{IGNORED_CLASS} marks ignored cells. Give the type another name.")
     if len(set(names)) < len(names):
         raise InputRejected("Two types have the same name.")
     return types

@@ -21,7 +21,7 @@ from pathotyper.errors import InputRejected
 from pathotyper.slides import open_slide, slide_placement
 from pathotyper.training.cells.site.listing import Entry
 from pathotyper.training.cells.site.matching import NONE
-from pathotyper.training.cells.site.naming import type_names
+from pathotyper.training.cells.site.naming import NO_CLASS, type_names
 from pathotyper.training.cells.site.sampling import SlideSample, near_annotations, sample_slide
 from pathotyper.training.cells.sufficiency import LEAST_SUBJECTS
 from pathotyper.training.cells.trees import LabelledCells
@@ -86,6 +86,8 @@ def collect_cells(
     say: Say,
 ) -> Collection:
     names = type_names(shape.class_name for shapes in drawn.values() for shape in shapes)
+    if not names:
+        raise InputRejected(NO_CLASS)
     types = sorted(set(names.values()), key=str.casefold)
     numbers: dict[str | None, int] = {given: types.index(name) for given, name in names.items()}
     entries, samples, hashes = list(drawn), {}, {}

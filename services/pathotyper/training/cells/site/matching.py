@@ -9,7 +9,9 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.annotations import Annotation
 from pathotyper.core.arrays import Bools, Floats, Geometries, Ints
+from pathotyper.errors import InputRejected
 from pathotyper.geometry import PixelSize
+from pathotyper.training.cells.site.chance import fits_by_chance
 
 NONE = -1
 
@@ -43,6 +45,8 @@ class Matching(NamedTuple):
     """Typed marks that gave no label."""
     missed_unbiased: Bools
     marks: int
+    by_chance: bool
+    """The marks fit the nuclei little better than they would anywhere else."""
 
 
 def as_marks(shapes: Sequence[Annotation], types: Ints, pixel_size: PixelSize) -> Marks:
@@ -99,7 +103,18 @@ def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Ma
         marks.take(meant & ~hit),
         shapely.contains(covered, anchors[meant & ~hit]),
         marks=int(meant.sum()),
+        by_chance=fits_by_chance(shapely.get_coordinates(anchors[small & typed]), centres_um),
     )
+
+
+def require_own_slide(matching: Matching) -> None:
+    """Refuse marks that seem to have been drawn on another slide, or at another scale."""
+    question = "Were they drawn on this slide, in its full-resolution pixels?"
+    if (missed := len(matching.missed.types)) > matching.marks / 2:
+        count = f"{missed:,} of {matching.marks:,}"
+        raise InputRejected(f"{count} annotations lie on no nucleus. {question}")
+    if matching.by_chance:
+        raise InputRejected(f"The annotations meet nuclei only as often as by chance. {question}")
 
 
 def _complete(

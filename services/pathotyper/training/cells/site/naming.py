@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathotyper.errors import InputRejected
 from pathotyper.training.cells.type_names import LONGEST_TYPE, MAX_TYPES, standard_name
 
+NO_CLASS = "No annotation has a class. Give each cell its type as a class."
 _NO_TYPE = re.compile(r"ignore|region|roi|.*\*")
 """QuPath ends a class with a star if it is not to be counted."""
 
@@ -30,8 +31,6 @@ def type_names(classes: Iterable[str | None]) -> dict[str, str]:
         key = tidy.casefold()
         if key and not _NO_TYPE.fullmatch(key):
             names[given] = spellings.setdefault(key, tidy)
-    if not names:
-        raise InputRejected("No annotation has a class. Give each cell its type as a class.")
     if (count := len(set(names.values()))) > MAX_TYPES:
         raise InputRejected(
             f"The annotations have {count} classes, and a model may have {MAX_TYPES}. "

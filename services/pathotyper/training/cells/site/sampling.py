@@ -13,7 +13,13 @@ from pathotyper.core.arrays import Floats, Ints
 from pathotyper.errors import InputRejected
 from pathotyper.geometry import PixelSize
 from pathotyper.stages.classification.stage import load_features
-from pathotyper.training.cells.site.matching import NONE, Matching, as_marks, match_marks
+from pathotyper.training.cells.site.matching import (
+    NONE,
+    Matching,
+    as_marks,
+    match_marks,
+    require_own_slide,
+)
 
 _MARGIN_PX = 640
 """A whole neighbourhood, even at 0.1 µm/px."""
@@ -61,12 +67,8 @@ def sample_slide(
         centres.append(nuclei.centres_um)
     marks = as_marks(shapes, types, pixel_size)
     matching = match_marks(marks, np.concatenate(outlines), np.concatenate(centres))
-    missed = len(matching.missed.types)
-    if matching.marks >= _FEWEST_TO_JUDGE and missed > matching.marks / 2:
-        raise InputRejected(
-            f"{missed:,} of {matching.marks:,} annotations lie on no nucleus. Were they drawn on "
-            "this slide, in its full-resolution pixels?"
-        )
+    if matching.marks >= _FEWEST_TO_JUDGE:
+        require_own_slide(matching)
 
     names: tuple[str, ...] = ()
     rows = []

@@ -13,8 +13,8 @@ from pathotyper.models.assays import load_assay
 from pathotyper.models.bundles import Bundle, CellsManifest, NucleiManifest, open_bundle
 from pathotyper.models.bundles.folder import require_unused
 from pathotyper.models.bundles.selection import STARTERS
-from pathotyper.training.cells.assessment import Assessment
 from pathotyper.training.cells.manifest import Origin
+from pathotyper.training.cells.scorecard import Assessment
 from pathotyper.training.cells.site.collecting import collect_cells, read_entries
 from pathotyper.training.cells.site.listing import Entry
 from pathotyper.training.cells.site_model import train_site_model

@@ -5,12 +5,14 @@ import { notice } from "../../components/notice.js";
 import { toast } from "../../components/toast.js";
 import { get, post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { percent } from "../../lib/format.js";
+import { counted, percent } from "../../lib/format.js";
 import { holder } from "../../lib/holder.js";
 import { shortcuts } from "../../lib/keys.js";
+import { patiently } from "../../lib/retries.js";
 import { link } from "../../lib/router.js";
+import { guardUnsaved } from "../../lib/unsaved.js";
 import { cellGrid, keyHints, labelOf } from "./grid.js";
-import { randomNeeds } from "./needs.js";
+import { randomProgress } from "./needs.js";
 
 const ABOUT = {
   uncertain: "The model is least sure of these. Leave out any that you are unsure of too.",
@@ -28,7 +30,7 @@ export async function show(root, lesson, { view: kind }) {
 
   function caption({ guess, probability }, index) {
     if (isAnswered(index)) return labelOf(lesson, batch.answers[index]);
-    return h("span", { class: "soft" }, guess === null ? "–" : `${guess}? ${percent(100 * probability, 0)}`);
+    return h("span", { class: "soft" }, lesson.type(guess) ? `${lesson.type(guess).name}? ${percent(100 * probability, 0)}` : "–");
   }
 
   function keep() {
@@ -37,13 +39,22 @@ export async function show(root, lesson, { view: kind }) {
   }
 
   function open(next) {
-    const stillKnown = ([, name]) => name === null || lesson.type(name);
-    batch = { ...next, answers: Object.fromEntries(Object.entries(next.answers).filter(stillKnown)) };
+    const known = Object.entries(next.answers).filter(([, type]) => type === null || lesson.type(type));
+    const lost = Object.keys(next.answers).length - known.length;
+    batch = { ...next, answers: Object.fromEntries(known) };
     grid.show(batch.cells, Math.max(0, batch.cells.findIndex((_, index) => !isAnswered(index))));
-    fill(message, batch.cells.length ? kind === "random" && randomNeeds(lesson.model) : nothingLeft(lesson, kind));
+    fill(
+      message,
+      lost > 0 && notice(`Someone has removed a type that you gave to ${counted(lost, "cell")}. Your other answers are kept.`, "warning"),
+      kind === "random" && randomProgress(lesson.model),
+      !batch.cells.length && nothingLeft(lesson, kind),
+    );
     grid.focus();
     keep();
   }
+
+  /** The cursor stays where it is, unless an answer has to be given again. */
+  const followTypes = () => (Object.values(batch.answers).every((type) => type === null || lesson.type(type)) ? grid.redraw() : open(batch));
 
   /** The keys rest meanwhile, as the cells are about to change. */
   async function whileBusy(work) {
@@ -57,13 +68,18 @@ export async function show(root, lesson, { view: kind }) {
     if (!cells.length) cells = await lesson.finished("round").then(take);
     open({ cells, answers: {} });
   }
-  const take = async () => (await post(`${lesson.path}/batches`, { kind }, { signal: lesson.signal })).cells;
 
-  function answer(name) {
+  async function take() {
+    const { cells } = await patiently(() => post(`${lesson.path}/batches`, { kind }, { signal: lesson.signal }), lesson.signal);
+    if (cells.some(({ guess }) => guess !== null && !lesson.type(guess))) await lesson.reload();
+    return cells.map((cell) => ({ ...cell, guess: lesson.type(cell.guess)?.number }));
+  }
+
+  function answer(type) {
     if (root.ariaBusy || !batch.cells.length) return;
-    if (name === undefined) delete batch.answers[grid.cursor()];
-    else batch.answers[grid.cursor()] = name;
-    grid.moveTo(grid.cursor() + (name === undefined ? 0 : 1));
+    if (type === undefined) delete batch.answers[grid.cursor()];
+    else batch.answers[grid.cursor()] = type;
+    grid.moveTo(grid.cursor() + (type === undefined ? 0 : 1));
     grid.focus();
     keep();
   }
@@ -87,8 +103,11 @@ export async function show(root, lesson, { view: kind }) {
   }
 
   lesson.on("type", answer);
+  lesson.on("types", followTypes);
   lesson.on("undone", ({ id }) => id === submitted?.act.id && open(withAnswered(submitted.batch, batch)));
-  const agree = () => batch.cells[grid.cursor()]?.guess && answer(batch.cells[grid.cursor()].guess);
+  const agree = () => lesson.type(batch.cells[grid.cursor()]?.guess) && answer(batch.cells[grid.cursor()].guess);
+  // They outlast a change of page, but not the tab.
+  guardUnsaved(() => !lesson.signal.aborted && Object.keys(batch.answers).length > 0 && "This batch has answers that you have not submitted.");
   shortcuts({ Enter: () => submit.click(), Backspace: () => answer(undefined), " ": agree }, lesson.signal);
   const hints = [["1–9", "label"], kind === "uncertain" && ["Space", "agree"], ["Backspace", "clear"], ["Arrows", "move"], ["M", "hide the marks"]];
   fill(root, h("header", {}, h("p", {}, ABOUT[kind]), tally, submit), message, grid.element, keyHints(...hints.filter(Boolean)));

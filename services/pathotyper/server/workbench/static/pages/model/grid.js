@@ -10,7 +10,7 @@ const TILE_UM = 32;
 const SURROUNDINGS_UM = 112;
 
 /** A type's name with its colour, or the word for a cell that is ignored. */
-export const labelOf = (lesson, name) => (name === null ? h("span", { class: "type soft" }, "Ignored") : typeLabel(lesson.type(name) ?? { name }));
+export const labelOf = (lesson, type) => (type === null ? h("span", { class: "type soft" }, "Ignored") : typeLabel(lesson.type(type) ?? { name: type }));
 
 export function surroundings(lesson, cell, ...more) {
   const { biopsy, slide, scene, x, y } = cell;
@@ -21,8 +21,8 @@ export function surroundings(lesson, cell, ...more) {
   ];
 }
 
-/** `caption(cell, index)` and `details(cell)` give content, and `isChosen(index)` marks a tile. */
-export function cellGrid(lesson, { caption, isChosen, details = () => null, onClick }) {
+/** `caption(cell, index)` and `details(cell)` give content, and `isChosen(index)` marks a tile. `onMove()` follows an arrow. */
+export function cellGrid(lesson, { caption, isChosen, details = () => null, onClick, onMove }) {
   const list = h("div", { class: "tiles", role: "listbox", "aria-multiselectable": true, "aria-label": "Cells", tabindex: 0 });
   const side = h("div", { class: "surroundings stack" });
   const element = h("div", { class: "cell-grid" }, list, side);
@@ -45,15 +45,18 @@ export function cellGrid(lesson, { caption, isChosen, details = () => null, onCl
   }
 
   function tile(cell, index) {
-    const onclick = () => {
+    const onclick = (event) => {
       moveTo(index);
-      onClick?.(index);
+      onClick?.(index, event);
     };
     return h("div", { id: `cell-${index}`, class: "tile", role: "option", onclick }, closeup(cell, { sideUm: TILE_UM, label: `Cell ${index + 1}` }), h("div", { class: "caption" }));
   }
 
   const columns = () => getComputedStyle(list).gridTemplateColumns.split(" ").length;
-  const step = (by) => () => cells[cursor + by()] && moveTo(cursor + by());
+  const step = (by) => () => {
+    onMove?.();
+    moveTo(cells[cursor + by()] ? cursor + by() : cursor);
+  };
   shortcuts(
     {
       ArrowLeft: step(() => -1),

@@ -1,5 +1,6 @@
 // What a model still needs before it can be published.
 
+import { linkButton } from "../../components/button.js";
 import { notice } from "../../components/notice.js";
 import { h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
@@ -19,9 +20,17 @@ export const unmetNeeds = ({ needs }) =>
     .filter(([name]) => needs[name])
     .map(([name, [one, many, view]]) => ({ text: counted(needs[name], one, many), view }));
 
-export function randomNeeds(model) {
-  const texts = unmetNeeds(model).filter(({ view }) => view === "random").map(({ text }) => text);
-  return texts.length > 0 && notice(`Publishing needs ${new Intl.ListFormat("en-GB").format(texts)}.`);
+export const drawnCells = ({ types }) => types.reduce((sum, type) => sum + type.drawn, 0);
+
+/** What random labelling still has to give, or that it has given enough. */
+export function randomProgress(model) {
+  const [needs, drawn] = [unmetNeeds(model), drawnCells(model)];
+  const texts = needs.map(({ text }) => text);
+  if (needs.length) return notice(`Publishing needs ${new Intl.ListFormat("en-GB").format(texts)}.`);
+  if (!drawn) return null;
+  const publish = linkButton("Go to Publish", link(`/models/${model.id}/publish`));
+  const text = h("p", {}, h("b", {}, "There is enough to publish. "), `You have ${counted(drawn, "random cell")}, and more would measure the model's errors more exactly.`);
+  return notice([text, publish], "good leading");
 }
 
 export const needsList = (model) =>

@@ -13,7 +13,7 @@ const POLL_MS = 1000;
 const REASON = "The study's models have changed";
 
 export function outdatedBiopsies({ model: { assay }, signal, reload }) {
-  const [heading, list] = [h("h2", {}), h("div", { class: "outdated" })];
+  const [heading, list] = [h("h2", {}), h("div", { class: "scrolling" })];
   const all = button("Re-analyse all", () => post("/v1/study/reanalyse", { assay, reason: REASON }).then(load), { kind: "primary" });
   const about = h("p", {}, "A new classifier reuses their stored nuclei and features. Each gets a new version; a signed one stays current.");
   const element = h("div", { class: "card stack", hidden: true }, h("div", { class: "page-head" }, heading, all), about, list);

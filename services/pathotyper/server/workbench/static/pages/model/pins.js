@@ -1,14 +1,12 @@
 // The labels on a slide: a pin in the type's colour, with its key for those who cannot tell colours apart.
 
-import { KEYS } from "./lesson.js";
-
 const INK = "#1d1b22";
 const IGNORED = { colour: "#d9d6dd", key: "X" };
 /** On a coarser view, a pin is only a dot. */
 const KEYS_FROM_MPP = 1;
 
 export function drawPins(context, frame, labels, types) {
-  const looks = new Map(types.map(({ name, colour }, index) => [name, { colour, key: KEYS[index].toUpperCase() }]));
+  const looks = new Map(types.map(({ name, colour, key }) => [name, { colour, key: key.toUpperCase() }]));
   const isNear = frame.mpp < KEYS_FROM_MPP;
   Object.assign(context, { font: "700 11px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
   for (const { x, y, type } of labels) {

@@ -2,12 +2,12 @@
 
 import { button } from "../../components/button.js";
 import { notice } from "../../components/notice.js";
-import { get } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
+import { poll } from "../../lib/retries.js";
 import { jobPanel } from "./job.js";
 import { isUnderWay } from "./lesson.js";
-import { needsList, unmetNeeds } from "./needs.js";
+import { drawnCells, needsList, unmetNeeds } from "./needs.js";
 import { outdatedBiopsies } from "./outdated.js";
 import { versionCard } from "./version.js";
 
@@ -18,12 +18,11 @@ export async function show(root, lesson) {
 
   function showReadiness() {
     const { model } = lesson;
-    const drawn = model.types.reduce((sum, type) => sum + type.drawn, 0);
     const [isShort, lacking] = [unmetNeeds(model).length > 0, model.needs_for_pathotype];
     start.disabled = isShort || !model.may_change || isUnderWay(model.jobs.publish) || isUnderWay(model.jobs.round);
     fill(
       readiness,
-      h("p", {}, `${counted(model.labels - model.ignored - model.stray, "label")}, ${drawn} of them drawn at random. Publishing trains the full model, and tests it on subjects that it has not seen.`),
+      h("p", {}, `${counted(model.labels - model.ignored - model.stray, "label")}, ${drawnCells(model)} of them drawn at random. Publishing trains the full model, and tests it on subjects that it has not seen.`),
       isShort && notice([h("b", {}, "Still needed"), needsList(model)], "warning"),
       lacking.length > 0 && notice(`Without labels of ${lacking.join(" and ")}, by that name, it cannot give a pathotype, so the study cannot use it.`, "warning"),
       !model.may_change && notice("This model is the whole study's, so publishing needs a key for all of it."),
@@ -31,7 +30,7 @@ export async function show(root, lesson) {
   }
 
   async function load() {
-    const [{ items }] = await Promise.all([get(`${lesson.path}/versions`, { signal: lesson.signal }), outdated.load()]);
+    const [{ items }] = await Promise.all([poll(`${lesson.path}/versions`, { signal: lesson.signal }), outdated.load()]);
     await lesson.reload();
     fill(versions, items.map((version) => versionCard(lesson, version, load)));
   }

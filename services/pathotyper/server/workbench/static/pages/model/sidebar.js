@@ -4,37 +4,38 @@ import { button } from "../../components/button.js";
 import { notice } from "../../components/notice.js";
 import { typeLabel } from "../../components/palette.js";
 import { progressBar } from "../../components/progress.js";
+import { succession } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { counted, number } from "../../lib/format.js";
 import { shortcuts } from "../../lib/keys.js";
 import { link } from "../../lib/router.js";
-import { isUnderWay, KEYS } from "./lesson.js";
+import { isUnderWay } from "./lesson.js";
 import { editModel } from "./settings.js";
 
 export function sidebar(lesson) {
   const [heading, round, notes] = [h("h1", {}), h("div", { class: "round", role: "status" }), h("div", { class: "stack" })];
   const types = h("div", { class: "types", role: "group", "aria-label": "Cell types" });
   const undo = button("Undo", lesson.undo, { key: "Z" });
+  const nextKeys = succession(lesson.signal);
   let [rows, pressed] = [[], undefined];
 
   function build() {
-    const named = lesson.model.types.map((type, index) => [type.name, typeLabel(type), KEYS[index]]);
-    rows = [...named, [null, h("span", { class: "type soft" }, "Ignore"), "x"]].map(([name, label, key]) => {
+    const named = lesson.model.types.map((type) => [type.number, typeLabel(type), type.key]);
+    rows = [...named, [null, h("span", { class: "type soft" }, "Ignore"), "x"]].map(([type, label, key]) => {
       const count = h("small", {});
-      const choose = () => lesson.emit("type", name);
-      return { name, key, count, choose, element: button([label, count], choose, { key: key.toUpperCase() }) };
+      const choose = () => lesson.emit("type", type);
+      return { type, key, count, choose, element: button([label, count], choose, { key: key.toUpperCase() }) };
     });
     fill(types, rows.map(({ element }) => element));
+    shortcuts(Object.fromEntries(rows.map(({ key, choose }) => [key, choose])), nextKeys());
   }
 
   function update() {
     const { id, name, ignored, disputed, stray, outdated_biopsies: outdated } = lesson.model;
-    const shown = rows.slice(0, -1).map((row) => row.name);
-    if (JSON.stringify(shown) !== JSON.stringify(lesson.model.types.map((type) => type.name))) build();
     heading.textContent = name;
     for (const row of rows) {
-      row.count.textContent = number(row.name === null ? ignored : lesson.type(row.name).labels);
-      if (pressed !== undefined) row.element.ariaPressed = String(row.name === pressed);
+      row.count.textContent = number(row.type === null ? ignored : lesson.type(row.type).labels);
+      if (pressed !== undefined) row.element.ariaPressed = String(row.type === pressed);
     }
     const to = (view, query, text) => h("a", { href: link(`/models/${id}/${view}`, query) }, text);
     fill(
@@ -51,14 +52,15 @@ export function sidebar(lesson) {
     else fill(round, h("small", {}, "Up to date with the labels."));
   }
 
+  lesson.on("types", build);
   lesson.on("model", update);
   lesson.on("job", ({ kind, job }) => kind === "round" && showRound(job));
-  lesson.on("armed", (name) => {
-    pressed = name;
+  lesson.on("armed", (type) => {
+    pressed = type;
     update();
   });
-  const press = (key) => () => rows.find((row) => row.key === key)?.choose();
-  shortcuts({ ...Object.fromEntries([...KEYS, "x"].map((key) => [key, press(key)])), z: () => undo.click() }, lesson.signal);
+  shortcuts({ z: () => undo.click() }, lesson.signal);
+  build();
   update();
   showRound(lesson.model.jobs.round);
   return h(

@@ -4,16 +4,18 @@ import { button, linkButton } from "../../components/button.js";
 import { checkbox, select } from "../../components/fields.js";
 import { notice } from "../../components/notice.js";
 import { toast, toastFailure } from "../../components/toast.js";
-import { get, post, succession, withQuery } from "../../lib/api.js";
+import { get, succession, withQuery } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { biopsyName, counted, percent } from "../../lib/format.js";
+import { biopsyName, percent } from "../../lib/format.js";
 import { shortcuts } from "../../lib/keys.js";
 import { setQuery } from "../../lib/router.js";
 import { createViewer } from "../../viewer/viewer.js";
 import { keyHints } from "./grid.js";
+import { importFile } from "./importing.js";
 import { drawPins } from "./pins.js";
 
 const CLOSE_MPP = 0.25;
+const UNARMED = "Choose a type, then click its cells.";
 
 const sceneOf = ({ biopsy, slide = 0, scene = 0 }) => ({ biopsy, slide: +slide, scene: +scene });
 const keyOf = (cell) => Object.values(sceneOf(cell)).join(" ");
@@ -26,13 +28,13 @@ export async function show(root, lesson, params) {
   if (!scenes.length) return fill(root, notice("No biopsy has cells to learn from yet. It needs a report, and a slide of the assay’s stain and resolution."));
 
   const [nextScene, nextLabels, nextHeat] = [succession(signal), succession(signal), succession(signal)];
-  let [place, viewer, labels, armed, isHot] = [null, null, [], undefined, !params.x];
-  const [stage, prompt] = [h("div", { class: "scene" }), h("span", { role: "status" }, "Choose a type, then click its cells.")];
+  let [place, viewer, labels, armed, isHot] = [null, null, [], undefined, false];
+  const [stage, prompt] = [h("div", { class: "scene" }), h("span", { role: "status" }, UNARMED)];
   const chooser = select([], { "aria-label": "Slide", onchange: () => open(scenes.find((each) => keyOf(each) === chooser.value)) });
   const heat = checkbox("Heat map", isHot, (checked) => showHeat((isHot = checked)));
   const hottest = button("Hottest spot", goToHottest, { key: "N" });
   const exporter = linkButton("Export", "", { download: true });
-  const file = h("input", { type: "file", hidden: true, "aria-label": "Annotation file", onchange: () => importFile().catch(toastFailure) });
+  const file = h("input", { type: "file", hidden: true, "aria-label": "Annotation file", onchange: () => importChosen().catch(toastFailure) });
 
   function listChoices() {
     fill(chooser, scenes.map((each) => h("option", { value: keyOf(each), selected: keyOf(each) === keyOf(place) }, sceneName(each, scenes))));
@@ -84,18 +86,21 @@ export async function show(root, lesson, params) {
     await showLabels();
   }
 
-  async function importFile() {
+  async function importChosen() {
     const [chosen] = file.files;
-    const query = { ...place, suffix: chosen.name.slice(chosen.name.lastIndexOf(".")) };
-    const { cells, missed, added_types: added } = await lesson.changed(post(`${path}/imports`, chosen, { query })).finally(() => (file.value = ""));
-    const more = [missed && `${counted(missed, "shape")} lay on no nucleus.`, added.length && `New types: ${added.join(", ")}.`];
-    toast([`Labelled ${counted(cells, "cell")}.`, ...more].filter(Boolean).join(" "));
+    await importFile(lesson, place, chosen).finally(() => (file.value = ""));
     await showLabels();
   }
 
-  lesson.on("type", (name) => {
-    lesson.emit("armed", (armed = name));
-    prompt.textContent = name === null ? "A click has the cell ignored." : `A click labels the cell ${name}.`;
+  function arm(type) {
+    lesson.emit("armed", (armed = type));
+    prompt.textContent = type === undefined ? UNARMED : type === null ? "A click has the cell ignored." : `A click labels the cell ${lesson.type(type).name}.`;
+  }
+
+  lesson.on("type", arm);
+  lesson.on("types", () => {
+    arm(armed === null ? null : lesson.type(armed)?.number);
+    showLabels();
   });
   lesson.on("undone", showLabels);
   lesson.on("round", async () => {

@@ -11,8 +11,13 @@ import { counted, moment, number } from "../../lib/format.js";
 import { holder, may } from "../../lib/holder.js";
 import { labelOf } from "./grid.js";
 
-export function versionCard(lesson, { version, pinned, published_by, created_at, assessment }, onPinned) {
-  const [path, { comparison }] = [`${lesson.path}/versions/${version}`, assessment];
+const ABOUT_F1 = "F1 runs from 0, when no cell of a type is right, to 1, when the model finds them all and takes no other cell for one. Macro F1 is its mean over the types.";
+const TONES = { use: "good", unproven: "warning", avoid: "failure" };
+
+export const mayPin = () => may("admin") && !holder().site;
+
+export function versionCard(lesson, { version, pinned, published_by, created_at, assessment, verdict }, onPinned) {
+  const path = `${lesson.path}/versions/${version}`;
   const figure = (label, cell) => ({ label, cell, numeric: true });
   const columns = [
     { label: "Type", cell: ({ name }) => labelOf(lesson, name) },
@@ -21,7 +26,6 @@ export function versionCard(lesson, { version, pinned, published_by, created_at,
     figure("Drawn at random", ({ random_labels }) => number(random_labels)),
     figure("F1 on those", ({ random_f1 }) => h("b", {}, number(random_f1, 2))),
   ];
-  const mayPin = may("admin") && !holder().site && !pinned;
   return h(
     "article",
     { class: "card stack", "aria-label": `Version ${version}` },
@@ -31,11 +35,12 @@ export function versionCard(lesson, { version, pinned, published_by, created_at,
       h("div", {}, h("h2", {}, `Version ${version} `, pinned && badge("diffuse", "In use")), h("small", {}, `${moment(created_at)} · ${published_by}`)),
       linkButton("Full assessment", `${path}/assessment.html`, { target: "_blank" }),
       linkButton("Download bundle", `${path}/bundle.zip`, { download: true }),
-      mayPin && button("Pin the study to it…", () => pin(path, version, comparison).then((done) => done && onPinned())),
+      mayPin() && !pinned && button("Pin the study to it…", () => pin(path, version, verdict).then((done) => done && onPinned())),
     ),
+    verdictOf(verdict),
     headline(assessment),
-    comparison && verdictOf(comparison),
     table(columns, assessment.types, { label: `Scores of version ${version}` }),
+    h("small", {}, ABOUT_F1),
   );
 }
 
@@ -45,14 +50,17 @@ function headline({ random_macro_f1, macro_f1, subjects }) {
   return h("p", {}, figure, ` macro F1 ${cells}. Each of the ${counted(subjects, "subject")} was scored by a model that had not seen it.`);
 }
 
-const verdictOf = ({ verdict, grounds }) => h("p", {}, h("b", {}, verdict), ` ${grounds}`);
+function verdictOf({ advice, headline: title, reason, plasma, mistakes }) {
+  const wrong = mistakes.length > 0 && h("div", {}, h("b", {}, "Types that it often gets wrong"), h("ul", {}, mistakes.map((text) => h("li", {}, text))));
+  return h("div", { class: `notice verdict stack ${TONES[advice]}` }, h("p", {}, h("b", {}, title), ` ${reason}`), plasma && h("p", {}, plasma), wrong);
+}
 
-function pin(path, version, comparison) {
+function pin(path, version, verdict) {
   return dialog({
     title: `Pin the study to version ${version}?`,
-    submit: "Pin",
+    ...(verdict.advice === "avoid" ? { submit: "Pin it anyway", kind: "danger" } : { submit: "Pin" }),
     body: [
-      comparison && verdictOf(comparison),
+      verdictOf(verdict),
       h("p", {}, "New analyses will use it, with its own provisional threshold unless the study sets one. No report changes until its biopsy is re-analysed."),
       reasonField(),
     ],

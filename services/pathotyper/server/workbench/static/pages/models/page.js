@@ -1,5 +1,6 @@
 // The study's own models, and beginning one.
 
+import { badge } from "../../components/badge.js";
 import { button } from "../../components/button.js";
 import { dialog } from "../../components/dialog.js";
 import { field, select } from "../../components/fields.js";
@@ -8,9 +9,11 @@ import { get, post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { moment, number, words } from "../../lib/format.js";
 import { link, navigate, setTitle } from "../../lib/router.js";
+import { outdatedBiopsies } from "../model/outdated.js";
+import { inUseCard } from "./in-use.js";
 
-const COLUMNS = [
-  { label: "Name", cell: ({ id, name }) => h("a", { href: link(`/models/${id}`) }, name) },
+const columns = (inUse) => [
+  { label: "Name", cell: ({ id, name }) => [h("a", { href: link(`/models/${id}`) }, name), " ", inUse.has(id) && badge("diffuse", "In use")] },
   { label: "Assay", cell: ({ assay }) => assay },
   { label: "Learns from", cell: ({ site }) => site ?? "The whole study" },
   { label: "Labels", numeric: true, cell: ({ labels }) => number(labels) },
@@ -20,13 +23,22 @@ const EMPTY = "No model yet. Name the cell types, label a few of each, and it wi
 
 export async function render(root, params, signal) {
   setTitle("Models");
-  const [{ items, presets }, study] = await Promise.all([get("/v1/models", { signal }), get("/v1/study", { signal })]);
-  const assays = [study.pin, ...study.other_pins].filter(({ assay }) => assay.models.cells).map(({ assay }) => assay.name);
+  const [{ items, presets, in_use: inUse }, study] = await Promise.all([get("/v1/models", { signal }), get("/v1/study", { signal })]);
+  const recipes = new Map([study.pin, ...study.other_pins].map(({ assay }) => [assay.name, assay.models.cells]));
+  const assays = inUse.map(({ assay }) => assay);
+  const outdated = assays.map((assay) => outdatedBiopsies({ model: { assay }, signal, reload: () => {} }));
   fill(
     root,
     h("div", { class: "page-head" }, h("h1", {}, "Models"), button("New model", () => begin(presets, assays), { kind: "primary" })),
-    h("div", { class: "card" }, table(COLUMNS, items, { label: "Models", empty: EMPTY })),
+    inUse.map((each) => inUseCard(each, items, recipes.get(each.assay))),
+    h(
+      "div",
+      { class: "stack" },
+      h("div", { class: "card" }, table(columns(new Set(inUse.map((each) => each.model_id))), items, { label: "Models", empty: EMPTY })),
+      outdated.map(({ element }) => element),
+    ),
   );
+  await Promise.all(outdated.map(({ load }) => load()));
 }
 
 async function begin(presets, assays) {
