@@ -11,6 +11,11 @@ pytest_plugins = [
     "tests.support.fixtures",
 ]
 
+# No test may ask a cloud for a role's keys, wherever it runs.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

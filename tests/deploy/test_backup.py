@@ -119,3 +119,25 @@ def test_backup_under_load_restores_every_report(new_servers, site, rabbitmq, tm
     restored.records.store.delete_all()
     assert backup(restored, "save", folder).returncode == 0
     assert {path.name for path in folder.glob("*.removed/**/*") if path.is_file()} == saved
+
+
+@pytest.mark.parametrize(
+    ("url", "region"),
+    [
+        ("https://s3.eu-west-2.amazonaws.com", "eu-west-2"),
+        ("https://s3.dualstack.us-gov-west-1.amazonaws.com:443/", "us-gov-west-1"),
+        ("https://s3.eu-west-2.example", "af-south-1"),
+    ],
+)
+def test_bucket_is_restored_in_the_region_of_its_address(tmp_path, url, region):
+    # These stand in for every program that would use the network.
+    report = "echo $RCLONE_CONFIG_STORE_REGION $RCLONE_CONFIG_STORE_LOCATION_CONSTRAINT"
+    for program, line in {"rclone": report, "pg_restore": "", "psql": ""}.items():
+        (tmp_path / program).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / program).chmod(0o755)
+    settings = dict.fromkeys(("DATABASE_URL", "S3_ACCESS_KEY", "S3_SECRET_KEY"), "unused")
+    settings |= {"S3_URL": url, "S3_REGION": "af-south-1"}
+    environment = {f"PATHOTYPER_{name}": value for name, value in settings.items()}
+    environment["PATH"] = f"{tmp_path}{os.pathsep}{os.defpath}"
+    command = [ROOT / "deploy/backup", "restore", tmp_path / "a.dump"]
+    assert subprocess.check_output(command, env=environment, text=True).split() == [region] * 2

@@ -20,8 +20,9 @@ def embedded(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory, postgres, rabbitmq, s3):
-    with Cluster(tmp_path_factory.mktemp("cluster"), postgres, rabbitmq, s3, **QUICK) as cluster:
+def cluster(tmp_path_factory, pgbouncer, rabbitmq, s3):
+    """Behind a pooler. The other clusters of the tests reach PostgreSQL directly."""
+    with Cluster(tmp_path_factory.mktemp("cluster"), pgbouncer, rabbitmq, s3, **QUICK) as cluster:
         yield cluster
 
 

@@ -36,8 +36,8 @@ def tuned(records, **settings):
 def records(request, tmp_path):
     """Migrated, with objects in a folder and with an `Outbox` as `publish`."""
     servers = {"database_url": None, "s3_url": None}
-    if request.param == "postgres":
-        url = request.getfixturevalue("postgres").fresh_url()
+    if request.param != "sqlite":
+        url = request.getfixturevalue(request.param).fresh_url()
         servers = {"database_url": url, "s3_url": "http://127.0.0.1"}
     settings = ServiceSettings(data=tmp_path / "data", **servers)
     opened = replace(open_records(settings, Outbox()), store=FolderStore(tmp_path / "objects"))

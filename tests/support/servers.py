@@ -166,15 +166,49 @@ class Postgres(Server):
         psycopg.connect(self._url("postgres"), connect_timeout=5).close()
 
 
-class RabbitMq(Server):
+class PgBouncer(Server):
+    """A pooler in transaction mode, which forgets a session's state after each transaction."""
+
+    def __init__(self, postgres):
+        super().__init__(postgres.programs)
+        self.postgres, self.password, self.identity = postgres, postgres.password, postgres.identity
+
     def fresh_url(self):
-        """The URL of a new, empty virtual host."""
+        return self._pooled(self.postgres.fresh_url())
+
+    def _pooled(self, url):
+        return url.replace(f":{self.postgres.port}/", f":{self.port}/")
+
+    def _prepare(self):
+        self.folder.chmod(0o755)
+        (self.folder / "users").write_text(f'"pathotyper" "{self.password}"\n')
+        settings = f"""listen_addr={HOST} listen_port={self.port} unix_socket_dir= auth_file=users
+            auth_type=scram-sha-256 pool_mode=transaction server_reset_query_always=1
+            server_round_robin=1 server_login_retry=1 query_wait_timeout=5 server_idle_timeout=10
+            max_client_conn=200 log_connections=0 log_disconnections=0"""
+        target = f"* = host={HOST} port={self.postgres.port}"
+        lines = ["[databases]", target, "[pgbouncer]", *settings.split()]
+        (self.folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        (libraries,) = self.programs.glob("pgbouncer/usr/lib/*-linux-gnu")
+        self.environment["LD_LIBRARY_PATH"] = str(libraries)
+
+    def _commands(self):
+        return [[self.programs / "pgbouncer/usr/sbin/pgbouncer", "pgbouncer.ini"]]
+
+    def _probe(self):
+        psycopg.connect(self._pooled(self.postgres._url("postgres")), connect_timeout=5).close()
+
+
+class RabbitMq(Server):
+    def fresh_url(self, withheld=None):
+        """The URL of a new, empty virtual host, where the user lacks at most one permission."""
         name = "test_" + secrets.token_hex(6)
-        everything = ", ".join(['<<".*">>'] * 3)
+        rights = ("configure", "write", "read")
+        allowed = ", ".join('<<"">>' if right == withheld else '<<".*">>' for right in rights)
         self.evaluate(
             f'ok = rabbit_vhost:add(<<"{name}">>, <<"tests">>), '
             f'ok = rabbit_auth_backend_internal:set_permissions(<<"pathotyper">>, <<"{name}">>, '
-            f'{everything}, <<"tests">>)'
+            f'{allowed}, <<"tests">>)'
         )
         return self._url(name)
 
@@ -227,25 +261,14 @@ class RabbitMq(Server):
         Broker(self._url("probe")).check()
 
 
-class S3Server(Server):
-    """SeaweedFS.
-
-    A start takes 20 s, nearly all idle: the server holds back writes that long.
-    """
-
-    stop_signal = signal.SIGKILL  # A polite stop takes half a minute.
+class ObjectServer(Server):
+    stop_signal = signal.SIGKILL  # SeaweedFS's polite stop takes half a minute.
     access_key = "pathotyper"
 
     def __init__(self, programs):
         super().__init__(programs)
         self.url = f"http://{HOST}:{self.port}"
         self.secret_key = self.password
-
-    def __exit__(self, *_):
-        super().__exit__()
-        for part in _WEED_PARTS:  # No option moves these.
-            port = self._ports[f"{part}.port.grpc"]
-            Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink(missing_ok=True)
 
     def fresh_store(self):
         """A store on a new, empty bucket."""
@@ -255,6 +278,40 @@ class S3Server(Server):
 
     def store(self, bucket):
         return S3Store(self.url, bucket, self.access_key, self.secret_key)
+
+    def _probe(self):
+        store = self.store("probe")
+        store.create_bucket()
+        for _ in range(2):  # A new SeaweedFS holds back only the second write.
+            with store.writer("probe") as stream:
+                stream.write(bytes(4096))
+        store.read("probe")
+
+
+class MinioServer(ObjectServer):
+    def _prepare(self):
+        self.environment |= {
+            "MINIO_ROOT_USER": self.access_key,
+            "MINIO_ROOT_PASSWORD": self.secret_key,
+            "MINIO_BROWSER": "off",
+            "MINIO_UPDATE": "off",  # or it would ask its makers for news
+        }
+
+    def _commands(self):
+        return [["minio", "server", "--quiet", "--address", f"{HOST}:{self.port}", "data"]]
+
+
+class S3Server(ObjectServer):
+    """SeaweedFS.
+
+    A start takes 20 s, nearly all idle: the server holds back writes that long.
+    """
+
+    def __exit__(self, *_):
+        super().__exit__()
+        for part in _WEED_PARTS:  # No option moves these.
+            port = self._ports[f"{part}.port.grpc"]
+            Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink(missing_ok=True)
 
     def _prepare(self):
         credentials = [{"accessKey": self.access_key, "secretKey": self.secret_key}]
@@ -284,14 +341,6 @@ class S3Server(Server):
         }
         return [["weed", "server", *(f"-{name}={value}" for name, value in options.items())]]
 
-    def _probe(self):
-        store = self.store("probe")
-        store.create_bucket()
-        for _ in range(2):  # On a new server, only the second write is held back.
-            with store.writer("probe") as stream:
-                stream.write(bytes(4096))
-        store.read("probe")
-
 
 @pytest.fixture(scope="session")
 def server_programs():
@@ -316,4 +365,16 @@ def rabbitmq(server_programs):
 @pytest.fixture(scope="session")
 def s3(server_programs):
     with S3Server(server_programs) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    with PgBouncer(postgres) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def minio(server_programs):
+    with MinioServer(server_programs) as server:
         yield server

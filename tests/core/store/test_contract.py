@@ -17,10 +17,10 @@ from pathotyper.errors import ObjectMissing
 MIB = 2**20
 
 
-@pytest.fixture(scope="module", params=["folder", "durable folder", "s3"])
+@pytest.fixture(scope="module", params=["folder", "durable folder", "s3", "minio"])
 def whole(request, tmp_path_factory):
-    if request.param == "s3":
-        return request.getfixturevalue("s3").fresh_store()
+    if request.param in ("s3", "minio"):
+        return request.getfixturevalue(request.param).fresh_store()
     return FolderStore(tmp_path_factory.mktemp("store"), durable=request.param != "folder")
 
 

@@ -1,5 +1,4 @@
 import json
-import os
 import threading
 import traceback
 from dataclasses import replace
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 from minio import Minio
 
+from pathotyper.core.store import aws
 from pathotyper.core.store.s3 import S3Store
 from pathotyper.errors import StoreUnavailable
 from tests.support.servers import free_port
@@ -100,13 +100,41 @@ def test_object_that_cannot_be_deleted_keeps_no_other(mock):
     assert [method for method, _ in mock.requests] == ["GET", "POST", "POST", "GET"]
 
 
-def test_roles_key_is_renewed_when_it_expires(mock, monkeypatch):
-    def key(token, year):
-        issued = {"AccessKeyId": "a", "SecretAccessKey": "b", "Token": token}
-        return 200, json.dumps(issued | {"Expiration": f"{year}-01-01T00:00:00Z"}).encode()
+def key(token, year):
+    issued = {"AccessKeyId": "a", "SecretAccessKey": "b", "Token": token}
+    return 200, json.dumps(issued | {"Expiration": f"{year}-01-01T00:00:00Z"}).encode()
 
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
+
+def test_ecs_tasks_role_signs_requests(mock, monkeypatch):
+    monkeypatch.setattr(aws, "_ECS_AGENT", mock.store.url)
+    monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials/task")
+    mock.first = [key("task's", 2999)]
+    put(replace(mock.store, access_key=""))
+    assert mock.requests == [("GET", "/v2/credentials/task"), ("PUT", "/bucket/key")]
+    assert mock.token == "task's"
+
+
+def test_ec2_instances_role_signs_requests_unless_a_key_is_set(mock, monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", f"{mock.store.url}/")
+    monkeypatch.delenv("AWS_EC2_METADATA_DISABLED")
+    put(mock.store)
+    assert (mock.requests.pop(), mock.requests, mock.token) == (("PUT", "/bucket/key"), [], None)
+    mock.first = [(200, b"session"), (200, b"worker"), key("instance's", 2999)]
+    put(replace(mock.store, access_key=""))
+    roles = "/latest/meta-data/iam/security-credentials/"
+    asked = ["/latest/api/token", roles, f"{roles}worker", "/bucket/key"]
+    assert ([path for _, path in mock.requests], mock.token) == (asked, "instance's")
+
+
+def test_instances_role_is_sought_only_for_a_store_on_aws(monkeypatch):
+    monkeypatch.setattr(aws, "Role", lambda **options: "role")  # so that nothing can be asked
+    assert aws.find_role("s3.amazonaws.com", None) is None
+    monkeypatch.delenv("AWS_EC2_METADATA_DISABLED")
+    assert aws.find_role("s3.amazonaws.com", None) == "role"
+    assert aws.find_role("s3.amazonaws.com.example", None) is None
+
+
+def test_roles_key_is_renewed_when_it_expires(mock, monkeypatch):
     monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", f"{mock.store.url}/role")
     store, tokens = replace(mock.store, access_key=""), []
     mock.first = [(403, b""), key("old", 2000), (200, b""), key("new", 2999)]
@@ -157,20 +185,25 @@ def test_secret_is_not_shown(mock):
     assert "s3cr3t" not in repr(mock.store)
 
 
+@pytest.fixture(params=["s3", "minio"])
+def server(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.mark.parametrize("field", ["access_key", "secret_key"])
-def test_wrong_credentials_are_named(s3, field):
-    assert_fails(replace(s3.store("probe"), **{field: "mistaken"}), "credentials")
+def test_wrong_credentials_are_named(server, field):
+    assert_fails(replace(server.store("probe"), **{field: "mistaken"}), "credentials")
 
 
-def test_missing_bucket_is_not_taken_for_a_missing_object(s3):
+def test_missing_bucket_is_not_taken_for_a_missing_object(server):
     # SeaweedFS makes a bucket when an administrator writes to it.
-    assert_fails(s3.store("absent"), "no such bucket", CALLS[2:])
+    assert_fails(server.store("absent"), "no such bucket", CALLS[2:])
 
 
-def test_no_parts_of_a_killed_writer_outlast_delete_all(s3):
-    store = s3.fresh_store()
+def test_no_parts_of_a_killed_writer_outlast_delete_all(server):
+    store = server.fresh_store()
     store.create_bucket()
-    client = Minio(f"127.0.0.1:{s3.port}", s3.access_key, s3.secret_key, secure=False)
+    client = Minio(f"127.0.0.1:{server.port}", server.access_key, server.secret_key, secure=False)
 
     def unfinished():
         return {u.object_name for u in client._list_multipart_uploads(store.bucket).uploads}

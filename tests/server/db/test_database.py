@@ -4,6 +4,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import text
 
 from pathotyper.errors import DatabaseUnavailable, InputRejected
 from pathotyper.server.db import open_records
@@ -37,13 +38,19 @@ def test_server_that_has_become_a_replica_is_an_outage_and_is_left(records, admi
     create_key(records, "trial", "admin")
 
 
-@on_postgres
+@pytest.mark.parametrize("records", ["postgres", "pgbouncer"], indirect=True)
 def test_servers_stricter_isolation_does_not_break_the_audit_trail(records, admin):
     set_default(records, "default_transaction_isolation = 'repeatable read'")
     records.database.close()
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda _: create_key(records, "trial", "admin"), range(20)))
     assert verify_trail(records)[0] == 22
+
+
+@pytest.mark.parametrize("records", ["pgbouncer"], indirect=True)
+def test_idle_transaction_has_a_time_limit_behind_a_pooler(records):
+    with records.database.writing() as connection:
+        assert connection.scalar(text("SHOW idle_in_transaction_session_timeout")) == "1min"
 
 
 def test_error_that_quotes_stray_bytes_still_fails_its_biopsy(records, admin, slide):

@@ -159,6 +159,20 @@ def test_wrong_password_and_virtual_host_are_named(rabbitmq, url):
     assert_refused(url + "-absent", "virtual host")
 
 
+@pytest.mark.parametrize("withheld", ["configure", "write"])
+def test_user_who_cannot_declare_or_publish_is_not_ready(rabbitmq, withheld):
+    assert_refused(rabbitmq.fresh_url(withheld), "permissions")
+
+
+def test_consumer_who_cannot_read_is_not_ready(rabbitmq):
+    broker = Broker(rabbitmq.fresh_url(withheld="read"))
+    with consuming(broker):
+        wait_until(lambda: broker._queues._failures)
+        with pytest.raises(BrokerUnavailable, match="permissions"):
+            broker.check()
+    broker.check()
+
+
 @pytest.mark.parametrize(
     ("form", "cause"),
     [

@@ -60,7 +60,7 @@ def check_broker(settings: ServiceSettings) -> str:
     if settings.embedded:
         return "none is needed by `pathotyper serve`"
     Broker(settings.require_servers()).check()
-    return "accepts connections"
+    return "lets this user declare queues and publish"
 
 
 def _unused(settings: ServiceSettings) -> bool:

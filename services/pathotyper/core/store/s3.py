@@ -14,23 +14,19 @@ from urllib.parse import urlsplit
 
 import urllib3
 from minio import Minio
-from minio.credentials.credentials import Credentials
-from minio.credentials.providers import IamAwsProvider
 from minio.deleteobjects import DeleteObject
 
 from pathotyper.core.store import folder
+from pathotyper.core.store.aws import find_role, named_region
 from pathotyper.core.store.interface import checked_key
 from pathotyper.core.store.s3_errors import refusal, reported, unless
 from pathotyper.core.store.streams import limited_stream, reporting_stream
 from pathotyper.errors import ObjectMissing, StoreUnavailable
 
 _BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
-_AWS_REGION = re.compile(r"[.-]([a-z]{2}(?:-[a-z]+)+-\d+)(?:\.vpce)?\.amazonaws\.com(?:\.cn)?$")
 _PART_BYTES, _MOST_PARTS = 2**23, 10_000
 _TIMEOUT = urllib3.Timeout(connect=3, read=30)
 _CHECK_TIMEOUT = urllib3.Timeout(connect=2, read=3)
-_ROLE_VARIABLES = ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI")
-"""EKS sets one for a pod that has a role. Without either, the client would ask for the node's."""
 _RETRIES = urllib3.Retry(
     total=3,
     connect=1,
@@ -143,12 +139,9 @@ class S3Store:
             # It deletes only as it is read, so a refusal of one object must not stop the reading.
             refused = [*client.remove_objects(bucket_name=self.bucket, delete_object_list=doomed)]
             refused = [each for each in refused if each.code != "NoSuchKey"]
-            # A killed writer's parts hold pixels too, and no public call of the client finds them.
-            for left in client._list_multipart_uploads(self.bucket, prefix=self._stem).uploads:
+            for name, upload_id in self._unfinished():
                 with unless("NoSuchUpload"):  # another process is removing the same objects
-                    client._abort_multipart_upload(
-                        self.bucket, left.object_name, str(left.upload_id)
-                    )
+                    client._abort_multipart_upload(self.bucket, name, upload_id)
         if refused:
             raise refusal(refused[0].code)
 
@@ -177,18 +170,20 @@ class S3Store:
         )
         return [item.object_name for item in found if item.object_name and not item.is_dir]
 
+    def _unfinished(self) -> set[tuple[str, str]]:
+        """A killed writer's parts hold pixels too, and no public call of the client finds them.
+
+        MinIO takes a prefix for a whole name, and so shows them only when it is given none.
+        """
+        return {
+            (left.object_name, str(left.upload_id))
+            for prefix in {self._stem, ""}
+            for left in self._client()._list_multipart_uploads(self.bucket, prefix=prefix).uploads
+            if left.object_name.startswith(self._stem)
+        }
+
     def _client(self, timeout: urllib3.Timeout = _TIMEOUT) -> Minio:
         return _connect(replace(self, prefix=""), timeout, os.getpid())
-
-
-class _Role(IamAwsProvider):
-    """Keys that expire, and are renewed. An access key, if one is set, takes their place."""
-
-    def retrieve(self) -> Credentials:
-        try:
-            return super().retrieve()
-        except (ValueError, KeyError, OSError, urllib3.exceptions.HTTPError):
-            raise StoreUnavailable("The pod's role gave no key for the object store.") from None
 
 
 @cache
@@ -197,7 +192,6 @@ def _connect(store: S3Store, timeout: urllib3.Timeout, pid: int) -> Minio:
     if not _BUCKET_NAME.fullmatch(store.bucket):
         raise StoreUnavailable("The bucket's name must be 3 to 63 of a-z, 0-9, dots and hyphens.")
     http = urllib3.PoolManager(timeout=timeout, maxsize=32, retries=_RETRIES)
-    has_role = any(map(os.environ.get, _ROLE_VARIABLES))
     try:
         url = urlsplit(store.url)
         if url.scheme not in ("http", "https") or url.path.strip("/"):
@@ -208,9 +202,9 @@ def _connect(store: S3Store, timeout: urllib3.Timeout, pid: int) -> Minio:
             secret_key=store.secret_key,
             secure=url.scheme == "https",
             # Under another region than its host's, the client would rewrite the host.
-            region=named[1] if (named := _AWS_REGION.search(url.hostname or "")) else store.region,
+            region=named_region(url.hostname or "") or store.region,
             http_client=http,
-            credentials=_Role(http_client=http) if has_role else None,
+            credentials=find_role(url.hostname or "", http),
         )
     except ValueError:
         raise StoreUnavailable(

@@ -52,10 +52,15 @@ class Database:
             pool_size=10,
             max_overflow=-1 if self._is_sqlite else 10,
             pool_pre_ping=not self._is_sqlite,
+            # Under a stricter default, a transaction would not see what a lock's last holder wrote.
+            isolation_level=None if self._is_sqlite else "READ COMMITTED",
             hide_parameters=True,
         )
         self._connect: Callable[[], AbstractContextManager[Connection]] = self.engine.connect
-        event.listen(self.engine, "connect", _set_sqlite if self._is_sqlite else _set_postgres)
+        if self._is_sqlite:
+            event.listen(self.engine, "connect", _set_sqlite)
+        else:
+            event.listen(self.engine, "begin", _limit_idling)
         event.listen(self.engine, "handle_error", _leave_replica)
 
     @contextmanager
@@ -116,11 +121,9 @@ def _set_sqlite(connection: Any, record: object) -> None:
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
-def _set_postgres(connection: Any, record: object) -> None:
-    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
-    # Under a stricter default, a transaction would not see what a lock's last holder wrote.
-    connection.execute("SET default_transaction_isolation = 'read committed'")
-    connection.commit()
+def _limit_idling(connection: Connection) -> None:
+    """For each transaction, since behind a pooler the session is not ours."""
+    connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
 
 
 def _leave_replica(context: ExceptionContext) -> None:

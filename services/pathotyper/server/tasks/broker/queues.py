@@ -46,7 +46,7 @@ class Broker:
         self._queues.consume(service, guarded, stop)
 
     def check(self) -> None:
-        """Raise `BrokerUnavailable` unless the broker accepts a connection now."""
+        """Raise `BrokerUnavailable` unless this user can declare, publish and consume as needed."""
         self._queues.check()
 
     def close(self) -> None:

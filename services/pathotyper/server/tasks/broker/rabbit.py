@@ -20,6 +20,8 @@ _TICK_S = 0.25
 _RECONNECT_S = 1
 _REST_S = 20
 """After a broker has kept a publisher waiting in vain, none waits for it for this long."""
+_PATIENCE = {"timeout": TIMEOUT_S, "confirm_timeout": TIMEOUT_S}
+_FIRST_QUEUE, _NO_QUEUE = "tiling", "pathotyper.check"
 _TASK_ID = re.compile(rb"[0-9]{1,18}")
 
 
@@ -37,6 +39,8 @@ class RabbitQueues:
         self._turn = threading.Lock()
         self._publisher: kombu.Connection | None = None
         self._rest_until = 0.0
+        self._failures: dict[int, str] = {}
+        """Why each consumer that is not subscribed is not, by its thread."""
 
     def publish(self, service: str, task_ids: Iterable[int]) -> None:
         unsent = deque(task_ids)
@@ -58,7 +62,7 @@ class RabbitQueues:
             self._turn.release()
 
     def consume(self, service: str, handle: Callable[[int], None], stop: threading.Event) -> None:
-        last_failure = None
+        me = threading.get_ident()
         with ThreadPoolExecutor(1, thread_name_prefix=service) as handler:
             while not stop.is_set():
                 try:
@@ -66,21 +70,32 @@ class RabbitQueues:
                         connection = connect(self._url, self._heartbeat_s)
                         try:
                             inbox = _subscribe(connection, service)
-                            if last_failure:
+                            if self._failures.pop(me, None):
                                 log.info("The broker is back.")
-                            last_failure = None
                             _serve(connection, inbox, handler, handle, stop)
                         finally:
                             disconnect(connection)
                 except BrokerUnavailable as error:
-                    if str(error) != last_failure:
+                    if str(error) != self._failures.get(me):
                         log.warning("%s Trying again.", error)
-                    last_failure = str(error)
+                    self._failures[me] = str(error)
                     stop.wait(_RECONNECT_S)
+        self._failures.pop(me, None)
 
     def check(self) -> None:
         with reported():
-            disconnect(connect(self._url))
+            connection = connect(self._url)
+            try:
+                channel = connection.default_channel
+                service_queue(_FIRST_QUEUE)(channel).declare()
+                # It reaches no queue, but needs the right to write.
+                kombu.Producer(channel).publish("", routing_key=_NO_QUEUE, **_PATIENCE)
+            except BaseException:
+                connection.collect()  # A broker under an alarm would not answer a goodbye.
+                raise
+            disconnect(connection)
+        if failures := list(self._failures.values()):
+            raise BrokerUnavailable(failures[0])
 
     def close(self) -> None:
         with self._turn:
@@ -101,8 +116,7 @@ class RabbitQueues:
                         declare=[queue],
                         mandatory=True,
                         delivery_mode=2,
-                        timeout=TIMEOUT_S,
-                        confirm_timeout=TIMEOUT_S,
+                        **_PATIENCE,
                     )
                     unsent.popleft()
         except BrokerUnavailable:
