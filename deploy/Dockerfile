@@ -14,11 +14,9 @@ COPY README.md LICENSE ./
 COPY services services
 RUN pip install --no-deps .
 
-# The two runtimes overwrite each other's files. CUDA and cuDNN come as wheels.
 FROM build-cpu AS build-gpu
-RUN pip uninstall --yes onnxruntime \
-    && pip install --constraint requirements.lock \
-        "onnxruntime-gpu[cuda,cudnn]==$(sed -n 's/^onnxruntime==//p' requirements.lock)"
+COPY deploy/gpu gpu
+RUN pip uninstall --yes onnxruntime && pip install --constraint requirements.lock ./gpu
 
 FROM ${BASE} AS runtime
 RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home pathotyper \
@@ -38,6 +36,8 @@ ENTRYPOINT ["pathotyper"]
 
 FROM runtime AS gpu
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility PATHOTYPER_REQUIRE_CUDA=true
+# GKE mounts the driver here, and tells the loader nothing.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 COPY --from=build-gpu /opt/pathotyper /opt/pathotyper
 
 FROM runtime AS cpu

@@ -17,7 +17,7 @@ spec:
           lifecycle:
             preStop: {sleep: {seconds: 5}} # until the ingress has stopped sending requests here
           resources:
-            requests: {cpu: 250m, memory: 768Mi, ephemeral-storage: 40Gi}
+            requests: {cpu: 250m, memory: 768Mi, ephemeral-storage: 8Gi}
             limits: {memory: 2Gi}
 ---
 apiVersion: apps/v1
@@ -35,7 +35,7 @@ spec:
         - name: pathotyper
           args: [worker, tiling]
           resources:
-            requests: {cpu: 500m, memory: 512Mi, ephemeral-storage: 20Gi}
+            requests: {cpu: 500m, memory: 512Mi, ephemeral-storage: 4Gi}
             limits: {memory: 2Gi}
 ---
 apiVersion: apps/v1
@@ -107,7 +107,7 @@ spec:
         - name: pathotyper
           args: [worker, classification]
           resources:
-            requests: {cpu: 250m, memory: 384Mi, ephemeral-storage: 20Gi}
+            requests: {cpu: 250m, memory: 384Mi, ephemeral-storage: 4Gi}
             limits: {memory: 2Gi}
 ---
 apiVersion: apps/v1

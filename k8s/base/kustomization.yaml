@@ -16,5 +16,7 @@ patches:
     target: {kind: Deployment}
 configMapGenerator:
   - name: settings
+    literals:
+      - PATHOTYPER_CACHE_GIB=4 # A default node of EKS has a disk of 20 GiB.
 images:
   - {name: pathotyper, newTag: 0.1.0}

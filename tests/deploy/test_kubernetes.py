@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from pathotyper.errors import PathotyperError
-from tests.support.manifests import OVERLAYS, attempt, of_kind, overlay, tools
+from tests.support.manifests import OVERLAYS, ROOT, attempt, of_kind, overlay, tools
 from tests.support.servers import HOST, Server, free_port
 
 DRY_RUN = "apply", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f-"
@@ -16,21 +16,34 @@ ACCOUNT = {
     "kind": "ServiceAccount",
     "metadata": {"name": "default", "namespace": "pathotyper"},
 }
-# It makes the kind known, and checks nothing within `spec`.
-SCALED_OBJECTS = yaml.safe_load("""
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: scaledobjects.keda.sh}
-spec:
-  group: keda.sh
-  scope: Namespaced
-  names: {kind: ScaledObject, plural: scaledobjects}
-  versions:
-    - name: v1alpha1
-      served: true
-      storage: true
-      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-""")
+CUSTOM_KINDS = {
+    "ScaledObject": "keda.sh/v1alpha1",
+    "HTTPRoute": "gateway.networking.k8s.io/v1",
+    "PodMonitor": "monitoring.coreos.com/v1",
+}
+
+
+def definition(kind, api_version):
+    """It makes the kind known, and checks nothing within `spec`."""
+    (group, version), plural = api_version.split("/"), f"{kind.lower()}s"
+    return yaml.safe_load(f"""
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: {plural}.{group}
+      annotations:
+        api-approved.kubernetes.io: unapproved
+    spec:
+      group: {group}
+      scope: Namespaced
+      names: {{kind: {kind}, plural: {plural}}}
+      versions:
+        - name: {version}
+          served: true
+          storage: true
+          schema:
+            openAPIV3Schema: {{type: object, x-kubernetes-preserve-unknown-fields: true}}
+    """)
 
 
 class ApiServer(Server):
@@ -70,10 +83,11 @@ class ApiServer(Server):
 def dry_run():
     with ApiServer(tools()) as server:
         # A dry run makes no namespace, and no controller runs here to make the account.
-        first = [of_kind("production", "Namespace")["pathotyper"], ACCOUNT, SCALED_OBJECTS]
+        first = [of_kind("production", "Namespace")["pathotyper"], ACCOUNT]
+        first += [definition(*each) for each in CUSTOM_KINDS.items()]
         for done in (
             server.kubectl("apply", "-f-", objects=first),
-            server.kubectl("wait", "--for=condition=Established", "crd/scaledobjects.keda.sh"),
+            server.kubectl("wait", "--for=condition=Established", "crd", "--all"),
         ):
             assert done.returncode == 0, done.stderr
         yield partial(server.kubectl, *DRY_RUN)
@@ -96,6 +110,15 @@ def test_overlay_and_its_pods_are_admitted(dry_run, name):
     done = dry_run(objects=objects)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("(server dry run)") == len(objects)
+
+
+def test_ingress_is_admitted_and_opens_the_paths_that_the_route_does(dry_run):
+    ingress = yaml.safe_load((ROOT / "k8s/overlays/production/ingress.yaml").read_text())
+    assert (done := dry_run(objects=[ingress])).returncode == 0, done.stderr
+    (rule,) = of_kind("production", "HTTPRoute")["api"]["spec"]["rules"]
+    paths = {each["path"] for each in ingress["spec"]["rules"][0]["http"]["paths"]}
+    assert paths == {each["path"]["value"] for each in rule["matches"]}
+    assert {"type": "PathPrefix", "value": "/"} not in [each["path"] for each in rule["matches"]]
 
 
 def test_the_namespace_refuses_a_pod_outside_the_restricted_profile(dry_run):

@@ -3,6 +3,7 @@
 import re
 import stat
 import subprocess
+import tomllib
 from importlib.metadata import version
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -13,6 +14,7 @@ import yaml
 from pathotyper.cli import main
 from pathotyper.cli.worker import SERVICES
 from pathotyper.server.settings import load_settings
+from pathotyper.server.worker.loop import service_lanes
 from tests.support.manifests import (
     COMPOSE,
     COMPOSE_GPU,
@@ -166,13 +168,47 @@ def test_prometheus_looks_for_each_service_where_it_listens():
 
 
 @pytest.mark.parametrize("overlay", ["production", "gpu"])
-def test_each_worker_scales_on_its_own_queue_and_only_gpus_go_to_zero(overlay):
+def test_each_worker_scales_on_its_own_queues_and_only_gpus_go_to_zero(overlay):
     scaled, deployments = of_kind(overlay, "ScaledObject"), of_kind(overlay, "Deployment")
     assert scaled.keys() == set(SERVICES)
     for name, each in scaled.items():
         spec, worker = each["spec"], deployments[name]["spec"]
         assert spec["scaleTargetRef"]["name"] == name
-        assert f'service="{name}"' in spec["triggers"][0]["metadata"]["valueLocation"]
+        assert [trigger["metadata"]["valueLocation"] for trigger in spec["triggers"]] == [
+            f'pathotyper_ready_tasks{{service="{lane.name}"}}' for lane in service_lanes(name, 1)
+        ]
         assert "replicas" not in worker  # or each apply would undo the scaling
         limits = worker["template"]["spec"]["containers"][0]["resources"]["limits"]
         assert (spec["minReplicaCount"] == 0) == ("nvidia.com/gpu" in limits)
+
+
+@pytest.mark.parametrize("overlay", OVERLAYS)
+def test_each_pod_fits_a_default_node_of_eks_and_asks_for_room_for_its_cache(overlay):
+    containers, deployments = dict(from_overlay(overlay)), of_kind(overlay, "Deployment")
+    for name in ("api", "tiling", "classification"):
+        (spec,) = deployments[name]["spec"]["template"]["spec"]["containers"]
+        asked_gib = int(spec["resources"]["requests"]["ephemeral-storage"].removesuffix("Gi"))
+        # Of its 20 GiB, the system and the image take about half.
+        assert float(containers[name].variables["PATHOTYPER_CACHE_GIB"]) <= asked_gib <= 10
+
+
+def test_production_lets_pods_ask_eks_for_their_role_and_no_one_else_on_port_80():
+    rules = of_kind("production", "NetworkPolicy")["servers"]["spec"]["egress"]
+    (rule,) = (rule for rule in rules if {"port": 80} in rule["ports"])
+    assert {to["ipBlock"]["cidr"] for to in rule["to"]} == {"169.254.170.23/32", "fd00:ec2::23/128"}
+
+
+def test_pod_monitor_selects_every_service_on_its_port():
+    spec = of_kind("production", "PodMonitor")["pathotyper"]["spec"]
+    for name in SEVEN:
+        pod = of_kind("production", "Deployment")[name]["spec"]["template"]
+        assert spec["selector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+        (port,) = pod["spec"]["containers"][0]["ports"]
+        assert [each["port"] for each in spec["podMetricsEndpoints"]] == [port["name"]]
+
+
+def test_gpu_runtime_stands_in_for_the_locked_cpu_runtime():
+    (locked,) = re.findall(r"(?m)^onnxruntime==(\S+)", (ROOT / "requirements.lock").read_text())
+    project = tomllib.loads((ROOT / "deploy/gpu/pyproject.toml").read_text())["project"]
+    assert (project["name"], project["version"]) == ("onnxruntime", f"{locked}+gpu")
+    assert project["dependencies"] == [f"onnxruntime-gpu[cuda,cudnn]=={locked}"]

@@ -15,7 +15,7 @@ spec:
           env:
             - {name: PATHOTYPER_REQUIRE_CUDA, value: "true"}
             # Processes share the GPU, so that some trace outlines while another infers.
-            - {name: PATHOTYPER_WORKERS, value: "4"}
+            - {name: PATHOTYPER_WORKERS, value: "3"}
           resources:
             requests: {cpu: "3", memory: 8Gi}
             limits: {memory: 12Gi, nvidia.com/gpu: 1}

@@ -1,11 +1,12 @@
-# On managed PostgreSQL, RabbitMQ and S3, which the Secret `servers` names. Needs KEDA and an
-# ingress controller. docs/operations.md lists what to change for your cluster.
+# On managed PostgreSQL, RabbitMQ and S3, which the Secret `servers` names. Needs KEDA, a
+# Gateway and the Prometheus Operator. docs/operations.md lists what to change for your cluster.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: pathotyper
 resources:
   - ../../base
-  - ingress.yaml
+  - route.yaml # or ingress.yaml, on a cluster with no Gateway
+  - monitor.yaml
   - network.yaml
   - scaling.yaml
 patches:

@@ -7,6 +7,7 @@ spec:
     matchLabels: {app.kubernetes.io/component: api}
   ingress:
     - from:
+        - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: gateway}}
         - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress-nginx}}
         - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: keda}}
       ports: [{port: 8000}]
@@ -34,3 +35,7 @@ spec:
   policyTypes: [Egress]
   egress:
     - ports: [{port: 5432}, {port: 5671}, {port: 5672}, {port: 443}]
+    - to: # the agent of EKS Pod Identity, which gives a role's keys
+        - ipBlock: {cidr: 169.254.170.23/32}
+        - ipBlock: {cidr: "fd00:ec2::23/128"}
+      ports: [{port: 80}]

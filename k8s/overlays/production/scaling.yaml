@@ -1,4 +1,5 @@
 # One replica for every 8 ready tasks, read from the API's /metrics. Needs KEDA 2.14 or later.
+# A service's other queues have triggers too, and the one that asks for most replicas decides.
 # Keep one `reporting` worker at least: it sends webhooks, and serves the science metrics.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -15,6 +16,12 @@ spec:
         format: prometheus
         valueLocation: pathotyper_ready_tasks{service="tiling"}
         targetValue: "8"
+    - type: metrics-api
+      metadata:
+        url: http://api.pathotyper.svc:8000/metrics
+        format: prometheus
+        valueLocation: pathotyper_ready_tasks{service="slow"}
+        targetValue: "1"
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -79,6 +86,18 @@ spec:
         format: prometheus
         valueLocation: pathotyper_ready_tasks{service="classification"}
         targetValue: "8"
+    - type: metrics-api
+      metadata:
+        url: http://api.pathotyper.svc:8000/metrics
+        format: prometheus
+        valueLocation: pathotyper_ready_tasks{service="rounds"}
+        targetValue: "1"
+    - type: metrics-api
+      metadata:
+        url: http://api.pathotyper.svc:8000/metrics
+        format: prometheus
+        valueLocation: pathotyper_ready_tasks{service="training"}
+        targetValue: "1"
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -95,3 +114,9 @@ spec:
         format: prometheus
         valueLocation: pathotyper_ready_tasks{service="reporting"}
         targetValue: "8"
+    - type: metrics-api
+      metadata:
+        url: http://api.pathotyper.svc:8000/metrics
+        format: prometheus
+        valueLocation: pathotyper_ready_tasks{service="chores"}
+        targetValue: "32"
