@@ -17,6 +17,10 @@ class SlideRejected(InputRejected):
     """The slide cannot be analysed as it is."""
 
 
+class NoPixelSize(SlideRejected):
+    """The slide states no pixel size that could be true."""
+
+
 class BundleRejected(InputRejected):
     """A model bundle is damaged, or does not fit the models beside it."""
 

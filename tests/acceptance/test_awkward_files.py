@@ -1,6 +1,7 @@
 """Files rebuilt from faults that users of other tools report. Most hold the pixels of clean.tif."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ import tifffile
 from PIL import Image
 from scipy.spatial import KDTree
 
+import pathotyper
+from pathotyper.errors import SlideRejected
 from tests.support.analyses import analyze_all, read_result, run
 from tests.support.released import install_release
 
@@ -31,6 +34,7 @@ def results(data, tmp_path_factory):
     slides = {name: (data / "awkward" / name, None) for name in names}
     halved = np.asarray(Image.open(data / "synovium/example_image.jpg").reduce(2))
     tifffile.imwrite(folder / "halved.tif", np.tile(halved, (4, 4, 1)))
+    slides["doubled"] = data / "slides/brightfield/OS-1-detail.ome.tif", 0.5
     return analyze_all(folder, slides | {"halved synovium": (folder / "halved.tif", 0.25)})
 
 
@@ -74,17 +78,38 @@ def test_swapped_channels_do_not_pass_as_h_and_e(results):
     assert "red and blue channels" in findings(results["swapped.tif"])["wrong_stain"]["message"]
 
 
-def test_halved_synovium_gets_no_call_and_its_likely_pixel_size(results):
-    finding = findings(results["halved synovium"])["wrong_pixel_size"]
-    assert not results["halved synovium"].report["evaluable"]
+@pytest.mark.parametrize(
+    ("name", "likely"),
+    [
+        ("halved synovium", "0.5 or more"),
+        ("halved-stale-tag.tif", "0.5 or more"),
+        ("doubled", "0.25 or less"),
+    ],
+)
+def test_wrong_pixel_size_gets_no_call_and_the_likely_size(results, name, likely):
+    finding = findings(results[name])["wrong_pixel_size"]
+    assert results[name].report["pathotype"] == "not_evaluable"
     assert finding["blocking"]
-    assert "be 0.5 or more" in finding["message"]
-
-
-def test_halved_tumour_whose_nuclei_could_be_real_is_flagged(results):
-    finding = findings(results["halved-stale-tag.tif"])["wrong_pixel_size"]
-    assert "be 0.5 or more" in finding["message"]
+    assert f"be {likely}" in finding["message"]
     assert "wrong_pixel_size" not in findings(results["clean.tif"])
+
+
+@pytest.mark.parametrize(
+    ("name", "mpp"),
+    [("synovium/example_image.jpg", 0.5), ("nuclei/consep/images/test_01.jpg", 0.25)],
+)
+def test_file_that_states_no_size_is_refused_with_what_its_nuclei_suggest(data, name, mpp):
+    with pytest.raises(SlideRejected, match="states no pixel size") as refusal:
+        pathotyper.analyze(data / name)
+    (suggested,) = re.findall(r"suggest roughly (\S+) µm", str(refusal.value))
+    assert float(suggested) == pytest.approx(mpp, rel=0.3)
+
+
+def test_server_says_what_the_nuclei_suggest_too(data, embedded):
+    slide = "a.jpg", (data / "synovium/example_image.jpg").read_bytes()
+    answer = embedded.request("POST", "/v1/biopsies", fields={"slide": slide})
+    assert answer.status == 422
+    assert re.search(r"states no pixel size.*suggest roughly 0\.[456]", answer.json()["detail"])
 
 
 def test_pixel_size_is_tested_with_the_first_releases_starters_too(data, tmp_path):
@@ -92,7 +117,7 @@ def test_pixel_size_is_tested_with_the_first_releases_starters_too(data, tmp_pat
     slides = {"halved": (data / "awkward/halved-stale-tag.tif", None)}
     result = analyze_all(tmp_path, slides, *starters)["halved"]
     assert result.report["provenance"]["bundles"]["nuclei"]["version"] == "1"
-    assert "wrong_pixel_size" in findings(result)
+    assert findings(result)["wrong_pixel_size"]["blocking"]
 
 
 def test_asap_region_on_scn_holds_all_the_tissue(data, results, tmp_path):

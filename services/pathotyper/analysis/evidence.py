@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathotyper.analysis.scale import NuclearScale
 from pathotyper.core.arrays import Floats, Ints
 from pathotyper.errors import BundleRejected
 from pathotyper.models.bundles import CellsManifest
@@ -73,8 +74,8 @@ class SlideEvidence:
     """The part of `artefact_mm2` that is out of focus."""
     fat_mm2: float = 0
     """The part of `tissue_mm2` that is fat."""
-    large_nucleus_um2: float | None = None
-    """The area that a tenth of the nuclei exceed, where that can test the pixel size."""
+    scale: NuclearScale | None = None
+    """Where the nuclei can test the pixel size."""
     block: str | None = None
 
 

@@ -8,10 +8,6 @@ from pathotyper.core.schema import Record
 from pathotyper.models.assays import Assay
 
 _NOTABLE_ARTEFACT_PERCENT = 5
-_USUAL_NUCLEUS_UM2, _POSSIBLE_NUCLEUS_UM2 = (22, 90), (13, 140)
-"""Of `large_nucleus_um2`. Public images at their true size give 16 to 116 (docs/inputs.md)."""
-SIZED_NETWORK_SHA256 = "765fd3df6fc0f7f2e5209a0dfed61e12d9af1d75c6d89a119653dd690258c802"
-"""Those sizes are of human tissue, as this nucleus network outlines it in any release's bundle."""
 
 _STAINS = {
     "H&E": "H&E",
@@ -98,11 +94,9 @@ def _of_slides(evidence: Evidence, assay: Assay) -> Iterator[Finding]:
 
 
 def _of_scale(slide: SlideEvidence, name: str) -> Iterator[Finding]:
-    area_um2 = slide.large_nucleus_um2
-    if area_um2 is None or _USUAL_NUCLEUS_UM2[0] <= area_um2 <= _USUAL_NUCLEUS_UM2[1]:
+    if slide.scale is None or slide.scale.is_usual:
         return
-    blocking = not _POSSIBLE_NUCLEUS_UM2[0] <= area_um2 <= _POSSIBLE_NUCLEUS_UM2[1]
-    small = area_um2 < _USUAL_NUCLEUS_UM2[0]
+    blocking, small = slide.scale.is_wrong, slide.scale.is_small
     likely = f"{2 * slide.mpp:.2g} or more" if small else f"{slide.mpp / 2:.2g} or less"
     message = (
         f"{name} has nuclei that are {'too' if blocking else 'unusually'} "

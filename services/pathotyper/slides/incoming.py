@@ -1,12 +1,12 @@
 """A first look at a file that has been sent as a slide."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathotyper.slides import check_mpp, open_slide, slide_sha256, unpack_slide
+from pathotyper.slides import SlideFile, check_mpp, open_slide, slide_sha256, unpack_slide
 from pathotyper.slides.archive import is_zip
 
 
@@ -23,7 +23,9 @@ class IncomingSlide:
     block: str | None = None
 
 
-def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:
+def examine_slide(
+    path: Path, mpp: float | None, opener: Callable[[Path, float | None], SlideFile] = open_slide
+) -> IncomingSlide:
     """Hash a slide or a zip of one, and see that it opens. Raises `InputRejected` otherwise.
 
     A zip is unpacked beside `path` for the while. The index file of an MRXS slide is a plain JPEG,
@@ -33,7 +35,7 @@ def examine_slide(path: Path, mpp: float | None) -> IncomingSlide:
     if mpp is not None:
         check_mpp(mpp)
     with alone(path) as slide:
-        open_slide(slide, mpp).close()
+        opener(slide, mpp).close()
         return IncomingSlide(path, slide_sha256(slide), is_zip(path), mpp)
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from pathotyper.errors import SlideRejected
+from pathotyper.errors import NoPixelSize, SlideRejected
 from pathotyper.geometry import PixelSize
 
 FINEST_MPP = 0.02
@@ -73,8 +73,8 @@ def decide_pixel_size(stated: PixelSize | None, user_mpp: float | None) -> Pixel
     if user_mpp is not None:
         return PixelSize(check_mpp(user_mpp), user_mpp)
     if stated is None:
-        raise SlideRejected(f"The slide states no pixel size. {_REMEDY}")
+        raise NoPixelSize(f"The slide states no pixel size. {_REMEDY}")
     if not is_plausible(stated):
         sides = " × ".join(dict.fromkeys(f"{side:.4g}" for side in stated))
-        raise SlideRejected(f"The slide states an implausible pixel size, {sides} µm. {_REMEDY}")
+        raise NoPixelSize(f"The slide states an implausible pixel size, {sides} µm. {_REMEDY}")
     return stated

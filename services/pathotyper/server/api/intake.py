@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pathotyper.annotations import read_region
-from pathotyper.errors import InputRejected, ObjectMissing, SlideRejected
+from pathotyper.errors import InputRejected, NoPixelSize, ObjectMissing, SlideRejected
 from pathotyper.models.assays.panel import parse_panel
 from pathotyper.models.assays.toml_files import read_text
 from pathotyper.server.api.bodies import read_multipart, require_size
@@ -23,6 +23,7 @@ from pathotyper.server.db.biopsies import BiopsyState
 from pathotyper.server.db.text import clean
 from pathotyper.slides import slide_identity
 from pathotyper.slides.incoming import IncomingSlide, examine_slide
+from pathotyper.stages.likely_size import open_or_suggest
 
 _T = TypeVar("_T")
 
@@ -120,7 +121,14 @@ def _refuse_split_series(sent: list[_Sent]) -> None:
 def _examine(sent: _Sent) -> IncomingSlide:
     upload_decoders = app_state().upload_decoders
     region = None if sent.region is None else upload_decoders.run(read_region, sent.region).wkb
-    slide = upload_decoders.run(examine_slide, sent.file, sent.mpp)
+    try:
+        slide = upload_decoders.run(examine_slide, sent.file, sent.mpp)
+    except NoPixelSize as refusal:
+        try:  # Apart, so that a slow or failed look at the nuclei cannot hide the true cause.
+            upload_decoders.run(examine_slide, sent.file, None, open_or_suggest)
+        except SlideRejected as second:
+            raise second if isinstance(second, NoPixelSize) else refusal from None
+        raise
     return replace(slide, region_wkb=region, block=sent.block)
 
 

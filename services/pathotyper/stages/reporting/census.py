@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.analysis import Fragment, Survey, TissueMap
 from pathotyper.analysis.evidence import SlideEvidence
+from pathotyper.analysis.scale import NuclearScale, doublings
 from pathotyper.core.arrays import Bytes, Floats
 from pathotyper.models.bundles import TissueManifest
 from pathotyper.models.bundles.manifest import OUT_OF_FOCUS
@@ -30,10 +31,11 @@ CELL = np.dtype(
         ("probability", np.float32),
         ("haematoxylin", np.float32),
         ("eosin", np.float32),
+        ("doublings", np.float32),
     ]
 )
-"""A cell's position, its block's place in the grid, its type with that type's probability, and
-the optical density of its nucleus's haematoxylin and its ring's eosin."""
+"""A cell's position, its block's place in the grid, its type with that type's probability,
+the optical density of its nucleus's haematoxylin and its ring's eosin, and its `doublings`."""
 
 _FEWEST_FOR_SCALE = 300
 
@@ -53,6 +55,7 @@ def cell_records(cells: BlockCells) -> NDArray[np.void]:
     records["called"] = cells.types.called
     records["probability"] = cells.types.probabilities[np.arange(len(records)), cells.types.called]
     records["tissue"] = cells.nuclei.tissue
+    records["doublings"] = doublings(cells.nuclei.activations)
     for field, measure in _MEASURES.items():
         taken = measure in cells.measures.names  # Fluorescence has no haematoxylin or eosin.
         records[field] = cells.measures.column(measure) if taken else np.nan
@@ -117,8 +120,10 @@ class SlideCensus(SlideContents):
         self, tissues: TissueManifest, cell_types: int, tests_scale: bool, block: str | None
     ) -> SlideEvidence:
         areas_mm2 = self.tissue.areas_mm2
-        called = np.concatenate([cells["called"] for cells in self.cells])
-        nuclei_um2 = np.concatenate([cells["area_um2"] for cells in self.cells])
+        called, nuclei_um2, each_doublings = (
+            np.concatenate([cells[field] for cells in self.cells])
+            for field in ("called", "area_um2", "doublings")
+        )
         tests_scale &= len(nuclei_um2) >= _FEWEST_FOR_SCALE
         return SlideEvidence(
             stain=self.survey.stain,
@@ -132,6 +137,6 @@ class SlideCensus(SlideContents):
             excluded_fragments=len(self.excluded),
             blurred_mm2=areas_mm2.get(OUT_OF_FOCUS, 0),
             fat_mm2=sum(areas_mm2[name] for name in tissues.analysed if name in tissues.hollow),
-            large_nucleus_um2=float(np.percentile(nuclei_um2, 90)) if tests_scale else None,
+            scale=NuclearScale.of(nuclei_um2, each_doublings) if tests_scale else None,
             block=block,
         )

@@ -13,7 +13,7 @@ from pathotyper.analysis import Fragment, Workspace
 from pathotyper.analysis.counts import summarise_counts
 from pathotyper.analysis.evidence import Evidence
 from pathotyper.analysis.parts import report_form
-from pathotyper.analysis.quality import SIZED_NETWORK_SHA256, Finding, assess_quality
+from pathotyper.analysis.quality import Finding, assess_quality
 from pathotyper.analysis.report import (
     BundleDetails,
     CellCounts,
@@ -26,6 +26,7 @@ from pathotyper.analysis.report import (
     SlideDetails,
 )
 from pathotyper.analysis.review import Review
+from pathotyper.analysis.scale import SIZED_NETWORK_SHA256
 from pathotyper.core.arrays import Ints
 from pathotyper.stages.reporting.appearance import measure_appearance
 from pathotyper.stages.reporting.census import SlideCensus
