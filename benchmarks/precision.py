@@ -14,9 +14,9 @@ from pathlib import Path
 import onnx
 
 import pathotyper
+from pathotyper.analysis.devices import resolve_device
 from pathotyper.models.assays import load_assay
 from pathotyper.models.bundles import open_bundle, select_models, write_bundle
-from pathotyper.models.bundles.network import load_network
 from tests.support.analyses import changed_share
 
 
@@ -61,7 +61,7 @@ def rewritten(folder: Path, read: Callable[[Path], bytes]) -> list[Path]:
 
 
 def main(slide: str) -> None:
-    on_gpu = load_network(select_models(load_assay("synovium").models).nuclei).device == "cuda"
+    on_gpu = resolve_device("auto") == "cuda"
     with tempfile.TemporaryDirectory() as scratch:
         ways = {
             "single": ("cpu", rewritten(Path(scratch, "single"), Path.read_bytes)),

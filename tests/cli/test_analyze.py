@@ -225,20 +225,48 @@ def test_a_copy_of_a_slide_is_not_counted_twice(slide, tmp_path):
     assert caught.value.__notes__[0].startswith("copy.tif: ")
 
 
-def test_analyze_and_submit_need_no_module_that_windows_lacks(tmp_path):
+def test_commands_for_a_laptop_need_no_module_that_windows_lacks(embedded, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import psutil, sys\n"  # It chooses its own imports by the system.
-        "sys.modules.update(dict.fromkeys(['fcntl', 'resource', 'termios', 'grp']))"
+        "sys.modules.update(dict.fromkeys(['fcntl', 'resource', 'termios', 'grp', 'pwd']))"
     )
     paths = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
-    environment = os.environ | {"PYTHONPATH": paths}
-    done = run(
-        "analyze", write_slide(tmp_path / "a.tif"), "--out", tmp_path / "out", env=environment
-    )
-    assert done.returncode == 0, done.stderr
-    subprocess.run(
-        [sys.executable, "-c", "import pathotyper.client.batch"], env=environment, check=True
-    )
+    environment = os.environ | {"PYTHONPATH": paths, "PATHOTYPER_KEY": embedded.new_key(study="w")}
+    slide = write_slide(tmp_path / "a.tif")
+    for command in (
+        ["analyze", slide, "--out", "analysed"],
+        ["submit", slide, "--out", "submitted", "--url", embedded.url],
+        ["doctor"],
+    ):
+        done = run(*command, env=environment, cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("module", "times", "status", "advice"),
+    [
+        ("click", 1, 130, "Nothing has been changed."),
+        ("numpy", 1, 130, "The same command resumes."),
+        ("numpy", 2, -signal.SIGINT, "The same command resumes."),
+    ],
+)
+def test_early_or_second_ctrl_c_gets_one_line(tmp_path, module, times, status, advice):
+    program = f"""if True:
+        import runpy, signal, sys
+        def interrupt(event, details):
+            if event == "import" and details[0] == {module!r}:
+                for _ in range({times}):
+                    try:
+                        signal.raise_signal(signal.SIGINT)
+                    except KeyboardInterrupt:
+                        pass
+                raise ImportError("as a C extension reports it")
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(interrupt)
+        runpy.run_module("pathotyper", run_name="__main__")"""
+    command = [sys.executable, "-c", program, "analyze", "a.tif", "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (status, f"Interrupted. {advice}")
 
 
 def test_server_on_windows_is_sent_to_wsl(monkeypatch):

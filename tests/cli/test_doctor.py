@@ -6,9 +6,12 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from pathotyper.analysis import devices
 from pathotyper.cli import main
 from pathotyper.cli.checks import machine
 from pathotyper.models.bundles import selection
+from pathotyper.models.bundles.gpus import Gpu
+from tests.support.gpus import T4, V100, ImitatedGpus
 from tests.support.servers import free_port
 
 
@@ -76,8 +79,17 @@ def test_both_runtimes_together_are_a_fault(tmp_path, monkeypatch):
 
 def test_gpu_runtime_that_falls_back_to_the_cpu_is_a_fault(monkeypatch):
     monkeypatch.setattr(machine, "_versions", lambda *names: {"onnxruntime-gpu": "1.0"})
-    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
     assert "cannot use a GPU" in faults()["ONNX Runtime"]
+
+
+def test_lasting_gpu_install_passes_and_a_gpu_without_kernels_is_a_fault(tmp_path, monkeypatch):
+    installed = {"onnxruntime": "1.0+gpu", "onnxruntime-gpu": "1.0"}
+    monkeypatch.setattr(machine, "_versions", lambda *names: dict(installed))
+    monkeypatch.syspath_prepend(ImitatedGpus(tmp_path / "gpus", T4, V100).folder)
+    monkeypatch.setattr(devices, "list_gpus", lambda: [Gpu(0, *T4)])
+    assert "on cuda: GPU 0 (Tesla T4)" in machine.check_runtime()
+    monkeypatch.setattr(devices, "list_gpus", lambda: [Gpu(1, *V100)])
+    assert "no kernels for it" in faults()["ONNX Runtime"]
 
 
 def test_kernel_cache_with_no_writable_folder_is_a_fault(monkeypatch):

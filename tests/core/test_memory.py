@@ -29,5 +29,5 @@ def test_only_a_large_process_in_a_full_container_leaves(tmp_path, limit, all_mi
     (tmp_path / "memory.stat").write_text(f"anon {all_mib * MIB}\nfile {900 * MIB}\n")
     arguments = map(str, (tmp_path, own_mib * MIB, 60 if dies else 0.3))
     done = subprocess.run([sys.executable, "-c", PROGRAM, *arguments], capture_output=True)
-    assert (done.returncode, done.stdout.strip()) == ((1, b"") if dies else (0, b"1000"))
+    assert (done.returncode, done.stdout.strip()) == ((137, b"") if dies else (0, b"1000"))
     assert not done.stderr

@@ -52,7 +52,7 @@ def test_a_crash_costs_one_try_of_one_task(process, workspace, tmp_path):
 
 
 def test_a_task_that_always_crashes_fails_and_the_next_one_runs(process, workspace, tmp_path):
-    with pytest.raises(TaskCrashed, match="survey"):
+    with pytest.raises(TaskCrashed, match=r"survey.*Memory seems to have run out"):
         process.run(Task(Step.SURVEY), Crashing(workspace, tmp_path / "tally", times=99))
     process.run(Task(Step.SURVEY), workspace)
     assert workspace.survey(0).blocks
@@ -91,3 +91,36 @@ def test_a_bug_is_reported_in_one_line(process, workspace):
     with pytest.raises(PathotyperError, match="survey step failed") as caught:
         process.run(Task(Step.SURVEY, slide=7), workspace)
     assert "\n" not in str(caught.value)
+
+
+def hoard_with_numpy(progress):
+    import numpy as np
+
+    np.ones(2**50, np.uint8)
+
+
+def hoard_with_opencv(progress):
+    import cv2
+    import numpy as np
+
+    cv2.resize(np.ones((2, 2), np.uint8), (2**25, 2**25))
+
+
+def hoard_with_onnx_runtime(progress):
+    import numpy as np
+    import onnx.parser
+
+    from pathotyper.models.bundles.sessions import _open
+
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]> g (int64[1] n) => (float[m] y) '
+        "{ y = ConstantOfShape(n) }"
+    )
+    _open(model.SerializeToString(), ["CPUExecutionProvider"]).run(None, {"n": np.array([2**48])})
+
+
+@pytest.mark.parametrize("hoard", [hoard_with_numpy, hoard_with_opencv, hoard_with_onnx_runtime])
+def test_running_out_of_memory_in_any_library_is_one_line_with_the_remedy(process, hoard, capfd):
+    with pytest.raises(PathotyperError, match=r"^The test step ran out of memory.*--workers\.$"):
+        process.call("test", hoard, print)
+    assert not capfd.readouterr().err

@@ -4,7 +4,6 @@ Each command imports its work inside its own body, so that `--help` answers at o
 """
 
 import platform
-import signal
 from typing import Any
 
 import click
@@ -27,6 +26,8 @@ from pathotyper.cli.studies import studies
 from pathotyper.cli.submit import submit
 from pathotyper.cli.train import train
 from pathotyper.cli.worker import worker
+from pathotyper.core.interruption import interruptible
+from pathotyper.core.memory import is_out_of_memory
 from pathotyper.errors import PathotyperError
 
 _SECTIONS: dict[str, list[click.Command]] = {
@@ -48,15 +49,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except PathotyperError as error:
             raise click.ClickException(str(error)) from error
-        except MemoryError:
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
             raise click.ClickException(
                 "Memory ran out. Close other programs, or try fewer --workers."
             ) from None
-        except KeyboardInterrupt:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second one ends it with no traceback.
-            resumes = ctx.invoked_subcommand in ("analyze", "submit")
-            click.echo("\nInterrupted." + " The same command resumes." * resumes, err=True)
-            raise SystemExit(128 + signal.SIGINT) from None
 
 
 @click.group(
@@ -68,5 +66,7 @@ class _Commands(click.Group):
 @click.pass_context
 def main(context: click.Context) -> None:
     """Find the pathotype of a scanned H&E synovial biopsy, with the evidence."""
+    resumes = context.invoked_subcommand in ("analyze", "submit")
+    context.with_resource(interruptible("The same command resumes." * resumes))
     if platform.system() == "Windows" and context.invoked_subcommand in ("serve", "api", "worker"):
         raise click.ClickException("On Windows, run the server in WSL or with Docker Compose.")

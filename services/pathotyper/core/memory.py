@@ -2,17 +2,26 @@
 
 import contextlib
 import os
+import re
 import threading
 import time
 from pathlib import Path
 
 import psutil
 
+KILLED = 137
+"""The exit status of a process that was ended for its memory, as a shell gives it."""
+
 _CONTAINER = Path("/sys/fs/cgroup")
 _FULL = 0.9
 _CULPRIT = 0.25
 """Shares of a container's limit: of all its processes together, and of the one that must go."""
 _PAUSE_SECONDS = 0.05
+_SHORTAGE = re.compile(
+    r"bad[_ ]alloc|out of memory|insufficient memory|(failed to|cannot) allocate|alloc_failed"
+    r"|smaller than requested bytes|failed to map segment|can't start new thread",
+    re.IGNORECASE,
+)
 
 
 def available_bytes() -> int:
@@ -21,6 +30,11 @@ def available_bytes() -> int:
     with contextlib.suppress(OSError, ValueError):  # without a limit, it holds "max"
         return min(free, int((_CONTAINER / "memory.max").read_text()))
     return free
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Return whether an error says so, in the way of any library that an analysis uses."""
+    return isinstance(error, MemoryError) or bool(_SHORTAGE.search(str(error)))
 
 
 def exit_before_out_of_memory(container: Path = _CONTAINER) -> None:
@@ -43,7 +57,7 @@ def _watch(container: Path, limit_bytes: int) -> None:
         and _number(container / "memory.stat", "anon") > _FULL * limit_bytes
     ):
         time.sleep(_PAUSE_SECONDS)
-    os._exit(1)
+    os._exit(KILLED)
 
 
 def _number(file: Path, name: str) -> int:

@@ -3,14 +3,15 @@
 import contextlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
-from pathotyper.core.memory import exit_before_out_of_memory
+from pathotyper.core.memory import KILLED, exit_before_out_of_memory, is_out_of_memory
 from pathotyper.errors import PathotyperError
 
 _T = TypeVar("_T")
@@ -32,6 +33,9 @@ _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 class ProcessEnded(RuntimeError):
     """The process crashed, was killed or was closed before it answered."""
+
+    was_killed = False
+    """Whether it ended as those do that are ended for their memory."""
 
 
 class _Message(NamedTuple):
@@ -57,12 +61,13 @@ class Subprocess:
             self.call(os.getpid)
             return False
         search_path = os.pathsep.join(entry for entry in sys.path if entry)
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _CHILD],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_HUGE_PAGES | os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
-        )
+        with _ctrl_c_held():
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-c", _CHILD],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=_HUGE_PAGES | os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
+            )
         self.call(self._prepare)
         return True
 
@@ -106,7 +111,23 @@ class Subprocess:
                 child.stdin.flush()
             return pickle.load(child.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-            raise ProcessEnded from None
+            ended = ProcessEnded()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                ended.was_killed = child.wait(timeout=1) in (KILLED, 128 - KILLED)
+            raise ended from None
+
+
+@contextlib.contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A child inherits this, and so is deaf to Ctrl-C even while Python itself is starting."""
+    if sys.platform == "win32":
+        yield
+    else:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 _to_parent: BinaryIO
@@ -128,9 +149,14 @@ def _serve() -> None:
     die_with_parent()  # or it might write pixels after they have been cleared away
     _to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # or what a library prints would be sent
-    with contextlib.suppress(EOFError, BrokenPipeError):  # the parent has gone
-        while True:
-            _send(_outcome(*pickle.load(sys.stdin.buffer)))
+    try:
+        with contextlib.suppress(EOFError, BrokenPipeError):  # the parent has gone
+            while True:
+                _send(_outcome(*pickle.load(sys.stdin.buffer)))
+    except Exception as error:
+        if is_out_of_memory(error):
+            os._exit(KILLED)
+        raise
 
 
 def _outcome(function: Callable[..., object], arguments: tuple[object, ...]) -> object:

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 
 from pathotyper.analysis import Task
 from pathotyper.core.memory import available_bytes
 from pathotyper.errors import PathotyperError
 from pathotyper.local.run import Run
-from pathotyper.stages.process import TaskProcess
+from pathotyper.stages.gpu_processes import GpuProcesses, SharingProcess
 
 _WORKER_BYTES = 700 * 2**20
 
@@ -29,10 +30,11 @@ def run_analyses(
     workers = workers or default_workers()
     waiting = iter(runs)
     active: list[Run] = []
-    processes = [TaskProcess() for _ in range(workers)]
+    gpus = GpuProcesses()
+    processes = [SharingProcess(gpus) for _ in range(workers)]
     idle = list(processes)  # a stack: the last to work has the libraries loaded already
-    busy: dict[Future[None], tuple[Run, Task, TaskProcess]] = {}
-    with ThreadPoolExecutor(workers) as threads:
+    busy: dict[Future[None], tuple[Run, Task, SharingProcess]] = {}
+    with closing(gpus), ThreadPoolExecutor(workers) as threads:
         try:
             while True:
                 for run in active:

@@ -1,6 +1,7 @@
 """A process that runs tasks one at a time, so that a decoder's crash loses only one."""
 
 import contextlib
+import functools
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -8,11 +9,14 @@ from typing import TypeVar
 
 from pathotyper.analysis import Task, Workspace
 from pathotyper.analysis.steps import SLIDE_STEPS
+from pathotyper.core.memory import is_out_of_memory
 from pathotyper.core.subprocesses import ProcessEnded, Subprocess, tell_parent
-from pathotyper.errors import PathotyperError, TaskCrashed
+from pathotyper.errors import DeviceUnavailable, PathotyperError, TaskCrashed
+from pathotyper.models.bundles.gpus import Gpu
 from pathotyper.stages.execution import execute
 
 _TRIES = 3
+_FREE_MEMORY = "Close other programs, or try fewer --workers."
 _T = TypeVar("_T")
 
 Progress = Callable[[str, float], None]
@@ -22,11 +26,12 @@ Progress = Callable[[str, float], None]
 class TaskProcess:
     """A process that runs tasks. It is started on first use, and again after a crash."""
 
-    def __init__(self) -> None:
-        self._process = Subprocess(_prepare)
+    def __init__(self, gpu: Gpu | None = None) -> None:
+        self.gpu = gpu
+        self._process = Subprocess(functools.partial(_prepare, gpu))
         self._workspace: Workspace | None = None
         """The one that the child holds, with all that it has loaded."""
-        self._closed = False
+        self.closed = False
 
     def run(self, task: Task, workspace: Workspace) -> None:
         """Run a task to its end, and raise any `PathotyperError` that it raised."""
@@ -49,19 +54,27 @@ class TaskProcess:
 
     def close(self) -> None:
         """End the process, even in the middle of another thread's `run`."""
-        self._closed = True
+        self.closed = True
         self._process.close()
 
     def _retry(self, attempt: Callable[[], _T], step: str, hint: str) -> _T:
+        crashed = f"The {step} step ended its process {_TRIES} times."
+        failure: PathotyperError = TaskCrashed(f"{crashed} {hint}")
         for _ in range(_TRIES):
-            with contextlib.suppress(ProcessEnded):
-                if not self._closed and self._process.ensure_running():
+            try:
+                if not self.closed and self._process.ensure_running():
                     self._workspace = None
-                if self._closed:  # perhaps while the child was being started
+                if self.closed:  # perhaps while the child was being started
                     self._process.close()
                     break
                 return attempt()
-        raise TaskCrashed(f"The {step} step ended its process {_TRIES} times. {hint}")
+            except ProcessEnded as ended:
+                short = f"Memory seems to have run out. {_FREE_MEMORY}"
+                failure = TaskCrashed(f"{crashed} {short if ended.was_killed else hint}")
+            except DeviceUnavailable as error:
+                self._process.close()  # Most of CUDA's errors last as long as the process.
+                failure = error
+        raise failure
 
 
 # The rest runs in the child.
@@ -69,9 +82,13 @@ class TaskProcess:
 _held: Workspace
 
 
-def _prepare() -> None:
+def _prepare(gpu: Gpu | None) -> None:
     # XGBoost imports scikit-learn wherever it is installed, for a second and 100 MB.
     sys.modules["sklearn"] = None  # type: ignore[assignment]
+    if gpu is not None:
+        from pathotyper.models.bundles.sessions import use_gpu
+
+        use_gpu(gpu)
 
 
 def _run_task(task: Task, changed: Workspace | None) -> None:
@@ -93,9 +110,9 @@ def _reporting_bugs(step: str) -> Iterator[None]:
         yield
     except PathotyperError:
         raise
-    except MemoryError:
-        raise PathotyperError(f"The {step} step ran out of memory. Try fewer --workers.") from None
     except Exception as error:
+        if is_out_of_memory(error):
+            raise PathotyperError(f"The {step} step ran out of memory. {_FREE_MEMORY}") from None
         # A slide reader's own words may quote the header, or a name inside a zip.
         words = getattr(error, "strerror", "") if step in SLIDE_STEPS else error
         cause = " ".join(f"{type(error).__name__}: {words or ''}".split()).rstrip(":")

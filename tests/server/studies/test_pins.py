@@ -50,10 +50,11 @@ def test_study_keeps_its_device_wherever_it_is_pinned_or_analysed(records, slide
     assert repin_study(records, "trial", "No GPU now", device="auto").settings.device == "cpu"
 
 
-@pytest.mark.parametrize(("works", "device"), [(True, "cuda"), (False, "cpu")])
-def test_gpu_is_pinned_only_if_it_runs_a_network(records, monkeypatch, works, device):
+@pytest.mark.parametrize(("fault", "device"), [(None, "cuda"), ("It failed.", "cpu")])
+def test_gpu_is_pinned_only_if_it_runs_a_network(records, monkeypatch, fault, device):
     monkeypatch.setattr(devices, "distributions", lambda name: [name])
-    monkeypatch.setattr(devices, "cuda_works", lambda: works)
+    monkeypatch.setattr(devices, "try_gpus", lambda: {"a GPU": fault})
+    monkeypatch.setattr(devices, "working_gpus", devices.working_gpus.__wrapped__)
     new_caller(records)
     assert get_study(records, "trial").pin.settings.device == device
 

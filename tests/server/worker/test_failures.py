@@ -4,10 +4,14 @@ import time
 import pytest
 from prometheus_client import REGISTRY
 
+from pathotyper.analysis.devices import working_gpus
+from pathotyper.errors import DeviceUnavailable
 from pathotyper.server.biopsies.changes import retry_biopsy
 from pathotyper.server.biopsies.versions import list_versions
 from pathotyper.server.worker import resources
+from pathotyper.server.worker.cuda import require_cuda
 from pathotyper.server.worker.retries import STORE_TRIES, TRIES
+from tests.support.gpus import T4, ImitatedGpus
 from tests.support.samples import undisturbed, until
 
 
@@ -123,3 +127,20 @@ def test_long_task_keeps_its_lease_and_a_stop_gives_it_back(bench):
     bench.fault("")
     bench.start()
     assert bench.result(biopsy) == undisturbed()
+
+
+def test_worker_whose_gpu_has_died_fails_no_biopsy_and_says_so(
+    bench, tmp_path, monkeypatch, request
+):
+    gpus = ImitatedGpus(tmp_path / "gpus", T4)
+    monkeypatch.syspath_prepend(gpus.folder)
+    request.addfinalizer(working_gpus.cache_clear)
+    require_cuda()
+    gpus.fail("always")
+    before = tries("label", "returned")
+    bench.start(require_cuda=True, device="cuda")
+    biopsy = bench.post(side_px=256)
+    until(lambda: tries("label", "returned") > before or not bench.state(biopsy).under_way)
+    assert bench.state(biopsy).under_way
+    with pytest.raises(DeviceUnavailable, match="GPU has stopped working"):
+        bench.services.worker.check_alive()

@@ -49,26 +49,32 @@ def check_models() -> str:
 
 
 def check_runtime() -> str:
+    from pathotyper.models.bundles.gpus import GPU_INSTALL, list_gpus
+
     installed = _versions("onnxruntime", "onnxruntime-gpu")
+    if installed.get("onnxruntime", "").endswith("+gpu"):  # the empty one of deploy/gpu
+        del installed["onnxruntime"]
     if len(installed) > 1:
         raise DeviceUnavailable(
             "onnxruntime and onnxruntime-gpu overwrite each other's files. "
-            "Uninstall both, then install one."
+            f"Uninstall both, then install one. {GPU_INSTALL}"
         )
     import numpy as np
 
+    from pathotyper.analysis.devices import try_gpus
     from pathotyper.models.bundles.network import load_network
 
     models = _starters()
     for bundle in (models.tissue, models.nuclei):
-        network = load_network(bundle)
-        network(np.zeros((256, 256, 3), np.uint8))
-    if "onnxruntime-gpu" in installed and network.device != "cuda":
-        raise DeviceUnavailable(
-            "onnxruntime-gpu is installed but cannot use a GPU. Check the driver, CUDA and cuDNN, "
-            "or install onnxruntime in its place."
-        )
-    return " ".join([*installed, *installed.values(), f"runs the networks on {network.device}"])
+        load_network(bundle, "cpu")(np.zeros((256, 256, 3), np.uint8))
+    works = " ".join([*installed, *installed.values(), "runs the networks on"])
+    if "onnxruntime-gpu" not in installed:
+        unused = f". The GPU needs onnxruntime-gpu. {GPU_INSTALL}" if list_gpus() else ""
+        return f"{works} cpu{unused}"
+    trials = try_gpus()
+    if faults := " ".join(dict.fromkeys(filter(None, trials.values()))):
+        raise DeviceUnavailable(f"onnxruntime-gpu is installed but cannot use a GPU. {faults}")
+    return f"{works} cuda: {', '.join(map(str, trials))}"
 
 
 def check_disk(data: Path) -> str:

@@ -1,16 +1,16 @@
 """Running a bundle's network with ONNX Runtime."""
 
 import functools
-import os
+import math
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pathotyper.errors import BundleRejected, DeviceUnavailable
 from pathotyper.models.bundles.folder import Bundle
 from pathotyper.models.bundles.manifest import (
     CELL_NETWORK_FILE,
@@ -19,48 +19,31 @@ from pathotyper.models.bundles.manifest import (
     Manifest,
     NucleiManifest,
 )
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
-
-import onnxruntime
-from onnxruntime.capi import onnxruntime_pybind11_state as ort
+from pathotyper.models.bundles.sessions import gpu_failures, open_on_cpu, open_on_gpu
 
 Array = NDArray[Any]
 
-_CUDA = "CUDAExecutionProvider"
-_CPU = "CPUExecutionProvider"
-_GPU_BATCH_PX = 2**21
-_UNLOADABLE = (
-    ort.Fail,
-    ort.InvalidArgument,
-    ort.InvalidGraph,
-    ort.InvalidProtobuf,
-    ort.NotImplemented,
-)
+_GPU_BATCH_PX = 4 * 576**2
+"""The four tiles of a block, with their margins."""
 
 
 class Network:
     """A network that takes images of shape (n, height, width, channels).
 
-    `device` is `cpu`, `cuda`, or `auto` for CUDA where it works. With `half`, a GPU computes in
-    half precision, and with `int8`, a CPU runs that file. Each network uses one thread, because the
-    pipeline runs a process per core.
+    `device` is `cpu` or `cuda`. With `half`, a GPU computes in half precision, and with `int8`, a
+    CPU runs that file. Each network uses one thread, because the pipeline runs a process per core.
     """
 
     def __init__(
-        self, model: Path, device: str = "auto", *, half: bool = False, int8: Path | None = None
+        self, model: Path, device: str, *, half: bool = False, int8: Path | None = None
     ) -> None:
-        session = None if device == "cpu" else _on_gpu(model, half)
-        if session is None and device == "cuda":
-            raise DeviceUnavailable(
-                "CUDA was asked for but cannot be used. Install onnxruntime-gpu in place of "
-                "onnxruntime and check the driver, or pass --device cpu to `analyze` or "
-                "`studies pin`."
-            )
-        self._session = session or _on_cpu(int8 or model)
-        self.device = "cpu" if session is None else "cuda"
+        self.device = "cuda" if device == "cuda" else "cpu"
+        if self.device == "cuda":
+            self._session = open_on_gpu(in_half_precision(model) if half else model.read_bytes())
+        else:
+            self._session = open_on_cpu(int8 or model)
         free_batch_axis = not isinstance(self._session.get_inputs()[0].shape[0], int)
-        self.batch_px = _GPU_BATCH_PX if session and free_batch_axis else 0
+        self.batch_px = _GPU_BATCH_PX if self.device == "cuda" and free_batch_axis else 0
         """The most pixels in one batch. A CPU is faster with one image at a time."""
 
     def __call__(self, image: Array) -> list[Array]:
@@ -87,21 +70,27 @@ class Network:
 
     def run_batch(self, batch: Array) -> list[Array]:
         """Return each output of the network, with its batch axis."""
-        return list(self._session.run(None, {self._session.get_inputs()[0].name: batch}))
+        count = len(batch)
+        # Every batch is filled, since cuDNN plans each convolution anew whenever a shape changes.
+        if (spare := self.batch_px // math.prod(batch.shape[1:-1]) - count) > 0:
+            batch = np.concatenate([batch, np.zeros((spare, *batch.shape[1:]), batch.dtype)])
+        with gpu_failures() if self.device == "cuda" else nullcontext():
+            outputs = self._session.run(None, {self._session.get_inputs()[0].name: batch})
+        return [output[:count] for output in outputs]
 
     def _run(self, images: list[Array]) -> list[list[Array]]:
         outputs = self.run_batch(np.stack(images))
         return [[output[index] for output in outputs] for index in range(len(images))]
 
 
-def load_network(bundle: Bundle[Manifest], device: str = "auto") -> Network:
+def load_network(bundle: Bundle[Manifest], device: str) -> Network:
     """Return the bundle's network, which is loaded once in each process."""
     manifest = bundle.manifest
     int8 = bundle.folder / INT8_FILE if manifest.int8_sha256 else None
     return _cached(bundle.sha256, bundle.model_path, int8, device, manifest.half_precision)
 
 
-def load_cell_network(bundle: Bundle[NucleiManifest], device: str = "auto") -> Network | None:
+def load_cell_network(bundle: Bundle[NucleiManifest], device: str) -> Network | None:
     """Return the bundle's cell network, if it has one, loaded once per process."""
     manifest, folder = bundle.manifest, bundle.folder
     if not manifest.cell_network_sha256:
@@ -133,33 +122,3 @@ def _batches(images: Iterable[Array], most_px: int) -> Iterator[list[Array]]:
         batch.append(image)
     if batch:
         yield batch
-
-
-def _on_gpu(model: Path, half: bool) -> onnxruntime.InferenceSession | None:
-    if _CUDA not in onnxruntime.get_available_providers():
-        return None
-    onnxruntime.preload_dlls()
-    # The default searches every convolution algorithm anew for each shape of input.
-    providers = [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), _CPU]
-    session = _open(in_half_precision(model) if half else model.read_bytes(), providers)
-    # ONNX Runtime drops a provider that fails to start, so ask which one is in use.
-    return session if _CUDA in session.get_providers() else None
-
-
-def _on_cpu(model: Path) -> onnxruntime.InferenceSession:
-    try:
-        return _open(model.read_bytes(), [_CPU])
-    except _UNLOADABLE as error:
-        words = " ".join(str(error).split())
-        raise BundleRejected(f"ONNX Runtime cannot load the network: {words}") from None
-
-
-def _open(model: bytes, providers: list[Any]) -> onnxruntime.InferenceSession:
-    """From bytes, so that no weights come from files beside the one that was hashed."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    # Blocks differ in shape, and a pattern for each would keep its own memory.
-    options.enable_mem_pattern = False
-    session = onnxruntime.InferenceSession(model, options, providers)
-    session.disable_fallback()
-    return session

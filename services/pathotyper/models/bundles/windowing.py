@@ -11,6 +11,8 @@ from pathotyper.geometry import Box
 MAX_PATCH_PX = 4096
 _LARGEST_WINDOW_PX = 1280
 """Bounds the memory of a wide network, whatever the size of a block."""
+_GPU_WINDOW_PX = 512
+"""A block, as the starter tissue model sees it."""
 
 
 class Windowing(Record):
@@ -47,6 +49,14 @@ class Windowing(Record):
     def inner_px(self) -> int:
         """Return the side of the largest window, without its context."""
         return (self.patch_px if self.fixed_size else _LARGEST_WINDOW_PX) - 2 * self.context_px
+
+    def of_one_size(self) -> Self:
+        """Return the same, with windows that all have one shape, as a GPU wants them."""
+        if self.fixed_size:
+            return self
+        inner_px = math.ceil(_GPU_WINDOW_PX / self.stride_px) * self.stride_px
+        patch_px = inner_px + 2 * self.context_px
+        return self.model_copy(update={"fixed_size": True, "patch_px": patch_px})
 
     def windows(self, wanted: Box) -> list[Box]:
         """Return the fewest windows that cover a box with their context, in reading order."""

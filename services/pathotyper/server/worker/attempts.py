@@ -8,7 +8,8 @@ import uuid
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from pathotyper.errors import DatabaseUnavailable, PathotyperError, TaskCrashed
+from pathotyper.analysis.devices import has_lost_a_gpu
+from pathotyper.errors import DatabaseUnavailable, DeviceUnavailable, PathotyperError, TaskCrashed
 from pathotyper.server.db import Records
 from pathotyper.server.tasks.leases import (
     Lease,
@@ -72,7 +73,14 @@ class Attempts:
     Any number of threads may `handle` messages, while another keeps their leases.
     """
 
-    def __init__(self, records: Records, resources: TaskResources, pool: Pool) -> None:
+    def __init__(
+        self,
+        records: Records,
+        resources: TaskResources,
+        pool: Pool,
+        on_gpu_lost: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._on_gpu_lost = on_gpu_lost
         self._records, self._resources, self._pool = records, resources, pool
         self._in_hand: dict[str, _RunningTask] = {}
         self._abandoned = threading.Event()
@@ -138,6 +146,11 @@ class Attempts:
                 self._wait_for_database(lambda: set_aside(records, lease))
                 return "returned"
             _log.warning("A task failed.", exc_info=cause)
+            suspects_gpu = isinstance(cause, DeviceUnavailable | TaskCrashed)
+            if suspects_gpu and records.settings.require_cuda and has_lost_a_gpu():
+                self._on_gpu_lost()  # The fault is not the biopsy's, so another worker gets it.
+                self._wait_for_database(lambda: give_back(records, lease))
+                return "returned"
             error = _presentable(cause, lease)
             return self._wait_for_database(lambda: settle_failure(records, lease, error))
         return "succeeded"

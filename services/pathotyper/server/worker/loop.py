@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from pathotyper.errors import DatabaseUnavailable, PathotyperError
+from pathotyper.errors import DatabaseUnavailable, DeviceUnavailable, PathotyperError
 from pathotyper.server.biopsies.progress import statuses
 from pathotyper.server.biopsies.slide_copies import SLIDE
 from pathotyper.server.db import Records
@@ -44,7 +44,8 @@ class Worker:
     def __init__(self, records: Records, broker: Broker, lanes: Sequence[Lane]) -> None:
         self._records, self._broker, self._lanes = records, broker, lanes
         self._resources, self._pool = TaskResources(records), Pool()
-        self._attempts = Attempts(records, self._resources, self._pool)
+        self._attempts = Attempts(records, self._resources, self._pool, self._lose_gpu)
+        self._has_lost_gpu = False
         self._stopping, self._stopped = threading.Event(), threading.Event()
         self._leases_count_from = 0.0
         settings = records.settings
@@ -70,7 +71,12 @@ class Worker:
         _join(self._keepers, _GIVE_BACK_SECONDS)
         self._pool.close()
 
+    def check_gpu(self) -> None:
+        if self._has_lost_gpu:
+            raise DeviceUnavailable("A GPU has stopped working. Restart the worker, or its node.")
+
     def check_alive(self) -> None:
+        self.check_gpu()
         threads = self._keepers if self._stopping.is_set() else self._keepers + self._consumers
         if not all(thread.is_alive() for thread in threads):
             raise PathotyperError("A thread of the worker has ended. Restart it.")
@@ -82,6 +88,10 @@ class Worker:
         check_schema(self._records)
         self._records.store.check()
         self._broker.check()
+
+    def _lose_gpu(self) -> None:
+        self._has_lost_gpu = True
+        self._stopping.set()
 
     def _consume(self, lane: Lane) -> None:
         while not self._stopping.is_set():

@@ -3,16 +3,17 @@
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from pathotyper.stages.gpu_processes import GpuProcesses, SharingProcess
 from pathotyper.stages.process import TaskProcess
 
 
 @dataclass
 class Slot:
+    process: TaskProcess
     job: str | None = None
     """The only kind of job that it runs, so that a round finds it ready; None for steps."""
-    process: TaskProcess = field(default_factory=TaskProcess)
     slide_of: str | None = None
     """The biopsy whose slide the process still has open."""
     reading_since: float | None = None
@@ -30,14 +31,14 @@ class Pool:
     """A pool of task processes, which grows to the number of threads that borrow at once."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock, self._gpus = threading.Lock(), GpuProcesses()
         self._idle: list[Slot] = []  # a stack: the last to work has the libraries loaded already
 
     @contextmanager
     def borrow(self, job: str | None = None) -> Iterator[Slot]:
         with self._lock:
             fit = [place for place, idle in enumerate(self._idle) if idle.job == job]
-            slot = self._idle.pop(fit[-1]) if fit else Slot(job)
+            slot = self._idle.pop(fit[-1]) if fit else Slot(SharingProcess(self._gpus), job)
         try:
             yield slot
         finally:
@@ -59,3 +60,5 @@ class Pool:
                 if holding is None or slot.slide_of in holding:
                     slot.close()
             self._idle = [slot for slot in self._idle if not slot.closed]
+        if holding is None:
+            self._gpus.close()

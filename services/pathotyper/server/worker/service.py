@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 def run_service(
     settings: ServiceSettings, service: str, processes: int, host: str, port: int
 ) -> None:
-    """Work until SIGTERM or SIGINT."""
+    """Work until SIGTERM or SIGINT, or until a required GPU stops working."""
     broker = Broker(settings.require_servers())
     settings.make_data_folder()
     if settings.require_cuda:
@@ -43,9 +43,11 @@ def run_service(
         worker.start()
         _log.info("The worker has started.", extra={"port": bound_port})
         # A signal that lands on another thread does not wake a wait without end.
-        while not signalled.wait(0.5):
-            pass
-        worker.stop()
+        try:
+            while not signalled.wait(0.5):
+                worker.check_gpu()  # Compose restarts only a worker that exits.
+        finally:
+            worker.stop()
     broker.close()
     records.database.close()
     _log.info("The worker has stopped.")

@@ -21,7 +21,7 @@ from pathotyper.models.bundles.network import load_cell_network, load_network
 from pathotyper.stages.nuclei.appearance import cell_views, describe_appearance
 from pathotyper.stages.nuclei.detection import find_nuclei
 from pathotyper.stages.nuclei.hovernet import infer_hovernet
-from pathotyper.stages.nuclei.windows import cover, infer, tile
+from pathotyper.stages.nuclei.windows import at_tile_size, cover, infer, tile
 
 
 def detect(task: Task, workspace: Workspace) -> None:
@@ -33,11 +33,13 @@ def detect(task: Task, workspace: Workspace) -> None:
     hosts = workspace.load(TissueLabels, slide, block).hosts
     network = load_network(bundle, workspace.nucleus_device)
 
-    boxes = (tile if network.batch_px else cover)(_wanted(hosts, frame.core), frame.core[:2])
+    on_gpu = network.device == "cuda"
+    boxes = (tile if on_gpu else cover)(_wanted(hosts, frame.core), frame.core[:2])
     if bundle.manifest.hovernet:
         maps, window = infer_hovernet(network.each, pixels, frame.padded, boxes, bundle.manifest)
     else:
-        maps, window = infer(network.each, pixels, frame.padded, boxes)
+        run = at_tile_size(network.each) if on_gpu else network.each
+        maps, window = infer(run, pixels, frame.padded, boxes)
     extent = workspace.survey(slide).scenes[block.scene].extent
     seen = window.clipped_to(_whole_pixels(extent, frame.mpp))
     corner = np.array(seen[:2])

@@ -11,6 +11,8 @@ from pathotyper.stages.nuclei.detection import Maps
 CONTEXT_PX = 32
 """The margin that the network sees around the pixels that it is asked about."""
 
+Runner = Callable[[Iterable[Rgb]], Iterable[Sequence[Floats]]]
+
 _CUT_EVERY = 4
 _TILE_PX = 512
 _WORTH_CUTTING = 0.95
@@ -64,22 +66,29 @@ def tile(wanted: Bools, corner: tuple[int, int]) -> list[Box]:
     return _in_pixels(boxes, corner)
 
 
+def at_tile_size(network: Runner) -> Runner:
+    """Have a network see only whole tiles: a smaller image is mirrored on the right and below."""
+    side = _TILE_PX + 2 * CONTEXT_PX
+
+    def filled(image: Rgb) -> Rgb:
+        missing = (0, side - image.shape[0]), (0, side - image.shape[1]), (0, 0)
+        return np.pad(image, missing, mode="symmetric")
+
+    return lambda images: network(map(filled, images))
+
+
 def _in_pixels(boxes: Iterable[Box], corner: tuple[int, int]) -> list[Box]:
     return [Box(*(np.multiply(box, STRIDE_PX) + corner * 2).tolist()) for box in boxes]
 
 
-def infer(
-    network: Callable[[Iterable[Rgb]], Iterable[Sequence[Floats]]],
-    pixels: Rgb,
-    held: Box,
-    boxes: Sequence[Box],
-) -> tuple[Maps, Box]:
+def infer(network: Runner, pixels: Rgb, held: Box, boxes: Sequence[Box]) -> tuple[Maps, Box]:
     """Return the maps of `boxes` and their margins, empty in between, and the box that they span.
 
     `pixels` holds the box `held`.
     """
     windows = [box.grown(CONTEXT_PX) for box in boxes]
-    pieces = [Maps(*maps) for maps in network(pixels[w.slices_in(held)] for w in windows)]
+    outputs = network(pixels[window.slices_in(held)] for window in windows)
+    pieces = [Maps(*m).part(w.relative_to(w)) for m, w in zip(outputs, windows, strict=True)]
     whole = Box.around(windows)
     if len(pieces) == 1:
         return pieces[0], whole

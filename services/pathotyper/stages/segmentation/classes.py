@@ -1,6 +1,6 @@
 """From pixels to tissue classes: the tissue model, and then its refiner where that applies."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -56,9 +56,16 @@ class Labeller(NamedTuple):
 
 
 def load_labeller(models: Models, device: str, vote: bool) -> Labeller:
-    first, refiner = models.by_kind["tissue"], models.by_kind.get("refiner")
-    second = (load_network(refiner, device).each, refiner.manifest) if refiner else None
-    return Labeller(load_network(first, device).each, first.manifest, second, vote)
+    def loaded(kind: str) -> tuple[Scorer, Any]:
+        bundle = models.by_kind[kind]
+        manifest = bundle.manifest
+        if device == "cuda" and not vote:  # The patches that vote are of one size already.
+            manifest = manifest.model_copy(update={"windowing": manifest.windowing.of_one_size()})
+        return load_network(bundle, device).each, manifest
+
+    return Labeller(
+        *loaded("tissue"), loaded("refiner") if "refiner" in models.by_kind else None, vote
+    )
 
 
 def element_px(mpp: float) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from pathotyper.analysis.devices import resolve_device
 from pathotyper.analysis.halo import halo_px
 from pathotyper.analysis.inputs import slide_stem
 from pathotyper.core.arrays import Ints
@@ -53,7 +54,9 @@ def evaluate_tissue(
     scored, taught = _divide(examples, models, split, say)
 
     scorer = Scorer(drawings, legend, max(MARGIN_PX, halo_px(models, WORKING_MPP, vote)))
-    methods: dict[str, Method] = {"network": load_labeller(models, "auto", vote).classify}
+    methods: dict[str, Method] = {
+        "network": load_labeller(models, resolve_device("auto"), vote).classify
+    }
     if taught:
         most = math.ceil(_BASELINE_BLOCKS / len(taught))
         slides = tqdm(taught, "baseline", unit="slide", mininterval=2, leave=False)

@@ -12,6 +12,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from pathotyper.analysis.devices import resolve_device
 from pathotyper.analysis.halo import halo_px
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.models.bundles import (
@@ -165,7 +166,7 @@ def _finish(
         bundle = open_bundle(Path(scratch))
         validation = {"export_agreement": _agreement(dataset, network, load_network(bundle, "cpu"))}
         models = Models({b.manifest.kind: b for b in (first, bundle) if b})
-        labeller, scores = load_labeller(models, "auto", vote=False), None
+        labeller, scores = load_labeller(models, resolve_device("auto"), vote=False), None
         if held_out := dataset.examples("validation"):
             scorer = Scorer(
                 dataset.drawings, legend_of(models), halo_px(models, WORKING_MPP, vote=False)
