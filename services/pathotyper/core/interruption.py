@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ def interruptible(advice: str = "") -> Iterator[None]:
         nonlocal heard
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         heard = True
+        # A C extension prints the error that stops its import, and Python one from a finaliser.
+        sys.excepthook = sys.unraisablehook = lambda *error: None
         os.write(2, f"\nInterrupted. {advice}".rstrip().encode() + b"\n")
         raise KeyboardInterrupt
 
