@@ -25,6 +25,12 @@ class Fields(BiopsyKeywords, total=False):
     assay: str | None
 
 
+class Corrections(BiopsyKeywords, total=False):
+    mpp: float | list[float | None] | None
+    block: str | list[str] | None
+    """Each of these two is one value for all slides, or a list with one for each."""
+
+
 class Client:
     """A client of one server, which threads may share.
 
@@ -134,7 +140,7 @@ class Client:
         path, body = f"{_path(biopsy_id)}/reanalyse", {"reason": reason}
         return Biopsy(**self._transport.call("POST", path, json=body, repeatable=False))
 
-    def correct(self, biopsy_id: str, reason: str, **fields: Unpack[Fields]) -> Biopsy:
+    def correct(self, biopsy_id: str, reason: str, **fields: Unpack[Corrections]) -> Biopsy:
         """Correct a biopsy's fields. Only those that are named change, and None clears one."""
         body = {"reason": reason, **fields}
         return Biopsy(**self._transport.call("PATCH", _path(biopsy_id), json=body))

@@ -152,6 +152,30 @@ def test_correction_from_a_page_left_open_undoes_no_other(tabs, user):
     assert (state["subject"], state["visit"]) == ("001", None)
 
 
+def test_blocks_are_corrected_and_a_biopsy_withdrawn_from_its_page(tabs, user):
+    fields = {"subject": "S1", "accession": "H24-007", "collected": "2024-03-25"}
+    path = user.reported(picture(), picture(), **fields)
+    page = tabs.open(user.key, path.removeprefix("/v1"))
+    page.get_by_text("Manage").click()
+    page.get_by_role("button", name="Correct blocks").click()
+    for label, text in {"slide 1": "A", "slide 2": "B", "Reason": "Two blocks"}.items():
+        page.get_by_role("dialog").get_by_label(label).fill(text)
+    page.screenshot(path="/tmp/team/specimen-a.png")  # LOOK
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("H24-007 · 2024-03-25 · Version 2")).to_be_visible()
+    assert [slide["block"] for slide in user.get(f"{path}/slides")["items"]] == ["A", "B"]
+    if not (withdraw := page.get_by_role("button", name="Withdraw")).is_visible():
+        page.get_by_text("Manage").click()
+    withdraw.click()
+    page.get_by_label("Reason").fill("Skin only")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("left out of the results: Skin only")).to_be_visible()
+    expect(page.get_by_role("link", name="Sign…")).to_have_count(0)
+    page.screenshot(path="/tmp/team/specimen-b.png")  # LOOK
+    open("/tmp/team/specimen-r.pdf", "wb").write(user.call("GET", f"{path}/report.pdf").data)  # LOOK
+    expect(tabs.open(user.key, "/").get_by_role("cell", name="Withdrawn")).to_be_visible()
+
+
 def test_older_biopsies_are_a_page_away(tabs, user):
     for subject in ("first", "second"):
         user.accepted(subject=subject)

@@ -128,6 +128,8 @@ class Correction(SeenVersion, BiopsyFields):
 
     mpp: _OwnMpp | Annotated[list[_OwnMpp], Field(min_length=1, max_length=MAX_SLIDES)] = None
     """Pixel size in µm: one for all slides, or a list with one for each. Null is the file's own."""
+    block: Text | Annotated[list[Text], Field(min_length=1, max_length=MAX_SLIDES)] | None = None
+    """The paraffin block: one for all slides, or a list with one for each."""
     reason: Reason = Field(min_length=1)
 
 

@@ -1,7 +1,7 @@
 """What can be done to a biopsy once it is in."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, delete, select
 
@@ -13,14 +13,13 @@ from pathotyper.server.biopsies.analyses import (
     require_idle,
     require_latest,
 )
-from pathotyper.server.biopsies.pixel_sizes import (
-    PixelSizes,
-    Resizing,
-    pixel_sizes,
-    plan_resizing,
-    record_pixel_sizes,
-)
 from pathotyper.server.biopsies.scans import Clash, note_clashes, refuse_other_specimen
+from pathotyper.server.biopsies.slide_changes import (
+    PixelSizes,
+    SlideChange,
+    plan_slide_change,
+    record_slides,
+)
 from pathotyper.server.biopsies.starting import (
     awaits_correction,
     start_analysis,
@@ -128,12 +127,13 @@ def correct_biopsy(
     reason: str,
     latest_version: int | None = None,
     mpp: PixelSizes = (),
+    block: Sequence[str | None] = (),
 ) -> BiopsyState:
     """Set the fields of `Biopsy` that `changes` names. None clears one.
 
     No report changes: the current and the latest are copied with the new fields. An analysis under
     way starts again with them, and keeps its work. A signed biopsy needs a named reviewer.
-    With another `mpp` the slides are analysed again, and that takes effect with its version.
+    Another `mpp` or `block` starts an analysis, and takes effect with its version.
     """
     reason = required("reason", reason, MAX_REASON)
     if not changes.keys() <= Biopsy.model_fields.keys():
@@ -149,15 +149,14 @@ def correct_biopsy(
         changed: dict[str, object] = {
             name: {"from": old[name], "to": new[name]} for name in old if old[name] != new[name]
         }
-        resized = plan_resizing(records, connection, biopsy, mpp) if mpp else None
-        if resized:
-            changed["mpp"] = {"from": resized.before, "to": pixel_sizes(resized.analysis)}
+        if change := plan_slide_change(records, connection, biopsy, mpp, block):
+            changed |= change.changed
         if not changed and (biopsy.under_way or not awaits_correction(connection, biopsy)):
             return biopsy
         fresh = Biopsy(**{name: new[name] for name in old if name in changed})
         unseen = _vet_correction(connection, caller, biopsy, fresh)
         set_biopsy(connection, biopsy_id, **new)
-        _report_correction(transaction, caller, biopsy.model_copy(update=new), reason, resized)
+        _report_correction(transaction, caller, biopsy.model_copy(update=new), reason, change)
         action = "biopsy.corrected"
         note(connection, caller.study, caller.actor, action, biopsy_id, reason=reason, **changed)
         note_clashes(connection, caller.study, biopsy_id, unseen)
@@ -179,7 +178,7 @@ def _report_correction(
     caller: Caller,
     biopsy: BiopsyState,
     reason: str,
-    resized: Resizing | None,
+    change: SlideChange | None,
 ) -> None:
     connection, reason = transaction.connection, f"Correction: {reason}"
     if biopsy.signed and caller.role == "submitter":
@@ -190,13 +189,13 @@ def _report_correction(
         if (signature := begun.review.signature) and not signature.corrected_by:
             raise Conflict("The report is being signed. Wait for it.")
         end_analysis(transaction, biopsy.id, "cancelled")
-        if not (resized or signature or begun.original):
+        if not (change or signature or begun.original):
             start_analysis(transaction, biopsy, pin, reason, begun, corrector)
             return
-    if resized:
-        start_analysis(transaction, biopsy, resized.pin, reason, resized.analysis, corrector)
+    if change:
+        start_analysis(transaction, biopsy, change.pin, reason, change.analysis, corrector)
         if not biopsy.latest_version:
-            record_pixel_sizes(connection, biopsy.id, resized.analysis)
+            record_slides(connection, biopsy.id, change.analysis)
     elif biopsy.latest_version:
         start_correction(transaction, biopsy, reason, corrector)
 

@@ -15,7 +15,7 @@ from pathotyper.local.results import REPORT_FILE
 from pathotyper.readouts.pathotype.verdict import Pathotype
 from pathotyper.server.biopsies.analyses import end_analysis, last_signed, version_basis
 from pathotyper.server.biopsies.deliveries import Event, announce, hides_from_callback
-from pathotyper.server.biopsies.pixel_sizes import record_pixel_sizes
+from pathotyper.server.biopsies.slide_changes import record_slides
 from pathotyper.server.db.access import SYSTEM, Caller
 from pathotyper.server.db.audit import note
 from pathotyper.server.db.biopsies import BiopsyState, find_biopsy, set_biopsy
@@ -119,7 +119,7 @@ def _add_version(
     row = {"biopsy_id": biopsy.id, "reason": reason, "summary": summary}
     connection.execute(insert(versions), row | facts | file_columns(files))
     if not analysis.original:
-        record_pixel_sizes(connection, biopsy.id, analysis)
+        record_slides(connection, biopsy.id, analysis)
     record_hashes(connection, biopsy.id, files.values())
     set_biopsy(connection, biopsy.id, latest_version=analysis.version)
     if signature := analysis.review.signature:

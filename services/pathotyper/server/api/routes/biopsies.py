@@ -158,21 +158,21 @@ def list_slides(path: BiopsyPath) -> Response:
 
 @api.patch("/biopsies/<id>", responses={200: BiopsyStatus} | problems(403, 404, 409, *WITH_BODY))
 def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
-    """Correct a biopsy's fields or pixel size
+    """Correct a biopsy's fields, pixel size or blocks
 
     No report changes: if there is one, a new version follows, with the same numbers.
-    Another `mpp` starts an analysis, whose version is unsigned.
+    Another `mpp` or `block` starts an analysis, whose version is unsigned.
     A signed biopsy needs a reviewer whose key names its user.
     """
-    fields = body.model_dump(exclude_unset=True, exclude={"reason", "latest_version", "mpp"})
-    sizes = body.mpp if isinstance(body.mpp, list) else [body.mpp]
+    fields = body.model_dump(exclude_unset=True, exclude={"reason", "latest_version"})
+    of_slides = {name: fields.pop(name) for name in ("mpp", "block") if name in fields}
     state = changes.correct_biopsy(
         *records_and_caller(),
         path.id,
         fields,
         body.reason,
         body.latest_version,
-        sizes if "mpp" in body.model_fields_set else (),
+        **{name: each if isinstance(each, list) else [each] for name, each in of_slides.items()},
     )
     return answer(BiopsyStatus.of(state))
 

@@ -55,7 +55,7 @@ export async function describeSlides(slides, earlier = {}) {
   }
 
   // Neither is chosen beforehand, since to pool two patients' slides would give a wrong result.
-  const grouping = Object.entries({ one: "Levels of one biopsy", each: "A biopsy each" }).map(([value, label]) =>
+  const grouping = Object.entries({ one: "Levels of one biopsy, or its blocks", each: "A biopsy each" }).map(([value, label]) =>
     h("label", { class: "check" }, h("input", { type: "radio", name: "grouping", required: true, value, onchange: regroup }), label),
   );
   const closed = new AbortController();

@@ -1,7 +1,7 @@
 // Correcting, re-analysing, withdrawing and deleting a biopsy.
 
 import { isUnderWay } from "../../components/analysis.js";
-import { biopsyFields, pixelSizeInput, withoutBlanks } from "../../components/biopsy-fields.js";
+import { biopsyFields, fieldInput, pixelSizeInput, withoutBlanks } from "../../components/biopsy-fields.js";
 import { button, linkButton } from "../../components/button.js";
 import { dialog } from "../../components/dialog.js";
 import { field, reasonField } from "../../components/fields.js";
@@ -43,6 +43,17 @@ export function manageSection(biopsy, report) {
       onSubmit: ({ reason }) => patch(path, { mpp: inputs.map(({ value }) => (value ? Number(value) : null)), reason, latest_version: biopsy.latest_version }),
     };
   }
+  async function regroup() {
+    const { items: slides } = await get(`${path}/slides`);
+    const inputs = slides.map(({ block }) => fieldInput("block", { value: block }));
+    const about = "Slides of one block are levels of the same tissue, and different blocks add up. The result is decided again from the same cells.";
+    return {
+      title: "Correct the blocks",
+      body: [h("p", {}, about), h("div", { class: "field-grid" }, inputs.map((input, index) => field(`Block of slide ${index + 1}`, input))), reasonField()],
+      submit: "Correct",
+      onSubmit: ({ reason }) => patch(path, { block: inputs.map(({ value }) => value), reason, latest_version: biopsy.latest_version }),
+    };
+  }
   const reanalyse = () => ({
     title: "Re-analyse",
     body: [h("p", {}, "This makes a new version, with the study’s present models and settings."), reasonField({ required: false })],
@@ -72,11 +83,12 @@ export function manageSection(biopsy, report) {
   const buttons = [
     inUse && ask("Correct details…", correct),
     inUse && ask("Correct pixel size…", resize),
+    inUse && ask("Correct blocks…", regroup),
     inUse && may("reviewer") && !isUnderWay(biopsy) && ask("Re-analyse…", reanalyse),
     may(biopsy.signed ? "reviewer" : "submitter") && (inUse ? ask("Withdraw…", withdraw) : ask("Reinstate…", reinstate)),
     may("admin") && linkButton("Audit trail", link(`/biopsies/${biopsy.id}/audit`)),
     may("admin") && ask("Delete…", remove, () => navigate("/")),
   ];
-  const doubtsSize = ({ code }) => ["wrong_pixel_size", "too_coarse"].includes(code);
-  return section("Manage", { open: !report || report.quality.findings.some(doubtsSize) }, h("div", { class: "row" }, buttons));
+  const isMendedHere = ({ code }) => ["wrong_pixel_size", "too_coarse", "unlike_levels"].includes(code);
+  return section("Manage", { open: !report || report.quality.findings.some(isMendedHere) }, h("div", { class: "row" }, buttons));
 }
