@@ -160,7 +160,6 @@ def test_blocks_are_corrected_and_a_biopsy_withdrawn_from_its_page(tabs, user):
     page.get_by_role("button", name="Correct blocks").click()
     for label, text in {"slide 1": "A", "slide 2": "B", "Reason": "Two blocks"}.items():
         page.get_by_role("dialog").get_by_label(label).fill(text)
-    page.screenshot(path="/tmp/team/specimen-a.png")  # LOOK
     page.keyboard.press("Enter")
     expect(page.get_by_text("H24-007 · 2024-03-25 · Version 2")).to_be_visible()
     assert [slide["block"] for slide in user.get(f"{path}/slides")["items"]] == ["A", "B"]
@@ -171,8 +170,6 @@ def test_blocks_are_corrected_and_a_biopsy_withdrawn_from_its_page(tabs, user):
     page.keyboard.press("Enter")
     expect(page.get_by_text("left out of the results: Skin only")).to_be_visible()
     expect(page.get_by_role("link", name="Sign…")).to_have_count(0)
-    page.screenshot(path="/tmp/team/specimen-b.png")  # LOOK
-    open("/tmp/team/specimen-r.pdf", "wb").write(user.call("GET", f"{path}/report.pdf").data)  # LOOK
     expect(tabs.open(user.key, "/").get_by_role("cell", name="Withdrawn")).to_be_visible()
 
 

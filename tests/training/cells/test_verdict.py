@@ -33,8 +33,11 @@ def assessed(counts, current=None, interval=None, types=TYPES):
     return Assessment(
         **dict.fromkeys(("subjects", "folds", "settings_tried"), 3),
         **dict.fromkeys(("macro_f1", "random_macro_f1", "weighted_f1"), mean),
-        ablation={}, importance={}, parameters={},
-        unlabelled_types=(), learning_curve=(),
+        ablation={},
+        importance={},
+        parameters={},
+        unlabelled_types=(),
+        learning_curve=(),
         types=scores,
         confusion=counts,
         comparison=current
