@@ -18,7 +18,8 @@ def interruptible(advice: str = "") -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         heard = True
         # A C extension prints the error that stops its import, and Python one from a finaliser.
-        sys.excepthook = sys.unraisablehook = lambda *error: None
+        sys.excepthook = lambda *error: None
+        sys.unraisablehook = lambda error: None
         os.write(2, f"\nInterrupted. {advice}".rstrip().encode() + b"\n")
         raise KeyboardInterrupt
 

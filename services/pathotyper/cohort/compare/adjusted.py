@@ -68,8 +68,8 @@ def compare_adjusted(data: Dataset, question: Question, asked: Scale | None) -> 
     numbers |= {"covariates": coefficients}
     title = f"{name}, {p_text(p)}"
     if is_categorical(values):
-        draw = partial(draw_shares, counts=pd.crosstab(groups, values), title=title)
-        drawing = Drawing("shares", "The numbers in the bars are subjects.", draw)
+        bars = partial(draw_shares, counts=pd.crosstab(groups, values), title=title)
+        drawing = Drawing("shares", "The numbers in the bars are subjects.", bars)
     else:
         numbers["groups"] = describe_groups(layout, "log" if scale == "log" else "linear")
         draw = partial(draw_groups, values=values, groups=groups, log=scale == "log", title=title)

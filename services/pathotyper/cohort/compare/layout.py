@@ -94,6 +94,6 @@ def balanced(data: Dataset, layout: Layout) -> Layout:
         )
     if sizes.min() == 1:
         alone = factors.iloc[:, 0][~factors.duplicated(keep=False)]
-        lone = list_some([f"{layout.subjects[line]} in {level}" for line, level in alone.items()])
+        lone = list_some([f"{layout.subjects[line]} in {alone[line]}" for line in alone.index])
         data.remarks.note(f"One subject is alone in its {alone.name}: {lone}. Check the spelling.")
     return Layout(frame.iloc[:, 0], factors, layout.subjects.loc[frame.index], layout.within)

@@ -76,7 +76,7 @@ def _several(samples: list[Floats], ranks: bool) -> FactorTest:
     degrees = (count - 1, sum(map(len, samples)) - count) if alike else None
     result = _result(stats.f_oneway(*samples, equal_var=alike), degrees)
     test = stats.tukey_hsd(*samples, equal_var=alike)
-    ends = test.confidence_interval()  # of the first less the second
+    ends: Any = test.confidence_interval()  # of the first less the second
     tukey = test.pvalue[pairs], -np.c_[ends.high[pairs], ends.low[pairs]]
     if alike:
         return FactorTest("One-way ANOVA", why, result, "Tukey’s test", *tukey)

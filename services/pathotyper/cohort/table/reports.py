@@ -21,7 +21,7 @@ _AS_CALLED = {"plasma_percent": "plasma_counted_percent"}
 
 def with_later_columns(source: ResultSource, frame: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
     """Give results of report format 1 the shares, densities and grade that their rows lack."""
-    counts = [name for name in frame if name.startswith("cells_")]
+    counts = [name for name in frame.columns if name.startswith("cells_")]
     methods = frame.get("method_sha256", pd.Series(index=frame.index)).astype("string")
     unrecorded = methods.fillna(NO_METHOD) == NO_METHOD
     early = frame[unrecorded & (frame[counts].count(axis=1) > 1)]
@@ -34,7 +34,7 @@ def with_later_columns(source: ResultSource, frame: pd.DataFrame, remarks: Remar
     if lost := len(early) - len(found):
         remarks.note(f"Without their report.json, {lost:,} early results get no types’ shares.")
     later = pd.DataFrame.from_dict(found, orient="index").reindex(frame.index)
-    filled = {n: later[n].fillna(frame[n]) if n in frame else later[n] for n in later}
+    filled = {n: later[n].fillna(frame[n]) if n in frame else later[n] for n in later.columns}
     place, own = list(frame).index("subject"), list(frame)
     order = [*own[:place], *(name for name in later if name not in own), *own[place:]]
     return frame.assign(**{n: column.convert_dtypes() for n, column in filled.items()})[order]

@@ -109,7 +109,7 @@ class PatientWorker(ThreadWorker):
         except OSError:
             self._drop(conn)
         else:
-            self._wait(conn, _GOODBYE_SECONDS, lambda piece: piece or self._drop(conn))
+            self._wait(conn, _GOODBYE_SECONDS, lambda piece: None if piece else self._drop(conn))
 
     def _wait(self, conn: TConn, seconds: float, receive: Callable[[bytes], object]) -> None:
         """Give `receive` each piece that the client sends, and an empty one at its end."""

@@ -23,7 +23,7 @@ def expect_in_study(records: Records, name: str, lists: Mapping[str, Sequence[st
         study = read_study(connection, name)
         if changed := {kind: new[kind] for kind in new if new[kind] != getattr(study, kind)}:
             connection.execute(update(studies).filter_by(name=name).values(changed))
-            note(connection, name, OPERATOR, "study.expected", **changed)
+            note(connection, name, OPERATOR, "study.expected", None, **changed)
         return read_study(connection, name)
 
 

@@ -68,7 +68,7 @@ def find_holder(records: Records, query: Select[*tuple[Any, ...]]) -> Caller | N
             return None
     signed_only = row.hides_unsigned and row.site is not None and row.role != "reader"
     # A reviewer's and an admin's work shows unsigned results at every turn.
-    role = "submitter" if signed_only and row.role != "viewer" else row.role
+    role: Role = "submitter" if signed_only and row.role != "viewer" else row.role
     if row.account is None:
         may_sign = records.settings.oidc_issuer is None
     else:

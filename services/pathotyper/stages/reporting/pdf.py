@@ -21,7 +21,7 @@ def render_pdf(view: View) -> bytes:
     import typst  # Most analyses make no PDF.
 
     return typst.compile(
-        _TEMPLATES / "main.typ",
+        str(_TEMPLATES / "main.typ"),
         sys_inputs={"view": json.dumps(_plain(view))},
         font_paths=[str(files("noto_cjk_sans_otc"))],
         ignore_system_fonts=True,

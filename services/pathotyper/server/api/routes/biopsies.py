@@ -166,13 +166,15 @@ def correct_biopsy(path: BiopsyPath, body: Correction) -> Response:
     """
     fields = body.model_dump(exclude_unset=True, exclude={"reason", "latest_version"})
     of_slides = {name: fields.pop(name) for name in ("mpp", "block") if name in fields}
+    lists = {name: each if isinstance(each, list) else [each] for name, each in of_slides.items()}
     state = changes.correct_biopsy(
         *records_and_caller(),
         path.id,
         fields,
         body.reason,
         body.latest_version,
-        **{name: each if isinstance(each, list) else [each] for name, each in of_slides.items()},
+        lists.get("mpp", ()),
+        lists.get("block", ()),
     )
     return answer(BiopsyStatus.of(state))
 

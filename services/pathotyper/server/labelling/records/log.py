@@ -103,7 +103,8 @@ def undoable_act(
     own = own.where(acts.c.labeller == caller.name)
     own = own.where(seen.where(opinions.c.act_id == acts.c.id).exists())
     own = own if act_id is None else own.where(acts.c.id == act_id)
-    return connection.scalar(own.order_by(acts.c.id.desc()).limit(1))
+    latest: int | None = connection.scalar(own.order_by(acts.c.id.desc()).limit(1))
+    return latest
 
 
 def cell_rows(connection: Connection, model_id: str, places: Collection[Place]) -> dict[Place, Any]:

@@ -94,7 +94,7 @@ def any_recurs(sections: Sequence[CutSection], elsewhere: Sequence[CutSection]) 
     """Return whether any section of one slide is plainly like one of another slide."""
     ratios = _size_ratios([*sections, *elsewhere])[: len(sections), len(sections) :]
     for one, row in zip(sections, ratios < EXPECTED_SIZE_RATIO, strict=True):
-        others = [elsewhere[index].signature for index in np.flatnonzero(row)]
+        others = [elsewhere[int(index)].signature for index in np.flatnonzero(row)]
         if others and any(plain_turns(one.signature, others)):
             return True
     return False
