@@ -55,6 +55,33 @@ def test_summary_has_the_subject_as_given_and_then_as_corrected(embedded, tmp_pa
         assert [(r["subject"], r["site"]) for r in csv.DictReader(summary)] == [("008", "york")]
 
 
+def test_withdrawn_biopsy_leaves_the_summary_though_the_manifest_no_longer_names_it(
+    embedded, tmp_path
+):
+    user, manifest = User(embedded), tmp_path / "slides.csv"
+
+    def submitted(**files):
+        rows = (f"{file}.png,{subject},{subject}\n" for subject, file in files.items())
+        manifest.write_text("slide,subject,biopsy\n" + "".join(rows))
+        options = "--mpp", 0.5, "--url", embedded.url, "--out", tmp_path / "out"
+        done = run("submit", manifest, *options, key=user.key)
+        assert done.exit_code == 0, done.output
+        with (tmp_path / "out/summary.csv").open(encoding="utf-8-sig") as summary:
+            return [row["biopsy"] for row in csv.DictReader(summary)]
+
+    for name in ("wrong", "right", "other"):
+        (tmp_path / f"{name}.png").write_bytes(picture())
+    assert submitted(a="wrong", b="other") == ["a", "b"]
+    (mistake,) = user.get("/v1/biopsies?subject=a")["items"]
+    second_copy = user.reported(
+        (tmp_path / "other.png").read_bytes(), subject="b", extra=[("name", "b")]
+    )
+    for path in (f"/v1/biopsies/{mistake['id']}", second_copy):
+        assert user.call("POST", f"{path}/withdraw", json={"reason": "Mistake"}).status == 200
+    assert submitted(a="right") == ["b", "a-2"]
+    assert (tmp_path / "out/a/report.json").is_file()
+
+
 @pytest.mark.parametrize(
     ("key", "listening", "cause"),
     [(None, True, "PATHOTYPER_KEY"), ("pt_0_0", True, "revoked"), ("pt_0_0", False, "No answer")],

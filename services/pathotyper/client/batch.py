@@ -12,6 +12,7 @@ from pathotyper.analysis.parts import read_report
 from pathotyper.analysis.storage import REPORT_PREFIX
 from pathotyper.client.calls import Client
 from pathotyper.client.packing import Slide
+from pathotyper.client.responses import Biopsy
 from pathotyper.client.transport import ApiError
 from pathotyper.errors import InputRejected, PathotyperError
 from pathotyper.local.batch import Outcome, summarised
@@ -43,6 +44,7 @@ def submit_biopsies(
             refused.append(Outcome(request, out / request.name, error=error))
 
     def outcomes() -> Iterator[Outcome]:
+        _drop_withdrawn(client, results)
         accepted = {}
         for request in requests:
             with alone(request):
@@ -57,6 +59,30 @@ def submit_biopsies(
                 yield refused.pop()
 
     return summarised(outcomes(), results)
+
+
+def _drop_withdrawn(client: Client, results: ResultsFolder) -> None:
+    """Take the biopsies that were withdrawn since an earlier call out of the summary.
+
+    A mended manifest no longer names them, and they would be averaged with their replacements.
+    """
+
+    def reports(*biopsies: Biopsy) -> set[str]:
+        return {each.report_sha256 for biopsy in biopsies for each in client.versions(biopsy.id)}
+
+    if not (earlier := results.earlier_reports()):
+        return
+    withdrawn: set[str] = set()
+    for biopsy in client.biopsies(withdrawn=True):
+        if held := reports(biopsy).intersection(earlier.values()):
+            # What was withdrawn as a second copy has the same report as the copy that stays.
+            alike = client.biopsies(
+                name=biopsy.name, subject=biopsy.subject, visit=biopsy.visit, withdrawn=False
+            )
+            withdrawn |= held - reports(*alike)
+    for name, sha256 in earlier.items():
+        if sha256 in withdrawn:
+            results.drop_row(name)
 
 
 def _submit(client: Client, request: BiopsyRequest, assay: str | None, panel: Path | None) -> str:

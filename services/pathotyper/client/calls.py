@@ -93,11 +93,13 @@ class Client:
         accession: str | None = None,
         search: str | None = None,
         updated_since: datetime | str | None = None,
+        withdrawn: bool | None = None,
     ) -> Iterator[Biopsy]:
         """Yield every biopsy that matches, newest first."""
         query = {"status": status, "pathotype": pathotype, "search": search, "name": name}
         query |= {"accession": accession, "subject": subject, "visit": visit, "site": site}
-        found = self._items("/biopsies", query | {"updated_since": updated_since})
+        narrowing = {"updated_since": updated_since, "withdrawn": withdrawn}
+        found = self._items("/biopsies", query | narrowing)
         return (Biopsy(**item) for item in found)
 
     def report(self, biopsy_id: str, version: int | None = None) -> dict[str, Any]:

@@ -42,6 +42,7 @@ class Version(BaseModel, frozen=True):
     pathotype: str | None
     files: dict[str, int]
     """The size in bytes of each file, by name."""
+    report_sha256: str
     created_at: datetime
     signed_by: str | None
 

@@ -121,6 +121,21 @@ class ResultsFolder:
         for name in self._finished:
             self.discard_store(name)
 
+    def earlier_reports(self) -> dict[str, str]:
+        """Return the SHA-256 of the report of each row that earlier calls left, by its name."""
+        files = {name: self.root / name / REPORT_FILE for name in self._earlier_rows}
+        with _writing(self.root):
+            return {
+                name: hashlib.sha256(file.read_bytes()).hexdigest()
+                for name, file in files.items()
+                if file.is_file()
+            }
+
+    def drop_row(self, name: str) -> None:
+        """Leave an earlier call's result out of `summary.csv`. Its folder stays."""
+        del self._earlier_rows[name]
+        self.scans.record(name, None)
+
     def add_row(self, requested_name: str, row: Mapping[str, Value]) -> None:
         self._rows[requested_name] = row
         if row["status"] != "failed":
