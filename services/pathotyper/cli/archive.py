@@ -18,9 +18,15 @@ def lock(name: str, reason: str, data: Path | None) -> None:
 
     Its results can still be read, and its keys made and revoked.
     """
-    from pathotyper.server.archive.locking import freeze_study
+    from pathotyper.server.archive.locking import freeze_study, name_some
 
     frozen = freeze_study(operator_options.connect(data), name, reason)
+    if frozen.passed_over:
+        click.echo(
+            "The table leaves out a later version that is unsigned, or an act that failed, of "
+            f"{name_some(frozen.passed_over)}. To take it in, unlock the study, and sign or retry.",
+            err=True,
+        )
     click.echo(
         f"The study is locked. Biopsies: {frozen.biopsies:,}, of which {frozen.reported:,} "
         f"reported and {frozen.signed:,} signed.\nHash of its table: {frozen.lock.summary_sha256}"

@@ -50,7 +50,7 @@ def test_operations_are_refused_until_the_unlock_and_both_are_audited(records, a
     reader = new_caller(records, "reader", user="di")
     model_id = models.create_model(records, admin, MODEL)
     stop_the_round(records)
-    assert lock(records)[1:] == (1, 1, 0)
+    assert lock(records)[1:] == (1, 1, 0, [])
     before = list_results(records, admin), get_study(records, "trial"), records.store.keys()
     acts = [
         lambda: changes.correct_biopsy(records, admin, biopsy_id, {"visit": "2"}, "Typo"),
@@ -121,6 +121,15 @@ def test_lock_waits_for_all_work_that_was_accepted(records, admin, biopsy_id):
     refused("learning")
     stop_the_round(records)
     lock(records)
+
+
+@pytest.mark.parametrize("end", [finish, lambda records: fail(records, take(records), "Broke.")])
+def test_lock_names_a_corrected_pixel_size_that_is_not_in_the_table(records, admin, biopsy_id, end):
+    sign_version(records, admin, biopsy_id, 1)
+    finish(records)
+    changes.correct_biopsy(records, admin, biopsy_id, {}, "Scanned at 40x", mpp=[0.25])
+    end(records)
+    assert lock(records).passed_over == [biopsy_id]
 
 
 def test_post_that_the_lock_overtakes_leaves_nothing(records, admin, tmp_path):

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, or_, select
+from sqlalchemy import Connection, and_, delete, func, insert, or_, select
 
 from pathotyper.server.archive.contents import whole_study
 from pathotyper.server.biopsies.results import list_results, results_csv
@@ -29,6 +29,8 @@ class Frozen(NamedTuple):
     biopsies: int
     reported: int
     signed: int
+    passed_over: list[str]
+    """The biopsies whose last act is not in the table, since it is unsigned or has failed."""
 
 
 def freeze_study(records: Records, name: str, reason: str) -> Frozen:
@@ -42,7 +44,7 @@ def freeze_study(records: Records, name: str, reason: str) -> Frozen:
         if lock := read_study(connection, name).lock:
             raise Conflict(f"The study has been locked since {lock.locked_at:%Y-%m-%d}.")
         _require_settled(connection, name)
-        rows = list_results(records, whole_study(name))
+        rows, passed_over = list_results(records, whole_study(name)), _passed_over(connection, name)
         table = results_csv(rows)
         sha256 = hashlib.sha256(table).hexdigest()
         note(connection, name, OPERATOR, "study.locked", reason=reason, summary_sha256=sha256)
@@ -51,7 +53,7 @@ def freeze_study(records: Records, name: str, reason: str) -> Frozen:
         if kept := [{"biopsy_id": row["biopsy"], "result": row} for row in rows]:
             connection.execute(insert(locked_results), kept)
     reported, signed = (sum(bool(row.get(c)) for row in rows) for c in ("version", "signed_by"))
-    return Frozen(lock, len(rows), reported, signed)
+    return Frozen(lock, len(rows), reported, signed, passed_over)
 
 
 def unfreeze_study(records: Records, name: str, reason: str) -> None:
@@ -73,7 +75,7 @@ def _require_settled(connection: Connection, name: str) -> None:
     busy = own.where(or_(biopsies.c.status.in_(("queued", "running")), in_line))
     if ids := connection.scalars(busy).all():
         raise Conflict(
-            f"These biopsies are being analysed, or wait to be: {_some(ids)}. "
+            f"These biopsies are being analysed, or wait to be: {name_some(ids)}. "
             "Wait for them or cancel them, and then lock the study."
         )
     stopped = own.where(biopsies.c.status != "succeeded", biopsies.c.version.is_not(None))
@@ -81,7 +83,7 @@ def _require_settled(connection: Connection, name: str) -> None:
     states = [find_biopsy(connection, whole_study(name), each) for each in ids]
     if ids := [state.id for state in states if awaits_correction(connection, state)]:
         raise Conflict(
-            f"The reports of these biopsies lack a correction: {_some(ids)}. "
+            f"The reports of these biopsies lack a correction: {name_some(ids)}. "
             "Retry them, and then lock the study."
         )
     running = jobs.c.state.in_(("queued", "running")), site_models.c.study == name
@@ -89,6 +91,13 @@ def _require_settled(connection: Connection, name: str) -> None:
         raise Conflict("A model of the study is learning. Wait for it, and then lock the study.")
 
 
-def _some(ids: Sequence[str]) -> str:
+def _passed_over(connection: Connection, name: str) -> list[str]:
+    failed = and_(biopsies.c.status == "failed", biopsies.c.version.is_not(None))
+    later = or_(failed, biopsies.c.latest_version > biopsies.c.version)
+    query = select(biopsies.c.id).filter_by(study=name).where(IN_USE, later)
+    return list(connection.scalars(query.order_by(biopsies.c.created_at)))
+
+
+def name_some(ids: Sequence[str]) -> str:
     more = len(ids) - _MOST_NAMED
     return ", ".join(ids[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

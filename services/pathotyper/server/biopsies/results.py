@@ -67,6 +67,8 @@ def list_results(
                 **(with_method(summary) if summary else unreported),
                 **dict(zip((*_OWN, *_HISTORY), map(_plain, own), strict=True)),
                 **scans.get(biopsy_id, {}),
+                # A signed report stays current when its blocks are corrected, and its area with it.
+                **({"blocks": summary.get("blocks")} if summary else {}),
             }
             for biopsy_id, frozen, summary, *own in connection.execute(query)
         ]
