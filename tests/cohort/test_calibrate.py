@@ -117,7 +117,7 @@ def test_shuffled_reads_score_as_chance_and_give_no_bundle(tmp_path):
     ("changes", "cause"),
     [
         ({"subject": [f"S{i // 3}" for i in range(53)]}, "8 subjects are lymphoid and 10 are not"),
-        ({"model_sha256": ["f" * 64] + [STARTER.sha256] * 52}, "1 of 53 results (line 2 is one)"),
+        ({"model_sha256": ["f" * 64] + [STARTER.sha256] * 52}, "1 of 53 results (ZQ0 is one)"),
         ({"plasma_basis": ["count"] + ["model"] * 52}, "1 of 53 percentages come from a guided"),
         ({"pathologist": ["myeloid"] * 53}, "holds myeloid"),
     ],

@@ -11,6 +11,7 @@ from pathotyper.cohort.compare.shifts import shift_between, shift_within
 from pathotyper.cohort.correlate import correlate
 from pathotyper.cohort.data import Dataset, Selection
 from pathotyper.cohort.data.files import table_of
+from pathotyper.cohort.predict import predict
 from pathotyper.errors import InputRejected
 from tests.support.cohort_runs import dataset
 from tests.support.trials import simulated_trial
@@ -165,6 +166,7 @@ def test_signed_result_is_not_averaged_with_an_unsigned_one():
     findings = compared(rows)
     assert findings.numbers["comparisons"][0]["groups"] == first(signed)["groups"]
     assert list(findings.remarks.left_out_subjects.values()) == [["P0"]]
+    assert predict(dataset(**rows), "response", ["value"]).numbers["rows"] == 42
     rows.loc[0, "visit"] = "baseline"
     with pytest.raises(InputRejected, match="differ in visit"):
         compared(rows)

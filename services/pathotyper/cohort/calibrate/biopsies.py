@@ -6,6 +6,7 @@ import pandas as pd
 
 from pathotyper.cohort.data import Dataset, Selection, merge_repeats
 from pathotyper.cohort.data.categories import PATHOTYPES, category_key, is_call, list_some
+from pathotyper.cohort.data.subjects import row_namer
 from pathotyper.core.tables import TextTable
 from pathotyper.errors import BundleRejected, InputRejected
 from pathotyper.models.bundles import Bundle, CellsManifest
@@ -39,7 +40,8 @@ def read_biopsies(
     frame = data.complete(plasma.rename(PLASMA), _pathotypes(data, column))
     _check_bundle(data, frame.index, bundle)
     if (wild := ~frame[PLASMA].between(0, 100)).any():
-        raise InputRejected(f"Line {frame.index[wild][0]} gives a {PLASMA} outside 0 to 100.")
+        whose = row_namer(table)(frame.index[wild][0])
+        raise InputRejected(f"The {PLASMA} of {whose} is outside 0 to 100.")
     for name in INFILTRATE, CELLULARITY:
         frame[name] = optional_numbers(data, name)
     return data, merge_repeats(data, frame, data.specimen_columns), basis
@@ -113,8 +115,9 @@ def _check_bundle(data: Dataset, lines: pd.Index, bundle: Bundle[CellsManifest])
     alike = [bundle.sha256, *(manifest.calibration.earlier_sha256 if manifest.calibration else ())]
     hashes = data.texts("model_sha256").loc[lines]
     if len(others := hashes[~hashes.isin(alike)]):
+        whose = row_namer(data.table)(others.index[0])
         raise BundleRejected(
-            f"{len(others):,} of {len(hashes):,} results (line {others.index[0]} is one) were made "
+            f"{len(others):,} of {len(hashes):,} results ({whose} is one) were made "
             f"by another cells bundle, {others.iloc[0][:12] or 'unnamed'}, and not by "
             f"{manifest.name} {manifest.version}, {bundle.sha256[:12]}. Pass that bundle with "
             "--model, or analyse them again with this one."

@@ -37,7 +37,9 @@ def gather(
     if column and table.find(f"clinical_{column}") is not None:
         column = f"clinical_{column}"
     notes = [
-        f"Line {row['lines']} of the pathologists’ table {row['problem']}."
+        f"Line {row['lines']} of the pathologists’ table"
+        + f" ({row['row']})" * bool(row["row"])
+        + f" {row['problem']}."
         for row in joined.problems
         if row["table"] == "clinical"
     ]

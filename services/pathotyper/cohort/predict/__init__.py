@@ -9,7 +9,7 @@ import pandas as pd
 from pathotyper.cohort.data import Dataset
 from pathotyper.cohort.data.categories import with_reference
 from pathotyper.cohort.data.design import design_matrix
-from pathotyper.cohort.data.repeats import unit_codes
+from pathotyper.cohort.data.repeats import prefer_signed, unit_codes
 from pathotyper.cohort.data.subjects import SPECIMEN
 from pathotyper.cohort.figures.curves import draw_bars, draw_rocs
 from pathotyper.cohort.output.findings import CohortReport, Drawing, Row, Section
@@ -45,6 +45,7 @@ def predict(
         outcomes = outcomes[outcomes.index.isin(usable.index)]
     if outcomes.empty:
         raise InputRejected(f"No row has both {outcomes.name} and a feature that can be used.")
+    outcomes = prefer_signed(data, outcomes.to_frame()).iloc[:, 0]
     outcomes = with_reference(outcomes.cat.remove_unused_categories(), control)
     rows = _rows(data, outcomes)
     models = {}
