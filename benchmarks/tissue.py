@@ -12,7 +12,7 @@ import cv2
 
 from pathotyper.analysis.halo import halo_px
 from pathotyper.models.bundles import Models, select_models
-from pathotyper.stages.segmentation.classes import load_labeller
+from pathotyper.stages.segmentation.classes import load_segmenter
 from pathotyper.training.tissue.drawings import Drawings, check_drawings
 from pathotyper.training.tissue.examples import AnnotatedSlide, AnnotationSources, collect_examples
 from pathotyper.training.tissue.scoring import Scorer, legend_of, summarise
@@ -20,18 +20,18 @@ from pathotyper.training.tissue.tiles import WORKING_MPP
 
 
 def row(models: Models, examples: list[AnnotatedSlide], drawings: Drawings, vote: bool) -> str:
-    labeller, legend = load_labeller(models, "cpu", vote), legend_of(models)
+    segmenter, legend = load_segmenter(models, "cpu", vote), legend_of(models)
     seconds, shown_mm2, labelled_mm2 = [], [], []
 
     def counted(images):
         images = list(images)
-        shown_mm2.extend(image.size / 3 * (labeller.first.mpp / 1000) ** 2 for image in images)
-        return labeller.network(images)
+        shown_mm2.extend(image.size / 3 * (segmenter.first.mpp / 1000) ** 2 for image in images)
+        return segmenter.network(images)
 
     def timed(view, core):
-        view.rescaled(core, labeller.first.mpp)  # loads the filter
+        view.rescaled(core, segmenter.first.mpp)  # loads the filter
         start = time.process_time()
-        classes = labeller._replace(network=counted).classify(view, core)
+        classes = segmenter._replace(network=counted).classify(view, core)
         seconds.append(time.process_time() - start)
         labelled_mm2.append(core.area * (view.mpp / 1000) ** 2)
         return classes

@@ -12,7 +12,7 @@ import urllib3
 import yaml
 
 from pathotyper.errors import PathotyperError
-from pathotyper.server.biopsies.tallies import Reading, tally
+from pathotyper.server.biopsies.tallies import TalliedValue, tally
 from pathotyper.server.db.columns import now
 from tests.support.deployments import PROGRAM
 from tests.support.manifests import MONITORING, ROOT, of_kind, run, tools
@@ -67,7 +67,7 @@ class Prometheus(Server):
 def watched(site, tmp_path_factory):
     """Prometheus, and the report of the one biopsy that it saw. The study also has a past."""
     with site.records.database.writing() as connection:
-        past = [Reading("focus", "TIFF", value) for value in (0.1, 0.2, 0.3)]
+        past = [TalliedValue("focus", "TIFF", value) for value in (0.1, 0.2, 0.3)]
         tally(connection, "trial", now().date() - timedelta(days=30), past)
     with Prometheus(site.ports) as prometheus:
         until(lambda: prometheus.values('sum(up{component!=""})') == [7], pause=0.5)

@@ -5,7 +5,7 @@ import numpy as np
 from pathotyper.analysis import BlockPixels
 from pathotyper.geometry import Block, Box, Extent, Grid, PixelSize
 from pathotyper.models.bundles import TissueManifest
-from pathotyper.stages.segmentation.classes import Labeller
+from pathotyper.stages.segmentation.classes import Segmenter
 from pathotyper.stages.segmentation.labels import label_block
 
 GLASS, TISSUE, FAT, ARTEFACT, INK = range(5)
@@ -40,6 +40,6 @@ def labelled_blocks(drawing, region_um=None, unreadable=(), block_px=256):
         frame = grid.frame(Block(0, *place), extent)
         pixels = np.dstack([whole[frame.padded.slices_in(scene.grown(64))]] * 3)
         block = BlockPixels(("red", "green", "blue"), pixels, np.reshape(unreadable, (-1, 4)))
-        labels = label_block(block, frame, scene, region_um, Labeller(read_classes, MANIFEST))
+        labels = label_block(block, frame, scene, region_um, Segmenter(read_classes, MANIFEST))
         blocks[Block(0, *place)] = frame, labels
     return blocks

@@ -6,10 +6,10 @@ from pathotyper.analysis.analysis import HALO_PX
 from pathotyper.geometry import STRIDE_PX
 from pathotyper.models.bundles import (
     EmbeddingManifest,
-    LabellerManifest,
     Manifest,
     Models,
     NucleiManifest,
+    SegmenterManifest,
 )
 
 
@@ -19,7 +19,7 @@ def halo_px(models: Models, working_mpp: float, vote: bool) -> int:
 
 
 def _reach_um(manifest: Manifest, vote: bool) -> float:
-    if isinstance(manifest, LabellerManifest):
+    if isinstance(manifest, SegmenterManifest):
         windowing = manifest.windowing
         return manifest.mpp * (windowing.patch_px if vote else windowing.context_px)
     if isinstance(manifest, NucleiManifest) and (patches := manifest.hovernet):

@@ -18,7 +18,7 @@ from pathotyper.annotations import read_region
 from pathotyper.core.schema import first_problem
 from pathotyper.core.store import Store
 from pathotyper.errors import BundleRejected, InputRejected, SlideRejected
-from pathotyper.models.assays import Assay, Gates, load_assay, load_panel
+from pathotyper.models.assays import Assay, QualityGates, load_assay, load_panel
 from pathotyper.models.assays.image_kinds import BRIGHTFIELD, FLUORESCENCE
 from pathotyper.models.bundles import Models, select_models
 from pathotyper.models.bundles.selection import is_starter
@@ -71,7 +71,7 @@ def choose_protocol(
 ) -> Protocol:
     """Choose the assay, models and settings of an analysis.
 
-    `options` are fields of `Settings` or of the assay's `Gates`. None leaves the default. `pinned`
+    `options` are fields of `Settings` or of `QualityGates`. None leaves the default. `pinned`
     are the hashes of bundles to which the recipe is fitted already. They add no read-out, so one
     that was a starter does not pass for a lab's own once a release ships another.
     """
@@ -81,15 +81,16 @@ def choose_protocol(
         given["panel"] = load_panel(given["panel"])
     gates = {name: given.pop(name, default) for name, default in recipe.gates}
     try:
-        recipe, settings = recipe.model_copy(update={"gates": Gates(**gates)}), Settings(**given)
+        recipe = recipe.model_copy(update={"gates": QualityGates(**gates)})
+        settings = Settings(**given)
     except ValidationError as error:
         raise InputRejected(f"{first_problem(error)}.") from None
     folders = list(models)
     recipe = fitted_to_hovernet(recipe, folders)
     chosen = select_models(recipe.models, folders, recipe.training)
     settings.require_fit(recipe)
-    labellers = (chosen.by_kind[kind] for kind in ("tissue", "refiner") if kind in chosen.by_kind)
-    own_tissues = any(each.sha256 not in pinned and not is_starter(each) for each in labellers)
+    segmenters = (chosen.by_kind[kind] for kind in ("tissue", "refiner") if kind in chosen.by_kind)
+    own_tissues = any(each.sha256 not in pinned and not is_starter(each) for each in segmenters)
     if own_tissues and "compartments" not in recipe.readouts:
         recipe = recipe.model_copy(update={"readouts": (*recipe.readouts, "compartments")})
     _check_fit(chosen, recipe)

@@ -11,8 +11,8 @@ from pathotyper.models.bundles import Models, TissueManifest
 class TissueRules(NamedTuple):
     manifest: TissueManifest
     """It lists the classes that the rules give."""
-    labeller: Callable[[TissueManifest, Any], Any]
-    """From that and the general model's labeller, which a grey image lacks, to the rules' own."""
+    segmenter: Callable[[TissueManifest, Any], Any]
+    """From that and the general model's segmenter, which a grey image lacks, to the rules' own."""
 
 
 def find_tissue_rules(assay: Assay, models: Models) -> TissueRules | None:

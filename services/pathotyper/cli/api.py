@@ -2,21 +2,12 @@
 
 import click
 
+from pathotyper.cli import options
 
-@click.command(context_settings={"show_default": True})
-@click.option(
-    "--host",
-    default="127.0.0.1",
-    envvar="PATHOTYPER_HOST",
-    help="Listen for requests on this address.",
-)
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    envvar="PATHOTYPER_PORT",
-    help="Listen for requests on this port.",
-)
+
+@click.command()
+@options.host
+@options.port
 def api(host: str, port: int) -> None:
     """Run the REST API, on the servers that the PATHOTYPER_* variables name."""
     from pathotyper.server.api.service import run_api

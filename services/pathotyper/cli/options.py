@@ -96,6 +96,21 @@ infiltrate_cutoff = click.option(
     help="A pauci-immune biopsy has fewer lymphocytes and plasma cells per mm² than this.  "
     "[default: the model's, 1000]",
 )
+host = click.option(
+    "--host",
+    default="127.0.0.1",
+    envvar="PATHOTYPER_HOST",
+    show_default=True,
+    help="Listen for requests on this address.",
+)
+port = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    envvar="PATHOTYPER_PORT",
+    show_default=True,
+    help="Listen for requests on this port.",
+)
 workers = click.option(
     "--workers",
     type=click.IntRange(min=1),

@@ -17,21 +17,8 @@ from pathotyper.cli import options
     type=options.NEW_FOLDER,
     help="Keep the database, slides and reports in this folder.  [default: ./pathotyper-data]",
 )
-@click.option(
-    "--host",
-    default="127.0.0.1",
-    envvar="PATHOTYPER_HOST",
-    show_default=True,
-    help="Listen for requests on this address.",
-)
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    envvar="PATHOTYPER_PORT",
-    show_default=True,
-    help="Listen for requests on this port.",
-)
+@options.host
+@options.port
 @options.workers
 def serve(data: Path | None, host: str, port: int, workers: int | None) -> None:
     """Run the API, the workbench and all six services, with no other server.

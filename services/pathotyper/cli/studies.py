@@ -10,7 +10,7 @@ from pathotyper.cli import archive, operator_options, options
 from pathotyper.cli.studies_expect import expect
 
 if TYPE_CHECKING:
-    from pathotyper.server.biopsies.comparing import Comparison, Finding
+    from pathotyper.server.biopsies.comparing import BeforeAndAfter, MethodResult
 
 
 _METHOD_OPTIONS = (
@@ -175,11 +175,11 @@ def compare(name: str, sample: int, workers: int | None, data: Path | None, **ch
         raise click.ClickException(f"{failed} of {len(compared)} could not be analysed.")
 
 
-def _comparison_line(comparison: "Comparison") -> str:
-    def words(finding: "Finding") -> str:
-        percent = finding.plasma_percent
+def _comparison_line(comparison: "BeforeAndAfter") -> str:
+    def words(result: "MethodResult") -> str:
+        percent = result.plasma_percent
         plasma = "" if percent is None else f"{percent:.2f}% plasma, "
-        return f"{finding.call} ({plasma}{finding.cells:,} cells)"
+        return f"{result.call} ({plasma}{result.cells:,} cells)"
 
     before, after = comparison.before, comparison.after
     parts = [comparison.biopsy_id, comparison.subject, comparison.visit]

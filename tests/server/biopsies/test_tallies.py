@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from prometheus_client import CollectorRegistry
 
-from pathotyper.server.biopsies.tallies import Reading, readings, tally
+from pathotyper.server.biopsies.tallies import TalliedValue, readings, tally
 from pathotyper.server.db.columns import now
 from pathotyper.server.monitoring.science import ScienceCollector
 from tests.support.records import new_caller
@@ -15,10 +15,10 @@ def test_means_and_spreads_are_kept_apart_by_study_scanner_and_period(records):
     new_caller(records), new_caller(records, study="other")
     with records.database.writing() as connection:
         for ago, values in days.items():
-            found = [Reading("focus", "SVS", value) for value in values]
+            found = [TalliedValue("focus", "SVS", value) for value in values]
             tally(connection, "trial", now().date() - timedelta(days=ago), found)
-        tally(connection, "trial", now().date(), [Reading("focus", "NDPI", 5)])
-        tally(connection, "other", now().date(), [Reading("focus", "SVS", 5)])
+        tally(connection, "trial", now().date(), [TalliedValue("focus", "NDPI", 5)])
+        tally(connection, "other", now().date(), [TalliedValue("focus", "SVS", 5)])
     registry = CollectorRegistry()
     registry.register(ScienceCollector(records))
     for period, values in (("recent", days[0] + days[13]), ("earlier", days[14] + days[400])):

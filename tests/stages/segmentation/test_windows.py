@@ -8,7 +8,7 @@ from pathotyper.errors import BundleRejected
 from pathotyper.geometry import Box
 from pathotyper.models.bundles import RefinerManifest, Windowing
 from pathotyper.models.bundles.selection import check_refiner
-from pathotyper.stages.segmentation.classes import Labeller
+from pathotyper.stages.segmentation.classes import Segmenter
 from pathotyper.stages.segmentation.views import View
 from pathotyper.stages.segmentation.windows import voting_windows
 from tests.support.drawn_tissue import FAT, GLASS, MANIFEST, TISSUE, read_classes
@@ -72,12 +72,12 @@ def test_classes_do_not_depend_on_the_blocks(mpp, fixed):
         margins = {"context_px": context_px, "settling_px": context_px // 5}
         sizes = Windowing(stride_px=8, output_px=1, fixed_size=fixed, **margins)
         changes = {"mpp": mpp, "classes": MANIFEST.classes[:3], "windowing": sizes}
-        labeller = Labeller(far_sighted, MANIFEST.model_copy(update=changes))
+        segmenter = Segmenter(far_sighted, MANIFEST.model_copy(update=changes))
 
         def classes(left, top):
             core = Box(left, top, left + side, top + side).clipped_to(scene)
             held = core.grown(96).clipped_to(scene)
-            return labeller.classify(View(image[held.slices_in(scene)], held, 0.5), core)
+            return segmenter.classify(View(image[held.slices_in(scene)], held, 0.5), core)
 
         return np.block([[classes(x, y) for x in range(0, 768, side)] for y in range(0, 512, side)])
 
@@ -101,7 +101,7 @@ def test_settling_clears_an_unsure_speck_and_keeps_a_sure_line(settling_px, spec
     view = View(image, Box(0, 0, 256, 256), 1.0)
     expected = np.zeros((64, 64), np.uint8)
     expected[10:14, 10:14], expected[40] = speck, 1
-    classes = Labeller(red_is_logit, MANIFEST.model_copy(update=changes)).classify(view, view.box)
+    classes = Segmenter(red_is_logit, MANIFEST.model_copy(update=changes)).classify(view, view.box)
     assert (classes == expected).all()
 
 
@@ -119,13 +119,13 @@ def test_refiner_runs_only_on_its_class_and_changes_no_other():
     green = np.zeros_like(drawing)
     green[:, 64:] = 255
     view = View(np.dstack([drawing, green, green]), Box(0, 0, 1024, 1024), 0.5)
-    labeller = Labeller(read_classes, MANIFEST, (second_where_green, REFINER))
-    names = np.array(labeller.manifest.classes)[labeller.classify(view, view.box)]
+    segmenter = Segmenter(read_classes, MANIFEST, (second_where_green, REFINER))
+    names = np.array(segmenter.manifest.classes)[segmenter.classify(view, view.box)]
 
     counts = dict(zip(*np.unique(names, return_counts=True), strict=True))
     assert counts == {"cartilage": 64, "meniscus": 64 + 128, "fat": 625, "glass": 128**2 - 881}
     assert sum(shown) < 0.1 * 512**2
-    assert labeller.manifest.analysed == ("cartilage", "meniscus", "fat")
+    assert segmenter.manifest.analysed == ("cartilage", "meniscus", "fat")
 
 
 @pytest.mark.parametrize(

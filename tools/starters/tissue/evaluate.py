@@ -12,7 +12,7 @@ from pathotyper.geometry import Box
 from pathotyper.models.bundles import TissueManifest, open_bundle
 from pathotyper.models.bundles.network import Network, load_network
 from pathotyper.slides import resample
-from pathotyper.stages.segmentation.classes import Labeller
+from pathotyper.stages.segmentation.classes import Segmenter
 from pathotyper.stages.segmentation.labels import find_hosts
 from pathotyper.stages.segmentation.views import View
 from pathotyper.training.public import datasets
@@ -55,13 +55,13 @@ def score_tissue(
 
 
 def _on_real(tiles: list[Tile], network: Network, manifest: TissueManifest) -> dict[str, float]:
-    labeller, step_um = Labeller(network.each, manifest), STEP_PX * MPP
+    segmenter, step_um = Segmenter(network.each, manifest), STEP_PX * MPP
     called = defaultdict(list)
     kept = []
     for field, kind in tiles:
         image = resample(field.image(), field.mpp, WORKING_MPP)
         view = View(image, Box(0, 0, *image.shape[1::-1]), WORKING_MPP)
-        classes = labeller.classify(view, view.box)
+        classes = segmenter.classify(view, view.box)
         counts = np.bincount(classes.ravel(), minlength=len(CLASSES))
         called[CLASSES[kind]].append(counts / counts.sum())
         if field.source in datasets.CREDITS:

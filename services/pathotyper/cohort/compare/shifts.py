@@ -16,13 +16,13 @@ _TAIL = 0.025
 _LEAST_FOR_NORMAL = 50
 
 
-class Estimate(NamedTuple):
+class Shift(NamedTuple):
     value: float
     interval: tuple[float, float]
     """Undefined where there are too few subjects for 95%."""
 
 
-def shift_between(first: Floats, second: Floats) -> Estimate:
+def shift_between(first: Floats, second: Floats) -> Shift:
     """Return the median of the differences between each second value and each first one."""
     m, n, ordered = len(first), len(second), np.sort(second)
     if max(m, n) < _LEAST_FOR_NORMAL:
@@ -36,7 +36,7 @@ def shift_between(first: Floats, second: Floats) -> Estimate:
     return _estimate(at_most, m * n, rank, np.ptp(np.r_[first, second]))
 
 
-def shift_within(changes: Floats) -> Estimate:
+def shift_within(changes: Floats) -> Shift:
     """Return the median of the means of each two changes, and of the changes themselves."""
     n, ordered = len(changes), np.sort(changes)
     pairs = n * (n + 1) // 2
@@ -68,7 +68,7 @@ def _normal_rank(pairs: int, variance: float) -> int:
     return int(pairs / 2 + stats.norm.ppf(_TAIL) * np.sqrt(variance) + 0.5)
 
 
-def _estimate(at_most: Callable[[float], float], pairs: int, rank: int, reach: float) -> Estimate:
+def _estimate(at_most: Callable[[float], float], pairs: int, rank: int, reach: float) -> Shift:
     bound = 2 * reach or 1.0
     digits = 11 - int(np.log10(bound))
 
@@ -77,4 +77,4 @@ def _estimate(at_most: Callable[[float], float], pairs: int, rank: int, reach: f
         return round(float(found), digits) + 0.0
 
     median = (nth((pairs + 1) // 2) + nth(pairs // 2 + 1)) / 2
-    return Estimate(median, (nth(rank), nth(pairs + 1 - rank)) if rank > 0 else (np.nan, np.nan))
+    return Shift(median, (nth(rank), nth(pairs + 1 - rank)) if rank > 0 else (np.nan, np.nan))

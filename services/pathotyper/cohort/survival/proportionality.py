@@ -31,7 +31,7 @@ def proportional_hazards_p(
     means = sums[:, 1:] / sums[:, :1]
 
     def information(weights: Floats) -> Floats:
-        """The risk sets' covariances, added up with these weights."""
+        """Return the risk sets' covariances, added up with these weights."""
         shares = weights / sums[:, 0]
         exposure = np.append(0, shares.cumsum())[moments.searchsorted(times, "right")]
         exposure[events] -= pd.Series(gone * shares).groupby(moments).transform("sum")

@@ -2,12 +2,12 @@
 
 from pathotyper.models.assays.loading import load_assay, shipped_assays
 from pathotyper.models.assays.panel import Panel, load_panel
-from pathotyper.models.assays.recipe import Assay, Gates, Resolution, Stain, Step
+from pathotyper.models.assays.recipe import Assay, QualityGates, Resolution, Stain, Step
 
 __all__ = [
     "Assay",
-    "Gates",
     "Panel",
+    "QualityGates",
     "Resolution",
     "Stain",
     "Step",

@@ -70,7 +70,7 @@ class Resolution(Record):
         return _longest(sides_um) <= self.coarsest_mpp
 
 
-class Gates(Record):
+class QualityGates(Record):
     """What a biopsy needs in order to be evaluable."""
 
     min_cells: int = Field(default=1, ge=1)
@@ -109,7 +109,7 @@ class Assay(Record):
     """For each kind of model that is used: a starter's name, `required` or `optional`."""
     training: dict[str, str] = Field(default_factory=dict)
     """For a kind that has no starter, how to make a bundle."""
-    gates: Gates = Gates()
+    gates: QualityGates = QualityGates()
     notes: tuple[str, ...] = ()
     """Limits that every report states."""
 

@@ -77,7 +77,7 @@ class Teaching(Record):
     """By the hash of each slide."""
 
 
-class LabellerManifest(Manifest):
+class SegmenterManifest(Manifest):
     """The manifest of a network that gives every place one of its classes."""
 
     windowing: Windowing = Windowing()
@@ -91,13 +91,13 @@ class LabellerManifest(Manifest):
         return self
 
 
-class RefinerManifest(LabellerManifest):
+class RefinerManifest(SegmenterManifest):
     kind: Literal["refiner"] = "refiner"
     splits: str
     """The class of the tissue model that it parts into its own."""
 
 
-class TissueManifest(LabellerManifest):
+class TissueManifest(SegmenterManifest):
     kind: Literal["tissue"] = "tissue"
     background: str
     """The class that is no part of the specimen."""

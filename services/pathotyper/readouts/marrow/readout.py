@@ -19,7 +19,7 @@ from pathotyper.readouts.marrow.tiles import write_tiles
 from pathotyper.stages.reporting.blocks import BlockCells
 from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
-from pathotyper.stages.reporting.geojson import Annotation
+from pathotyper.stages.reporting.geojson import ReadoutOutline
 from pathotyper.stages.reporting.readout import Pictures, Readout
 
 _MEASURES = ("perimeter_um", "circularity", "nucleus_haematoxylin_mean", "ring_eosin_mean")
@@ -39,7 +39,7 @@ class MarrowReadout(Readout[MarrowReport]):
     def measure_cells(self, cells: BlockCells) -> list[Floats]:
         return [cells.measures.column(name) for name in _MEASURES]
 
-    def annotate(self, census: SceneCensus) -> list[Annotation]:
+    def annotate(self, census: SceneCensus) -> list[ReadoutOutline]:
         # Those that a reviewer excluded count here, or the other cores could change their names.
         every = self.workspace.load(TissueMap, census.slide).fragments
         fragments = [fragment for fragment in every if fragment.scene == census.scene]
@@ -73,7 +73,7 @@ class MarrowReadout(Readout[MarrowReport]):
             "cells": uncounted if whole.nuclei is None and not common.cells.total else common.cells,
         }
 
-    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> Annotation | None:
+    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> ReadoutOutline | None:
         return _mark(outline_um, name.removeprefix("Core ")) if kind == "core" else None
 
     def pictures(
@@ -99,9 +99,9 @@ class MarrowReadout(Readout[MarrowReport]):
             yield Core(**dict(makeup), name=name, slide=index, fragments=numbers)
 
 
-def _mark(outline_um: BaseGeometry, core: str) -> Annotation:
+def _mark(outline_um: BaseGeometry, core: str) -> ReadoutOutline:
     place = core.rpartition("-")[2]
-    return Annotation(outline_um, "core", f"Core {core}", place, always_tagged=True)
+    return ReadoutOutline(outline_um, "core", f"Core {core}", place, always_tagged=True)
 
 
 READOUT = MarrowReadout

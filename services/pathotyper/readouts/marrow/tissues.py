@@ -20,11 +20,11 @@ def rules_for(general: TissueManifest) -> TissueRules | None:
     solid = (WHITE_CELLS, RED_CELLS, STROMA, GREY_TISSUE)
     classes = (general.background, *solid, FAT, *general.excluded)
     roles = {"classes": classes, "hollow": (FAT,), "walls": solid}
-    return TissueRules(general.model_copy(update=roles), _labeller)
+    return TissueRules(general.model_copy(update=roles), _segmenter)
 
 
-def _labeller(manifest: TissueManifest, general: Any) -> object:
+def _segmenter(manifest: TissueManifest, general: Any) -> object:
     # Whoever only names the classes, as the API does, must not load a network's libraries.
-    from pathotyper.readouts.marrow.labeller import MarrowLabeller
+    from pathotyper.readouts.marrow.segmenter import MarrowSegmenter
 
-    return MarrowLabeller(manifest, general)
+    return MarrowSegmenter(manifest, general)

@@ -19,10 +19,10 @@ from pathotyper.readouts.pathotype.reasons import explain_overruling
 from pathotyper.readouts.pathotype.verdict import decide
 from pathotyper.readouts.pathotype.wording import word_galleries
 from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
-from pathotyper.stages.reporting.figures.closeups import Field, fullest_fields
+from pathotyper.stages.reporting.figures.closeups import CloseupSite, fullest_fields
 from pathotyper.stages.reporting.figures.gallery import draw_gallery
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
-from pathotyper.stages.reporting.geojson import Annotation
+from pathotyper.stages.reporting.geojson import ReadoutOutline
 from pathotyper.stages.reporting.readout import Pictures, Readout
 
 
@@ -47,7 +47,7 @@ class PathotypeReadout(Readout[PathotypeReport]):
         self._manifest = workspace.models.cells.manifest
         self._found: list[_Found] = []
 
-    def annotate(self, census: SceneCensus) -> list[Annotation]:
+    def annotate(self, census: SceneCensus) -> list[ReadoutOutline]:
         lymphocyte, found = immune_types(self._manifest).lymphocyte, []
         for fragment, outline_um, centres_um, called, areas_um2 in census.fragments:
             aggregates = find_aggregates(centres_um, areas_um2, called == lymphocyte, outline_um)
@@ -103,7 +103,7 @@ class PathotypeReadout(Readout[PathotypeReport]):
             "reasons": [explain_overruling(ruling, report.pathotype), *checks],
         }
 
-    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> Annotation | None:
+    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> ReadoutOutline | None:
         return _mark(outline_um, name.removeprefix("Grade ")) if kind == "aggregate" else None
 
     def pictures(
@@ -139,16 +139,20 @@ class PathotypeReadout(Readout[PathotypeReport]):
         )
 
 
-def _mark(outline_um: BaseGeometry, grade: str) -> Annotation:
-    return Annotation(outline_um, "aggregate", f"Grade {grade}", f"G{grade}")
+def _mark(outline_um: BaseGeometry, grade: str) -> ReadoutOutline:
+    return ReadoutOutline(outline_um, "aggregate", f"Grade {grade}", f"G{grade}")
 
 
-def _aggregate_fields(report: PathotypeReport, scenes: Sequence[ScenePixels]) -> Iterator[Field]:
+def _aggregate_fields(
+    report: PathotypeReport, scenes: Sequence[ScenePixels]
+) -> Iterator[CloseupSite]:
     by_place = {(pixels.slide, pixels.scene): pixels for pixels in scenes}
     for item in report.aggregates.items[:2]:
         pixel_um = report.provenance.slides[item.slide].scenes[item.scene].pixel_size_um
         title = f"Grade {item.grade} aggregate in fragment {item.fragment}"
-        yield Field(by_place[item.slide, item.scene], title, np.array([item.x, item.y]) * pixel_um)
+        yield CloseupSite(
+            by_place[item.slide, item.scene], title, np.array([item.x, item.y]) * pixel_um
+        )
 
 
 def _largest_first(found: Sequence[_Found]) -> list[_Found]:

@@ -26,7 +26,7 @@ from pathotyper.readouts.pathotype.reasons import explain_plasma, explain_result
 Pathotype = Literal["lymphoid", "diffuse", "pauci_immune", "indeterminate", "not_evaluable"]
 
 
-class Verdict(NamedTuple):
+class PathotypeVerdict(NamedTuple):
     pathotype: Pathotype
     reasons: tuple[str, ...]
     """Why the biopsy is not evaluable; or else the result, the plasma check and the rule."""
@@ -45,13 +45,15 @@ def decide(
     manifest: CellsManifest,
     settings: Settings,
     count: CountedShare | None = None,
-) -> Verdict:
+) -> PathotypeVerdict:
     """Return the pathotype of a biopsy, given its aggregates with the largest first."""
     quality, criterion = assess_quality(evidence, assay), settings.criterion
     plasma = plasma_threshold(manifest, settings.threshold_percent)
     rule = infiltrate_cutoff(manifest, settings.infiltrate_cutoff_per_mm2, aggregates)
     if obstacles := quality.obstacles:
-        return Verdict("not_evaluable", obstacles, None, plasma, rule, quality, "not_evaluable")
+        return PathotypeVerdict(
+            "not_evaluable", obstacles, None, plasma, rule, quality, "not_evaluable"
+        )
 
     plasma, rule = check_plasma(plasma, evidence, manifest), apply_rule(rule, evidence, manifest)
     assert rule.call
@@ -64,7 +66,7 @@ def decide(
         explain_rule(rule, evidence),
     )
     doubt = explain_doubt(plasma, rule, criterion, evidence.tissue_mm2)
-    return Verdict(pathotype, reasons, doubt, plasma, rule, quality, model_pathotype)
+    return PathotypeVerdict(pathotype, reasons, doubt, plasma, rule, quality, model_pathotype)
 
 
 def combine(plasma: PlasmaCheck, rule_call: Pathotype, criterion: str) -> Pathotype:

@@ -28,7 +28,7 @@ from pathotyper.server.db.tables import IN_USE, biopsies
 from pathotyper.server.db.version_files import VersionFiles, files_by_version
 
 
-class Finding(NamedTuple):
+class MethodResult(NamedTuple):
     """What one method makes of a biopsy."""
 
     call: str
@@ -37,12 +37,12 @@ class Finding(NamedTuple):
     cells: int
 
 
-class Comparison(NamedTuple):
+class BeforeAndAfter(NamedTuple):
     biopsy_id: str
     subject: str | None
     visit: str | None
-    before: Finding | None
-    after: Finding | None
+    before: MethodResult | None
+    after: MethodResult | None
     """Both are None if the biopsy could not be analysed."""
     note: str
 
@@ -53,7 +53,7 @@ class Comparison(NamedTuple):
 
 def compare_sample(
     records: Records, study: str, protocol: Protocol, size: int, workers: int | None = None
-) -> Iterator[Comparison]:
+) -> Iterator[BeforeAndAfter]:
     """Yield what a re-analysis would change in each of a sample of the study's biopsies.
 
     The sample is as good as random, yet the same at each call, and a larger one includes it.
@@ -66,7 +66,7 @@ def compare_sample(
     sample = sorted(rows, key=lambda row: hashlib.sha256(row.biopsy_id.encode()).digest())[:size]
     with tempfile.TemporaryDirectory(dir=records.settings.data) as scratch:
         pending: dict[Run, tuple[Row[Any], Mapping[str, Any]]] = {}
-        unreadable: list[Comparison] = []
+        unreadable: list[BeforeAndAfter] = []
 
         def runs() -> Iterator[Run]:
             for row in sample:
@@ -114,7 +114,7 @@ def _workspace(records: Records, row: Row[Any], protocol: Protocol, folder: Path
     return Workspace(analysis, protocol.models, FolderStore(folder / "objects"), tuple(paths))
 
 
-def _compare(row: Row[Any], old: Mapping[str, Any], workspace: Workspace) -> Comparison:
+def _compare(row: Row[Any], old: Mapping[str, Any], workspace: Workspace) -> BeforeAndAfter:
     new = json.loads(workspace.store.read(f"{REPORT_PREFIX}/{REPORT_FILE}"))
     signature = (old["review"] or {}).get("signature") or {}
     notes = []
@@ -124,16 +124,16 @@ def _compare(row: Row[Any], old: Mapping[str, Any], workspace: Workspace) -> Com
         notes.append("Signed.")
     if [report.get("plasma", {}).get("basis") for report in (old, new)] == ["count", "model"]:
         notes.append("The cells differ, so the guided count is void.")
-    before, after = (_finding(report, overruled=bool(ruling)) for report in (old, new))
-    return Comparison(row.biopsy_id, row.subject, row.visit, before, after, " ".join(notes))
+    before, after = (_result(report, overruled=bool(ruling)) for report in (old, new))
+    return BeforeAndAfter(row.biopsy_id, row.subject, row.visit, before, after, " ".join(notes))
 
 
-def _finding(report: Mapping[str, Any], *, overruled: bool) -> Finding:
+def _result(report: Mapping[str, Any], *, overruled: bool) -> MethodResult:
     verdict = "evaluable" if report["evaluable"] else "not_evaluable"
     call = report.get("model_pathotype" if overruled else "pathotype", verdict)
     percent = report.get("plasma", {}).get("model_percent" if overruled else "percent")
-    return Finding(call, percent, report["cells"]["total"])
+    return MethodResult(call, percent, report["cells"]["total"])
 
 
-def _failure(row: Row[Any], error: PathotyperError) -> Comparison:
-    return Comparison(row.biopsy_id, row.subject, row.visit, None, None, f"Failed: {error}")
+def _failure(row: Row[Any], error: PathotyperError) -> BeforeAndAfter:
+    return BeforeAndAfter(row.biopsy_id, row.subject, row.visit, None, None, f"Failed: {error}")

@@ -10,7 +10,7 @@ from pathotyper.analysis import Analysis, Task
 from pathotyper.analysis.plan import Plan
 from pathotyper.analysis.scheduler import ready_tasks
 from pathotyper.models.assays import Step
-from pathotyper.server.biopsies.tallies import Reading, tally
+from pathotyper.server.biopsies.tallies import TalliedValue, tally
 from pathotyper.server.biopsies.versions import Draft, add_versions
 from pathotyper.server.db.biopsies import StoredSlide, set_biopsy, stored_slides
 from pathotyper.server.db.columns import now
@@ -88,7 +88,7 @@ def complete_report(
     lease: Lease,
     order: Order,
     drafts: Sequence[Draft],
-    found: Collection[Reading] = (),
+    found: Collection[TalliedValue] = (),
 ) -> None:
     with settling(records, lease) as (transaction, biopsy):
         add_versions(transaction, biopsy, order.id, drafts)

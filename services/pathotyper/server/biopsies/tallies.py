@@ -13,28 +13,28 @@ PATHOTYPE = "pathotype"
 OBSTACLE = "obstacle"
 
 
-class Reading(NamedTuple):
+class TalliedValue(NamedTuple):
     measure: str
     label: str
     """A pathotype, a finding's code or a slide's format: our own word, never a file's."""
     value: float = 0
 
 
-def readings(report: Mapping[str, Any]) -> Iterator[Reading]:
+def readings(report: Mapping[str, Any]) -> Iterator[TalliedValue]:
     """Yield the values to tally from the content of a `report.json`."""
     if "pathotype" not in report:  # another assay's slides would pass for drift
         return
-    yield Reading(PATHOTYPE, report["pathotype"])
+    yield TalliedValue(PATHOTYPE, report["pathotype"])
     codes = {finding["code"] for finding in report["quality"]["findings"] if finding["blocking"]}
-    yield from (Reading(OBSTACLE, code) for code in codes)
+    yield from (TalliedValue(OBSTACLE, code) for code in codes)
     for slide in report["provenance"]["slides"]:
         if slide["appearance"] and slide["tissue_area_mm2"]:
             density = {"cells_per_mm2": slide["cells"] / slide["tissue_area_mm2"]}
             for measure, value in (slide["appearance"] | density).items():
-                yield Reading(measure, slide["format"], value)
+                yield TalliedValue(measure, slide["format"], value)
 
 
-def tally(connection: Connection, study: str, day: date, found: Iterable[Reading]) -> None:
+def tally(connection: Connection, study: str, day: date, found: Iterable[TalliedValue]) -> None:
     """Add the values to a study's totals for the day.
 
     It takes a lock, which must be the transaction's last.

@@ -32,7 +32,7 @@ def needs_condition(need: Need, caller: Caller) -> ColumnElement[bool]:
 
 
 def search_condition(text: str) -> ColumnElement[bool]:
-    """Each word must be part of some field, or begin the id.
+    """Return the condition that each word is part of some field, or begins the id.
 
     A number among other words must be whole, or "week 1" would find week 0 of the subject S01.
     """

@@ -16,7 +16,7 @@ from pathotyper.server.labelling.anchors import SceneKey, nearest_rows, places_a
 from pathotyper.server.labelling.records.label_lookup import find_label_lookup, known_places
 from pathotyper.server.labelling.records.log import Act, Source, add_labels
 from pathotyper.server.labelling.records.places import Place
-from pathotyper.training.cells.site.matching import NONE, Matching, as_marks, match_marks
+from pathotyper.training.cells.site.matching import NONE, MarkedNuclei, as_marks, match_marks
 
 
 def label_cells(
@@ -55,7 +55,7 @@ def match_nuclei(
     shapes: Sequence[Annotation],
     numbers: Ints,
     known: Collection[Place],
-) -> tuple[dict[Place, int], Matching]:
+) -> tuple[dict[Place, int], MarkedNuclei]:
     """Return the number that the shapes give to each nucleus, and how well they matched.
 
     A nucleus that has a `known` place keeps it, though another nucleus model found that one.

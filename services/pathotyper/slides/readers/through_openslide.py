@@ -27,7 +27,7 @@ class _Handle:
         self.slide = openslide.OpenSlide(file)
 
     def decode(self, level: int, corner: tuple[float, float], tile: Box) -> Samples:
-        """A tile of the part of a level that starts at `corner`, in that level's pixels."""
+        """Return a tile of the part of a level that starts at `corner`, in its pixels."""
         # OpenSlide takes level-0 coordinates, and divides them by its own estimate of the scale.
         scale = self.slide.level_downsamples[level]
         location = round((corner[0] + tile.left) * scale), round((corner[1] + tile.top) * scale)

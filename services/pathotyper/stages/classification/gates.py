@@ -77,7 +77,7 @@ def _split(logs: Floats) -> float | None:
     sums, squares = logs.cumsum(), (logs**2).cumsum()
 
     def population(cells: Floats, total: Floats, squared: Floats) -> tuple[Floats, Floats]:
-        """Its mean, and its part of minus the log-likelihood."""
+        """Return a population's mean, and its part of minus the log-likelihood."""
         variance = np.maximum(squared / cells - (total / cells) ** 2, _LEAST_VARIANCE)
         return total / cells, cells * (np.log(variance) / 2 - np.log(cells / count))
 

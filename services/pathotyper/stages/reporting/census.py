@@ -16,7 +16,7 @@ from pathotyper.core.arrays import Bytes, Floats
 from pathotyper.models.bundles import TissueManifest
 from pathotyper.models.bundles.manifest import OUT_OF_FOCUS
 from pathotyper.stages.reporting.blocks import BlockCells
-from pathotyper.stages.reporting.geojson import Annotation
+from pathotyper.stages.reporting.geojson import ReadoutOutline
 
 CELL = np.dtype(
     [
@@ -101,7 +101,7 @@ class SlideContents:
     cells: list[NDArray[np.void]]
     """For each scene, its `CELL` records in the order of their blocks."""
     fragments: list[FragmentCensus]
-    annotations: list[list[Annotation]]
+    annotations: list[list[ReadoutOutline]]
     """For each scene, what the read-outs found there."""
 
 

@@ -17,7 +17,7 @@ from pathotyper.errors import ObjectDamaged
 from pathotyper.stages.reporting.blocks import CellReader
 from pathotyper.stages.reporting.census import CELL, SlideContents, cell_records, split_by_fragment
 from pathotyper.stages.reporting.exclusion import without_fragments
-from pathotyper.stages.reporting.geojson import Annotation
+from pathotyper.stages.reporting.geojson import ReadoutOutline
 from pathotyper.stages.reporting.readout import start_readouts
 
 
@@ -68,7 +68,7 @@ def recall_slides(workspace: Workspace, original: Original, report: Report) -> l
     return slides
 
 
-def _marks(workspace: Workspace, slide: int, scene: int, key: str) -> Iterator[Annotation]:
+def _marks(workspace: Workspace, slide: int, scene: int, key: str) -> Iterator[ReadoutOutline]:
     readouts, pixel_size = start_readouts(workspace), workspace.extent(slide, scene).pixel_size
     for feature in read_annotations(workspace.store, key):
         if name := (properties := feature["properties"]).get("name"):

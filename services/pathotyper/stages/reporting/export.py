@@ -22,7 +22,7 @@ from pathotyper.stages.reporting.census import (
     split_by_fragment,
 )
 from pathotyper.stages.reporting.exclusion import without_fragments
-from pathotyper.stages.reporting.geojson import Annotation, FeatureWriter, geojson_name
+from pathotyper.stages.reporting.geojson import FeatureWriter, ReadoutOutline, geojson_name
 from pathotyper.stages.reporting.palette import MARK_COLOUR, cell_colours, tissue_colours
 from pathotyper.stages.reporting.parquet import (
     ID_SCHEMA,
@@ -92,7 +92,7 @@ class _Exporter:
 
     def _scene(
         self, slide: int, scene: int, tissue: TissueMap, excluded: Sequence[Fragment]
-    ) -> tuple[SceneCensus, list[Annotation]]:
+    ) -> tuple[SceneCensus, list[ReadoutOutline]]:
         workspace, scenes = self._workspace, self._workspace.survey(slide).scenes
         name = geojson_name(slide, len(workspace.analysis.slides), scene, len(scenes))
         records = [np.empty(0, CELL)]
@@ -113,7 +113,7 @@ class _Exporter:
 
     def _annotate(
         self, geojson: FeatureWriter, census: SceneCensus, tissue: TissueMap
-    ) -> list[Annotation]:
+    ) -> list[ReadoutOutline]:
         """Write a scene's tissues and what the read-outs find there, and return the latter."""
         colours = tissue_colours(self._tissues)
         for region in tissue.regions:

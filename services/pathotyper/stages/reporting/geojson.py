@@ -19,7 +19,7 @@ _CELL = (
 )
 
 
-class Annotation(NamedTuple):
+class ReadoutOutline(NamedTuple):
     """An outline that a read-out found."""
 
     outline_um: BaseGeometry

@@ -5,10 +5,10 @@ import functools
 
 import jinja2
 
-from pathotyper.stages.reporting.view import View
+from pathotyper.stages.reporting.view import ReportView
 
 
-def render_page(view: View) -> str:
+def render_page(view: ReportView) -> str:
     return _template().render(view._asdict())
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from pathotyper.core.schema import Record
 from pathotyper.stages.reporting.figures.marks import Canvas
-from pathotyper.stages.reporting.view import View
+from pathotyper.stages.reporting.view import ReportView
 
 _TEMPLATES = Path(__file__).parent / "templates" / "pdf"
 
 
-def render_pdf(view: View) -> bytes:
+def render_pdf(view: ReportView) -> bytes:
     """Render the report as a PDF.
 
     The view reaches the template as JSON, so no text is read as markup and no file is left.

@@ -15,9 +15,9 @@ from pathotyper.analysis.review import Ruling
 from pathotyper.core.arrays import Floats
 from pathotyper.stages.reporting.blocks import BlockCells
 from pathotyper.stages.reporting.census import SceneCensus, SlideCensus, SlideContents
-from pathotyper.stages.reporting.figures.closeups import Field
+from pathotyper.stages.reporting.figures.closeups import CloseupSite
 from pathotyper.stages.reporting.figures.pixels import ScenePixels
-from pathotyper.stages.reporting.geojson import Annotation
+from pathotyper.stages.reporting.geojson import ReadoutOutline
 from pathotyper.stages.reporting.wording.pictures import GallerySection
 
 
@@ -26,7 +26,7 @@ class Pictures(NamedTuple):
 
     layers_on: Sequence[str] = ()
     """The cell types that the maps open with; `tissue` stands for the tissue classes."""
-    fields: Sequence[Field] = ()
+    fields: Sequence[CloseupSite] = ()
     """Candidates for the close-ups, the best first."""
     galleries: Sequence[GallerySection] = ()
 
@@ -55,7 +55,7 @@ class Readout(ABC, Generic[ReportT]):
         """Return what QuPath shows beside one tissue of one scene."""
         return {}
 
-    def annotate(self, census: SceneCensus) -> list[Annotation]:
+    def annotate(self, census: SceneCensus) -> list[ReadoutOutline]:
         """Return what the read-out finds in one scene, for QuPath and the scene's map."""
         return []
 
@@ -69,7 +69,7 @@ class Readout(ABC, Generic[ReportT]):
         """Return, as JSON, the fields that change when a reviewer signs another result."""
         return {}
 
-    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> Annotation | None:
+    def recall(self, outline_um: BaseGeometry, kind: str, name: str) -> ReadoutOutline | None:
         """Return an outline from a stored GeoJSON file as `annotate` gave it, if it did."""
         return None
 

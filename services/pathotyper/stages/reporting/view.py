@@ -42,7 +42,7 @@ _ALL_MAPS_PX = 5e6
 """Shared among the scenes, which bounds the size of the page."""
 
 
-class View(NamedTuple):
+class ReportView(NamedTuple):
     masthead: Masthead
     identity: dict[str, str]
     result: Opening
@@ -63,7 +63,7 @@ def build_view(
     report: Report,
     slides: Sequence[SlideContents],
     workspace: Workspace,
-) -> View:
+) -> ReportView:
     scenes = [
         ScenePixels(workspace, slide, scene)
         for slide, census in enumerate(slides)
@@ -85,7 +85,7 @@ def build_view(
         maps.append(word_map(report, picture, cells, tissues, layers_on, marks_name))
     fields = [field for each in added for field in each.fields]
     fields += fullest_fields(scenes, slides, {"Most cells": range(len(cells))})
-    return View(
+    return ReportView(
         masthead=word_masthead(report, opening, workspace.analysis.filing),
         identity=word_identity(report, workspace.analysis.filing),
         result=opening,

@@ -16,7 +16,7 @@ ELEMENT_UM = 4.0
 """The side of the squares that get a class."""
 
 
-class LabelsTissue(Protocol):
+class SegmentsTissue(Protocol):
     """A tissue model does this, and so does whatever stands in its place."""
 
     @property
@@ -25,7 +25,7 @@ class LabelsTissue(Protocol):
     def classify(self, view: View, box: Box, rim: int = 0) -> Bytes: ...
 
 
-class Labeller(NamedTuple):
+class Segmenter(NamedTuple):
     network: Scorer
     first: TissueManifest
     refiner: tuple[Scorer, RefinerManifest] | None = None
@@ -55,7 +55,7 @@ class Labeller(NamedTuple):
         return classes
 
 
-def load_labeller(models: Models, device: str, vote: bool) -> Labeller:
+def load_segmenter(models: Models, device: str, vote: bool) -> Segmenter:
     def loaded(kind: str) -> tuple[Scorer, Any]:
         bundle = models.by_kind[kind]
         manifest = bundle.manifest
@@ -63,7 +63,7 @@ def load_labeller(models: Models, device: str, vote: bool) -> Labeller:
             manifest = manifest.model_copy(update={"windowing": manifest.windowing.of_one_size()})
         return load_network(bundle, device).each, manifest
 
-    return Labeller(
+    return Segmenter(
         *loaded("tissue"), loaded("refiner") if "refiner" in models.by_kind else None, vote
     )
 

@@ -11,7 +11,7 @@ from pathotyper.geometry import Box, Frame
 from pathotyper.models.bundles import TissueManifest
 from pathotyper.models.bundles.manifest import OUT_OF_FOCUS
 from pathotyper.stages.segmentation.blur import out_of_focus
-from pathotyper.stages.segmentation.classes import LabelsTissue, element_px
+from pathotyper.stages.segmentation.classes import SegmentsTissue, element_px
 from pathotyper.stages.segmentation.masks import has_class, spread_classes
 from pathotyper.stages.segmentation.views import View
 
@@ -28,7 +28,7 @@ def label_block(
     frame: Frame,
     scene: Box,
     region_um: BaseGeometry | None,
-    labeller: LabelsTissue,
+    segmenter: SegmentsTissue,
     min_focus: float = 0,
 ) -> TissueLabels:
     """Classify the tissue of a block's core. `scene` is the whole scene, in working pixels.
@@ -36,12 +36,12 @@ def label_block(
     An element that the edge of the scene or of the region crosses keeps its class, since the
     tissue map is later cut along the edge itself.
     """
-    manifest, step_px = labeller.manifest, element_px(frame.mpp)
+    manifest, step_px = segmenter.manifest, element_px(frame.mpp)
     step_um = step_px * frame.mpp
     rim = round(HOST_REACH_UM / step_um) + round(MARK_FRINGE_UM / step_um)
     seen = scene.clipped_to(frame.padded)
     view = View(block.pixels[seen.slices_in(frame.padded)], seen, frame.mpp)
-    classes = labeller.classify(view, frame.core, rim)
+    classes = segmenter.classify(view, frame.core, rim)
     _widen_marks(classes, step_um, manifest)
     core = frame.core.coarsened(step_px)
     padded = core.grown(rim)

@@ -109,7 +109,7 @@ class _Island(NamedTuple):
     window_um: BaseGeometry
 
     def outlines(self, mask: Bools) -> tuple[Geometries, Ints]:
-        """Polygons within the window, and for each an element of the piece that it is from."""
+        """Return the polygons within the window, and for each an element of its piece."""
         origin_um = (self.box.left * self.step_um, self.box.top * self.step_um)
         polygons, elements = trace(mask, origin_um, self.step_um)
         crossed = ~shapely.covers(self.window_um, shapely.envelope(polygons))

@@ -16,7 +16,7 @@ from pathotyper.analysis import (
 )
 from pathotyper.geometry import UM2_PER_MM2, Extent
 from pathotyper.models.bundles.network import load_network
-from pathotyper.stages.segmentation.classes import LabelsTissue, load_labeller
+from pathotyper.stages.segmentation.classes import SegmentsTissue, load_segmenter
 from pathotyper.stages.segmentation.fragments import Pieces, absorb_crumbs, number_fragments
 from pathotyper.stages.segmentation.labels import label_block
 from pathotyper.stages.segmentation.scene_map import map_scene
@@ -34,7 +34,7 @@ def label(task: Task, workspace: Workspace) -> None:
         frame,
         extent.box_at(frame.mpp),
         workspace.analysis.slides[task.slide].region_um(extent),
-        _labeller(workspace, is_grey),
+        _segmenter(workspace, is_grey),
         _min_focus(workspace, stain, extent),
     )
     if is_grey:  # A nucleus model needs colour.
@@ -105,11 +105,11 @@ def _min_focus(workspace: Workspace, stain: str, extent: Extent) -> float:
     return assay.gates.min_focus if is_wanted and "tissue" in workspace.models.by_kind else 0
 
 
-def _labeller(workspace: Workspace, is_grey: bool) -> LabelsTissue:
+def _segmenter(workspace: Workspace, is_grey: bool) -> SegmentsTissue:
     if "tissue" not in workspace.models.by_kind:
         return AllTissue(workspace.tissues)
-    general = load_labeller(workspace.models, workspace.device, workspace.analysis.settings.vote)
+    general = load_segmenter(workspace.models, workspace.device, workspace.analysis.settings.vote)
     if rules := workspace.tissue_rules:
-        by_rules: LabelsTissue = rules.labeller(workspace.tissues, None if is_grey else general)
+        by_rules: SegmentsTissue = rules.segmenter(workspace.tissues, None if is_grey else general)
         return by_rules
     return general

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from pathotyper.core.arrays import Bytes, Floats, Rgb
 from pathotyper.errors import BundleRejected
 from pathotyper.geometry import Box
-from pathotyper.models.bundles import LabellerManifest, Windowing
+from pathotyper.models.bundles import SegmenterManifest, Windowing
 from pathotyper.stages.segmentation.views import View, rescaled_box
 
 Scorer = Callable[[Iterable[Rgb]], Iterator[Sequence[Floats]]]
@@ -46,7 +46,7 @@ class Scores(NamedTuple):
         return np.asarray(values.argmax(axis=0), np.uint8)
 
 
-def score(view: View, box: Box, network: Scorer, manifest: LabellerManifest, vote: bool) -> Scores:
+def score(view: View, box: Box, network: Scorer, manifest: SegmenterManifest, vote: bool) -> Scores:
     """Score a box of `view`'s pixels, and the context around it.
 
     By default each place is scored once, by a window that has the network's context around it,

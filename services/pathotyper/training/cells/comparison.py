@@ -45,7 +45,7 @@ def compare(
     as_ours = np.array([types.index(name) if name in types else len(types) for name in theirs])
 
     def f1(calls: Ints) -> Floats:
-        """(1 + subjects, shared types)"""
+        """Return each shared type's F1: with all subjects, then with each left out."""
         tables = confusion_by_patient(cells.labels, calls, cells.patients, len(types) + 1)
         return np.array([f1_scores(sums)[shared] for sums in leaving_each_out(tables * 1.0)])
 

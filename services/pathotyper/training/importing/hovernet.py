@@ -40,7 +40,7 @@ def wrap_hovernet(model: onnx.ModelProto, claims: Claims, name: str) -> Wrapped:
     types = _types(claims.classes, len(seen["tp"]) - 1 if "tp" in seen else 0)
 
     def chances(branch: str, channels: list[int]) -> str:
-        """(n, height, width, channels), which add up to 1."""
+        """Return probabilities of shape (n, height, width, channels)."""
         value = graph.add("Transpose", graph.take(planes[branch], channels, 1), perm=CHANNELS_LAST)
         if seen[branch].min() >= 0 and np.allclose(seen[branch].sum(axis=0), 1, atol=1e-3):
             value = graph.add("Log", graph.add("Add", value, 1e-9))

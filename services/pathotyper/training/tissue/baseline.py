@@ -25,7 +25,7 @@ _DENSEST_HAEMATOXYLIN = 0.3
 """In scikit-image's units."""
 
 
-class Baseline:
+class SuperpixelForest:
     def __init__(self, blocks: Iterable[AnnotatedBlock]) -> None:
         """Learn from each superpixel that has one annotated class on most of it."""
         features, labels = [], []

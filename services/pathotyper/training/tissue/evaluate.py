@@ -18,10 +18,10 @@ from pathotyper.core.arrays import Ints
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import Models
 from pathotyper.models.bundles.folder import require_unused
-from pathotyper.stages.segmentation.classes import load_labeller
+from pathotyper.stages.segmentation.classes import load_segmenter
 from pathotyper.training.pairing import Say
 from pathotyper.training.splits import Split
-from pathotyper.training.tissue.baseline import MARGIN_PX, Baseline
+from pathotyper.training.tissue.baseline import MARGIN_PX, SuperpixelForest
 from pathotyper.training.tissue.drawings import UNANNOTATED, check_drawings
 from pathotyper.training.tissue.examples import AnnotatedSlide, AnnotationSources, collect_examples
 from pathotyper.training.tissue.overlay import Overlay
@@ -55,12 +55,14 @@ def evaluate_tissue(
 
     scorer = Scorer(drawings, legend, max(MARGIN_PX, halo_px(models, WORKING_MPP, vote)))
     methods: dict[str, Method] = {
-        "network": load_labeller(models, resolve_device("auto"), vote).classify
+        "network": load_segmenter(models, resolve_device("auto"), vote).classify
     }
     if taught:
         most = math.ceil(_BASELINE_BLOCKS / len(taught))
         slides = tqdm(taught, "baseline", unit="slide", mininterval=2, leave=False)
-        methods["baseline"] = Baseline(b for e in slides for b in scorer.blocks(e, most)).classify
+        methods["baseline"] = SuperpixelForest(
+            b for e in slides for b in scorer.blocks(e, most)
+        ).classify
     else:
         say("None of these slides is for training, so the baseline has nothing to learn from.")
 

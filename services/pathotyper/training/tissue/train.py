@@ -28,7 +28,7 @@ from pathotyper.models.bundles.folder import CARD_FILE
 from pathotyper.models.bundles.network import Network, load_network
 from pathotyper.models.bundles.roles import assign_roles, named_background, spelt_as
 from pathotyper.models.bundles.selection import check_refiner
-from pathotyper.stages.segmentation.classes import load_labeller
+from pathotyper.stages.segmentation.classes import load_segmenter
 from pathotyper.training.networks.export import to_onnx
 from pathotyper.training.networks.loop import CHECKPOINT_FILE, require_resumable
 from pathotyper.training.pairing import Say
@@ -166,13 +166,13 @@ def _finish(
         bundle = open_bundle(Path(scratch))
         validation = {"export_agreement": _agreement(dataset, network, load_network(bundle, "cpu"))}
         models = Models({b.manifest.kind: b for b in (first, bundle) if b})
-        labeller, scores = load_labeller(models, resolve_device("auto"), vote=False), None
+        segmenter, scores = load_segmenter(models, resolve_device("auto"), vote=False), None
         if held_out := dataset.examples("validation"):
             scorer = Scorer(
                 dataset.drawings, legend_of(models), halo_px(models, WORKING_MPP, vote=False)
             )
-            confusion = sum(scorer.confusions(e, [labeller.classify])[0] for e in held_out)
-            scores = summarise(np.asarray(confusion), labeller.manifest.classes)
+            confusion = sum(scorer.confusions(e, [segmenter.classify])[0] for e in held_out)
+            scores = summarise(np.asarray(confusion), segmenter.manifest.classes)
             validation |= {"mean_iou": scores["mean_iou"]}
             validation |= {f"iou_{name}": iou for name, iou in scores["iou"].items()}
     manifest = manifest.model_copy(update={"validation": validation})

@@ -30,7 +30,7 @@ from pathotyper.server.db.biopsies import get_biopsy
 from pathotyper.server.labelling import exports, importing, marking
 from pathotyper.server.labelling.importing import Imported, RandomLabels
 from pathotyper.server.labelling.records import current_labels, log
-from pathotyper.server.labelling.records.current_labels import LabelFilter, LabelledCells
+from pathotyper.server.labelling.records.current_labels import LabelFilter, LabelList
 from pathotyper.server.labelling.records.label_lookup import find_workspaces
 from pathotyper.server.labelling.records.log import Act
 from pathotyper.server.labelling.records.models import get_model
@@ -70,7 +70,7 @@ class SceneFile(SceneAddress):
     longer count as random. Without this, a file that would change one is 409."""
 
 
-@api.get("/models/<model_id>/labels", responses={200: LabelledCells} | REFUSALS)
+@api.get("/models/<model_id>/labels", responses={200: LabelList} | REFUSALS)
 def list_labels(path: ModelPath, query: LabelPage) -> Response:
     """List the labelled cells, each with who said what"""
     return answer(

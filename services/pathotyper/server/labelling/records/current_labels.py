@@ -43,7 +43,7 @@ class LabelFilter(Record):
     """Up to 100 cells' ids, with commas between."""
 
 
-class LabelledCells(Record):
+class LabelList(Record):
     items: list[LabelledCell]
     """The latest first."""
     total: int
@@ -63,7 +63,7 @@ def list_labels(
     wanted: LabelFilter,
     offset: int = 0,
     limit: int | None = None,
-) -> LabelledCells:
+) -> LabelList:
     with records.database.reading() as connection:
         model = find_model(connection, caller, model_id)
         which = [model.shows(caller, cells), cells.c.act_id.is_not(None)]
@@ -95,4 +95,4 @@ def list_labels(
         )
         for row in rows
     ]
-    return LabelledCells(items=items, total=total)
+    return LabelList(items=items, total=total)

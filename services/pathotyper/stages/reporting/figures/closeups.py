@@ -26,15 +26,15 @@ class Closeup(NamedTuple):
     """The outlines of each cell type."""
 
 
-class Field(NamedTuple):
+class CloseupSite(NamedTuple):
     pixels: ScenePixels
     title: str
     centre_um: Floats
 
 
-def draw_closeups(candidates: Iterable[Field]) -> list[Closeup]:
+def draw_closeups(candidates: Iterable[CloseupSite]) -> list[Closeup]:
     """Draw the first four fields that overlap by half at most."""
-    chosen: list[Field] = []
+    chosen: list[CloseupSite] = []
     for field in candidates:
         others = [other.centre_um for other in chosen if other.pixels is field.pixels]
         if all(np.abs(other - field.centre_um).max() >= _FIELD_UM / 2 for other in others):
@@ -46,7 +46,7 @@ def fullest_fields(
     scenes: Sequence[ScenePixels],
     slides: Sequence[SlideContents],
     wanted: Mapping[str, Sequence[int]],
-) -> Iterator[Field]:
+) -> Iterator[CloseupSite]:
     """Yield, for each title, the field with most cells of its types, if there are any."""
     for title, types in wanted.items():
         squares = []
@@ -56,7 +56,7 @@ def fullest_fields(
                 squares.append((*_fullest_square(centres_um), pixels))
         if squares:
             _, centre_um, pixels = max(squares, key=lambda square: square[0])
-            yield Field(pixels, title, centre_um)
+            yield CloseupSite(pixels, title, centre_um)
 
 
 def _fullest_square(centres_um: Floats) -> tuple[int, Floats]:
@@ -67,7 +67,7 @@ def _fullest_square(centres_um: Floats) -> tuple[int, Floats]:
     return int(counts.max()), centres_um[squares == distinct[counts.argmax()]].mean(axis=0)
 
 
-def _draw(field: Field) -> Closeup:
+def _draw(field: CloseupSite) -> Closeup:
     pixels, workspace = field.pixels, field.pixels.workspace
     side = round(_FIELD_UM / pixels.mpp)
     last = np.maximum(np.subtract(pixels.box[2:], side), 0)

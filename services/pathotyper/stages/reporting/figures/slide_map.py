@@ -22,7 +22,7 @@ _RIM_COLOUR = "#241c30"
 _MOST_LABELS = 40
 
 
-class Label(NamedTuple):
+class MapTag(NamedTuple):
     text: str
     place: tuple[float, float]
 
@@ -36,9 +36,9 @@ class SlideMap(NamedTuple):
     cell_pngs: dict[str, bytes]
     """A layer of dots for each type, the rarest last so that it lies on top."""
     fragment_path: str
-    fragment_labels: list[Label]
+    fragment_labels: list[MapTag]
     mark_path: str
-    mark_labels: list[Label]
+    mark_labels: list[MapTag]
 
 
 def draw_slide_map(pixels: ScenePixels, census: SlideContents, area_px: float) -> SlideMap:
@@ -78,12 +78,12 @@ def draw_slide_map(pixels: ScenePixels, census: SlideContents, area_px: float) -
         cell_pngs=_dot_layers(centres, types, shape, radius_px),
         fragment_path=canvas.path([found.outline_um for found in fragments]),
         fragment_labels=[
-            Label(str(found.fragment.number), canvas.place(_top(found.outline_um)))
+            MapTag(str(found.fragment.number), canvas.place(_top(found.outline_um)))
             for found in largest
         ],
         mark_path=canvas.path([mark.outline_um for mark in marks]),
         mark_labels=[
-            Label(mark.tag, canvas.place(_top(mark.outline_um)))
+            MapTag(mark.tag, canvas.place(_top(mark.outline_um)))
             for index, mark in enumerate(marks)
             if index < _MOST_LABELS or mark.always_tagged
         ],

@@ -17,11 +17,11 @@ from shapely.geometry.base import BaseGeometry
 
 from pathotyper.core.arrays import Floats
 from pathotyper.stages.reporting.sections.likeness import (
-    Signature,
+    Spectra,
     Turn,
     expected_turn,
     plain_turns,
-    take_signature,
+    take_spectra,
 )
 
 SIZE_RATIO, EXPECTED_SIZE_RATIO = 1.25, 1.5
@@ -54,8 +54,8 @@ class CutSection:
         return complex(*self.whole_um.centroid.coords[0])
 
     @cached_property
-    def signature(self) -> Signature:
-        return take_signature(self.whole_um, self.cells_um)
+    def spectra(self) -> Spectra:
+        return take_spectra(self.whole_um, self.cells_um)
 
 
 class _Match(NamedTuple):
@@ -83,7 +83,7 @@ def group_sections(
         if not others:
             continue
         # A piece changes along the ribbon, so a match with any of its sections will do.
-        for index, turn in plain_turns(one.signature, [each.signature for each in others]):
+        for index, turn in plain_turns(one.spectra, [each.spectra for each in others]):
             if _join(pieces, plain := _Match(one, others[index], turn)):
                 for match in _match_neighbours(plain, sections, ratios):
                     _join(pieces, match)
@@ -94,8 +94,8 @@ def any_recurs(sections: Sequence[CutSection], elsewhere: Sequence[CutSection]) 
     """Return whether any section of one slide is plainly like one of another slide."""
     ratios = _size_ratios([*sections, *elsewhere])[: len(sections), len(sections) :]
     for one, row in zip(sections, ratios < EXPECTED_SIZE_RATIO, strict=True):
-        others = [elsewhere[int(index)].signature for index in np.flatnonzero(row)]
-        if others and any(plain_turns(one.signature, others)):
+        others = [elsewhere[int(index)].spectra for index in np.flatnonzero(row)]
+        if others and any(plain_turns(one.spectra, others)):
             return True
     return False
 
@@ -157,7 +157,7 @@ def _match_neighbours(
         near = (scenes == plain.other.scene) & (astray_um < DRIFT_UM + DRIFT_SHARE * away_um[index])
         alike = ratios[index] < EXPECTED_SIZE_RATIO
         for other in sorted(np.flatnonzero(near & alike).tolist(), key=astray_um.__getitem__):
-            if turn := expected_turn(one.signature, sections[other].signature, plain.turn):
+            if turn := expected_turn(one.spectra, sections[other].spectra, plain.turn):
                 yield _Match(one, sections[other], turn)
                 break
 

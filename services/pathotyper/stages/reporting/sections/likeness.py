@@ -40,7 +40,7 @@ _RADII = (np.arange(_RINGS) + 0.5) * 2.2 / _RINGS
 """In radii of gyration. A disc reaches 1.4 of them, and a needle core 1.7."""
 
 
-class Signature(NamedTuple):
+class Spectra(NamedTuple):
     outline: np.ndarray
     pattern: np.ndarray
     """Each is a spectrum by [harmonic, ring], scaled so that it correlates with itself as 1."""
@@ -63,7 +63,7 @@ class Turn(NamedTuple):
         return np.asarray((np.conj(points) if self.flipped else points) * rotation)
 
 
-def plain_turns(one: Signature, others: Sequence[Signature]) -> Iterator[tuple[int, Turn]]:
+def plain_turns(one: Spectra, others: Sequence[Spectra]) -> Iterator[tuple[int, Turn]]:
     """Yield the index of each other section that is plainly like `one`, and the turn to it."""
     agreement = _agreement(one, others)
     details = (np.array([other.details for other in others]) + one.details) / 2
@@ -77,7 +77,7 @@ def plain_turns(one: Signature, others: Sequence[Signature]) -> Iterator[tuple[i
             yield index, turn
 
 
-def expected_turn(one: Signature, other: Signature, expected: Turn) -> Turn | None:
+def expected_turn(one: Spectra, other: Spectra, expected: Turn) -> Turn | None:
     """Return the turn near `expected` at which two sections are alike, if there is one."""
     agreement, overlap = _agreement(one, [other])[0], _correlations(one.outline, [other.outline])[0]
     details = (one.details + other.details) / 2
@@ -88,7 +88,7 @@ def expected_turn(one: Signature, other: Signature, expected: Turn) -> Turn | No
     return _best(fits, overlap + agreement)
 
 
-def take_signature(fragment_um: BaseGeometry, centres_um: Floats) -> Signature:
+def take_spectra(fragment_um: BaseGeometry, centres_um: Floats) -> Spectra:
     step_um = math.sqrt(fragment_um.area / math.pi) / _STEPS_PER_RADIUS
     raster = rasterise(fragment_um, step_um, margin=int(3 * _SIGMA))
     tissue, counts = raster.tissue, raster.total(centres_um)
@@ -112,10 +112,10 @@ def take_signature(fragment_um: BaseGeometry, centres_um: Floats) -> Signature:
     power = np.abs(np.fft.fft2(pattern)) ** 2 + 1e-12
     patch = power.size * np.sum(power**2) / np.sum(power) ** 2
     variance = float(np.sum(pattern**2)) / area + 1e-12
-    return Signature(spectrum(tissue), spectrum(pattern), variance, float(area / patch))
+    return Spectra(spectrum(tissue), spectrum(pattern), variance, float(area / patch))
 
 
-def _agreement(one: Signature, others: Sequence[Signature]) -> Floats:
+def _agreement(one: Spectra, others: Sequence[Spectra]) -> Floats:
     """Return the concordance of the patterns, by [other, alignment]."""
     # Roots of counts per element are comparable, since every fragment has as many elements.
     variances = np.array([other.variance for other in others])

@@ -36,7 +36,7 @@ class Marks(NamedTuple):
         return Marks._make(column[rows] for column in self)
 
 
-class Matching(NamedTuple):
+class MarkedNuclei(NamedTuple):
     labels: Ints
     """For each nucleus, a type or `NONE`."""
     unbiased: Bools
@@ -64,7 +64,7 @@ def as_marks(shapes: Sequence[Annotation], types: Ints, pixel_size: PixelSize) -
     )
 
 
-def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Matching:
+def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> MarkedNuclei:
     """Give the nuclei the labels that the marks stand for.
 
     A point, or a shape of a cell's size, labels one nucleus. A larger area is a region if it has no
@@ -97,7 +97,7 @@ def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Ma
     covered = shapely.union_all(complete)
     shapely.prepare(covered)
     meant = typed & ~is_region
-    return Matching(
+    return MarkedNuclei(
         labels,
         by_either & shapely.contains(covered, centres),
         marks.take(meant & ~hit),
@@ -107,7 +107,7 @@ def match_marks(marks: Marks, outlines_um: Geometries, centres_um: Floats) -> Ma
     )
 
 
-def require_own_slide(matching: Matching) -> None:
+def require_own_slide(matching: MarkedNuclei) -> None:
     """Refuse marks that seem to have been drawn on another slide, or at another scale."""
     question = "Were they drawn on this slide, in its full-resolution pixels?"
     if (missed := len(matching.missed.types)) > matching.marks / 2:

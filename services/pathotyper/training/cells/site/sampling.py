@@ -15,7 +15,7 @@ from pathotyper.geometry import PixelSize
 from pathotyper.stages.classification.stage import load_features
 from pathotyper.training.cells.site.matching import (
     NONE,
-    Matching,
+    MarkedNuclei,
     as_marks,
     match_marks,
     require_own_slide,
@@ -29,7 +29,7 @@ _FEWEST_TO_JUDGE = 10
 class SlideSample(NamedTuple):
     features: Measures
     """Of the nuclei that have a label."""
-    matching: Matching
+    matching: MarkedNuclei
     pixel_size: PixelSize
 
 

@@ -151,7 +151,7 @@ def _observers(rows: dict[_Pair, list[_Row]], classes: Sequence[str]) -> dict[st
     of_model = {second: some for (first, second), some in rows.items() if first is None}
 
     def counts(side: str) -> pd.DataFrame:
-        """(images, observers), of the images that all of them outlined."""
+        """Return each observer's counts in the images that all of them outlined."""
         columns = {n: {r.image.path: r.counts[side] for r in some} for n, some in of_model.items()}
         return pd.DataFrame(columns).dropna()
 

@@ -12,7 +12,7 @@ from pathotyper.core.arrays import Bools, Bytes, Floats, Rgb
 from pathotyper.geometry import Box
 from pathotyper.models.bundles import TissueManifest
 from pathotyper.readouts.marrow.tissues import FAT, GREY_TISSUE, RED_CELLS, STROMA, WHITE_CELLS
-from pathotyper.stages.segmentation.classes import Labeller, element_px
+from pathotyper.stages.segmentation.classes import Segmenter, element_px
 from pathotyper.stages.segmentation.views import View, rescaled_box
 
 RULES_MPP = 1.0
@@ -40,14 +40,14 @@ _DIAGONAL, _ROW = np.eye(_GHOST_UM - 2, dtype=np.uint8), np.ones((1, _GHOST_UM),
 _LINES = (_ROW, _ROW.T, _DIAGONAL, _DIAGONAL[::-1].copy())
 
 
-class MarrowLabeller(NamedTuple):
+class MarrowSegmenter(NamedTuple):
     """Marrow's rules, in a tissue model's place.
 
     The general model finds artefacts, glass and sheets of fat.
     """
 
     manifest: TissueManifest
-    general: Labeller | None
+    general: Segmenter | None
     """None for a grey image, which it would take for ink."""
 
     def classify(self, view: View, box: Box, rim: int = 0) -> Bytes:
