@@ -1,18 +1,20 @@
 """Splits and folds that never part a subject. `subjects.py` says which specimens are one's."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from pathotyper.core.arrays import Ints
+from pathotyper.core.arrays import Floats, Ints
 from pathotyper.errors import InputRejected
 
 Split = Literal["train", "validation", "test"]
 
 FOLDS = 5
+HELD_OUT_SHARE = 0.15
 
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -40,30 +42,63 @@ def agreed_splits(claims: Iterable[tuple[str, Split | None, Path]]) -> dict[str,
     return {subject: split for subject, (split, _) in first.items()}
 
 
-def deal_folds(labels: Ints, patients: Ints) -> Ints:
-    """Return each cell's fold. A patient's cells stay together, and each type is spread evenly.
+def hold_out(
+    splits: dict[str, Split],
+    split: Split,
+    count: int,
+    batch_of: Mapping[str, str | None] | None = None,
+    can_be_spared: Callable[[str], bool] = lambda _: True,
+) -> None:
+    """Move up to `count` subjects from training to `split`, in the order of `splits`.
 
-    >>> deal_folds(np.array([0, 1, 0, 1, 0]), np.array([7, 7, 7, 2, 4]))
+    Each batch gives about the same share of its subjects.
+    """
+    batch_of = batch_of or dict.fromkeys(splits)
+    sizes = Counter(batch_of.values())
+    for _ in range(count):
+        here = Counter(batch_of[s] for s in splits if splits[s] == split)
+        left = Counter(batch_of[s] for s in splits if splits[s] == "train")
+        # The batch that lacks most of its share goes first, unless it would have none left.
+        need = {b: (left[b] > 1, HELD_OUT_SHARE * sizes[b] - here[b]) for b in sizes}
+        free = [subject for subject in splits if splits[subject] == "train"]
+        free.sort(key=lambda subject: need[batch_of[subject]], reverse=True)
+        if (chosen := next(filter(can_be_spared, free), None)) is not None:
+            splits[chosen] = split
+
+
+def cell_folds(labels: Ints, patients: Ints) -> Ints:
+    """Return each cell's fold, so that the folds have about as many cells of each type.
+
+    >>> cell_folds(np.array([0, 1, 0, 1, 0]), np.array([7, 7, 7, 2, 4]))
     array([0, 0, 0, 1, 2])
     """
     patient = np.unique_inverse(patients).inverse_indices
     shares = np.zeros((patient.max() + 1, labels.max() + 1))
     np.add.at(shares, (patient, labels), 1 / np.bincount(labels)[labels])
-    held = np.zeros((min(FOLDS, len(shares)), shares.shape[1]))
-    fold = np.empty(len(shares), np.int64)
-    for each in np.argsort(-shares.sum(axis=1), kind="stable"):
-        fold[each] = np.lexsort([held.sum(axis=1), held @ shares[each]])[0]
-        held[fold[each]] += shares[each]
-    return fold[patient]
+    return _deal(shares, np.argsort(-shares.sum(axis=1), kind="stable"), FOLDS)[patient]
 
 
-def subject_folds(classes: Ints, subjects: Ints, count: int, seed: int = 0) -> Ints:
-    """Return each row's fold.
+def subject_folds(classes: Ints, subjects: Ints, count: int = FOLDS, seed: int = 0) -> Ints:
+    """Return each row's fold at random, so that the folds have as many subjects of each class.
 
-    Subjects are dealt out by their rarest class, so every fold gets its share. scikit-learn's
-    `StratifiedGroupKFold` balances rows and not subjects, and is slow for thousands.
+    A subject counts once, for its rarest class. scikit-learn's `StratifiedGroupKFold` balances
+    rows and not subjects, and is slow for thousands.
     """
     rarity = np.argsort(np.argsort(np.bincount(classes)))[classes]
-    strata = pd.Series(rarity).groupby(subjects).min()
-    dealt = strata.sample(frac=1, random_state=seed).sort_values(kind="stable")
-    return np.asarray(dealt.index.get_indexer(pd.Index(subjects)) % count)
+    subject = np.unique_inverse(subjects).inverse_indices
+    strata = pd.Series(rarity).groupby(subject).min()
+    order = strata.sample(frac=1, random_state=seed).sort_values(kind="stable").index
+    return _deal(pd.get_dummies(strata).to_numpy(float), order, count)[subject]
+
+
+def _deal(holdings: Floats, order: Iterable[int], count: int) -> Ints:
+    """Put each subject in turn in the fold that has least of what it holds, or else the emptiest.
+
+    `holdings` has a row for each subject and a column for each class.
+    """
+    held = np.zeros((count, holdings.shape[1]))
+    fold = np.empty(len(holdings), np.int64)
+    for each in order:
+        fold[each] = np.lexsort([held.sum(axis=1), held @ holdings[each]])[0]
+        held[fold[each]] += holdings[each]
+    return fold

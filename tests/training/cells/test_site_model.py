@@ -13,7 +13,7 @@ from pathotyper.training.cells.grid import GRID_POINTS, candidates
 from pathotyper.training.cells.manifest import Origin
 from pathotyper.training.cells.site_model import train_site_model
 from pathotyper.training.cells.trees import LabelledCells
-from pathotyper.training.splits import deal_folds
+from pathotyper.training.splits import cell_folds
 
 NAMES = ("area_um2", "solidity", "within26um_count")
 TYPES = ("lymphocyte", "plasma", "lining")
@@ -129,7 +129,7 @@ def test_too_few_random_cells_are_refused_with_the_number_needed():
 def test_folds_keep_subjects_whole_and_share_out_a_rare_type():
     patients = np.repeat(np.arange(20), 10)
     labels = (np.arange(200) % 10 == 0) & (patients % 4 == 0)
-    fold = deal_folds(labels.astype(int), patients)
+    fold = cell_folds(labels.astype(int), patients)
     assert (fold.reshape(20, 10) == fold[::10, None]).all()
     assert np.bincount(fold[labels]).tolist() == [1] * 5
 

@@ -16,7 +16,6 @@ from pathotyper.cohort.calibrate.biopsies import (
 from pathotyper.cohort.calibrate.bundle import calibrated_manifest
 from pathotyper.cohort.calibrate.changes import describe_changes
 from pathotyper.cohort.calibrate.cutoff import (
-    FOLDS,
     LEAST_FOR_INFILTRATE,
     LEAST_SUBJECTS,
     REPEATS,
@@ -32,6 +31,7 @@ from pathotyper.core.tables import TextTable
 from pathotyper.errors import InputRejected
 from pathotyper.models.bundles import Bundle, CellsManifest
 from pathotyper.readouts.pathotype.infiltrate import PROVISIONAL_CUTOFF_PER_MM2, infiltrate_score
+from pathotyper.training.splits import FOLDS
 
 _SCORE = "infiltrate_score_per_mm2"
 

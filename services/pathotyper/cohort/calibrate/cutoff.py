@@ -11,13 +11,12 @@ from statsmodels.stats.proportion import proportion_confint
 from pathotyper.cohort.output.findings import Row
 from pathotyper.cohort.roc import RocArea, area_under_roc
 from pathotyper.core.arrays import Bools, Floats
-from pathotyper.training.splits import subject_folds
+from pathotyper.training.splits import FOLDS, subject_folds
 
 LEAST_SUBJECTS = 10
 """On each side. With fewer, a sensitivity of 80% has an interval from under 50% to over 95%."""
 LEAST_FOR_INFILTRATE = 5
 """On each side, one for each fold. Pauci-immune biopsies are rare: the study had 5 in 58."""
-FOLDS = 5
 REPEATS = 20
 
 

@@ -15,11 +15,12 @@ from pathotyper.cohort.figures.curves import draw_bars, draw_rocs
 from pathotyper.cohort.output.findings import CohortReport, Drawing, Row, Section
 from pathotyper.cohort.output.frames import write_frame
 from pathotyper.cohort.output.wording import estimate_text, number_text, p_text
-from pathotyper.cohort.predict.elastic_net import FOLDS, Rows, cross_predict
+from pathotyper.cohort.predict.elastic_net import Rows, cross_predict
 from pathotyper.cohort.predict.model import Model
 from pathotyper.cohort.predict.tiles import explain_tiles
 from pathotyper.cohort.roc import compare_areas
 from pathotyper.errors import InputRejected
+from pathotyper.training.splits import FOLDS
 
 _MOST_CLASSES = 20
 _MOST_SHOWN = 20

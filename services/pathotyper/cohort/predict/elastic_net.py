@@ -13,9 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pathotyper.core.arrays import Floats, Ints
-from pathotyper.training.splits import subject_folds
+from pathotyper.training.splits import FOLDS, subject_folds
 
-FOLDS = 5
 _INNER_FOLDS = 3
 _PENALTIES = np.geomspace(0.3, 0.003, 5)
 """As glmnet's λ, strongest first, so that each fit starts from the one before."""
@@ -64,7 +63,7 @@ def cross_predict(features: Floats, rows: Rows) -> HeldOut:
 
     Gaps are filled, features scaled and the penalty chosen within each fold's training rows.
     """
-    folds = subject_folds(rows.classes, rows.subjects, FOLDS)
+    folds = subject_folds(rows.classes, rows.subjects)
     scores = np.zeros((len(features), rows.classes.max() + 1))
     explaining = np.full((len(features), _EXPLAINING), -1)
     coefficients = []

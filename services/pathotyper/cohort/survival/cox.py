@@ -17,9 +17,8 @@ from pathotyper.cohort.normality import ALPHA
 from pathotyper.cohort.output.findings import Drawing, Row, Section, Subanalysis
 from pathotyper.cohort.output.wording import number_text, p_text
 from pathotyper.cohort.survival.proportionality import proportional_hazards_p
-from pathotyper.training.splits import subject_folds
+from pathotyper.training.splits import FOLDS, subject_folds
 
-_FOLDS = 5
 _EVENTS_PER_TERM = 10
 _FOLD_PENALTY = 1e-3
 """Too slight to move a ranking, it keeps a fold going where a rare term has no events."""
@@ -34,7 +33,7 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Suba
     check_terms(terms)
     rows = terms.join(frame[[time, event]])
     events = int(frame[event].sum())
-    enough = events >= _FOLDS and _comparable(rows, time, event)
+    enough = events >= FOLDS and _comparable(rows, time, event)
     if not enough or (model := _fit(rows, time, event)) is None:
         why = "its fit does not converge" if enough else "there are too few events"
         return Subanalysis([f"There is no Cox model: {why}."], {"cox": None}, [])
@@ -76,7 +75,7 @@ def cox_model(data: Dataset, frame: pd.DataFrame, time: str, event: str) -> Suba
         "fold_concordances": folds,
     }
     summary = [
-        f"The Cox model’s concordance is {number_text(held_out)} in {_FOLDS}-fold "
+        f"The Cox model’s concordance is {number_text(held_out)} in {FOLDS}-fold "
         f"cross-validation, and {number_text(model.concordance_index_)} on the subjects that it "
         "was fitted to."
     ]
@@ -116,8 +115,8 @@ def _comparable(rows: pd.DataFrame, time: str, event: str) -> bool:
 
 def _held_out_concordances(rows: pd.DataFrame, time: str, event: str) -> list[float]:
     found = []
-    folds = subject_folds(rows[event].to_numpy(int), np.arange(len(rows)), _FOLDS)
-    for fold in range(_FOLDS):
+    folds = subject_folds(rows[event].to_numpy(int), np.arange(len(rows)))
+    for fold in range(FOLDS):
         train, test = rows[folds != fold], rows[folds == fold]
         varying = (train.nunique() > 1) | train.columns.isin([time, event])
         comparable = _comparable(test, time, event)

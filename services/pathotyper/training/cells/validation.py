@@ -14,7 +14,7 @@ from pathotyper.training.cells.calibration import fit_temperature
 from pathotyper.training.cells.grid import candidates
 from pathotyper.training.cells.search import fits_in_search, search
 from pathotyper.training.cells.trees import LabelledCells, Tuning, fit_trees
-from pathotyper.training.splits import deal_folds
+from pathotyper.training.splits import cell_folds
 
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
 
@@ -40,7 +40,7 @@ def cross_validate(
     grid_points: int,
     on_progress: Callable[[float], None],
 ) -> Validation:
-    fold = deal_folds(cells.labels, cells.patients)
+    fold = cell_folds(cells.labels, cells.patients)
     folds, settings = int(fold.max()) + 1, candidates(grid_points)
     ablations = _ablations(cells.features.names)
     fits = fits_in_search(folds, len(settings)) + folds * (2 + len(_CURVE_SHARES) + len(ablations))

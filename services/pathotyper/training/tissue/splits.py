@@ -1,13 +1,11 @@
 """Which slides are learnt from, and which are kept back to score the model."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pathotyper.errors import InputRejected
-from pathotyper.training.splits import Split, agreed_splits
+from pathotyper.training.splits import HELD_OUT_SHARE, Split, agreed_splits, hold_out
 from pathotyper.training.tissue.examples import AnnotatedSlide
 
-_HELD_OUT_SHARE = 0.15
 _FEWEST_SPECIMENS: dict[Split, int] = {"validation": 5, "test": 7}
 """With fewer, the model would lose more than its scores could tell."""
 
@@ -34,12 +32,11 @@ def choose_splits(
     training. No class is left to the held-out slides alone.
     """
     stated = stated_splits(list(classes_in), earlier)
-    splits: dict[str, Split] = {e.specimen: stated.get(e.specimen, "train") for e in classes_in}
     if stated:
-        return splits
+        return {e.specimen: stated.get(e.specimen, "train") for e in classes_in}
     # Ordered by content, so that the choice follows neither names nor the order of the rows.
     batch_of = {e.specimen: e.batch for e in sorted(classes_in, key=lambda e: e.sha256)}
-    sizes = Counter(batch_of.values())
+    splits: dict[str, Split] = dict.fromkeys(batch_of, "train")
     every_class = set().union(*classes_in.values())
 
     def can_be_spared(specimen: str) -> bool:
@@ -47,13 +44,6 @@ def choose_splits(
         return set().union(*(classes_in[example] for example in rest)) == every_class
 
     for split, fewest in _FEWEST_SPECIMENS.items():
-        for _ in range(round(_HELD_OUT_SHARE * len(splits)) if len(splits) >= fewest else 0):
-            here = Counter(batch_of[s] for s in splits if splits[s] == split)
-            left = Counter(batch_of[s] for s in splits if splits[s] == "train")
-            # The batch that lacks most of its share goes first, unless it would have none left.
-            need = {b: (left[b] > 1, _HELD_OUT_SHARE * sizes[b] - here[b]) for b in sizes}
-            free = [specimen for specimen in batch_of if splits[specimen] == "train"]
-            free.sort(key=lambda specimen: need[batch_of[specimen]], reverse=True)
-            if (chosen := next(filter(can_be_spared, free), None)) is not None:
-                splits[chosen] = split
+        if len(splits) >= fewest:
+            hold_out(splits, split, round(HELD_OUT_SHARE * len(splits)), batch_of, can_be_spared)
     return splits

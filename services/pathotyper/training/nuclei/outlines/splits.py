@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 
 from pathotyper.errors import InputRejected
 from pathotyper.training.nuclei.outlines.listing import OutlinedImage
-from pathotyper.training.splits import Split, agreed_splits
+from pathotyper.training.splits import HELD_OUT_SHARE, Split, agreed_splits, hold_out
 
-_VALIDATION_SHARE = 0.15
 _TEST_SHARE = 0.2
 _FEWEST_FOR_A_TEST = 5
 
@@ -18,21 +17,21 @@ def split_images(images: Sequence[OutlinedImage]) -> dict[Split, list[OutlinedIm
     Where it names no test or no validation images, some are drawn.
     """
     named = agreed_splits((f"subject {i.unit}", i.split, i.path) for i in images)
-    stated = {name.removeprefix("subject "): split for name, split in named.items()}
     # In an order that no name or date shows through, and that each run repeats.
     units = sorted({i.unit for i in images}, key=lambda u: hashlib.sha256(u.encode()).digest())
-    if not stated and len(units) >= _FEWEST_FOR_A_TEST:
-        stated = dict.fromkeys(units[: round(_TEST_SHARE * len(units))], "test")
-    if "validation" not in stated.values():
-        free = [unit for unit in units if stated.get(unit) != "test"]
-        stated |= dict.fromkeys(free[: max(1, round(_VALIDATION_SHARE * len(free)))], "validation")
+    split_of: dict[str, Split] = {unit: named.get(f"subject {unit}", "train") for unit in units}
+    if not named and len(units) >= _FEWEST_FOR_A_TEST:
+        hold_out(split_of, "test", round(_TEST_SHARE * len(units)))
+    if "validation" not in split_of.values():
+        free = list(split_of.values()).count("train")
+        hold_out(split_of, "validation", max(1, round(HELD_OUT_SHARE * free)))
 
     splits: dict[Split, list[OutlinedImage]] = {"train": [], "validation": [], "test": []}
     of_content: dict[str, OutlinedImage] = {}
     for image in images:
         if (twin := of_content.setdefault(image.fingerprint, image)).unit != image.unit:
             raise InputRejected(f"{image.path} is a copy of {twin.path}, of another subject.")
-        splits[stated.get(image.unit, "train")].append(image)
+        splits[split_of[image.unit]].append(image)
     if not splits["train"]:
         raise InputRejected(
             "Training needs images of at least two subjects outside the test split: one to learn "
