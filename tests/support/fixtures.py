@@ -22,8 +22,10 @@ def embedded(tmp_path_factory):
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory, pgbouncer, rabbitmq, s3):
     """Behind a pooler. The other clusters of the tests reach PostgreSQL directly."""
-    with Cluster(tmp_path_factory.mktemp("cluster"), pgbouncer, rabbitmq, s3, **QUICK) as cluster:
-        yield cluster
+    # It idles for most of the run, and six workers' quick sweeps would take a fifth of a core.
+    settings = QUICK | {"sweep_seconds": 2}
+    with Cluster(tmp_path_factory.mktemp("cluster"), pgbouncer, rabbitmq, s3, **settings) as shared:
+        yield shared
 
 
 @pytest.fixture(scope="session", params=["embedded", "cluster"])
