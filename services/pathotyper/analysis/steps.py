@@ -81,7 +81,7 @@ CONTRACTS = {
             *map(a.bundle_hashes.get, ("tissue", "refiner")),
             a.settings.vote,
             a.settings.device,
-            a.assay.marrow_rules,
+            bool(a.assay.tissue_rules),
             a.assay.gates.min_focus,
         ),
     ),

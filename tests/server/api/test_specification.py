@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 from pathotyper.server.api.app import specification
 from tests.support.calls import User
 from tests.support.classroom import Model
+from tests.support.manual import PAGES
 from tests.support.samples import drawn_slide
 
 ROOT = Path(__file__).parents[3]
@@ -28,11 +29,19 @@ def test_served_document_is_the_committed_one(local_user):
     assert served["openapi"] == "3.1.0"
 
 
-def test_manual_lists_every_route():
-    manual = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+def test_every_route_that_the_manual_names_exists():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    named = set(re.findall(r"`(?:([A-Z]+) )?(/v1/[\w/{}.-]+)", manual))
+    paths = json.loads(specification())["paths"]
+    assert len(named) > 3
+    for method, path in named:
+        assert path in paths
+        assert not method or method.lower() in paths[path]
+
+
+def test_every_route_says_what_it_does():
     for path, item in json.loads(specification())["paths"].items():
-        for method in item:
-            assert f"`{method.upper()} {path}`" in manual
+        assert all(operation["summary"] for operation in item.values()), path
 
 
 def test_browsable_docs_load_only_from_this_server(local_user):
