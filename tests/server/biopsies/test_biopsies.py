@@ -113,9 +113,9 @@ def test_callback_of_a_site_does_not_follow_a_biopsy_to_another(
     assert biopsy.callback_url == url
     changes.correct_biopsy(records, admin, biopsy.id, {"site": "york"}, "Typo")
     finish(records)
-    york = new_caller(records, site="york")
-    assert get_biopsy(records, york, biopsy.id).callback_url == (url if kept else None)
-    assert len(list_deliveries(records, york, biopsy.id)) == kept
+    assert get_biopsy(records, admin, biopsy.id).callback_url == (url if kept else None)
+    assert len(list_deliveries(records, admin, biopsy.id)) == kept
+    assert get_biopsy(records, new_caller(records, site="york"), biopsy.id).callback_url is None
 
 
 @pytest.mark.parametrize("reported", [False, True])

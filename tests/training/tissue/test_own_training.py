@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 import tracemalloc
 from pathlib import Path
@@ -42,6 +43,17 @@ def mask(tmp_path, monkeypatch):
     return write_slides(tmp_path)
 
 
+@pytest.fixture
+def _ctrl_c(monkeypatch):
+    """Heard as at a terminal. What a command changes on hearing it is put back afterwards."""
+    for hook in ("excepthook", "unraisablehook"):
+        monkeypatch.setattr(sys, hook, getattr(sys, hook))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_ctrl_c")
 def test_interrupted_run_resumes_and_unannotated_glass_is_no_tissue(mask, monkeypatch, tmp_path):
     for name in ("s0", "s1"):
         Image.fromarray(mask - 1).save(f"masks/{name}.png")  # the glass wraps round to 255
@@ -61,7 +73,7 @@ def test_interrupted_run_resumes_and_unannotated_glass_is_no_tissue(mask, monkey
     def interrupted(scores, shares):
         losses.append(dice_and_cross_entropy(scores, shares))
         if len(losses) == 21:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
         return losses[-1]
 
     monkeypatch.setattr(dataset, "dice_and_cross_entropy", interrupted)
