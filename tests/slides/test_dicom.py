@@ -28,6 +28,16 @@ def write(path, frames, syntax=uid.JPEGLSLossless, size=(96, 64), **fields):
     return write_tiled_dicom(path, frames, size, 32, 0.5, syntax, **fields)
 
 
+def planar_jpegls(tile):
+    """One scan for each colour in turn, spliced from three grey streams."""
+    stream = bytes.fromhex("ffd8 fff7 0011 08 0020 0020 03 011100 021100 031100")
+    for number in range(3):
+        grey = imagecodecs.jpegls_encode(tile[..., number].copy())
+        scan = grey[grey.index(b"\xff\xda\0\x08") : grey.rindex(b"\xff\xd9")]
+        stream += scan[:5] + bytes([number + 1]) + scan[6:]
+    return stream + b"\xff\xd9"
+
+
 def item(**fields):
     dataset = Dataset()
     dataset.update(fields)
@@ -38,6 +48,7 @@ def item(**fields):
     ("syntax", "encode"),
     [
         (uid.JPEGLSLossless, imagecodecs.jpegls_encode),
+        (uid.JPEGLSLossless, planar_jpegls),
         (uid.JPEG2000Lossless, lambda tile: imagecodecs.jpeg2k_encode(tile, codecformat="J2K")),
         (uid.HTJ2KLossless, lambda tile: imagecodecs.htj2k_encode(tile, reversible=True)),
     ],

@@ -17,6 +17,7 @@ from tests.support.slide_files import (
     noise,
     per_cm,
     read_whole,
+    write_dicom,
     write_tiled_dicom,
 )
 from tests.support.stained import tissue
@@ -41,6 +42,62 @@ def test_padded_tiff_levels_show_a_mark_in_its_place(tmp_path, states, flagged):
         (scene,) = slide.scenes
         pixels = scene.read(scene.extent.box_at(1), 1).pixels
     assert np.array_equal(pixels[..., 0] < 150, expected[..., 0] < 150)
+
+
+def padded_levels(unit):
+    for factor in (1, 2, 4):
+        width, height = (unit * math.ceil(side / factor / unit) for side in (1280, 1100))
+        level = flat(WHITE, width, height)
+        level[960 // factor : 1040 // factor, 1120 // factor : 1200 // factor] = BLUE
+        yield factor, level
+
+
+def assert_mark_is_in_place(path):
+    with open_slide(path) as slide:
+        (scene,) = slide.scenes
+        assert scene.has_pyramid
+        for factor in (2, 4):
+            pixels = scene.read(scene.extent.box_at(factor / 4), factor / 4).pixels
+            dark = np.argwhere(pixels[..., 0] < 150) * factor
+            assert [*dark.min(axis=0), *dark.max(axis=0) + factor] == [960, 1120, 1040, 1200]
+
+
+@pytest.mark.parametrize("flagged", [True, False])
+@pytest.mark.parametrize("tile", [128, 240])
+def test_tiff_that_was_tiled_anew_after_padding_is_one_scene_in_place(tmp_path, tile, flagged):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for factor, level in padded_levels(512):
+            tags = {"subfiletype": int(flagged and factor > 1), **per_cm(factor / 4)}
+            tiff.write(level, tile=(tile, tile), metadata=None, **tags)
+    assert_mark_is_in_place(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("unit", [100, 512])
+def test_dicom_level_keeps_its_stated_scale_whatever_it_is_padded_to(tmp_path, unit):
+    for factor, level in padded_levels(unit):
+        write_dicom(tmp_path / f"{factor}.dcm", level, factor / 4)
+    assert_mark_is_in_place(tmp_path)
+
+
+def test_philips_tiff_takes_each_levels_scale_from_its_header(tmp_path):
+    def objects(name, kind, bodies):
+        listed = "".join(f'<DataObject ObjectType="{kind}">{each}</DataObject>' for each in bodies)
+        return f'<Attribute Name="{name}"><Array>{listed}</Array></Attribute>'
+
+    spacings = [
+        f'<Attribute Name="DICOM_PIXEL_SPACING">"{mm}" "{mm}"</Attribute>'
+        for mm in (0.00025, 0.0005, 0.001)
+    ]
+    scan = f'<Attribute Name="PIM_DP_IMAGE_TYPE">WSI</Attribute>{spacings[0]}' + objects(
+        "PIIM_PIXEL_DATA_REPRESENTATION_SEQUENCE", "PixelDataRepresentation", spacings
+    )
+    images = objects("PIM_DP_SCANNED_IMAGES", "DPScannedImage", [scan])
+    header = f'<?xml version="1.0"?><DataObject ObjectType="DPUfsImport">{images}</DataObject>'
+    with tifffile.TiffWriter(tmp_path / "a.tiff") as tiff:
+        for factor, level in padded_levels(512):
+            tags = {"description": header} if factor == 1 else {"subfiletype": 1}
+            tiff.write(level, tile=(512, 512), software="Philips DP v1.0", metadata=None, **tags)
+    assert_mark_is_in_place(tmp_path / "a.tiff")
 
 
 def test_padded_dicom_of_full_size_shows_its_far_corner_in_place(tmp_path):
@@ -77,6 +134,37 @@ def test_sharpest_of_the_pages_that_show_the_same_cells_is_the_only_scene(tmp_pa
     with open_slide(path, 0.5) as slide:
         assert len(slide.scenes) == 1
     assert np.array_equal(read_whole(path), sharp)
+
+
+def test_planes_that_have_drifted_and_are_listed_as_ome_images_are_one_scene(tmp_path):
+    whole = tissue(420, 420)
+    sharp = whole[10:410, 10:410]
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        for plane in (
+            cv2.blur(whole[:400, :400], (5, 5)),
+            sharp,
+            cv2.blur(whole[20:, 20:], (5, 5)),
+        ):
+            tiff.write(plane)
+    with open_slide(tmp_path / "a.ome.tif", 0.5) as slide:
+        assert (slide.format, len(slide.scenes)) == ("OME-TIFF", 1)
+    assert np.array_equal(read_whole(tmp_path / "a.ome.tif"), sharp)
+
+
+@pytest.mark.parametrize(
+    ("names", "stored"),
+    [
+        (["Blue", "Green", "Red"], [2, 1, 0]),
+        (["Channel R", "Channel G", "Channel B"], [0, 1, 2]),
+        (["BF_G", "BF_B", "BF_R"], [1, 2, 0]),
+    ],
+)
+def test_grey_planes_take_their_colours_from_their_names(tmp_path, names, stored):
+    planes, header = np.moveaxis(noise(), 2, 0)[stored], {"axes": "CYX", "Channel": {"Name": names}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", planes, photometric="minisblack", metadata=header)
+    with open_slide(tmp_path / "a.ome.tif", 0.5) as slide:
+        assert slide.scenes[0].brightfield
+    assert np.array_equal(read_whole(tmp_path / "a.ome.tif"), noise())
 
 
 def test_pages_of_one_size_that_show_other_cells_are_scenes(tmp_path):

@@ -23,6 +23,7 @@ _OVERSHOOT = 1.25
 """Resizing or sharpening takes real-valued samples this far beyond white."""
 _NO_NAME = re.compile(r"(c|ch|channel)?[ :]?[\d:/]*( - .*)?", re.IGNORECASE)
 """What Bio-Formats, ImageJ and QuPath call a channel that has no name."""
+_COLOUR = re.compile(r"(?<![a-z])(?=([rgb]))(?:r|red|g|green|b|blue)(?![a-z])", re.IGNORECASE)
 _TRANSMITTED = re.compile(
     r"bright[ _-]?field|transmi|\bh ?& ?e\b|\b(tl|bf|rgb)(\b|_)", re.IGNORECASE
 )
@@ -107,12 +108,16 @@ class Colours:
         return transform if np.abs(converted - lattice).max() > 1 else None
 
 
-def are_colours(names: Sequence[str], dtype: np.dtype[Any] | None) -> bool:
-    """Return whether three grey planes are the red, green and blue of one picture."""
+def colour_order(names: Sequence[str], dtype: np.dtype[Any] | None) -> list[int] | None:
+    """Return which of three grey planes are red, green and blue, if they are one picture's."""
+    letters = [found[1].lower() if (found := _COLOUR.search(name)) else "" for name in names]
+    transmitted = bool(names) and all(map(_TRANSMITTED.search, names))
+    # Fluorescence too is often named blue, green and red, but is seldom of 8 bits.
+    if sorted(letters) == ["b", "g", "r"] and (transmitted or dtype == np.uint8):
+        return [letters.index(letter) for letter in "rgb"]
     named_so = [name[:1].lower() for name in names] == ["r", "g", "b"]
     unnamed = dtype == np.uint8 and all(map(_NO_NAME.fullmatch, names))
-    transmitted = bool(names) and all(map(_TRANSMITTED.search, names))
-    return named_so or unnamed or transmitted
+    return [0, 1, 2] if named_so or unnamed or transmitted else None
 
 
 def _to_bytes(samples: Samples, full_scale: float) -> Rgb:

@@ -11,6 +11,8 @@ from pathotyper.geometry import Box
 from pathotyper.slides.scene import Scene
 
 _FIELD_PX = 256
+_DRIFT_PX = 16
+"""A stage does not return to quite the same place for each plane."""
 _FIELDS, _MAX_TRIED = 5, 400
 _LEAST_DETAIL = 2.0
 """In 8-bit levels. Glass has less."""
@@ -33,7 +35,9 @@ def _show_same_cells(one: Scene, other: Scene) -> bool:
     if one.extent != other.extent or not (one.brightfield and other.brightfield):
         return False
     correlations = [
-        cv2.matchTemplate(_detail(one, box), _detail(other, box), cv2.TM_CCORR_NORMED).item()
+        cv2.matchTemplate(
+            _detail(other, box.grown(_DRIFT_PX)), _detail(one, box), cv2.TM_CCORR_NORMED
+        ).max()
         for box in _fields(one)
     ]
     return bool(correlations and np.median(correlations) > _LEAST_CORRELATION)

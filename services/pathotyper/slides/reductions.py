@@ -7,6 +7,8 @@ from pathotyper.slides.scan import StoredLevel
 
 Size = tuple[int, int]
 
+SCANNER_TILES_PX = (256, 512, 1024)
+"""A converter that cuts a scanner's tiles anew keeps the padding to these."""
 _LEAST_STATED = 1.1
 """Some writers repeat the full-size pixel's size on every level."""
 _ROUNDING = 0.02
@@ -43,22 +45,27 @@ def is_padded_copy(full_px: Size, level_px: Size, tile_px: Size, factor: float) 
     return all(math.ceil(full / factor / tile) * tile == side for full, side, tile in sides)
 
 
+def has_same_shape(full_px: Size, level_px: Size) -> bool:
+    return abs(level_px[1] - full_px[1] * level_px[0] / full_px[0]) < 2
+
+
 def _padded_reduction(full: StoredLevel, level: StoredLevel, finer: float) -> float | None:
     """Return the reduction where padding hides it from the sizes, as it does in Philips's files."""
-    if not (_is_whole_tiles(full) or _is_whole_tiles(level)):
+    sizes = full.size_px, level.size_px
+    if has_same_shape(*sizes) and not (_is_whole_tiles(full) or _is_whole_tiles(level)):
         return None
     if full.stated_mpp and level.stated_mpp:
         stated = level.stated_mpp / full.stated_mpp
         if stated > _LEAST_STATED:
-            if _is_reduced_by(stated, full.size_px, level.size_px):
+            if _is_reduced_by(stated, *sizes):
                 return None
             factor = round(stated) if abs(round(stated) / stated - 1) < _ROUNDING else stated
-            sides = zip(full.size_px, level.size_px, level.tile_px, strict=True)
-            if all(abs(whole / factor - side) < tile for whole, side, tile in sides):
+            most_px = max(*level.tile_px, *SCANNER_TILES_PX)
+            if all(
+                abs(whole / factor - side) < most_px for whole, side in zip(*sizes, strict=True)
+            ):
                 return factor
-    return (
-        2 * finer if is_padded_copy(full.size_px, level.size_px, level.tile_px, 2 * finer) else None
-    )
+    return 2 * finer if is_padded_copy(*sizes, level.tile_px, 2 * finer) else None
 
 
 def _is_reduced_by(factor: float, full_px: Size, level_px: Size) -> bool:
@@ -66,4 +73,5 @@ def _is_reduced_by(factor: float, full_px: Size, level_px: Size) -> bool:
 
 
 def _is_whole_tiles(level: StoredLevel) -> bool:
-    return not (level.width_px % level.tile_width_px or level.height_px % level.tile_height_px)
+    sides = zip(level.size_px, level.tile_px, strict=True)
+    return not any(side % tile and side % min(SCANNER_TILES_PX) for side, tile in sides)

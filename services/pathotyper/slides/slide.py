@@ -77,6 +77,5 @@ def open_slide(path: Path | str, mpp: float | None = None) -> SlideFile:
             resources.callback(scene.release)
         if not scenes:
             raise SlideRejected("The file holds no scan, at most a label or an overview.")
-        if name == "TIFF":  # The other formats say which images are focal planes.
-            scenes = tuple(sharpest_planes(scenes))
+        scenes = tuple(sharpest_planes(scenes))
         return SlideFile(name, "file" if mpp is None else "user", scenes, resources.pop_all())

@@ -56,8 +56,8 @@ class Frames:
         header = self.header
         shape, dtype = (header.Rows, header.Columns, 3), np.dtype(f"<u{header.BitsAllocated // 8}")
         is_ycbcr = header.PhotometricInterpretation.startswith("YBR")
+        length = math.prod(shape) * dtype.itemsize
         if self._syntax in _RAW:
-            length = math.prod(shape) * dtype.itemsize
             self._stream.seek(self._start + index * length)
             flat = np.frombuffer(self._stream.read(length), dtype)
             planar = header.get("PlanarConfiguration")
@@ -76,7 +76,8 @@ class Frames:
                 is_ycbcr = is_ycbcr and not codecs.decodes_to_rgb(data)
             else:
                 is_ycbcr = is_ycbcr and self._syntax in uid.JPEGLSTransferSyntaxes
-            samples = _DECODERS[self._syntax](data, out=np.empty(shape, dtype))
+            # The buffer bounds the size. It has no shape, since JPEG-LS may hold planes.
+            samples = _DECODERS[self._syntax](data, out=bytearray(length))
         return np.asarray(Image.fromarray(samples, "YCbCr").convert("RGB")) if is_ycbcr else samples
 
     @cached_property

@@ -14,7 +14,7 @@ import zarr
 
 from pathotyper.errors import SlideRejected
 from pathotyper.geometry import Box, PixelSize
-from pathotyper.slides.colours import Colours, Samples, are_colours
+from pathotyper.slides.colours import Colours, Samples, colour_order
 from pathotyper.slides.formats import Format
 from pathotyper.slides.pixel_size import stated_size
 from pathotyper.slides.scan import MAX_CHANNELS, Channels, Scan, StoredLevel, check_piece
@@ -59,13 +59,14 @@ def _scan(group: Any) -> Scan:
         str(c.get("label") or "") for c in _header(group).get("omero", {}).get("channels", ())
     ]
     names = tuple(labels) if len(labels) == channel_count else ("",) * channel_count
-    is_rgb = channel_count == 3 and are_colours(names, full.dtype)
+    rgb = colour_order(names, full.dtype) if channel_count == 3 else None
+    is_rgb = rgb is not None
 
     def levels(planes: Sequence[int], channels: Sequence[int]) -> list[StoredLevel]:
         return [_level(array, size, axes, planes, channels, is_rgb) for array, size in arrays]
 
     return Scan(
-        levels([depth // 2], range(min(channel_count, MAX_CHANNELS))),
+        levels([depth // 2], rgb or range(min(channel_count, MAX_CHANNELS))),
         Colours("RGB" if is_rgb else "channels" if channel_count > 1 else "grey"),
         stated,
         name=str(pyramid.get("name") or ""),

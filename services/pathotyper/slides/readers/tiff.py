@@ -11,7 +11,7 @@ from pathotyper.slides.readers.tiff_colours import colours_of, is_vips_ycbcr
 from pathotyper.slides.readers.tiff_metadata import Description, describe, tagged_size
 from pathotyper.slides.readers.tiff_stacks import scans_of
 from pathotyper.slides.readers.ventana import stitched
-from pathotyper.slides.reductions import is_padded_copy
+from pathotyper.slides.reductions import SCANNER_TILES_PX, has_same_shape, is_padded_copy
 from pathotyper.slides.scan import Scan
 
 _NAMES = {"svs": "SVS", "ome": "OME-TIFF", "qpi": "QPTIFF", "scn": "SCN", "bif": "BIF"}
@@ -113,14 +113,21 @@ def _accompanies(
 
 
 def _same_shape(page: TiffPage, main: TiffPage) -> bool:
-    return abs(page.imagelength - main.imagelength * page.imagewidth / main.imagewidth) < 2
+    return has_same_shape(_size_px(main), _size_px(page))
+
+
+def _size_px(page: TiffPage) -> tuple[int, int]:
+    return page.imagewidth, page.imagelength
 
 
 def _is_padded_level(page: TiffPage, main: TiffPage) -> bool:
-    sizes = [(each.imagewidth, each.imagelength) for each in (main, page)]
-    tile = page.tilewidth, page.tilelength
-    factors = (2**step for step in range(1, main.imagewidth.bit_length()))
-    return page.is_tiled and any(is_padded_copy(sizes[0], sizes[1], tile, f) for f in factors)
+    own_tile = page.tilewidth, page.tilelength
+    tried = [(own_tile, 2**step) for step in range(1, main.imagewidth.bit_length())]
+    if (own := tagged_size(page)) and (finest := tagged_size(main)):
+        stated = round(own.mpp / finest.mpp)
+        tried += [((side, side), stated) for side in SCANNER_TILES_PX if stated > 1]
+    sizes = _size_px(main), _size_px(page)
+    return page.is_tiled and any(is_padded_copy(*sizes, *each) for each in tried)
 
 
 def _pyramid(main: TiffPageSeries, strays: list[TiffPageSeries]) -> list[TiffPageSeries]:

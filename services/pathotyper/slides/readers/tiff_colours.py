@@ -6,7 +6,7 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from pathotyper.errors import SlideRejected
-from pathotyper.slides.colours import Alpha, Colours, are_colours
+from pathotyper.slides.colours import Alpha, Colours, colour_order
 from pathotyper.slides.readers.tiff_metadata import Description
 
 _ALPHA: dict[int, Alpha] = {
@@ -26,7 +26,7 @@ def colours_of(page: TiffPage, page_count: int, description: Description) -> Col
     """Return the colour model of an image whose channels lie in `page_count` pages like `page`."""
     profile = page.iccprofile
     if page_count > 1:
-        named_so = are_colours(description.channel_names, page.dtype)
+        named_so = colour_order(description.channel_names, page.dtype)
         is_rgb = page_count == 3 and named_so and not description.fluorescent
         return Colours("RGB", icc_profile=profile) if is_rgb else Colours("channels")
     extra = page.extrasamples

@@ -23,6 +23,8 @@ class Description(NamedTuple):
     name: str = ""
     fluorescent: bool = False
     channel_names: tuple[str, ...] = ()
+    corner_px: tuple[int, int] = (0, 0)
+    """Of the scan, on the glass."""
 
 
 def describe(tiff: TiffFile, series: Sequence[TiffPageSeries]) -> list[Description]:
@@ -61,7 +63,8 @@ def _leica(image: Element, page: TiffPage) -> Description:
     view = image.findall("{*}view")[0].attrib
     x_nm, y_nm = float(view["sizeX"]) / page.imagewidth, float(view["sizeY"]) / page.imagelength
     fluorescent = image.findtext(".//{*}illuminationSource") == "fluorescence"
-    return Description(stated_size(x_nm, y_nm, "nm"), fluorescent=fluorescent)
+    corner_px = int(float(view["offsetX"]) / x_nm), int(float(view["offsetY"]) / y_nm)
+    return Description(stated_size(x_nm, y_nm, "nm"), fluorescent=fluorescent, corner_px=corner_px)
 
 
 def _ome(image: Element, page: TiffPage) -> Description:

@@ -10,8 +10,8 @@ from tifffile import TiffPageSeries
 
 from pathotyper.core.arrays import Ints
 from pathotyper.errors import SlideRejected
-from pathotyper.geometry import Box
-from pathotyper.slides.colours import Samples
+from pathotyper.geometry import Box, Placement
+from pathotyper.slides.colours import Samples, colour_order
 from pathotyper.slides.readers.tiff_colours import colours_of
 from pathotyper.slides.readers.tiff_metadata import Description
 from pathotyper.slides.readers.tiff_pixels import stored_level
@@ -26,6 +26,9 @@ def scans_of(levels: list[TiffPageSeries], description: Description) -> list[Sca
     grey = page.samplesperpixel == 1
     scenes = [in_focus[:MAX_CHANNELS]] if grey else [[index] for index in in_focus]
     colours = colours_of(page, len(scenes[0]), description)
+    if len(scenes[0]) == 3 and colours.model == "RGB":
+        order = colour_order(description.channel_names, page.dtype) or ()
+        scenes = [[scenes[0][index] for index in order]]
     return [
         Scan(
             [stored_level(level, pages) for level in levels],
@@ -34,6 +37,7 @@ def scans_of(levels: list[TiffPageSeries], description: Description) -> list[Sca
             description.fluorescent,
             description.name,
             _channels(levels, stacks, description.channel_names) if grey else None,
+            Placement(description.corner_px),
         )
         for pages in scenes
     ]
