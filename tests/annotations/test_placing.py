@@ -12,14 +12,16 @@ from pathotyper.slides import slide_placement
 from tests.support.slide_files import PINK, flat, write_mrxs
 
 
-def write_asap(path, boxes):
+def write_asap(path, boxes, parents=()):
     shapes = ""
     for group, (left, top, right, bottom) in boxes.items():
         corners = enumerate([(left, top), (right, top), (right, bottom), (left, bottom)])
         vertices = "".join(f'<Coordinate Order="{n}" X="{x}" Y="{y}"/>' for n, (x, y) in corners)
         shapes += f'<Annotation Type="Polygon" PartOfGroup="{group}">'
         shapes += f"<Coordinates>{vertices}</Coordinates></Annotation>"
-    path.write_text(f"<ASAP_Annotations><Annotations>{shapes}</Annotations></ASAP_Annotations>")
+    groups = "".join(f'<Group Name="{name}" PartOfGroup="{parent}"/>' for name, parent in parents)
+    body = f"<Annotations>{shapes}</Annotations><AnnotationGroups>{groups}</AnnotationGroups>"
+    path.write_text(f"<ASAP_Annotations>{body}</ASAP_Annotations>")
     return path
 
 
@@ -31,6 +33,20 @@ def test_asap_region_on_mrxs_counts_from_the_glass_and_loses_its_exclusion(tmp_p
     boxes = {"Tissue": (74, 138, 114, 158), "Exclusion": (104, 0, 200, 200)}
     region = read_region(write_asap(tmp_path / "a.xml", boxes), lambda: slide_placement(slide))
     assert region.bounds == (10, 10, 40, 30)
+
+
+def test_asap_region_on_a_versa_scan_counts_from_the_glass(data, tmp_path):
+    path = write_asap(tmp_path / "a.xml", {"Tissue": (2010, 3020, 2100, 3200)})
+    # Its header puts the scan 1 mm across and 1.5 mm down, in pixels of 0.5 µm.
+    region = read_region(path, lambda: slide_placement(data / "awkward/versa.scn"))
+    assert region.bounds == (10, 20, 100, 200)
+
+
+def test_asap_groups_within_exclusion_are_left_out_too(tmp_path):
+    boxes = {"Lining": (0, 0, 90, 10), "Folds": (0, 0, 20, 10), "Torn": (70, 0, 200, 10)}
+    parents = {"Torn": "Folds", "Folds": "Exclusion", "Exclusion": "Torn", "Lining": "Tissue"}
+    path = write_asap(tmp_path / "a.xml", boxes, parents.items())
+    assert read_region(path).bounds == (20, 0, 70, 10)
 
 
 def test_ndpa_is_placed_by_the_slides_own_offset(data, tmp_path):

@@ -62,7 +62,11 @@ class Annotation:
     @property
     def is_ignored(self) -> bool:
         """Return whether it has QuPath's or ASAP's class for what is to be left out."""
-        return (self.class_name or "").casefold().removesuffix("*") in _IGNORED
+        return is_ignored_class(self.class_name)
+
+
+def is_ignored_class(name: str | None) -> bool:
+    return (name or "").casefold().removesuffix("*") in _IGNORED
 
 
 def class_name(text: str | None) -> str | None:

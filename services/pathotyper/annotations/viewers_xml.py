@@ -1,5 +1,6 @@
 """The XML of ASAP, Aperio's ImageScope and Hamamatsu's NDP.view."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from xml.etree.ElementTree import Element, ParseError
 
@@ -18,6 +19,7 @@ from pathotyper.annotations.shapes import (
     class_name,
     ellipse,
     hex_colour,
+    is_ignored_class,
     line,
     points,
     polygon,
@@ -29,6 +31,8 @@ _ASAP_SHAPES = {"polygon": polygon, "rectangle": polygon, "spline": polygon, "me
 _APERIO_SHAPES = {"0": polygon, "1": polygon, "2": ellipse, "3": line, "4": line}
 """Freehand, rectangle, ellipse, arrow and ruler. Any other type, in either format, is points."""
 _MAX_TAGS = 3_000_000
+
+_ByGroup = Mapping[str | None, str | None]
 
 
 def read_xml(data: bytes, placement: FindPlacement) -> Iterator[Annotation]:
@@ -43,8 +47,8 @@ def read_xml(data: bytes, placement: FindPlacement) -> Iterator[Annotation]:
         raise InputRejected("The annotation file declares XML entities. Remove them.") from None
     if root.tag == "ASAP_Annotations":
         colours = {group.get("Name"): group.get("Color") for group in root.iter("Group")}
-        corner_px = placement().corner_px
-        return (_asap(element, colours, corner_px) for element in root.iter("Annotation"))
+        excluders, corner_px = _excluding_groups(root), placement().corner_px
+        return (_asap(each, colours, excluders, corner_px) for each in root.iter("Annotation"))
     if root.tag == "Annotations" and _is_aperio(root):
         return (shape for layer in root.iterfind("Annotation") for shape in _aperio(layer))
     if root.tag == "annotations" and all(child.tag == "ndpviewstate" for child in root):
@@ -52,8 +56,19 @@ def read_xml(data: bytes, placement: FindPlacement) -> Iterator[Annotation]:
     raise InputRejected("The annotation file is XML, but not from ASAP, ImageScope or NDP.view.")
 
 
+def _excluding_groups(root: Element) -> _ByGroup:
+    """Return, for each of ASAP's groups that lies within one like Exclusion, that one's name."""
+    members = defaultdict(list)
+    for group in root.iter("Group"):
+        members[group.get("PartOfGroup")].append(group.get("Name"))
+    found = [(name, name) for name in members if is_ignored_class(class_name(name))]
+    for name, excluder in found:  # It grows, by each group's members once.
+        found += [(member, excluder) for member in members.pop(name, ())]
+    return dict(found)
+
+
 def _asap(
-    element: Element, group_colours: Mapping[str | None, str | None], corner_px: tuple[int, int]
+    element: Element, group_colours: _ByGroup, excluders: _ByGroup, corner_px: tuple[int, int]
 ) -> Annotation:
     """Return one shape. ASAP counts from the corner of the glass, not of the scanned area."""
     vertices = element.find("Coordinates")
@@ -64,7 +79,7 @@ def _asap(
     group = element.get("PartOfGroup")
     return Annotation(
         build(np.reshape(_vertices(ordered), (-1, 2)) - corner_px),
-        None if group == "None" else class_name(group),
+        None if group == "None" else class_name(excluders.get(group, group)),
         name=element.get("Name") or None,
         colour=hex_colour(group_colours.get(group) or element.get("Color")),
     )
