@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlencode
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import urlencode
 
 import urllib3
 
+from pathotyper.core.proxies import pool_for
 from pathotyper.errors import InputRejected, PathotyperError
 
 _TIMEOUT = urllib3.Timeout(connect=10, read=120)
@@ -47,7 +47,7 @@ class Transport:
         if not (key and key.isascii() and key.isprintable()):
             raise InputRejected("Set PATHOTYPER_KEY to a key from `pathotyper keys create`.")
         self._headers = {"Authorization": f"Bearer {key}"}
-        self._pool = _pool_for(self._url)
+        self._pool = pool_for(self._url, timeout=_TIMEOUT, maxsize=_CONNECTIONS)
         self._retries = _PATIENT.new(connect=1, other=0)  # until the address has proved right
 
     def call(self, method: str, path: str, **options: Any) -> Any:
@@ -115,18 +115,3 @@ class Transport:
             raise ServerUnreachable(
                 f"No answer from {self._url} ({cause}). Check {suspects}, and that the server runs."
             ) from error
-
-
-def _pool_for(url: str) -> urllib3.PoolManager:
-    """Plain HTTP never goes through a proxy, which would see the key and the slides."""
-    proxy = getproxies().get("https")
-    if not (proxy and url.startswith("https://")) or proxy_bypass(url.split("/")[2]):
-        return urllib3.PoolManager(timeout=_TIMEOUT, maxsize=_CONNECTIONS)
-    try:
-        address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
-        login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
-        return urllib3.ProxyManager(
-            address.url, proxy_headers=login, timeout=_TIMEOUT, maxsize=_CONNECTIONS
-        )
-    except ValueError:  # its message may quote the password
-        raise InputRejected("HTTPS_PROXY must be like http://host:port.") from None

@@ -214,12 +214,22 @@ def test_no_parts_of_a_killed_writer_outlast_delete_all(server):
     assert unfinished() == {"12/running"}
 
 
-@pytest.mark.parametrize("host", ["s3.eu-west-2", "s3.dualstack.eu-west-2", "s3-eu-west-2"])
-def test_region_in_an_aws_address_outranks_the_default(host):
-    client = S3Store(f"https://{host}.amazonaws.com", "bucket", "id", "s3cr3t")._client()
+@pytest.mark.parametrize(
+    ("host", "reached", "region"),
+    [
+        ("s3.eu-west-2.amazonaws.com", None, "eu-west-2"),
+        ("s3.dualstack.eu-west-2.amazonaws.com", None, "eu-west-2"),
+        ("s3-eu-west-2.amazonaws.com", "s3.eu-west-2.amazonaws.com", "eu-west-2"),
+        ("s3-fips.us-gov-west-1.amazonaws.com", None, "us-gov-west-1"),
+        ("s3.cn-north-1.amazonaws.com.cn", None, "cn-north-1"),
+        ("s3.eusc-de-east-1.amazonaws.eu", None, "eusc-de-east-1"),
+    ],
+)
+def test_region_in_an_aws_address_outranks_the_default(host, reached, region):
+    client = S3Store(f"https://{host}", "bucket", "id", "s3cr3t")._client()
     signed = urlsplit(client.presigned_get_object("bucket", "key"))  # It sends nothing.
-    assert "eu-west-2" in signed.hostname
-    assert "eu-west-2" in signed.query
+    assert signed.hostname.removeprefix("bucket.") == (reached or host)
+    assert f"%2F{region}%2Fs3" in signed.query
 
 
 def test_deleting_a_missing_key_is_no_error_even_where_the_store_says_so(mock):

@@ -46,5 +46,5 @@ def test_migration_gives_up_on_a_table_that_another_holds(records, monkeypatch):
     monkeypatch.setattr(schema, "_LOCK_TIMEOUT", "50ms")
     with records.database.writing() as holder:
         holder.execute(text("LOCK TABLE alembic_version"))
-        with pytest.raises(DatabaseUnavailable, match="lock timeout"):
+        with pytest.raises(DatabaseUnavailable, match=r"such as a backup.*Try again"):
             migrate(records)

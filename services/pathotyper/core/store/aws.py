@@ -9,8 +9,10 @@ from minio.credentials.providers import IamAwsProvider
 
 from pathotyper.errors import StoreUnavailable
 
-_AWS = r"\.amazonaws\.com(?:\.cn)?$"
-_REGION = re.compile(r"[.-]([a-z]{2}(?:-[a-z]+)+-\d+)(?:\.vpce)?" + _AWS)
+_AWS = r"\.amazonaws\.(?:com|com\.cn|eu)$"
+_REGION_NAME = r"(?:[a-z]{2}|eusc)(?:-[a-z]+)+-\d+"
+_REGION = re.compile(rf"[.-]({_REGION_NAME})(?:\.vpce)?{_AWS}")
+_DASHED = re.compile(rf"^s3-(?={_REGION_NAME}\.amazonaws\.com\b)")
 _EKS_VARIABLES = ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI")
 _ECS_AGENT = "http://169.254.170.2"
 
@@ -31,6 +33,11 @@ class Role(IamAwsProvider):
 def named_region(host: str) -> str | None:
     """Return the region in an AWS host's name."""
     return named[1] if (named := _REGION.search(host)) else None
+
+
+def dotted_host(host: str) -> str:
+    """Return `s3.REGION` for the older `s3-REGION`, to which the client would add the region."""
+    return _DASHED.sub("s3.", host)
 
 
 def find_role(host: str, http: urllib3.PoolManager) -> Role | None:

@@ -17,7 +17,7 @@ from minio import Minio
 from minio.deleteobjects import DeleteObject
 
 from pathotyper.core.store import folder
-from pathotyper.core.store.aws import find_role, named_region
+from pathotyper.core.store.aws import dotted_host, find_role, named_region
 from pathotyper.core.store.interface import checked_key
 from pathotyper.core.store.s3_errors import refusal, reported, unless
 from pathotyper.core.store.streams import limited_stream, reporting_stream
@@ -197,7 +197,7 @@ def _connect(store: S3Store, timeout: urllib3.Timeout, pid: int) -> Minio:
         if url.scheme not in ("http", "https") or url.path.strip("/"):
             raise ValueError
         return Minio(
-            endpoint=url.netloc,
+            endpoint=dotted_host(url.netloc),
             access_key=store.access_key,
             secret_key=store.secret_key,
             secure=url.scheme == "https",

@@ -16,7 +16,7 @@ from pathotyper.errors import DatabaseUnavailable, InputRejected
 
 _SQLITE_PRAGMAS = ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON")
 _FILL = f"CREATE TABLE IF NOT EXISTS room AS SELECT zeroblob({8 * 2**20})"
-_READ_ONLY = "25006"
+_READ_ONLY, _LOCK_NOT_AVAILABLE = "25006", "55P03"
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     "client_encoding": "utf8",
@@ -141,5 +141,10 @@ def _reported() -> Iterator[None]:
     except exc.DBAPIError as error:
         if not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
             raise
+        if getattr(error.orig, "sqlstate", None) == _LOCK_NOT_AVAILABLE:
+            raise DatabaseUnavailable(
+                "The database cannot be changed while another program, such as a backup, holds its "
+                "tables (lock timeout). Nothing was changed. Try again when that has ended."
+            ) from error
         cause = str(error.orig).partition("\n")[0].rstrip(".")
         raise DatabaseUnavailable(f"The database cannot be used: {cause}.") from error

@@ -1,12 +1,11 @@
 """Sending webhooks, signed as the Standard Webhooks specification says."""
 
 import logging
-from urllib.parse import unquote
-from urllib.request import getproxies, proxy_bypass
 
 import urllib3
 from standardwebhooks import Webhook
 
+from pathotyper.core.proxies import pool_for
 from pathotyper.errors import InputRejected
 from pathotyper.server.biopsies.deliveries import (
     DeliveryStatus,
@@ -52,16 +51,6 @@ def deliver(records: Records, lease: Lease) -> Settle:
     return settle
 
 
-def _pool_for(url: str) -> urllib3.PoolManager:
-    """Return a pool that goes through `HTTPS_PROXY`, unless `NO_PROXY` names the host."""
-    target, address = urllib3.util.parse_url(url), getproxies().get("https")
-    if not address or target.scheme != "https" or proxy_bypass(target.netloc or ""):
-        return urllib3.PoolManager(retries=False, timeout=_TIMEOUT)
-    proxy = urllib3.util.parse_url(address if "://" in address else f"http://{address}")
-    headers = urllib3.make_headers(proxy_basic_auth=proxy.auth and unquote(proxy.auth))
-    return urllib3.ProxyManager(proxy.url, proxy_headers=headers, retries=False, timeout=_TIMEOUT)
-
-
 def _post(message: WebhookMessage, settings: ServiceSettings) -> str | None:
     """What went wrong, if anything. It never quotes the URL, which may hold a token."""
     sent_at = now()
@@ -73,7 +62,7 @@ def _post(message: WebhookMessage, settings: ServiceSettings) -> str | None:
     }
     try:
         check_callback(message.url, settings)
-        with _pool_for(message.url) as pool:
+        with pool_for(message.url, retries=False, timeout=_TIMEOUT) as pool:
             response = pool.request(
                 "POST",
                 message.url,
