@@ -170,7 +170,12 @@ def test_blocks_are_corrected_and_a_biopsy_withdrawn_from_its_page(tabs, user):
     page.keyboard.press("Enter")
     expect(page.get_by_text("left out of the results: Skin only")).to_be_visible()
     expect(page.get_by_role("link", name="Sign…")).to_have_count(0)
-    expect(tabs.open(user.key, "/").get_by_role("cell", name="Withdrawn")).to_be_visible()
+    expect(page.locator(".places")).to_be_attached()
+    expect(page.get_by_role("button", name="Draw a region")).to_have_count(0)
+    page.get_by_role("link", name="Biopsies").click()
+    expect(page.get_by_role("cell", name="Withdrawn")).to_be_visible()
+    page.get_by_role("link", name="Audit trail").click()
+    expect(page.get_by_role("row", name="Skin only").get_by_role("link")).to_have_text("S1")
 
 
 def test_older_biopsies_are_a_page_away(tabs, user):

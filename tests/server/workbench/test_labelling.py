@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.server.workbench.test_unsaved_work import reply
 from tests.support.classroom import Model, places, row_at, shared_study
 from tests.support.legibility import illegible
 
@@ -128,6 +129,11 @@ def test_batch_and_undo_each_happen_once_though_their_replies_are_lost(tabs, stu
 
     expect(page.get_by_text("0 of 16 labelled")).to_be_visible()
     page.keyboard.type("44441111")
+    page.get_by_role("link", name="Cohort").click()
+    page.get_by_role("button", name="Sign out").click()
+    reply(page, "Keep working")
+    page.go_back()
+    expect(page.get_by_text("8 of 16 labelled")).to_be_visible()
     assert illegible(page) == []
     page.route("**/labels", lose_reply, times=1)
     page.get_by_role("button", name="Submit").dblclick()

@@ -1,8 +1,12 @@
 """Whatever leaves the workbench says whose it is, and every biopsy can be found."""
 
+import io
+from datetime import UTC, datetime
+
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+from tests.support.analyses import run
 from tests.support.legibility import illegible
 
 
@@ -29,6 +33,31 @@ def test_downloads_and_every_page_of_the_pdf_name_the_biopsy(tabs, user):
     page.get_by_role("link", name="北京12").click()
     page.get_by_text("Downloads").click()
     assert downloaded(page, "cells.geojson").suggested_filename == "北京12_week-0_v1_cells.geojson"
+
+
+def test_biopsy_with_only_a_code_has_that_name_everywhere(tabs, user):
+    biopsy = user.ended(user.accepted(extra=[("name", "B-17")]))["id"]
+    page = tabs.open(user.key)
+    expect(page.locator("tbody td:first-child")).to_have_text(["B-17"])
+    assert downloaded(page, "PDF").suggested_filename == "B-17_v1_report.pdf"
+    for section, table in (("Cohort", "Biopsies not shown"), ("Audit trail", "Audit trail")):
+        page.get_by_role("link", name=section).click()
+        expect(page.get_by_role("table", name=table).get_by_role("link").first).to_have_text("B-17")
+    page.goto(f"/v1/biopsies/{biopsy}/report.html")
+    assert page.title().startswith("B-17 · ")
+
+
+def test_local_report_gives_its_date_and_prints_the_subject_on_every_page(tabs, slide, tmp_path):
+    days = {datetime.now(UTC).date().isoformat()}
+    done = run("analyze", slide, "--mpp=0.5", "--subject=S-42", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    days.add(datetime.now(UTC).date().isoformat())
+    page, (report,) = tabs.open(route=None), tmp_path.rglob("report.html")
+    page.goto(report.as_uri())
+    pages = [each.extract_text() for each in PdfReader(io.BytesIO(page.pdf())).pages]
+    assert len(pages) > 1
+    assert all("S-42" in text for text in pages)
+    assert any(day in pages[0] for day in days)
 
 
 def test_signed_out_link_leads_to_sign_in_and_then_to_the_report(tabs, analysed):

@@ -8,6 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.server.workbench.test_biopsies import drop, glass_tiff, open_list
+from tests.server.workbench.test_unsaved_work import reply
 from tests.support.calls import picture
 from tests.support.legibility import illegible
 from tests.support.samples import until
@@ -41,6 +42,9 @@ def test_slides_of_one_name_show_their_folders_and_pictures_and_keep_the_subject
     page.get_by_label("Subject of scans/P2/").fill("")
     expect(form).to_contain_text("There is no subject for scans/P2/HE.tif")
     assert illegible(page) == []
+    page.keyboard.press("Escape")
+    reply(page, "Keep working")
+    expect(page.get_by_label("Subject of scans/P1/")).to_have_value("S1")
     page.get_by_role("button", name="Remove scans/P10/").click()
     page.get_by_label("Subject of scans/P2/").fill("S2")
     page.keyboard.press("Enter")

@@ -4,6 +4,7 @@ import re
 import cv2
 import numpy as np
 import pytest
+import shapely
 import tifffile
 from playwright.sync_api import expect
 from scipy import ndimage
@@ -14,6 +15,7 @@ from pathotyper.models.bundles import write_bundle
 from pathotyper.server.studies.studies import repin_study
 from tests.acceptance.test_rule import RADII_UM, fragment
 from tests.support.calls import picture
+from tests.support.classroom import cells_of
 from tests.support.samples import until
 from tests.support.stained import write_tiff
 
@@ -77,6 +79,21 @@ def test_keyboard_picks_a_cell_and_the_address_brings_the_view_back(tabs, analys
     other = tabs.open(user.key, page.url.partition("#")[2])
     expect(other.get_by_role("checkbox", name="plasma")).not_to_be_checked()
     until(lambda: abs(overlay(other).astype(int) - overlay(page)).mean() < 1, pause=0.5)
+
+
+def test_click_inside_an_outline_picks_it_though_another_centre_is_nearer(tabs, analysed):
+    user, biopsy = analysed
+    cells = cells_of(user, biopsy)
+    outlines = shapely.buffer(shapely.from_wkb(cells.outline), -0.5)
+    points, owners = shapely.get_coordinates(outlines, return_index=True)
+    nearest_px = KDTree(cells[["x", "y"]]).query(points)[0]
+    at = np.argmax(lead_px := np.hypot(*(points - cells[["x", "y"]].values[owners]).T) - nearest_px)
+    assert lead_px[at] > 0.5
+    (x, y), meant = points[at], cells.cell_id[owners[at]]
+    page = open_biopsy(tabs, user, f"/biopsies/{biopsy}", f"?x={x}&y={y}&mpp=0.25")
+    expect(page.locator("[data-cells=outlines]")).to_be_attached()
+    page.keyboard.type("v\n")
+    expect(page).to_have_url(re.compile(f"cell={meant}(&|$)"))
 
 
 def test_type_named_like_a_script_stays_text(tabs, user, slide, embedded, tmp_path):

@@ -13,7 +13,7 @@ _LONGEST_STEM_BYTES = 150
 
 def biopsy_file_name(biopsy: BiopsyState, *endings: str) -> str:
     """Return a name such as `S01_week-0_report.pdf`, which begins as the pages name the biopsy."""
-    parts = (biopsy.subject or f"Biopsy {biopsy.id[:8]}", biopsy.visit or "")
+    parts = (biopsy.subject or biopsy.name or f"Biopsy {biopsy.id[:8]}", biopsy.visit or "")
     stem = "_".join(re.sub(r"\W+", "-", part).strip("-") for part in parts if part)
     return "_".join([stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore"), *endings])
 

@@ -37,6 +37,7 @@ _WAITING = reanalyses.c.error.is_(None)
 
 class Outdated(Record):
     id: str
+    name: str | None
     subject: str | None
     visit: str | None
     under_way: bool
@@ -109,7 +110,7 @@ def _outdated(connection: Connection, caller: Caller, assay: str | None) -> list
     pins = read_study(connection, caller.study).pins
     query = (
         select(
-            *(biopsies.c[name] for name in ("id", "subject", "visit", "assay")),
+            *(biopsies.c[name] for name in ("id", "name", "subject", "visit", "assay")),
             (_UNDER_WAY | and_(reanalyses.c.actor.is_not(None), _WAITING)).label("under_way"),
             func.coalesce(reanalyses.c.error, biopsies.c.error).label("error"),
             analyses.c.pin,

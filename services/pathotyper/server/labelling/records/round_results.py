@@ -50,6 +50,7 @@ class Point(NamedTuple):
 class ScoredScene(Cell):
     """A scene that the last round read. `x` and `y` are where the round's model is least sure."""
 
+    name: str | None
     subject: str | None
     visit: str | None
     cells: int

@@ -21,6 +21,14 @@ export const post = (path, body, options) => request("POST", path, body, options
 export const patch = (path, body, options) => request("PATCH", path, body, options);
 export const del = (path, options) => request("DELETE", path, undefined, options);
 
+/** Every page of a list that has a cursor. */
+export async function getAll(path, { query, signal }) {
+  const pages = [];
+  do pages.push(await get(path, { signal, query: { ...query, cursor: pages.at(-1)?.next_cursor } }));
+  while (pages.at(-1).next_cursor);
+  return pages;
+}
+
 /** The path with those parameters that have a value. */
 export function withQuery(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");

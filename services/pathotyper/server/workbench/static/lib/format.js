@@ -23,7 +23,8 @@ export const words = known((code) =>
   code === "pauci_immune" ? "Pauci-immune" : code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " "),
 );
 
-export const biopsyName = ({ id, subject, visit }) => [subject ?? `Biopsy ${id.slice(0, 8)}`, visit].filter(Boolean).join(" · ");
+/** As its report and its files name it. */
+export const biopsyName = ({ id, subject, name, visit }) => [subject ?? name ?? `Biopsy ${id.slice(0, 8)}`, visit].filter(Boolean).join(" · ");
 
 /** For each of a biopsy's scenes, given as `{slide, scene}`. */
 export const sceneNames = (scenes) =>

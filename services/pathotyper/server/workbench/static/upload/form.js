@@ -7,7 +7,10 @@ import { notice } from "../components/notice.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
+import { confirmLoss, guardUnsaved } from "../lib/unsaved.js";
 import { OWN_FIELDS, showThumbnails, slideRow } from "./rows.js";
+
+const UNSENT = "These slides are not uploaded yet, so what you entered about them is not kept.";
 
 /** Resolves to the biopsies to send, each as `{slides, fields}`, or to null. */
 export async function describeSlides(slides, earlier = {}) {
@@ -18,7 +21,7 @@ export async function describeSlides(slides, earlier = {}) {
   const fields = biopsyFields(earlier, [assay, field("Panel, for fluorescence", panel)]);
   const shared = (name) => fields.querySelector(`[name=${name}]`);
   const warning = h("div", { role: "status" });
-  let isEach = false;
+  let [isEach, isEdited] = [false, false];
 
   function warn() {
     const bySubject = Map.groupBy(rows, (row) => (isEach ? row.own.subject : shared("subject")).value.trim());
@@ -29,6 +32,11 @@ export async function describeSlides(slides, earlier = {}) {
         : `There is no subject${isEach ? ` for ${files(own)}` : ""}, so the result cannot be matched to a patient.`;
     const doubts = [...bySubject].map(([subject, own]) => doubt(subject, own)).filter(Boolean);
     fill(warning, doubts.length > 0 && notice(doubts.join(" "), "warning"));
+  }
+
+  function oninput() {
+    isEdited = true;
+    warn();
   }
 
   function remove(row) {
@@ -59,15 +67,17 @@ export async function describeSlides(slides, earlier = {}) {
     h("label", { class: "check" }, h("input", { type: "radio", name: "grouping", required: true, value, onchange: regroup }), label),
   );
   const closed = new AbortController();
+  guardUnsaved(() => isEdited && UNSENT, closed.signal);
   warn();
   showThumbnails(rows, closed.signal);
 
   return dialog({
     title: `Upload ${counted(slides.length, "slide")}`,
     submit: "Upload",
+    mayEscape: () => !isEdited || confirmLoss(UNSENT),
     body: h(
       "div",
-      { class: "stack slide-form", oninput: warn },
+      { class: "stack slide-form", oninput },
       slides.length > 1 && h("div", { class: "row grouping", role: "radiogroup", "aria-label": "These slides are" }, h("b", {}, "These are"), grouping),
       fields,
       h("ul", { class: "slide-list" }, rows.map((row) => row.element)),

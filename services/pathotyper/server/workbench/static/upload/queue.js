@@ -33,7 +33,7 @@ function enqueue({ slides, fields }) {
   const card = h("div", { class: "card upload" }, title, state, button("Discard", discard, { kind: "quiet" }));
   const headers = newIdempotencyKey();
   const files = () => (slides.length > 3 ? counted(slides.length, "slide") : slides.map(({ name }) => name).join(", "));
-  const name = () => (fields.subject.trim() ? biopsyName(withoutBlanks(fields)) : files());
+  const name = () => (fields.subject.trim() || fields.name.trim() ? biopsyName(withoutBlanks(fields)) : files());
   const total = (measure) => slides.reduce((sum, slide) => sum + (slide[measure] ?? 0), 0);
   const show = (share, text) => fill(state, progressBar(share, `Upload of ${name()}`), h("small", {}, text));
   const showSent = () => show(total("sent") / total("size"), `${size(total("sent"))} of ${size(total("size"))}`);

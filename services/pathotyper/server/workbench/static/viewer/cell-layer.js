@@ -5,7 +5,7 @@ import { get } from "../lib/api.js";
 import { unpackDots, unpackOutlines } from "./cell-data.js";
 import { dotPainter } from "./dots.js";
 import { ring } from "./marks.js";
-import { paintOutlines } from "./outlines.js";
+import { encloses, paintOutlines } from "./outlines.js";
 
 const OUTLINES_FROM_MPP = 1.05;
 const SQUARE_UM = 640;
@@ -94,12 +94,11 @@ export function cellLayer({ path, layout, signal, redraw, heat, isTyped }) {
       if (marked) ring(context, frame, marked);
     },
 
-    nearest(point, reachUm) {
-      let [best, leastUm] = [null, reachUm];
-      for (const cell of inView) {
-        const um = Math.hypot((cell.x - point.x) * xUm, (cell.y - point.y) * yUm);
-        if (um < leastUm) [best, leastUm] = [cell, um];
-      }
+    /** The cell whose outline holds the point, or else the nearest within reach. */
+    pick(point, reachUm) {
+      const awayUm = ({ x, y }) => Math.hypot((x - point.x) * xUm, (y - point.y) * yUm);
+      const near = inView.filter((cell) => awayUm(cell) < MARGIN_UM).sort((one, other) => awayUm(one) - awayUm(other));
+      const best = near.find((cell) => encloses(cell, point)) ?? near.find((cell) => awayUm(cell) < reachUm);
       return best && { id: best.id, x: +best.x.toFixed(2), y: +best.y.toFixed(2) };
     },
   };

@@ -31,3 +31,12 @@ export function paintOutlines(context, frame, cells, colours) {
     }
   });
 }
+
+const probe = new OffscreenCanvas(1, 1).getContext("2d");
+
+/** Whether a point lies inside a cell's outline. */
+export function encloses({ x, y, steps }, point) {
+  probe.beginPath();
+  for (let at = 0; at < steps.length; at += 2) probe.lineTo(steps[at], steps[at + 1]);
+  return probe.isPointInPath((point.x - x) * STEPS_PER_PX, (point.y - y) * STEPS_PER_PX);
+}

@@ -64,7 +64,7 @@ export async function createViewer(container, options) {
 
   function click(point) {
     if (layers.toReversed().some((layer) => layer.click?.(point))) return;
-    const cell = cells?.nearest(point, REACH_UM);
+    const cell = cells?.pick(point, REACH_UM);
     onCellClick?.(cell ? { ...place, ...cell } : null);
   }
 

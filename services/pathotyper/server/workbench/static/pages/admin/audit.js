@@ -2,23 +2,22 @@
 
 import { linkButton } from "../../components/button.js";
 import { table } from "../../components/table.js";
-import { get } from "../../lib/api.js";
+import { get, getAll } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { biopsyName, moment, words } from "../../lib/format.js";
 import { link, setTitle } from "../../lib/router.js";
-import { loadResults } from "../cohort/results.js";
+import { loadResults, namesOf } from "../cohort/results.js";
 
 const PAGE_SIZE = 100;
 
 export async function render(root, { id, offset }, signal) {
   setTitle("Audit trail");
   const path = id ? `/biopsies/${id}/audit` : "/audit";
-  const [page, biopsies] = await Promise.all([
+  const [page, names] = await Promise.all([
     get(`/v1${path}`, { query: { offset, limit: PAGE_SIZE, newest_first: true }, signal }),
-    id ? get(`/v1/biopsies/${id}`, { signal }).then((biopsy) => [biopsy]) : loadBiopsies(signal),
+    loadNames(id, signal),
   ]);
-  const names = new Map(biopsies.map((biopsy) => [biopsy.id, biopsyName(biopsy)]));
-  const biopsyLink = (own) => (names.has(own) ? h("a", { href: link(`/biopsies/${own}`) }, names.get(own)) : biopsyName({ id: own, subject: null, visit: null }));
+  const biopsyLink = (own) => (names.has(own) ? h("a", { href: link(`/biopsies/${own}`) }, names.get(own)) : biopsyName({ id: own }));
   const columns = [
     { label: "When", cell: ({ at }) => h("small", {}, moment(at)) },
     { label: "Who", cell: ({ actor }) => actor },
@@ -34,7 +33,11 @@ export async function render(root, { id, offset }, signal) {
   );
 }
 
-const loadBiopsies = async (signal) => (await loadResults("subject", signal)).items.map((row) => ({ ...row, id: row.biopsy }));
+async function loadNames(id, signal) {
+  if (id) return new Map([[id, biopsyName(await get(`/v1/biopsies/${id}`, { signal }))]]);
+  const [{ items }, withdrawn] = await Promise.all([loadResults("subject", signal), getAll("/v1/biopsies", { query: { withdrawn: true, limit: 1000 }, signal })]);
+  return new Map([...namesOf(items), ...withdrawn.flatMap((page) => page.items).map((biopsy) => [biopsy.id, biopsyName(biopsy)])]);
+}
 
 /** An entry's details on one line, with hashes cut short and without what is empty. */
 function inWords(value) {

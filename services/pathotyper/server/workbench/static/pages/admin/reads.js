@@ -5,10 +5,10 @@ import { field, select } from "../../components/fields.js";
 import { table } from "../../components/table.js";
 import { get } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { biopsyName, moment, number, percent } from "../../lib/format.js";
+import { moment, number, percent } from "../../lib/format.js";
 import { link, setQuery, setTitle } from "../../lib/router.js";
 import { KRENN } from "../blind/form.js";
-import { loadResults } from "../cohort/results.js";
+import { loadResults, namesOf } from "../cohort/results.js";
 import { agreementOfPairs } from "./agreement.js";
 
 const FINDINGS = { pathotype: "Pathotype", ...KRENN };
@@ -38,7 +38,7 @@ export async function render(root, params, signal) {
       "div",
       { class: "stack" },
       h("section", { class: "card stack" }, h("div", { class: "page-head" }, h("h2", {}, "Agreement"), field("Finding", chooser)), pairs, h("small", {}, about)),
-      h("section", { class: "card stack" }, h("h2", {}, "Reads"), h("div", { class: "scrolls" }, readTable(reads, model.ratings))),
+      h("section", { class: "card stack" }, h("h2", {}, "Reads"), h("div", { class: "scrolls" }, readTable(reads, model.ratings, namesOf(results)))),
     ),
   );
   showPairs();
@@ -54,8 +54,8 @@ function pairTable(pairs) {
   return table(columns, pairs, { label: "Agreement", empty: "No biopsy has two ratings of this yet." });
 }
 
-function readTable(reads, calls) {
-  const nameOf = (read) => biopsyName({ ...read, id: read.biopsy_id });
+function readTable(reads, calls, names) {
+  const nameOf = (read) => names.get(read.biopsy_id);
   const columns = [
     { label: "Biopsy", cell: (read) => h("a", { href: link(`/biopsies/${read.biopsy_id}`) }, nameOf(read)) },
     { label: "Reader", cell: (read) => read.reader },

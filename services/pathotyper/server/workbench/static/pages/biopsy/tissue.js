@@ -7,7 +7,6 @@ import { reasonField } from "../../components/fields.js";
 import { post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
-import { may } from "../../lib/holder.js";
 import { refresh } from "../../lib/router.js";
 import { confirmLoss, guardUnsaved } from "../../lib/unsaved.js";
 import { fragmentList } from "./fragments.js";
@@ -17,10 +16,11 @@ import { turnToLatest } from "./status.js";
 
 const UNFINISHED = "The region that you are drawing is not finished. F finishes it.";
 
+/** `reviewLinks` is null if the user may not review this biopsy. */
 export function tissueReview(biopsy, report, reviewLinks, signal) {
   /** Of `{slide, number, decision}` and `{slide, region}`, each under a key of its own. */
   const changes = { fragments: new Map(), regions: new Map() };
-  const editable = may("reviewer") && report.version === biopsy.latest_version && !isUnderWay(biopsy);
+  const editable = Boolean(reviewLinks) && report.version === biopsy.latest_version && !isUnderWay(biopsy);
   const [body, pending] = [h("div", { class: "stack" }), h("div", { class: "row pending" })];
   const countChanges = () => changes.fragments.size + changes.regions.size;
   let region = null;

@@ -1,6 +1,6 @@
 // The study's results, and how they are named and grouped.
 
-import { get } from "../../lib/api.js";
+import { getAll } from "../../lib/api.js";
 import { biopsyName, words } from "../../lib/format.js";
 import { link } from "../../lib/router.js";
 
@@ -20,11 +20,8 @@ const MOST_LANES = 12;
 
 /** `{items, measures}`: only the columns that the page shows, and the names of all read-outs. */
 export async function loadResults(measure, signal) {
-  const columns = [measure, "subject", "status", "evaluable", ...Object.keys(GROUPINGS), ...Object.keys(ORIGINS), ...OF_PLASMA].join();
-  const pages = [];
-  do {
-    pages.push(await get("/v1/results", { signal, query: { columns, limit: 10000, cursor: pages.at(-1)?.next_cursor } }));
-  } while (pages.at(-1).next_cursor);
+  const columns = [measure, "name", "subject", "status", "evaluable", ...Object.keys(GROUPINGS), ...Object.keys(ORIGINS), ...OF_PLASMA].join();
+  const pages = await getAll("/v1/results", { signal, query: { columns, limit: 10000 } });
   const measures = new Set(pages.flatMap((page) => page.measures));
   for (const origin of Object.keys(ORIGINS)) measures.delete(origin);
   return { items: pages.flatMap((page) => page.items), measures: [...measures] };
@@ -44,6 +41,9 @@ export function lanesOf(points, measure, grouping) {
 
 export const mixedOrigins = (points) =>
   Object.keys(ORIGINS).filter((column) => new Set(points.map((item) => item[column])).size > 1).map((column) => ORIGINS[column]);
+
+/** Each biopsy's name, by its id. */
+export const namesOf = (items) => new Map(items.map((item) => [item.biopsy, biopsyName({ ...item, id: item.biopsy })]));
 
 export const nameOf = (item) => [biopsyName({ ...item, id: item.biopsy }), item.joint].filter(Boolean).join(" · ");
 export const addressOf = (item) => link(`/biopsies/${item.biopsy}`);

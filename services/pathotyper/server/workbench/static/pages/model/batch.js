@@ -6,13 +6,12 @@ import { toast } from "../../components/toast.js";
 import { get, post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { counted, percent } from "../../lib/format.js";
-import { holder } from "../../lib/holder.js";
 import { shortcuts } from "../../lib/keys.js";
 import { patiently } from "../../lib/retries.js";
 import { link } from "../../lib/router.js";
-import { guardUnsaved } from "../../lib/unsaved.js";
 import { cellGrid, keyHints, labelOf } from "./grid.js";
 import { randomProgress } from "./needs.js";
+import { batchShelf } from "./shelf.js";
 
 const ABOUT = {
   uncertain: "The model is least sure of these. Leave out any that you are unsure of too.",
@@ -20,8 +19,7 @@ const ABOUT = {
 };
 
 export async function show(root, lesson, { view: kind }) {
-  // Answers outlast a reload, or a look at the slide.
-  const shelf = `batch ${holder().key_id} ${lesson.model.id} ${kind}`;
+  const shelf = batchShelf(lesson.model.id, kind);
   let [batch, submitted] = [{ cells: [], answers: {} }, null];
   const isAnswered = (index) => index in batch.answers;
   const grid = cellGrid(lesson, { caption, isChosen: isAnswered });
@@ -34,7 +32,7 @@ export async function show(root, lesson, { view: kind }) {
   }
 
   function keep() {
-    sessionStorage.setItem(shelf, JSON.stringify(batch));
+    shelf.put(batch);
     tally.textContent = batch.cells.length ? `${Object.keys(batch.answers).length} of ${batch.cells.length} labelled` : "";
   }
 
@@ -98,7 +96,7 @@ export async function show(root, lesson, { view: kind }) {
       if (error.status === 404) open(await withoutDeleted(lesson, batch));
       throw error;
     }
-    sessionStorage.removeItem(shelf);
+    shelf.clear();
     await takeNext();
   }
 
@@ -106,13 +104,11 @@ export async function show(root, lesson, { view: kind }) {
   lesson.on("types", followTypes);
   lesson.on("undone", ({ id }) => id === submitted?.act.id && open(withAnswered(submitted.batch, batch)));
   const agree = () => lesson.type(batch.cells[grid.cursor()]?.guess) && answer(batch.cells[grid.cursor()].guess);
-  // They outlast a change of page, but not the tab.
-  guardUnsaved(() => !lesson.signal.aborted && Object.keys(batch.answers).length > 0 && "This batch has answers that you have not submitted.");
   shortcuts({ Enter: () => submit.click(), Backspace: () => answer(undefined), " ": agree }, lesson.signal);
   const hints = [["1–9", "label"], kind === "uncertain" && ["Space", "agree"], ["Backspace", "clear"], ["Arrows", "move"], ["M", "hide the marks"]];
   fill(root, h("header", {}, h("p", {}, ABOUT[kind]), tally, submit), message, grid.element, keyHints(...hints.filter(Boolean)));
 
-  const kept = JSON.parse(sessionStorage.getItem(shelf));
+  const kept = shelf.get();
   if (kept?.cells.length) open(kept);
   else await whileBusy(takeNext);
 }

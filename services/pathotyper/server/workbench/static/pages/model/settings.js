@@ -8,6 +8,7 @@ import { h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
 import { may } from "../../lib/holder.js";
 import { navigate, refresh } from "../../lib/router.js";
+import { forgetBatches } from "./shelf.js";
 
 const STRATEGIES = [
   ["margin", "Margin: torn between two types"],
@@ -40,7 +41,9 @@ export async function editModel({ model, path }) {
   if (saved) refresh();
 }
 
-async function deleteModel({ name, labels }, path) {
+async function deleteModel({ id, name, labels }, path) {
   const body = h("p", {}, `“${name}” and its ${counted(labels, "label")} will be gone for good. A study that is pinned to it stays so.`);
-  if (await dialog({ title: "Delete the model?", body, submit: "Delete", kind: "danger", onSubmit: () => del(path) })) navigate("/models");
+  if (!(await dialog({ title: "Delete the model?", body, submit: "Delete", kind: "danger", onSubmit: () => del(path) }))) return;
+  forgetBatches(id);
+  navigate("/models");
 }

@@ -119,8 +119,8 @@ export async function show(root, lesson, params) {
   await open(asked ?? scenes[0], asked && params.x ? { x: +params.x, y: +params.y, mpp: CLOSE_MPP } : null);
 }
 
-function sceneName({ biopsy, slide, scene, subject, visit, uncertainty }, scenes) {
+function sceneName({ biopsy, slide, scene, uncertainty, ...fields }, scenes) {
   const isAlone = scenes.filter((each) => each.biopsy === biopsy).length === 1;
-  const parts = [biopsyName({ id: biopsy, subject, visit }), !isAlone && `slide ${slide + 1}`, scene > 0 && `scene ${scene + 1}`];
+  const parts = [biopsyName({ ...fields, id: biopsy }), !isAlone && `slide ${slide + 1}`, scene > 0 && `scene ${scene + 1}`];
   return [...parts, uncertainty !== null && `${percent(100 * uncertainty, 0)} unsure`].filter(Boolean).join(" · ");
 }
