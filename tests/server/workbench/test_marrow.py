@@ -26,5 +26,5 @@ def test_an_array_shows_its_cores_and_a_grey_tile_is_embedded(tabs, user, embedd
     assert len(pd.read_parquet(io.BytesIO(tiles))) == 4
     page = open_biopsy(tabs, user, path)
     expect(page.get_by_text("The image is grey")).to_be_visible()
-    page.get_by_role("checkbox", name="grey_tissue").check()
+    page.get_by_role("checkbox", name="Grey tissue").check()
     page.screenshot(path=tmp_path / "grey-page.png")

@@ -10,7 +10,7 @@ import { progressBar } from "./progress.js";
 export const isUnderWay = ({ status }) => status === "queued" || status === "running";
 
 export function analysisProgress({ status, progress, tasks_total }) {
-  const text = status === "queued" ? "Queued" : tasks_total ? percent(100 * progress, 0) : "Surveying";
+  const text = status === "queued" ? "Queued" : tasks_total ? percent(Math.floor(100 * progress), 0) : "Surveying";
   return h("div", { class: "analysis-progress" }, progressBar(tasks_total ? progress : null, "Analysis"), h("small", {}, text));
 }
 

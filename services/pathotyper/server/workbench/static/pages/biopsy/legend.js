@@ -38,7 +38,7 @@ export function areaSwitches(viewer, { areas, fragments }, fragmentLayer, state)
   viewer.addLayer({ draw: (...given) => groups.filter(isShown).forEach(({ layer }) => layer.draw(...given)) });
 
   const rows = groups.map((group) =>
-    checkbox(typeLabel(group), isShown(group), (shown) => {
+    checkbox(typeLabel({ ...group, name: words(group.name) }), isShown(group), (shown) => {
       switched[shown === group.usual ? "delete" : "add"](group.name);
       setQuery({ switched: [...switched].map(encodeURIComponent).join("&") });
       viewer.redraw();

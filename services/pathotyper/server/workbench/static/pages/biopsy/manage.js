@@ -25,7 +25,7 @@ export function manageSection(biopsy, report) {
       else if (await dialog(await options())) done();
     });
   const correct = () => ({
-    title: "Correct the details",
+    title: `Correct the details of ${biopsyName(biopsy)}`,
     body: [biopsyFields(biopsy), reasonField()],
     submit: "Correct",
     // The fields that were left alone may have been corrected elsewhere since the page was opened.
@@ -37,7 +37,7 @@ export function manageSection(biopsy, report) {
     const fields = inputs.map((input, index) => field(slides.length > 1 ? `Pixel size of slide ${index + 1}, in µm` : "Pixel size, in µm", input));
     const about = "The scanner’s software shows it. The slide is analysed again: regions and decisions on fragments are kept, and a guided count becomes void.";
     return {
-      title: "Correct the pixel size",
+      title: `Correct the pixel size of ${biopsyName(biopsy)}`,
       body: [h("p", {}, about), h("div", { class: "field-grid" }, fields), reasonField()],
       submit: "Correct",
       onSubmit: ({ reason }) => patch(path, { mpp: inputs.map(({ value }) => (value ? Number(value) : null)), reason, latest_version: biopsy.latest_version }),
@@ -48,14 +48,14 @@ export function manageSection(biopsy, report) {
     const inputs = slides.map(({ block }) => fieldInput("block", { value: block }));
     const about = "Slides of one block are levels of the same tissue, and different blocks add up. The result is decided again from the same cells.";
     return {
-      title: "Correct the blocks",
+      title: `Correct the blocks of ${biopsyName(biopsy)}`,
       body: [h("p", {}, about), h("div", { class: "field-grid" }, inputs.map((input, index) => field(`Block of slide ${index + 1}`, input))), reasonField()],
       submit: "Correct",
       onSubmit: ({ reason }) => patch(path, { block: inputs.map(({ value }) => value), reason, latest_version: biopsy.latest_version }),
     };
   }
   const reanalyse = () => ({
-    title: "Re-analyse",
+    title: `Re-analyse ${biopsyName(biopsy)}`,
     body: [h("p", {}, "This makes a new version, with the study’s present models and settings."), reasonField({ required: false })],
     submit: "Re-analyse",
     onSubmit: (fields) => post(`${path}/reanalyse`, { ...withoutBlanks(fields), latest_version: biopsy.latest_version }),

@@ -6,7 +6,7 @@ import { dialog } from "../../components/dialog.js";
 import { reasonField } from "../../components/fields.js";
 import { post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { counted } from "../../lib/format.js";
+import { biopsyName, counted } from "../../lib/format.js";
 import { refresh } from "../../lib/router.js";
 import { confirmLoss, guardUnsaved } from "../../lib/unsaved.js";
 import { fragmentList } from "./fragments.js";
@@ -51,7 +51,7 @@ export function tissueReview(biopsy, report, reviewLinks, signal) {
     if (!(await settleDrawing())) return;
     const given = { version: report.version, fragments: [...changes.fragments.values()], regions: [...changes.regions.values()] };
     const sent = await dialog({
-      title: "Re-analyse with these changes",
+      title: `Re-analyse ${biopsyName(biopsy)} with these changes`,
       body: [h("p", {}, "This makes a new version. Later versions keep these decisions."), reasonField({ required: false })],
       submit: "Re-analyse",
       onSubmit: ({ reason }) => post(`/v1/biopsies/${biopsy.id}/tissue-decisions`, { ...given, reason: reason.trim() || null }),
