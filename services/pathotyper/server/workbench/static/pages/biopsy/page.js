@@ -96,6 +96,6 @@ function reviewLinks({ id, withdrawn_at }, report) {
     "div",
     { class: "row" },
     report.plasma?.call && linkButton("Guided count", link(`/biopsies/${id}/count`)),
-    linkButton("Sign…", link(`/biopsies/${id}/sign`, { version: report.version }), { kind: "primary" }),
+    linkButton("Sign…", link(`/biopsies/${id}/sign`, { version: report.version }), { kind: report.review?.signature ? "" : "primary" }),
   );
 }

@@ -23,6 +23,7 @@ const keyOf = (cell) => Object.values(sceneOf(cell)).join(" ");
 export async function show(root, lesson, params) {
   const { path, signal } = lesson;
   const listScenes = async () => (await get(`${path}/scenes`, { signal })).items;
+  fill(root, h("p", { class: "empty" }, "Gathering the study’s slides…"));
   let scenes = await listScenes();
   if (!scenes.length) scenes = await lesson.finished("round").then(listScenes);
   if (!scenes.length) return fill(root, notice("No biopsy has cells to learn from yet. It needs a report, and a slide of the assay’s stain and resolution."));
