@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
 from pathotyper.cohort.calibrate.cutoff import Split
+from pathotyper.cohort.figures.groups import draw_cut
 from pathotyper.models.bundles import open_bundle
 from pathotyper.models.bundles.selection import STARTERS
 from tests.support.cohort_runs import invoke, refusal, run, saved
@@ -135,3 +137,11 @@ def test_pathotypers_own_calls_are_never_taken_for_reads(tmp_path):
     )
     reads = saved(tmp_path, "reads.csv", Nr=rows["subject"], Pathotype=rows["pathotype"])
     assert run(f"calibrate {results} --reads {reads} --subject nr", tmp_path)["subjects"] == 53
+
+
+@pytest.mark.parametrize(("most", "ticks"), [(5, [0, 1, 3]), (30, [0, 1, 3, 10, 30])])
+def test_ticks_show_that_the_axis_above_the_threshold_is_not_linear(most, ticks):
+    values, groups = pd.Series([0, 0.3, 1, most]), pd.Series(pd.Categorical(list("aabb")))
+    draw_cut(figure := Figure(), values, groups, 0.42)
+    (axes,) = figure.axes
+    assert [tick for tick in axes.get_yticks() if 0 <= tick <= axes.get_ylim()[1]] == ticks

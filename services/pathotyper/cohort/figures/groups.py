@@ -111,8 +111,12 @@ def draw_cut(figure: Figure, values: pd.Series, groups: pd.Series, cut: float) -
     axes.axhline(cut, color="black", linestyle="--", linewidth=0.8)
     axes.text(1.02, cut, f"{cut:g}", transform=axes.get_yaxis_transform(), va="center")
     if values.max() > 10 * cut > 0:
-        axes.set_yscale("symlog", linthresh=10 ** np.round(np.log10(cut)))
-        axes.set_ylim(-0.1 * cut, 1.3 * values.max())
+        linear_end, top = 10 ** np.round(np.log10(cut)), 1.3 * values.max()
+        axes.set_yscale("symlog", linthresh=linear_end)
+        # Powers of ten alone may leave only 0 and 1, and the axis would pass for linear.
+        ticks = linear_end * np.outer(10.0 ** np.arange(np.log10(top / linear_end)), [1, 3]).ravel()
+        axes.set_yticks([0, *ticks])
+        axes.set_ylim(-0.1 * cut, top)
         axes.yaxis.set_major_formatter("{x:g}")
 
 
