@@ -7,6 +7,7 @@ import tifffile
 from playwright.sync_api import expect
 
 from tests.support.calls import picture
+from tests.support.legibility import illegible
 from tests.support.slide_files import flat, per_cm, write_mrxs
 
 DROP = """(files) => {
@@ -52,6 +53,13 @@ def test_list_and_result_give_the_reports_reason_and_doubt(tabs, analysed):
     page.get_by_role("link", name="S01").click()
     for text in [*said, report["next_step"]]:
         expect(page.get_by_role("region", name="Result")).to_contain_text(text)
+
+
+def test_list_breaks_no_word_of_a_name_beside_long_reasons(tabs, user, slide):
+    user.reported(slide.read_bytes(), subject="S01", visit="screening")
+    page = tabs.open(user.key)
+    expect(page.get_by_role("link", name="S01 · screening")).to_be_visible()
+    assert illegible(page) == []
 
 
 def test_pixel_size_is_asked_for_just_the_slide_that_lacks_one(tabs, user):

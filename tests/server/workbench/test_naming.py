@@ -47,6 +47,14 @@ def test_biopsy_with_only_a_code_has_that_name_everywhere(tabs, user):
     assert page.title().startswith("B-17 · ")
 
 
+def test_trail_gives_a_pins_reason_and_folds_its_record(tabs, user):
+    entry = tabs.open(user.key, "/audit").get_by_role("row").filter(has_text="Small slides")
+    expect(entry.get_by_text("Reason: Small slides", exact=True)).to_be_visible()
+    assert "Min cells" not in entry.inner_text()
+    entry.get_by_text("The whole record").press("Enter")
+    assert "Min cells: 10 " in entry.inner_text()
+
+
 def test_local_report_gives_its_date_and_prints_the_subject_on_every_page(tabs, slide, tmp_path):
     days = {datetime.now(UTC).date().isoformat()}
     done = run("analyze", slide, "--mpp=0.5", "--subject=S-42", "--out", tmp_path)

@@ -9,6 +9,7 @@ import { link, setTitle } from "../../lib/router.js";
 import { loadResults, namesOf } from "../cohort/results.js";
 
 const PAGE_SIZE = 100;
+const MOST_UNFOLDED_CHARACTERS = 400;
 
 export async function render(root, { id, offset }, signal) {
   setTitle("Audit trail");
@@ -23,7 +24,7 @@ export async function render(root, { id, offset }, signal) {
     { label: "Who", cell: ({ actor }) => actor },
     { label: "What", cell: ({ action }) => words(action.replace(".", " ")) },
     { label: "Biopsy", cell: ({ biopsy_id: own }) => own && biopsyLink(own) },
-    { label: "Details", cell: ({ details }) => h("small", { class: "user-text" }, inWords(details)) },
+    { label: "Details", cell: ({ details }) => detailsOf(details) },
   ];
   const paging = [offset && linkButton("Newest", link(path)), page.next_offset && linkButton("Older", link(path, { offset: page.next_offset }))];
   fill(
@@ -37,6 +38,13 @@ async function loadNames(id, signal) {
   if (id) return new Map([[id, biopsyName(await get(`/v1/biopsies/${id}`, { signal }))]]);
   const [{ items }, withdrawn] = await Promise.all([loadResults("subject", signal), getAll("/v1/biopsies", { query: { withdrawn: true, limit: 1000 }, signal })]);
   return new Map([...namesOf(items), ...withdrawn.flatMap((page) => page.items).map((biopsy) => [biopsy.id, biopsyName(biopsy)])]);
+}
+
+/** The reason comes first. A long record, such as a pin, is folded. */
+function detailsOf({ reason = null, ...rest }) {
+  const text = inWords(rest);
+  const record = text.length > MOST_UNFOLDED_CHARACTERS ? h("details", {}, h("summary", {}, "The whole record"), text) : text;
+  return h("small", { class: "user-text" }, h("p", {}, inWords({ reason })), record);
 }
 
 /** An entry's details on one line, with hashes cut short and without what is empty. */
