@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.server.workbench.test_unsaved_work import reply
 from tests.support.classroom import Model, places, row_at, shared_study
 from tests.support.legibility import illegible
+from tests.support.samples import until
 
 TYPES = ["macrophage", "CD68*", "Region", "lymphocyte"]
 
@@ -66,7 +67,10 @@ def test_type_that_is_pressed_after_choosing_a_slide_is_the_one_given(tabs, stud
     expect(page.get_by_label("Heat map")).not_to_be_checked()
     expect(page.get_by_text("Uncertainty of this round")).to_be_hidden()
     assert illegible(page) == []
-    page.keyboard.press("1")
+    page.keyboard.type("vh")
+    expect(page.get_by_label("Heat map")).to_be_checked()
+    expect(page.get_by_role("application")).to_be_focused()
+    page.keyboard.type("h1")
     page.get_by_label("Slide", exact=True).focus()
     with page.expect_response(f"**/labels?biopsy={study.biopsies[1]}*"):
         page.get_by_label("Slide", exact=True).select_option(f"{study.biopsies[1]} 0 0")
@@ -81,6 +85,17 @@ def test_type_that_is_pressed_after_choosing_a_slide_is_the_one_given(tabs, stud
     box.click(position={"x": x, "y": y})
     expect(page.get_by_role("button", name="lymphocyte").locator("small")).to_have_text("1")
     assert row_at(study.cells, *model.labels("type=lymphocyte")).name == cell.name
+
+
+def test_slides_view_says_that_it_waits(tabs, study, model):
+    page, held = model.page(tabs, "gallery"), []
+    page.route("**/models/*/scenes", lambda route: held.append(route), times=1)
+    page.get_by_role("link", name="Slides", exact=True).click()
+    waiting = page.get_by_text("Gathering the study’s slides")
+    until(lambda: waiting.count() and held)
+    held.pop().continue_()
+    expect(page.locator(".viewer")).to_be_visible()
+    expect(waiting).to_have_count(0)
 
 
 def test_file_returns_whole_to_its_own_slide_and_asks_before_it_takes_random_labels(

@@ -26,6 +26,8 @@ def test_marks_of_a_count_are_asked_about_and_a_disowned_count_is_flagged(tabs, 
     first = page.get_by_role("option").first
     expect(first).to_be_visible()
     assert illegible(page) == []
+    page.set_viewport_size({"width": 768, "height": 1024})
+    assert 5 * first.bounding_box()["width"] > 0.85 * 768
     page.keyboard.press("1")
     page.keyboard.press("b")
     reply(page, "Keep working")
@@ -80,12 +82,15 @@ def test_region_and_decisions_are_asked_about_and_stand_beside_the_signature(tab
     page.keyboard.press("f")
     expect(page.get_by_text("2 changes")).to_be_visible()
     page.get_by_role("button", name="Apply").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Re-analyse S01")
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Apply")).to_have_count(0)
     version = biopsy.latest()["version"]
     expect(page.locator("aside header")).to_contain_text(f"Version {version}")
 
-    page.get_by_role("link", name="Sign…").click()
+    sign = page.get_by_role("link", name="Sign…")
+    expect(sign).to_contain_class("primary")
+    sign.click()
     page.get_by_label("Not evaluable").check()
     page.get_by_label("Reason").fill("Crushed \u202e21")
     assert illegible(page) == []
@@ -95,6 +100,7 @@ def test_region_and_decisions_are_asked_about_and_stand_beside_the_signature(tab
     signature = page.locator(".signature")
     for text in ("Signed by Reviewer A", "Crushed 21", "a drawn region", "excluded fragment 2"):
         expect(signature).to_contain_text(text)
+    expect(sign).not_to_contain_class("primary")
     assert b"Only a drawn region" in biopsy.file("report.html", version + 1)
 
 

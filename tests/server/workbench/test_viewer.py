@@ -81,6 +81,32 @@ def test_keyboard_picks_a_cell_and_the_address_brings_the_view_back(tabs, analys
     until(lambda: abs(overlay(other).astype(int) - overlay(page)).mean() < 1, pause=0.5)
 
 
+def test_zero_shows_what_fit_shows(tabs, analysed):
+    user, biopsy = analysed
+    page = open_biopsy(tabs, user, f"/biopsies/{biopsy}", "?x=100&y=100&mpp=0.1")
+    expect(page.locator("[data-cells=outlines]")).to_be_attached()
+    page.keyboard.type("v0")
+    expect(page).to_have_url(re.compile(r"x=320\.0&y=320\.0"))
+    box, mpp = (
+        page.locator(".stage").bounding_box(),
+        float(re.findall(r"mpp=([\d.]+)", page.url)[0]),
+    )
+    assert mpp * min(box["width"], box["height"]) == pytest.approx(320 * 1.06, rel=0.01)
+
+
+def test_no_count_or_signature_is_offered_while_a_version_is_made(tabs, analysed):
+    user, biopsy = analysed
+    page, path = tabs.open(user.key, route=None), f"/v1/biopsies/{biopsy}"
+    running = user.get(path) | {"status": "running"}
+    page.route(f"**{path}", lambda route: route.fulfill(json=running))
+    page.goto(f"/#/biopsies/{biopsy}")
+    expect(page.get_by_text("A new version is being made")).to_be_visible()
+    expect(page.locator("[inert] a")).to_have_text(["Guided count", "Sign…"])
+    page.unroute(f"**{path}")
+    page.get_by_role("link", name="Sign…").click()
+    expect(page.get_by_role("heading", name="Sign S01")).to_be_visible()
+
+
 def test_click_inside_an_outline_picks_it_though_another_centre_is_nearer(tabs, analysed):
     user, biopsy = analysed
     cells = cells_of(user, biopsy)

@@ -78,7 +78,8 @@ export async function openPicture(element, { place, path, layout, view, signal, 
   dragon.addHandler("canvas-key", (event) => {
     const { key } = event.originalEvent;
     // Its own letters rotate and flip the picture, which the overlays would not follow.
-    event.preventDefaultAction = !/^(Arrow\w+|[-+=_0])$/.test(key);
+    event.preventDefaultAction = !/^(Arrow\w+|[-+=_])$/.test(key);
+    if (key === "0") fit();
   });
   shortcuts({ Enter: () => onClick(currentView()) }, signal, element);
   Object.assign(dragon.canvas, { role: "application", ariaLabel: "The slide. Arrows move, plus and minus zoom, and Enter picks the centre." });

@@ -1,5 +1,6 @@
 // One biopsy: its result beside its slides.
 
+import { isUnderWay } from "../../components/analysis.js";
 import { linkButton } from "../../components/button.js";
 import { countNotice } from "../../components/count-notice.js";
 import { select } from "../../components/fields.js";
@@ -90,11 +91,13 @@ function otherVersion({ id, version, latest_version }, report) {
   return report.version > version && notice([versionLink(id, version), " is signed, and stays current until this one is."]);
 }
 
-function reviewLinks({ id, withdrawn_at }, report) {
+function reviewLinks(biopsy, report) {
+  const { id, withdrawn_at } = biopsy;
   if (withdrawn_at || !may("reviewer")) return null;
   return h(
     "div",
-    { class: "row" },
+    // The version on its way may be the very count or signature that these would ask for again.
+    { class: "row", inert: isUnderWay(biopsy) },
     report.plasma?.call && linkButton("Guided count", link(`/biopsies/${id}/count`)),
     linkButton("Sign…", link(`/biopsies/${id}/sign`, { version: report.version }), { kind: report.review?.signature ? "" : "primary" }),
   );

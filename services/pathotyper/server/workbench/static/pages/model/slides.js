@@ -75,7 +75,7 @@ export async function show(root, lesson, params) {
     const { x, y } = scenes.find((each) => keyOf(each) === keyOf(place));
     viewer.goTo({ x, y, mpp: CLOSE_MPP });
     viewer.cells.mark({ x, y });
-    if (isHot) heat.click(); // or it would hide the cells that are to be judged
+    if (isHot) heat.control.click(); // or it would hide the cells that are to be judged
     viewer.focus();
   }
 
@@ -109,7 +109,7 @@ export async function show(root, lesson, params) {
     listChoices();
     await showHeat();
   });
-  shortcuts({ n: () => hottest.click(), h: () => heat.click(), v: () => viewer?.focus() }, signal);
+  shortcuts({ n: () => hottest.click(), h: () => heat.control.click(), v: () => viewer?.focus() }, signal);
   fill(
     root,
     h("header", {}, h("div", { class: "row" }, chooser, prompt), heat, hottest, button("Import…", () => file.click()), file, exporter),
