@@ -108,7 +108,7 @@ def fluorescence(data: Path, out: Path, steps: int) -> None:
 @click.option("--cache", type=_FOLDER, required=True, help="Where to keep the tiles that are cut.")
 @click.option("--out", type=_FOLDER, required=True, help="The folder for the two bundles.")
 @options.models
-@_steps(24000)
+@_steps(54000)
 def cells(
     data: Path, atlas: Path, cache: Path, out: Path, models: tuple[Path, ...], steps: int
 ) -> None:

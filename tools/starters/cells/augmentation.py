@@ -7,7 +7,7 @@ from torch import Tensor
 
 from pathotyper.core.arrays import Bools, Bytes, Floats, Rgb
 from pathotyper.stages.nuclei.appearance import CONTEXT_STEP, VIEW_PX
-from pathotyper.training.networks.colour import compress, refocus, relight, restain
+from pathotyper.training.networks.colour import blur, compress, refocus, relight, restain, uniform
 
 _ZOOM = 0.3
 """The greatest change of size, on a log scale. Cells shrink unequally between laboratories."""
@@ -16,6 +16,10 @@ _SHRINK = 0.6
 _SHIFT_PX = 0.8
 _COLOUR_STRENGTH = 0.65
 """Milder than for outlines, since the hue of its cytoplasm helps to tell a plasma cell."""
+_THICKNESS = (-0.6, 1.0)
+"""Of a quarter of the sections, on a log scale. In a thick one, packed lymphocytes turn black."""
+_BLUR_PX = (0.8, 1.6)
+"""For a tenth of the close views. Anything softer is left out as out of focus."""
 
 
 def warped_views(
@@ -51,7 +55,11 @@ def warped_views(
 def restained_views(views: Bytes) -> Tensor:
     """Vary the colours of both views alike, and some close views' focus and compression."""
     images = torch.from_numpy(views).flatten(1, 2).permute(0, 3, 1, 2).contiguous() / 255
+    thick = images[::4]
+    thick **= torch.exp(uniform(thick, *_THICKNESS))
     images = relight(restain(images, _COLOUR_STRENGTH), _COLOUR_STRENGTH)
+    soft = images[: len(images) // 10, :, :VIEW_PX]
+    soft[...] = blur(soft, uniform(soft, *_BLUR_PX))
     close = images[: len(images) // 2, :, :VIEW_PX]
     close[...] = compress(refocus(close))
     return (255 * images).permute(0, 2, 3, 1).reshape(views.shape)

@@ -40,7 +40,13 @@ from tools.starters.atlas import CREDIT
 from tools.starters.cells.dataset import Folders, Source, atlas_sources
 from tools.starters.cells.labels import CLASS_OF_TYPE, TYPES, classes_of, measured_share
 from tools.starters.cells.network import CellNetwork
-from tools.starters.cells.train_network import BATCH, Batches, train_network, training_sources
+from tools.starters.cells.train_network import (
+    BATCH,
+    PUBLIC_SETS,
+    Batches,
+    train_network,
+    training_sources,
+)
 from tools.starters.quantisation import to_int8
 
 _VERSION = "2"
@@ -85,7 +91,7 @@ def write_bundles(
     temperature = fit_temperature(scores, sample.labels, sample.weights())
     counts = count_confusion(sample, scores)
     curve = _fit_curve(validation, describe, trees, temperature)
-    credits = (CREDIT, CREDITS["conic"], CREDITS["nucls"])
+    credits = (CREDIT, *(CREDITS[name] for name in PUBLIC_SETS))
     origin = Origin("cells", _VERSION, nuclei.manifest, _DETECTION_RECALL, credits, stain="H&E")
     f1 = f1_scores(np.array(counts)).tolist()
     manifest = cells_manifest(origin, CLASSES, trees, temperature, f1, counts, curve)
@@ -143,13 +149,14 @@ def _fit_trees(batches: Batches, describe: Describe) -> xgboost.Booster:
 
 
 def _random_sample(cases: Sequence[Source], describe: Describe) -> LabelledCells:
+    """Gather the random cells of the cases that have such a sample."""
     tables, labels = [], []
-    for case in cases:
+    for case in (case for case in cases if len(case.drawn("random"))):
         nuclei = case.drawn("random")
         tables.append(describe(case.views(nuclei), case.tiles.measures[nuclei]))
         labels.append(classes_of(case.fits[nuclei]))
     features = Measures(tables[0].names, np.vstack([table.values for table in tables]))
-    patients = np.repeat(np.arange(len(cases)), [len(each) for each in labels])
+    patients = np.repeat(np.arange(len(labels)), [len(each) for each in labels])
     return LabelledCells(features, np.concatenate(labels), patients)
 
 

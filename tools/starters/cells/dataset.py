@@ -1,11 +1,12 @@
-"""The labelled nuclei of the atlas, CoNIC and NuCLS, in one form."""
+"""The labelled nuclei of the atlas and the public sets, in one form."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from pathotyper.core.arrays import Bytes, Floats, Ints, Rgb
 from pathotyper.slides.filtering import filtered, taps
@@ -78,18 +79,23 @@ def atlas_sources(folders: Folders, split: str) -> list[Source]:
 
 
 def public_source(folders: Folders, name: str, split: Split) -> Source:
-    """Return CoNIC's or NuCLS's nuclei. NuCLS's plasma cells take our second reading."""
+    """Return a public set's nuclei. NuCLS's plasma cells take our second reading."""
     fields = list_fields(folders.data, split, sources=[name])
+    cut = [(field, *tile) for field in fields for tile in _cut_into_tiles(field)]
     folder = folders.cache / f"{name}-{split}"
     if not (folder / "measures.npy").exists():
-        corners = [[-MARGIN_PX * MPP / field.mpp] * 2 for field in fields]
-        detect([_as_tile(field) for field in fields], np.array(corners)).save(folder)
+        detect([pixels for *_, pixels in cut], np.array([at for _, at, _ in cut])).save(folder)
     tiles = Tiles.load(folder)
-    source = _unlabelled(name, tiles, [field.patient for field in fields])
-    places = tiles.places(fields[0].mpp)
-    for number, field in enumerate(fields):
-        nuclei, truth = np.flatnonzero(tiles.tile == number), read_truth(field)
-        for nucleus, mark in zip(nuclei, match_to_boxes(places[nuclei], truth.boxes), strict=True):
+    source = _unlabelled(name, tiles, [field.patient for field, *_ in cut])
+    places, paths = tiles.places(fields[0].mpp), np.array([field.path.stem for field, *_ in cut])
+    for field in fields:
+        nuclei, truth = np.flatnonzero(paths[tiles.tile] == field.path.stem), read_truth(field)
+        if name == "nucls":
+            marks = match_to_boxes(places[nuclei], truth.boxes)
+        else:  # CoNIC merges nuclei that touch, so several may share a mark
+            rows, columns = places[nuclei, ::-1].T
+            marks = map_coordinates(truth.instances, [rows - 0.5, columns - 0.5], order=0) - 1
+        for nucleus, mark in zip(nuclei, marks, strict=True):
             if mark >= 0 and truth.types[mark]:
                 source.fits[nucleus] = likelihood(*truth.types[mark])
                 source.draws[nucleus] = "public"
@@ -107,11 +113,13 @@ def _unlabelled(name: str, tiles: Tiles, patients: Sequence[str]) -> Source:
     return Source(name, tiles, fits, np.full(count, "", "U8"), of_tile[tiles.tile])
 
 
-def _as_tile(field: Field) -> Rgb:
-    """Put a field in a tile's core, on white, as an analysis would see it."""
+def _cut_into_tiles(field: Field) -> Iterator[tuple[Floats, Rgb]]:
+    """Yield the corners and pixels of tiles whose cores cover a field, which lies on white."""
     image, step = field.image(), MPP / field.mpp
-    down, across = (taps(0, min(math.floor(n / step), CORE_PX), step, n) for n in image.shape[:2])
+    down, across = (taps(0, math.floor(n / step), step, n) for n in image.shape[:2])
     small = filtered(image[: down.stop, : across.stop], across, down)
-    tile = np.full((SIDE_PX, SIDE_PX, 3), 255, np.uint8)
-    tile[MARGIN_PX : MARGIN_PX + small.shape[0], MARGIN_PX : MARGIN_PX + small.shape[1]] = small
-    return tile
+    padded = np.pad(small, [(MARGIN_PX, SIDE_PX)] * 2 + [(0, 0)], constant_values=255)
+    for top in range(0, small.shape[0], CORE_PX):
+        for left in range(0, small.shape[1], CORE_PX):
+            corner = (np.array([left, top]) - MARGIN_PX) * step
+            yield corner, padded[top : top + SIDE_PX, left : left + SIDE_PX]

@@ -46,14 +46,13 @@ def measured_share(case: str, nuclei: int) -> tuple[float, float]:
     """Return a validation case's plasma share, and the size of a random sample as precise.
 
     Likely plasma cells were drawn more often, so each counts as the inverse of its chance
-    (Horvitz and Thompson). The size follows from Kish's effective count of those cells.
+    (Horvitz and Thompson). The size follows from how heavy those cells' weights are (Kish), or,
+    where none was found, the weights of all cases' plasma cells.
     """
-    sample = _table("shares").query("image == @case")
-    weights = 1 / sample.loc[sample["label"].str.endswith("plasma"), "chance"].to_numpy()
-    if not len(weights):
-        return 0, len(random_labels(case))
-    share = weights.sum() / nuclei
-    return share, weights.sum() ** 2 / (weights**2).sum() / share
+    plasma = _table("shares").query("label.str.endswith('plasma')")
+    found = 1 / plasma.query("image == @case")["chance"].to_numpy()
+    weights = found if len(found) else 1 / plasma["chance"].to_numpy()
+    return found.sum() / nuclei, nuclei * weights.sum() / (weights**2).sum()
 
 
 def labelled_nuclei(image: str, places: Floats, mpp: float, table: str = "cells") -> pd.DataFrame:

@@ -20,7 +20,7 @@ from tools.starters.atlas import Case, Pyramid, open_pyramid
 MPP = 0.5
 CORE_PX, MARGIN_PX = 288, 48
 SIDE_PX = CORE_PX + 2 * MARGIN_PX
-TILES_PER_CASE = 64
+TILES_PER_CASE = {"train": 128, "validation": 64, "test": 64}
 
 _HALVINGS = 5
 _SKIPPED_PX = 16
@@ -100,4 +100,4 @@ def _draw_corners(pyramid: Pyramid) -> Ints:
         if stained[y // scale : (y + step) // scale, x // scale : (x + step) // scale].mean() > 0.05
     ]
     drawn = np.random.default_rng(zlib.crc32(case.name.encode())).permutation(cores)
-    return np.asarray(drawn[:TILES_PER_CASE] - round(MARGIN_PX * MPP / case.mpp))
+    return np.asarray(drawn[: TILES_PER_CASE[case.split]] - round(MARGIN_PX * MPP / case.mpp))

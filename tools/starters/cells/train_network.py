@@ -15,13 +15,15 @@ from tools.starters.cells.labels import TYPES
 from tools.starters.cells.network import CellNetwork
 
 BATCH = 128
+PUBLIC_SETS = ("conic", "consep", "nucls")
 _SHARES = {
-    "random": 0.1,
-    "ranked": 0.35,
-    "region": 0.22,
+    "random": 0.12,
+    "ranked": 0.38,
+    "region": 0.15,
     "follicle": 0.05,
-    "conic": 0.21,
-    "nucls": 0.07,
+    "conic": 0.2,
+    "consep": 0.04,
+    "nucls": 0.06,
 }
 """Of a batch, by how a label came about or by its public set."""
 _SLIP = 0.01
@@ -29,7 +31,7 @@ _SLIP = 0.01
 
 
 def training_sources(folders: Folders) -> list[Source]:
-    public = [public_source(folders, name, "train") for name in ("conic", "nucls")]
+    public = [public_source(folders, name, "train") for name in PUBLIC_SETS]
     return atlas_sources(folders, "train") + public
 
 
@@ -38,7 +40,7 @@ class Batches:
 
     def __init__(self, sources: Sequence[Source], plasma_emphasis: float) -> None:
         """A plasma cell is drawn `plasma_emphasis` times as often as another of its kind."""
-        self._images = [image for source in sources for image in np.array(source.tiles.pixels)]
+        self._images = [image for source in sources for image in np.asarray(source.tiles.pixels)]
         starts = np.cumsum([0, *(len(source.tiles.pixels) for source in sources[:-1])])
         tiles = [source.tiles.tile + start for source, start in zip(sources, starts, strict=True)]
         self._tile = np.concatenate(tiles)
