@@ -51,8 +51,10 @@ from tools.starters.quantisation import to_int8
 
 _VERSION = "2"
 _NETWORK_EMPHASIS, _TREE_EMPHASIS = 1.5, 1.2
-_CALL_WEIGHTS = (1.0, 0.25, 1.0, 1.0)
+_CALL_WEIGHTS = (1.0, 0.5, 1.0, 1.0)
 """Only sure plasma cells enter the soft count. Validation cases kept closest to the curve so."""
+_MIMIC = "lung-squamous-cell-carcinoma"
+"""Left out of the curve. Its tumour cells pass for plasma cells, and a joint has no carcinoma."""
 _TREE_CELLS = 60_000
 _TREES = Tuning({"max_depth": 3, "min_child_weight": 30, "learning_rate": 0.25}, rounds=30)
 _SHAPE = ("area_um2", "aspect_ratio", "solidity")
@@ -90,7 +92,8 @@ def write_bundles(
     scores = margins(trees, sample.features)
     temperature = fit_temperature(scores, sample.labels, sample.weights())
     counts = count_confusion(sample, scores)
-    curve = _fit_curve(validation, describe, trees, temperature)
+    typical = [case for case in validation if case.name != _MIMIC]
+    curve = _fit_curve(typical, describe, trees, temperature)
     credits = (CREDIT, *(CREDITS[name] for name in PUBLIC_SETS))
     origin = Origin("cells", _VERSION, nuclei.manifest, _DETECTION_RECALL, credits, stain="H&E")
     f1 = f1_scores(np.array(counts)).tolist()
