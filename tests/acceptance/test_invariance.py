@@ -11,8 +11,8 @@ from tests.support.analyses import analyze_all, changed_share, share
 FIELDS = ("test_01", "test_02", "test_03", "test_04", "test_09", "test_10")
 STAININGS = {"weak-haematoxylin": (0.7, 1), "weak-eosin": (1, 0.7), "deep": (1.3, 1.3)}
 RESCANS = (0.173, 0.253, 0.499, 0.5, 0.6)
-CROPS = [(left, top) for left in (152, 552, 1144, 1544, 2152, 2552) for top in (152, 1352)]
-CROP_PX, VIEW_PX = 392, 96
+CROPS = [(left, top) for left in (144, 544, 1136, 1536, 2144, 2544) for top in (144, 1344)]
+CROP_PX, VIEW_PX = 400, 96
 """The cell network sees 24 µm to each side, so only cells that far inside a crop are compared."""
 
 

@@ -26,6 +26,8 @@ def install_release():
         assert archive.returncode == 0, f"The tests need a full clone. {archive.stderr.decode()}"
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
+            # The installed command starts in a module that the release does not have.
+            Path(scratch, "services/pathotyper/__main__.py").write_text("from .cli import main")
             if not target.exists():  # another process may have been quicker
                 shutil.move(Path(scratch, "services"), target)
     return target

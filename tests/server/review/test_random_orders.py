@@ -7,6 +7,7 @@ import random
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import pytest
 from sqlalchemy import select
@@ -217,7 +218,7 @@ class Account:
                 (m["data"] for m in owed if m["type"] in events), key=lambda d: d["version"]
             )
 
-        announced = [each | {"id": desk.id} for each in audited]
+        announced = [each | {"id": desk.id, "biopsy": ANY} for each in audited]
         assert sent("report.created") == announced
         signed = [each for each, v in zip(announced, versions, strict=True) if v.signed_by]
         assert sent("report.signed", "report.overruled") == signed

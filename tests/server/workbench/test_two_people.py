@@ -63,7 +63,7 @@ def test_admin_sees_two_readers_reads_their_agreement_and_the_trail(any_tabs, de
     assert illegible(page) == []
 
     # The search's SQL differs between the databases.
-    admin.call("PATCH", paths[1], json={"visit": "week 12", "reason": "Left out"})
+    admin.call("PATCH", paths[2], json={"visit": "week 12", "reason": "Left out"})
     page.get_by_role("link", name="Biopsies").click()
     page.get_by_label("Search").fill("1 WEEK s")
     expect(page.locator("tbody td:first-child")).to_have_text(["S0 · week 1"])
