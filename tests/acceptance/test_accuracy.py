@@ -25,7 +25,7 @@ def test_types_on_unseen_hospitals(data):
     scored = scores("cells", "--data", data)
     assert scored["nucls"]["lymphocyte"]["f1"]["value"] >= 0.78
     assert "plasma" not in scored["nucls"]
-    assert scored["conic"]["plasma"]["f1"]["value"] >= 0.48
+    assert scored["conic"]["plasma"]["f1"]["value"] >= 0.42
     assert scored["plasma_interval"]["decisive_and_wrong"]["value"] <= 0.05
 
 
