@@ -44,7 +44,7 @@ def test_fibrous_synovium_has_almost_no_plasma_cells(data):
     assert plasma["call"] == "diffuse"
 
 
-@pytest.mark.parametrize(("kind", "least", "most"), [("lympho", 0.55, 1), ("tumor", 0, 0.2)])
+@pytest.mark.parametrize(("kind", "least", "most"), [("lympho", 0.75, 1), ("tumor", 0, 0.2)])
 def test_types_in_another_source(data, tmp_path, kind, least, most):
     tiles = {path.stem: (path, 0.495) for path in (data / "tissue/kather-2016" / kind).iterdir()}
     cells = pd.concat(result.cells for result in analyze_all(tmp_path, tiles).values())
