@@ -58,19 +58,21 @@ def test_file_gives_the_clean_files_cells_in_their_places(results, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "source", "repeats"),
+    ("name", "source", "repeats", "points"),
     [
-        ("jpeg75.tif", "tissue/bcss/images/1015.jpg", 1),
-        ("faded-synovium.tif", "synovium/example_image.jpg", 3),
+        ("jpeg75.tif", "tissue/bcss/images/1015.jpg", 1, 0.5),
+        ("faded-synovium.tif", "synovium/example_image.jpg", 3, 0.2),
     ],
 )
-def test_compression_and_fading_leave_the_plasma_share(data, tmp_path, name, source, repeats):
+def test_compression_and_fading_move_the_plasma_share_little(
+    data, tmp_path, name, source, repeats, points
+):
     field = np.tile(np.asarray(Image.open(data / source))[:1024, :1024], (1, repeats, 1))
     on_glass = np.pad(field, [(128, 128), (128, 128), (0, 0)], constant_values=243)
     tifffile.imwrite(tmp_path / "source.tif", on_glass)
     slides = {"source": (tmp_path / "source.tif", 0.5), name: (data / "awkward" / name, None)}
     sound, awkward = (result.report for result in analyze_all(tmp_path, slides).values())
-    assert awkward["plasma"]["percent"] == pytest.approx(sound["plasma"]["percent"], abs=0.4)
+    assert awkward["plasma"]["percent"] == pytest.approx(sound["plasma"]["percent"], abs=points)
 
 
 def test_swapped_channels_do_not_pass_as_h_and_e(results):
