@@ -12,11 +12,14 @@ from tools.starters.cells.labels import classes_of, labelled_nuclei, likelihood,
 CELLS = pd.read_csv(LABELS / "cells.csv")
 
 
-def test_a_third_of_the_cases_are_for_testing_and_each_has_a_random_sample():
-    held_out = [case.name for case in list_cases("test", "validation")]
-    assert 3 * len(list_cases("test")) >= len(list_cases())
+def test_a_third_of_the_cases_are_left_out_of_training_and_each_has_an_unbiased_sample():
+    test, validation = ([case.name for case in list_cases(s)] for s in ("test", "validation"))
+    held_out = test + validation
+    assert len(test) >= 25
+    assert 3 * len(held_out) >= len(list_cases())
     assert set(CELLS.query("image in @held_out")["draw"]) == {"random"}
-    assert CELLS["image"].value_counts()[held_out].min() >= 250
+    assert CELLS["image"].value_counts()[test].min() >= 250
+    assert pd.read_csv(LABELS / "shares.csv")["image"].value_counts()[validation].min() >= 250
     assert not pd.read_csv(LABELS / "regions.csv")["image"].isin(held_out).any()
 
 
