@@ -24,7 +24,7 @@ export const words = known((code) =>
 );
 
 /** As its report and its files name it. */
-export const biopsyName = ({ id, subject, name, visit }) => [subject ?? name ?? `Biopsy ${id.slice(0, 8)}`, visit].filter(Boolean).join(" · ");
+export const biopsyName = ({ id, subject = null, name = null, visit = null }) => [subject ?? name ?? `Biopsy ${id.slice(0, 8)}`, visit].filter(Boolean).join(" · ");
 
 /** For each of a biopsy's scenes, given as `{slide, scene}`. */
 export const sceneNames = (scenes) =>

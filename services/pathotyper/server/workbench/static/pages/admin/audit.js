@@ -37,7 +37,9 @@ export async function render(root, { id, offset }, signal) {
 async function loadNames(id, signal) {
   if (id) return new Map([[id, biopsyName(await get(`/v1/biopsies/${id}`, { signal }))]]);
   const [{ items }, withdrawn] = await Promise.all([loadResults("subject", signal), getAll("/v1/biopsies", { query: { withdrawn: true, limit: 1000 }, signal })]);
-  return new Map([...namesOf(items), ...withdrawn.flatMap((page) => page.items).map((biopsy) => [biopsy.id, biopsyName(biopsy)])]);
+  const names = namesOf(items);
+  for (const biopsy of withdrawn.flatMap((page) => page.items)) names.set(biopsy.id, biopsyName(biopsy));
+  return names;
 }
 
 /** The reason comes first. A long record, such as a pin, is folded. */
