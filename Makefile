@@ -20,7 +20,7 @@ quick: .venv/.test
 # The tests start thousands of processes, which must not each compile the package.
 test: .venv/.test
 	$(BIN)/python -m compileall -q services
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.lint .venv/.train tools/javascript/node_modules
 	$(BIN)/ruff check

@@ -20,12 +20,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
-    """The upgrades take minutes each. They go first, so that the run does not end on one."""
-    items.sort(key=lambda item: item.path.parent.name != "upgrade")
-
-
 @pytest.fixture(scope="session")
 def data():
     """The folder of public images and slides. Tests that use it are skipped without it."""

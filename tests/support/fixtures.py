@@ -28,6 +28,8 @@ def cluster(tmp_path_factory, pgbouncer, rabbitmq, s3):
         yield shared
 
 
-@pytest.fixture(scope="session", params=["embedded", "cluster"])
+@pytest.fixture(
+    scope="session", params=[pytest.param("embedded", marks=pytest.mark.long), "cluster"]
+)
 def deployment(request):
     return request.getfixturevalue(request.param)

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from urllib.parse import urljoin
 
+import pytest
+
 from pathotyper.server.api.app import specification
 from tests.support.calls import User
 from tests.support.classroom import Model
@@ -54,6 +56,7 @@ def test_browsable_docs_load_only_from_this_server(local_user):
         assert local_user.call("GET", urljoin("/docs", link)).status == 200
 
 
+@pytest.mark.long
 def test_schemathesis_finds_no_500_and_nothing_outside_the_document(deployment, tmp_path):
     user = User(deployment, user="ada")
     biopsy = user.reported(drawn_slide(tmp_path / "a.tif").read_bytes()).rpartition("/")[2]

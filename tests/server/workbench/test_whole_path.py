@@ -3,6 +3,7 @@
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
+import pytest
 import tifffile
 from playwright.sync_api import expect
 
@@ -81,6 +82,7 @@ class Pathologist:
         return {cell.name for cell in cells}
 
 
+@pytest.mark.long
 def test_from_upload_to_a_report_by_the_studys_own_model(tabs, user, tmp_path):
     files = [tmp_path / f"{seed}.tif" for seed in range(3)]
     for seed, file in enumerate(files):

@@ -18,6 +18,7 @@ from tests.support.manual import ROOT, blocks
 STEPS = {"first": 10, "second": 2}
 
 
+@pytest.mark.long
 def test_tutorial_goes_from_annotations_to_areas_by_specimen(data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tutorial = "".join(blocks("tissue.md", "sh")[:3]).replace("\\\n", "")
