@@ -154,8 +154,10 @@ def _fit_trees(batches: Batches, describe: Describe) -> xgboost.Booster:
 def _random_sample(cases: Sequence[Source], describe: Describe) -> LabelledCells:
     """Gather the random cells of the cases that have such a sample."""
     tables, labels = [], []
-    for case in (case for case in cases if len(case.drawn("random"))):
+    for case in cases:
         nuclei = case.drawn("random")
+        if not len(nuclei):
+            continue
         tables.append(describe(case.views(nuclei), case.tiles.measures[nuclei]))
         labels.append(classes_of(case.fits[nuclei]))
     features = Measures(tables[0].names, np.vstack([table.values for table in tables]))

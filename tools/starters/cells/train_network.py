@@ -60,11 +60,8 @@ class Batches:
         return rows, restained_views(views)
 
 
-def train_network(
-    batches: Batches, steps: int, checkpoint: Path, network: CellNetwork | None = None
-) -> CellNetwork:
-    """Fit a new network, or go on with one."""
-    network, device = network or CellNetwork(), training_device()
+def train_network(batches: Batches, steps: int, checkpoint: Path) -> CellNetwork:
+    network, device = CellNetwork(), training_device()
 
     def batch_loss() -> Tensor:
         rows, views = batches.draw()
